@@ -29,7 +29,14 @@ async function startDocumented(gateway, listen, { directives = () => "", events 
       ["/var/log/nginx/", ""],
     );
     // The logs are those of a stock nginx.conf.
-    return `error_log error.log; events { ${events} } http { access_log access.log; ${directives(address, tls)}\n${block} }`;
+    return `
+      error_log error.log;
+      events { ${events} }
+      http {
+        access_log access.log;
+        ${directives(address, tls)}
+        ${block}
+      }`;
   });
 }
 
