@@ -15,6 +15,7 @@ class HttpPool::Client final : public Connection {
   std::size_t consume(std::string_view input) override {
     const auto response = parse_response(input);
     if (!response) return 0;
+    if (response->chunked) fail("a chunked answer: {}", input.substr(0, response->bytes));
     if (response->status / 100 != 2) fail("a request was answered {}: {}", response->status, response->body);
     pool_.on_answer(*this);
     return response->bytes;

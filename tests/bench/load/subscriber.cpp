@@ -24,7 +24,7 @@ void Subscriber::receive(std::string_view message) {
 }
 
 std::size_t Subscriber::consume(std::string_view input) {
-  if (connected_) return consume_stream(input);
+  if (connected_) return consume_body(input);
 
   const auto response = parse_response(input);
   if (!response) return 0;
@@ -32,8 +32,19 @@ std::size_t Subscriber::consume(std::string_view input) {
     fail("subscriber {} was answered {}: {}", user_, response->status, response->body);
   }
   connected_ = true;
+  chunked_ = response->chunked;
   ++audience_.connected;
-  return response->bytes + consume_stream(input.substr(response->bytes));
+  return response->bytes + consume_body(input.substr(response->bytes));
+}
+
+std::size_t Subscriber::consume_body(std::string_view input) {
+  if (!chunked_) return consume_stream(input);
+
+  std::string_view rest = input;
+  while (const auto chunk = take_chunk(rest)) {
+    if (consume_stream(*chunk) < chunk->size()) fail("subscriber {} got a chunk that ends within a line", user_);
+  }
+  return input.size() - rest.size();
 }
 
 }  // namespace ramen::load

@@ -47,7 +47,10 @@ class Subscriber : public Connection {
 
   std::size_t consume(std::string_view input) final;
 
-  /// As `consume`, for what follows the response's head.
+  /// As `consume`, for what follows the response's head. Chunks are read in place, so each must hold whole lines.
+  std::size_t consume_body(std::string_view input);
+
+  /// As `consume`, for the body without its chunks' framing.
   virtual std::size_t consume_stream(std::string_view input) = 0;
 
   /// Acknowledges everything up to `seq()`.
@@ -59,6 +62,7 @@ class Subscriber : public Connection {
   std::uint64_t seq_ = 0;
   int accepted_status_;
   bool connected_ = false;
+  bool chunked_ = false;
 };
 
 }  // namespace ramen::load

@@ -1,13 +1,14 @@
 // Every scenario, with the servers that it measures and its targets.
 
+import { measure } from "../load.js";
 import { bareLoop } from "../servers/bare-loop.js";
 import { bun } from "../servers/bun.js";
-import { onMemory, onSqlite, onTwoThreads, overTls } from "../servers/gateway.js";
+import { onMemory, onSqlite, onTwoThreads, overTls, syncModes } from "../servers/gateway.js";
 import { nchan } from "../servers/nchan.js";
 import { churn } from "./churn.js";
 import { grpc } from "./grpc.js";
 import { idle } from "./idle.js";
-import { latency } from "./latency.js";
+import { latency, latencyTable } from "./latency.js";
 import { matching } from "./matching.js";
 import { reconnect } from "./reconnect.js";
 import { redis } from "./redis.js";
@@ -29,6 +30,7 @@ import { triggers } from "./triggers.js";
 const fanOut = /** @type {const} */ ({ workload: "fan-out", transport: "websocket", subscribers: 1000 });
 const perUser = /** @type {const} */ ({ workload: "per-user", transport: "websocket", subscribers: 10_000 });
 const arrays = { ...perUser, "array-size": 100 };
+const pacedPerUser = { ...perUser, subscribers: 1000, rate: 1000 };
 
 const servers = [onMemory, onSqlite, nchan, bun];
 const charted = { charted: true };
@@ -49,16 +51,16 @@ const whileChanging = ["subscribers", "others"].map((changers) => ({
 }));
 
 /**
- * A variant of the gateway beside the usual one.
+ * A variant of the gateway beside another.
  * @param {Settings} settings
  * @param {Server} server
  * @param {Record<string, import("../load.js").LoadFlags>} works By caption.
+ * @param {Server} [baseline]
  */
-async function besideUsual(settings, server, works) {
+async function beside(settings, server, works, baseline = onSqlite) {
   const findings = [];
   for (const [caption, flags] of Object.entries(works)) {
-    const ratio = { server, baseline: onSqlite };
-    findings.push(`${caption}:`, ...(await throughput(settings, [onSqlite, server], flags, [ratio])));
+    findings.push(`${caption}:`, ...(await throughput(settings, [baseline, server], flags, [{ server, baseline }])));
   }
   return findings;
 }
@@ -92,7 +94,7 @@ export const scenarios = [
   {
     name: "latency",
     title: () => "Publish to receipt: 1,000 messages a second among 1,000 WebSocket users",
-    run: (settings) => latency(settings, "Latency to a user", { ...perUser, subscribers: 1000, rate: 1000 }, charted),
+    run: (settings) => latency(settings, "Latency to a user", pacedPerUser, charted),
   },
   {
     name: "topic-latency",
@@ -114,7 +116,7 @@ export const scenarios = [
     title: () => "TLS beside plain",
     // With 10,000 users the handshakes, which are not measured, would take most of the benchmark's time.
     run: (settings) =>
-      besideUsual(settings, overTls, {
+      beside(settings, overTls, {
         "One topic to 1,000 WebSocket devices": fanOut,
         "1,000 users on WebSocket, one message a request": { ...perUser, subscribers: 1000 },
       }),
@@ -124,10 +126,26 @@ export const scenarios = [
     title: ({ cores }) =>
       `Two threads beside one${cores.second === cores.load ? ", sharing a core with the load" : ""}`,
     run: (settings) =>
-      besideUsual(settings, onTwoThreads, {
+      beside(settings, onTwoThreads, {
         "One topic to 1,000 WebSocket devices": fanOut,
         "10,000 users on WebSocket, arrays of 100": arrays,
       }),
+  },
+  {
+    name: "sync",
+    title: () => "--sync normal beside --sync full, the default",
+    async run(settings) {
+      const [full, normal] = syncModes;
+      const works = {
+        "One topic to 1,000 WebSocket devices": fanOut,
+        "10,000 users on WebSocket, one message a request": perUser,
+      };
+      return [
+        ...(await beside(settings, normal, works, full)),
+        "Publish to receipt, at 1,000 messages a second among 1,000 users:",
+        latencyTable(await measure(settings, syncModes, { ...pacedPerUser, seconds: settings.seconds })),
+      ];
+    },
   },
   { name: "redis", title: () => "On Redis, which shares the server's core", run: redis },
   { name: "triggers", title: () => "Rules that do not match; polling beside push", run: triggers },

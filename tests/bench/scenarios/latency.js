@@ -19,6 +19,15 @@ const p50 = (report) => report.p50_seconds * 1000;
 /** @param {Report} report */
 const p99 = (report) => report.p99_seconds * 1000;
 
+/** @param {Map<import("../servers/server.js").Server, Report[]>} results */
+export function latencyTable(results) {
+  const rows = [...results].map(([server, reports]) => [
+    server.name,
+    ...[p50, p99, nanosecondsPerDelivery].map((column) => spread(reports.map(column))),
+  ]);
+  return table(["server", "p50, ms", "p99, ms", "server CPU, ns a delivery"], rows);
+}
+
 /**
  * @param {import("../settings.js").Settings} settings
  * @param {string} work Its name among the targets and in the chart.
@@ -35,12 +44,8 @@ export async function latency(settings, work, flags, { charted = false } = {}) {
   const [best] = [...peers].sort((a, b) => median(p50s(a)) - median(p50s(b)));
   const behind = p50s(onSqlite).map((own, run) => own - p50s(best)[run]);
 
-  const rows = [...results].map(([server, reports]) => [
-    server.name,
-    ...[p50, p99, nanosecondsPerDelivery].map((column) => spread(reports.map(column))),
-  ]);
   return [
-    table(["server", "p50, ms", "p99, ms", "server CPU, ns a delivery"], rows),
+    latencyTable(results),
     atMost(mostMsBehind, `${work}: ms by which p50 trails the best peer, ${best.name}`, behind),
     ...(charted ? [panel(work, "p50 in milliseconds; less is better", results, p50)] : []),
   ];

@@ -51,6 +51,9 @@ export const sqliteFlags = ["--store", "ramen.db"];
 
 export const onMemory = gateway("Ramen, memory", ["--store", "memory"]);
 export const onSqlite = gateway("Ramen, SQLite", sqliteFlags);
+export const syncModes = ["full", "normal"].map((mode) =>
+  gateway(`Ramen, SQLite, --sync ${mode}`, [...sqliteFlags, "--sync", mode]),
+);
 export const onTwoThreads = gateway("Ramen, SQLite, two threads", sqliteFlags, 2);
 
 /** @type {Server} */
