@@ -1,7 +1,7 @@
 /** Shows a room's messages, and keeps the reader's place as they are added above and below. */
 
+import { refusedWith } from "./api.js";
 import { byId, element } from "./dom.js";
-import { RamenError } from "./ramen.js";
 
 /** @import { ChatMessage, Page } from "./chat-room.js" */
 
@@ -140,7 +140,7 @@ export class Log {
     if (this.#loading || !first || !this.#fetchPage) return;
     this.#loading = true;
     const page = await this.#fetchPage(first.message_id).catch((error) =>
-      RamenError.wrap(error).status === 410 ? { messages: [], more: false } : undefined,
+      refusedWith(error, 410) ? { messages: [], more: false } : undefined,
     );
     this.#loading = false;
     earlier.textContent = page ? "Earlier messages" : "Earlier messages did not load. Try again";

@@ -1,6 +1,6 @@
 /** A member's link to one chat room: its history, then each later message once and in order, across reconnects. */
 
-import { apiUrl, requestJson } from "./api.js";
+import { apiUrl, refusedWith, requestJson } from "./api.js";
 import { Backoff, RamenError } from "./ramen.js";
 
 /** @typedef {{ room: string, user: string, token: string }} Member */
@@ -17,6 +17,11 @@ import { Backoff, RamenError } from "./ramen.js";
 
 const PAGE_MESSAGES = 50;
 const CHECK_INTERVAL_MS = 5000;
+/** The close codes of a gateway that is stopping or overloaded, which many sockets get at once. */
+const CROWD_CLOSE_CODES = [1001, 1013];
+
+/** The same spread that the gateway gives its devices in `bye`. */
+const scatterMs = () => 1000 + 5000 * Math.random();
 
 export class Room {
   #member;
@@ -70,15 +75,17 @@ export class Room {
   /** @param {AbortSignal} closed */
   async #run(closed) {
     while (!closed.aborted) {
+      let retryAfterMs;
       try {
         // Either request also shows a 401, 403 or 410, which a failed handshake would hide.
-        await (this.#lastId ? this.#isBehind() : this.#startAfresh());
+        await (this.#lastId ? this.#catchUp() : this.#startAfresh());
         if (closed.aborted) return;
-        await this.#listen();
+        retryAfterMs = await this.#listen();
       } catch (cause) {
         const error = RamenError.wrap(cause);
         if (closed.aborted) return;
-        if (error.status === 410 && this.#lastId) {
+        ({ retryAfterMs } = error);
+        if (refusedWith(error, 410) && this.#lastId) {
           this.#lastId = undefined;
           continue;
         }
@@ -89,7 +96,7 @@ export class Room {
       }
       if (closed.aborted) return;
       this.#listener.onState("waiting");
-      await this.#backoff.wait();
+      await this.#backoff.wait(retryAfterMs);
     }
   }
 
@@ -99,9 +106,22 @@ export class Room {
     if (!this.#closed.signal.aborted) this.#listener.onHistory(page);
   }
 
+  /** A socket that is slow with a long message is taken for dead. HTTP shows progress, so the message gets through here. */
+  async #catchUp() {
+    for (const message of await this.#history({ after: this.#lastId, limit: PAGE_MESSAGES })) {
+      if (!this.#closed.signal.aborted) this.#passOn(message);
+    }
+  }
+
+  /** @param {ChatMessage} message */
+  #passOn(message) {
+    this.#lastId = message.message_id;
+    this.#listener.onMessage(message);
+  }
+
   /**
    * Passes messages on until the socket ends or is found dead.
-   * @returns {Promise<void>}
+   * @returns {Promise<number>} How long to stay away, in milliseconds.
    */
   #listen() {
     const url = this.#url("ws", { after: this.#lastId ?? "start", token: this.#member.token });
@@ -109,31 +129,35 @@ export class Room {
     socket.binaryType = "arraybuffer";
     let heard = false;
     let behind = false;
+    let asking = false;
 
     return new Promise((resolve) => {
-      const drop = () => {
+      const drop = (awayMs = 0) => {
         clearInterval(timer);
         socket.onopen = socket.onmessage = socket.onclose = null;
         socket.close();
-        resolve();
+        resolve(awayMs);
       };
       // Scripts cannot see pings. A quiet socket is dead if the room has moved on without it, or cannot be asked.
       const check = async () => {
         if (socket.readyState !== WebSocket.OPEN || (behind && !heard)) return drop();
+        if (asking) return;
         this.#backoff.reset();
         const wasQuiet = !heard;
         heard = behind = false;
+        asking = true;
         if (wasQuiet) behind = await this.#isBehind();
+        asking = false;
       };
-      const timer = setInterval(() => check().catch(drop), CHECK_INTERVAL_MS);
-      this.#dropSocket = socket.onclose = drop;
+      const timer = setInterval(() => check().catch((error) => drop(RamenError.wrap(error).retryAfterMs)), CHECK_INTERVAL_MS);
+      this.#dropSocket = drop;
+      socket.onclose = ({ code }) => drop(CROWD_CLOSE_CODES.includes(code) ? scatterMs() : 0);
       socket.onopen = () => this.#listener.onState("open");
       socket.onmessage = ({ data }) => {
         // With `--chat-frames android` a frame is binary, and is the message itself.
         const message = typeof data === "string" ? JSON.parse(data).message : JSON.parse(new TextDecoder().decode(data));
         heard = true;
-        this.#lastId = message.message_id;
-        this.#listener.onMessage(message);
+        this.#passOn(message);
       };
     });
   }

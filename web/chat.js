@@ -25,6 +25,8 @@ const shareLink = byId("share-link", HTMLInputElement);
 const log = new Log();
 /** @type {{ room: Room, outbox: Outbox } | undefined} */
 let joined;
+/** Who wrote what is in the composer. */
+let author = "";
 
 /** @param {keyof typeof STATE_LABELS} state */
 function showState(state) {
@@ -63,6 +65,8 @@ function join() {
   if (!member.user || !member.room) return showJoinForm("A name and a room are both needed.");
   if (member.room.includes("/")) return showJoinForm("A room's name cannot hold a slash.");
 
+  if (member.user !== author) setContent("");
+  author = member.user;
   sessionStorage.setItem("chat", JSON.stringify(member));
   shareLink.value = new URL(`?${new URLSearchParams({ room: member.room })}`, gatewayUrl).href;
   history.replaceState(null, "", shareLink.value);

@@ -1,6 +1,7 @@
 /** The operator's requests, under the API key that this tab holds. */
 
 import { apiUrl, requestJson, requestText } from "./api.js";
+import { RamenError } from "./ramen.js";
 
 /**
  * @typedef {object} Device
@@ -25,6 +26,15 @@ export const apiKey = () => sessionStorage.getItem("api-key") ?? "";
 
 /** @param {string} key */
 export const setApiKey = (key) => sessionStorage.setItem("api-key", key);
+
+/** @param {unknown} error */
+export const lacksScope = (error) => RamenError.wrap(error).code === "scope_required";
+
+/**
+ * What to tell the operator of a failed request.
+ * @param {unknown} error
+ */
+export const explain = (error) => `${lacksScope(error) ? "The key is valid, but lacks a scope: " : ""}${RamenError.wrap(error).message}`;
 
 export const fetchMetrics = () => requestText(apiUrl(["metrics"]), apiKey());
 

@@ -1,9 +1,8 @@
 /** Looks up a user's devices and mailboxes. */
 
-import { fetchDevices, fetchMailbox, forgetDevice } from "./console-api.js";
+import { explain, fetchDevices, fetchMailbox, forgetDevice } from "./console-api.js";
 import { localTime, mailboxTables } from "./console-tables.js";
 import { byId, element, onSubmit } from "./dom.js";
-import { RamenError } from "./ramen.js";
 
 /** @import { Device } from "./console-api.js" */
 
@@ -59,7 +58,7 @@ async function confirmForget(user, device) {
   if (!confirm(question)) return;
   await forgetDevice(user, device.id).then(
     () => lookUp(user),
-    (error) => (problem.textContent = error.message),
+    (error) => (problem.textContent = explain(error)),
   );
 }
 
@@ -77,10 +76,15 @@ async function lookUp(user) {
     list.replaceChildren(...rendered);
   } catch (error) {
     if (turn !== latest) return;
-    problem.textContent = RamenError.wrap(error).message;
-    summary.replaceChildren();
-    list.replaceChildren();
+    clearLookup();
+    problem.textContent = explain(error);
   }
+}
+
+/** Takes away what was found, and ignores any answer still to come. */
+export function clearLookup() {
+  latest++;
+  for (const box of [problem, summary, list]) box.replaceChildren();
 }
 
 export function startLookup() {

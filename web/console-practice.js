@@ -1,11 +1,11 @@
 /** A device to watch priority, TTL and dedup act on. Its user is its own, so it takes no one's messages. */
 
 import { gatewayUrl } from "./api.js";
-import { apiKey, fetchDevices, fetchMailbox, publish } from "./console-api.js";
+import { apiKey, explain, fetchDevices, fetchMailbox, lacksScope, publish } from "./console-api.js";
 import { addressForm } from "./console-publish.js";
 import { localTime, mailboxTables, table } from "./console-tables.js";
-import { byId } from "./dom.js";
-import { RamenClient, RamenError } from "./ramen.js";
+import { byId, element } from "./dom.js";
+import { RamenClient } from "./ramen.js";
 
 /** @import { State } from "./ramen.js" */
 
@@ -13,9 +13,9 @@ const STATE_LABELS = { connecting: "Connecting…", open: "Online", waiting: "Re
 const KEPT_ROWS = 100;
 const SAMPLE = [
   { type: "promo", priority: "low", data: "low priority, published first" },
-  { type: "location", dedup: true, data: "1 of 3" },
-  { type: "location", dedup: true, data: "2 of 3" },
-  { type: "location", dedup: true, data: "3 of 3" },
+  { type: "location", dedup: "location:driver-7", data: "1 of 3" },
+  { type: "location", dedup: "location:driver-7", data: "2 of 3" },
+  { type: "location", dedup: "location:driver-7", data: "3 of 3" },
   { type: "eta", ttl: 5, data: "lives for 5 seconds" },
   { type: "trip.offer", priority: "high", data: "high priority, published last" },
 ];
@@ -56,12 +56,27 @@ function showState(state) {
 /** Shows the device's mailbox as an operator sees it. */
 export async function refreshPractice() {
   if (!started) return;
-  const [device] = (await fetchDevices(user)).devices;
-  const mailbox = device ? await fetchMailbox(user, device.id) : { pending: [], undelivered: [] };
-  if (shownMailbox === JSON.stringify(mailbox)) return;
-  shownMailbox = JSON.stringify(mailbox);
-  byId("practice-mailbox", HTMLElement).replaceChildren(...mailboxTables(mailbox));
+  try {
+    const [device] = (await fetchDevices(user)).devices;
+    const mailbox = device ? await fetchMailbox(user, device.id) : { pending: [], undelivered: [] };
+    showMailbox(JSON.stringify(mailbox), mailboxTables(mailbox));
+  } catch (error) {
+    if (!lacksScope(error)) throw error;
+    showMailbox(explain(error), [element("p", { className: "hint" }, explain(error))]);
+  }
 }
+
+/**
+ * @param {string} content Differs whenever the boxes do.
+ * @param {HTMLElement[]} boxes
+ */
+function showMailbox(content, boxes) {
+  if (shownMailbox !== content) byId("practice-mailbox", HTMLElement).replaceChildren(...boxes);
+  shownMailbox = content;
+}
+
+/** Takes the device offline, so that it does not carry on under a key that the console has let go. */
+export const stopPractice = () => client.close();
 
 async function sendSample() {
   problem.textContent = "";
@@ -69,14 +84,14 @@ async function sendSample() {
     await publish(JSON.stringify(SAMPLE.map((message) => ({ user, ...message }))));
     await refreshPractice();
   } catch (error) {
-    problem.textContent = RamenError.wrap(error).message;
+    problem.textContent = explain(error);
   }
 }
 
 export function startPractice() {
   byId("practice-user", HTMLElement).textContent = user;
   client.on("state", showState);
-  client.on("error", (error) => (problem.textContent = error.message));
+  client.on("error", (error) => (problem.textContent = explain(error)));
   client.on("gap", ({ seq, reason }) => showReceived([String(seq), "(gap)", reason]));
   client.on("message", ({ seq, type = "–", data, data_base64: bytes }) => {
     showReceived([String(seq), type, bytes ?? JSON.stringify(data)]);

@@ -1,6 +1,6 @@
 /** The publish form, and the curl command that does the same. */
 
-import { apiKey, publish, publishUrl } from "./console-api.js";
+import { apiKey, explain, publish, publishUrl } from "./console-api.js";
 import { byId, copyOnClick, onSubmit } from "./dom.js";
 
 const form = byId("publish", HTMLFormElement);
@@ -55,7 +55,7 @@ async function submit() {
   problem.textContent = result.textContent = "";
   await publish(requestBody()).then(
     ({ id }) => (result.textContent = `Accepted as ${id}`),
-    (error) => (problem.textContent = error.message),
+    (error) => (problem.textContent = explain(error)),
   );
 }
 

@@ -1,9 +1,10 @@
 /** The console page: asks for the API key if the gateway wants one, then keeps the live parts fresh. */
 
-import { apiKey, fetchMetrics, setApiKey } from "./console-api.js";
-import { startLookup } from "./console-lookup.js";
+import { refusedWith } from "./api.js";
+import { apiKey, explain, fetchMetrics, lacksScope, setApiKey } from "./console-api.js";
+import { clearLookup, startLookup } from "./console-lookup.js";
 import { Metrics } from "./console-metrics.js";
-import { refreshPractice, startPractice } from "./console-practice.js";
+import { refreshPractice, startPractice, stopPractice } from "./console-practice.js";
 import { showCurl, startPublish } from "./console-publish.js";
 import { showTraffic } from "./console-traffic.js";
 import { byId, onSubmit } from "./dom.js";
@@ -39,22 +40,43 @@ function showConsole(state, text) {
 function askForKey(refusal) {
   byId("sign-in-problem", HTMLElement).textContent = apiKey() ? `The key was refused: ${refusal.message}` : "";
   setApiKey("");
+  // The next key may be someone else's, with other scopes.
+  clearLookup();
+  void stopPractice();
   panels.hidden = true;
   signIn.hidden = false;
   keyInput.focus();
   return new Promise((resolve) => signIn.addEventListener("submit", resolve, { once: true }));
 }
 
-async function refresh() {
+/** @param {string} problem Why the figures are not shown, or empty if they are. */
+function showTrafficProblem(problem) {
+  const note = byId("traffic-problem", HTMLElement);
+  if (note.textContent !== problem) note.textContent = problem;
+  byId("totals", HTMLElement).hidden = byId("charts", HTMLElement).hidden = problem !== "";
+}
+
+async function refreshTraffic() {
   try {
     const metrics = new Metrics(await fetchMetrics(), performance.now());
+    if (metrics.empty) throw new RamenError("network", "the answer is not the gateway's");
     if (metrics.value("ramen_ready") === 0) showConsole("waiting", "Not ready");
     else showConsole("open", "Ready");
+    showTrafficProblem("");
     showTraffic(metrics);
+  } catch (error) {
+    if (!lacksScope(error)) throw error;
+    showConsole("open", "Answering");
+    showTrafficProblem(`No totals or charts. ${explain(error)}`);
+  }
+}
+
+async function refresh() {
+  try {
+    await refreshTraffic();
     await refreshPractice();
-  } catch (cause) {
-    const error = RamenError.wrap(cause);
-    if (error.status === 401 || error.status === 403) return askForKey(error);
+  } catch (error) {
+    if (refusedWith(error, 401) || refusedWith(error, 403)) return askForKey(RamenError.wrap(error));
     showConsole("waiting", "Not answering");
     showTraffic(new Metrics("", performance.now()));
   }

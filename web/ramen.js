@@ -7,8 +7,8 @@
  * @typedef {object} Options
  * @property {string | URL} [url] The gateway, with any path prefix. In a page, its own origin by default.
  * @property {string} [user] The user's name, in open mode or beside an API key.
- * @property {string | (() => string | Promise<string>)} [token] A JWT or API key. A function is called again when its
- *   token has expired or is refused.
+ * @property {string | (() => string | Promise<string>)} [token] A JWT or API key. A function is called by each
+ *   `connect`, and again when its token has expired or is refused, or when it throws or does not answer.
  * @property {string} [device] By default a tab gets an ephemeral device of its own, and Node the device `default`.
  * @property {string} [app]
  * @property {boolean} [ephemeral] Whether the gateway forgets the device soon after its connection ends.
@@ -46,6 +46,8 @@
 const FIRST_BACKOFF_MS = 1000;
 const LONGEST_BACKOFF_MS = 20_000;
 const REQUEST_TIMEOUT_MS = 10_000;
+const FIRST_TOKEN_TIMEOUT_MS = 10_000;
+const LONGEST_TOKEN_TIMEOUT_MS = 80_000;
 const WEBSOCKET_ACK_DELAY_MS = 20;
 const ACK_EVERY_MESSAGES = 256;
 const HANDLER_ATTEMPTS = 3;
@@ -84,18 +86,25 @@ export class RamenError extends Error {
   }
 
   /**
-   * The error in an answer from the gateway, or from a proxy before it.
+   * The error in an answer from the gateway, or from a proxy before it. Only the gateway's own refusal can be
+   * permanent: a proxy may answer with any status during a deploy.
    * @param {{ status: number, headers: { get(name: string): string | null }, json(): Promise<any> }} response
    */
   static async from(response) {
     const { status } = response;
-    const error = (await response.json().catch(() => null))?.error;
-    return new RamenError(error?.code ?? "http_error", error?.message ?? `the answer was HTTP ${status}`, {
+    const { code, message } = (await response.json().catch(() => null))?.error ?? {};
+    const own = typeof code === "string" && typeof message === "string";
+    return new RamenError(own ? code : "http_error", own ? message : `the answer was HTTP ${status}`, {
       status,
-      permanent: status < 500 && status !== 408 && status !== 429,
+      permanent: own && status < 500 && status !== 408 && status !== 429,
       retryAfterMs: 1000 * Number(response.headers.get("retry-after")) || 0,
     });
   }
+}
+
+/** @param {number} failures How many came before this one. */
+function pauseMs(failures) {
+  return Math.min(LONGEST_BACKOFF_MS, FIRST_BACKOFF_MS * 2 ** failures) * (0.1 + 0.9 * Math.random());
 }
 
 /** Pauses that double, each shortened at random so that clients cut off together do not return together. */
@@ -108,9 +117,8 @@ export class Backoff {
    * @returns {Promise<void>}
    */
   wait(leastMs = 0) {
-    const longestMs = Math.min(LONGEST_BACKOFF_MS, FIRST_BACKOFF_MS * 2 ** this.#failures++);
     return new Promise((resolve) => {
-      const timer = setTimeout(resolve, leastMs + longestMs * (0.1 + 0.9 * Math.random()));
+      const timer = setTimeout(resolve, leastMs + pauseMs(this.#failures++));
       this.#wake = () => {
         clearTimeout(timer);
         resolve();
@@ -176,40 +184,76 @@ class EventStreamParser {
   }
 }
 
+/**
+ * How long a link may be silent. A WebSocket shows nothing of a message until all of it has come, so a slow one looks
+ * dead. Each that is given up therefore doubles the next one's time, until frames come steadily again.
+ */
+class SilenceLimit {
+  #steadySince = 0;
+
+  /** @param {number} usualMs */
+  constructor(usualMs) {
+    this.usualMs = usualMs;
+    this.openSocketMs = usualMs;
+  }
+
+  opened() {
+    this.#steadySince = Date.now();
+  }
+
+  /** @param {number} afterMs The silence that the frame ended. */
+  heard(afterMs) {
+    if (afterMs >= this.usualMs) this.#steadySince = Date.now();
+    else if (Date.now() - this.#steadySince >= this.usualMs) this.openSocketMs = this.usualMs;
+  }
+
+  socketGivenUp() {
+    this.openSocketMs *= 2;
+  }
+}
+
 /** One attempt at a stream, over either transport. It ends once, and passes on nothing after that. */
 class Connection {
   opened = false;
   /** Whether a heartbeat or a message came. A stream that only says `bye` proves nothing. */
   proven = false;
   #abort = new AbortController();
-  #heardAt = 0;
+  /** Silence counts from the request, not from the wait for its token. */
+  #heardAt = Infinity;
   /** @type {ReturnType<typeof setTimeout> | undefined} */
   #watchdog;
   /** @type {WebSocket | undefined} */
   #socket;
-  #silenceMs;
+  #silence;
   #onOpen;
   #onDelivery;
 
   /**
    * @param {Transport} transport
-   * @param {number} silenceMs
+   * @param {SilenceLimit} silence
    * @param {() => void} onOpen
    * @param {(delivery: any) => void} onDelivery Takes each numbered frame: a message or a gap.
    */
-  constructor(transport, silenceMs, onOpen, onDelivery) {
+  constructor(transport, silence, onOpen, onDelivery) {
     this.transport = transport;
-    this.#silenceMs = silenceMs;
+    this.#silence = silence;
     this.#onOpen = onOpen;
     this.#onDelivery = onDelivery;
     const { signal } = this.#abort;
     /** @type {Promise<RamenError>} */
     this.ended = new Promise((resolve) => signal.addEventListener("abort", () => resolve(signal.reason)));
-    this.#hear();
   }
 
   get live() {
     return !this.#abort.signal.aborted;
+  }
+
+  get #isOpenSocket() {
+    return this.opened && this.transport === "ws";
+  }
+
+  get #silenceMs() {
+    return this.#isOpenSocket ? this.#silence.openSocketMs : this.#silence.usualMs;
   }
 
   /** @param {unknown} cause */
@@ -231,6 +275,7 @@ class Connection {
    * @param {Record<string, string>} headers
    */
   async readEventStream(url, headers) {
+    this.#hear();
     const response = await fetch(url, { headers: { ...headers, accept: "text/event-stream" }, signal: this.#abort.signal });
     if (!response.ok) throw await RamenError.from(response);
     if (!response.body || !response.headers.get("content-type")?.startsWith("text/event-stream")) {
@@ -251,6 +296,7 @@ class Connection {
   /** @param {WebSocket} socket */
   readWebSocket(socket) {
     this.#socket = socket;
+    this.#hear();
     socket.onopen = () => this.#open();
     socket.onclose = socket.onerror = () => this.end(new RamenError("network", "the WebSocket failed or was closed"));
     socket.onmessage = ({ data }) => {
@@ -276,29 +322,33 @@ class Connection {
   #open() {
     if (!this.live) return;
     this.opened = true;
+    this.#silence.opened();
     this.#hear();
     this.#onOpen();
   }
 
   #hear() {
     if (!this.live) return;
+    if (this.opened) this.#silence.heard(Date.now() - this.#heardAt);
     this.#heardAt = Date.now();
     clearTimeout(this.#watchdog);
     this.#watchdog = setTimeout(() => this.#endAsSilent(), this.#silenceMs);
   }
 
   #endAsSilent() {
+    if (!this.live) return;
     this.end(new RamenError("silence", `nothing was heard for ${this.#silenceMs} ms`));
+    if (this.#isOpenSocket) this.#silence.socketGivenUp();
   }
 
   /**
    * @param {any} frame
-   * @param {number} retryAfterMs
+   * @param {number} retryMs The pause for a `bye` that names none.
    */
-  #receive(frame, retryAfterMs) {
+  #receive(frame, retryMs) {
     if (!this.live) return;
     if (frame.event === "bye") {
-      const details = frame.reconnect ? { retryAfterMs } : { permanent: true };
+      const details = frame.reconnect ? { retryAfterMs: frame.retry_ms ?? retryMs } : { permanent: true };
       this.end(new RamenError(frame.reason, `the gateway ended the connection: ${frame.reason}`, details));
       return;
     }
@@ -308,33 +358,54 @@ class Connection {
 }
 
 /**
- * How far a device has got. In a page it outlives a reload, in `sessionStorage`. It is there only while no client is
- * using it, because a duplicated tab gets a copy of that storage and must not take over the original's device.
+ * All that the client knows of one user's device. It is replaced whole for another user, whose messages these numbers
+ * must never acknowledge, nor these ids hide.
+ *
+ * In a page it outlives a reload, in `sessionStorage`. It is there only while no client is using it, because a
+ * duplicated tab gets a copy of that storage and must not take over the original's device.
  */
 class Progress {
   /** The last number handled. */
   seq = 0;
+  /** The last number that the gateway is known to have taken. An ack frame is not answered, so it does not count. */
+  confirmedSeq = 0;
+  /** @type {Map<string, number>} Failed attempts at handling, by message id. */
+  failures = new Map();
   /** @type {Set<string>} */
   #ids = new Set();
-  /** @type {string | undefined} */
-  #user;
-  #bound = false;
   #key;
 
   /**
    * @param {string} key Tells apart the clients in one page.
-   * @param {string | undefined} device
+   * @param {string} device
+   * @param {string | undefined} user
+   * @param {string[] | undefined} topics
    */
-  constructor(key, device) {
+  constructor(key, device, user, topics) {
     this.#key = key;
-    this.device = device ?? (inPage ? `tab-${Math.random().toString(36).slice(2, 12)}` : "default");
+    this.device = device;
+    this.user = user;
+    /** Stated on each connect, so that a gateway that lost its state learns them again. */
+    this.topics = topics;
+  }
+
+  restore() {
     this.#withStorage((storage) => {
-      const saved = JSON.parse(storage.getItem(key) ?? "null");
+      const saved = JSON.parse(storage.getItem(this.#key) ?? "null");
       if (!saved) return;
-      ({ device: this.device, seq: this.seq, user: this.#user } = saved);
+      ({ device: this.device, seq: this.seq, user: this.user = this.user } = saved);
       this.#ids = new Set(saved.ids);
     });
     this.claim();
+  }
+
+  /**
+   * The same device's name, with nothing else of this user's.
+   * @param {string | undefined} user
+   * @param {string[] | undefined} topics
+   */
+  afresh(user, topics) {
+    return new Progress(this.#key, this.device, user, topics);
   }
 
   claim() {
@@ -342,23 +413,8 @@ class Progress {
   }
 
   save() {
-    const saved = { device: this.device, seq: this.seq, user: this.#user, ids: [...this.#ids] };
+    const saved = { device: this.device, seq: this.seq, user: this.user, ids: [...this.#ids] };
     this.#withStorage((storage) => storage.setItem(this.#key, JSON.stringify(saved)));
-  }
-
-  /**
-   * One user's numbers must never acknowledge another's messages. So what another user saved is dropped, and a
-   * change of user after that is refused.
-   * @param {string | undefined} user
-   */
-  belongTo(user) {
-    if (user !== this.#user) {
-      if (this.#bound) throw new RamenError("user_changed", "the token is another user's; use a new client", { permanent: true });
-      this.seq = 0;
-      this.#ids.clear();
-    }
-    this.#user = user;
-    this.#bound = true;
   }
 
   /** @param {string} id */
@@ -382,6 +438,86 @@ class Progress {
   }
 }
 
+/** One user's turn at the client, which a close ends. Its token is never used for a later turn. */
+class Session {
+  /** @type {Progress | undefined} Known once the first token has named the user. */
+  progress;
+  /** @type {string | undefined} */
+  #token;
+  #valid = false;
+  /** @type {Promise<void> | undefined} */
+  #renewal;
+  #timeoutMs = FIRST_TOKEN_TIMEOUT_MS;
+  #source;
+  #identify;
+  #report;
+
+  /**
+   * @param {Options["token"]} source
+   * @param {AbortSignal} closed
+   * @param {(token: string | undefined) => Progress} identify Throws if the token may not be used.
+   * @param {(error: RamenError) => void} report
+   */
+  constructor(source, closed, identify, report) {
+    this.#source = source;
+    this.closed = closed;
+    this.#identify = identify;
+    this.#report = report;
+  }
+
+  /** Whether a token is held that could be exchanged for a newer one. */
+  get renewable() {
+    return this.#valid && typeof this.#source === "function" && !this.closed.aborted;
+  }
+
+  expire() {
+    this.#valid = false;
+  }
+
+  /** After the close it gives the last token and asks for none, as someone else may have signed in. */
+  async credentials() {
+    if (!this.#valid && !this.closed.aborted) await (this.#renewal ??= this.#renew().finally(() => (this.#renewal = undefined)));
+    if (!this.progress) throw this.closed.reason;
+    return { token: this.#token, progress: this.progress };
+  }
+
+  async #renew() {
+    const token = await (typeof this.#source === "function" ? this.#ask(this.#source) : this.#source);
+    this.closed.throwIfAborted();
+    this.progress = this.#identify(token);
+    this.#token = token;
+    this.#valid = true;
+  }
+
+  /**
+   * An answer after the timeout or the close is ignored. The timeout doubles, so that a slow function gets through.
+   * @param {() => string | Promise<string>} source
+   */
+  async #ask(source) {
+    const settled = new AbortController();
+    /** @type {ReturnType<typeof setTimeout> | undefined} */
+    let timer;
+    try {
+      return await new Promise((/** @type {(token: string) => void} */ resolve, reject) => {
+        this.closed.addEventListener("abort", () => reject(this.closed.reason), { signal: settled.signal });
+        timer = setTimeout(() => {
+          reject(new RamenError("token_failed", `the token function did not answer within ${this.#timeoutMs} ms`));
+          this.#timeoutMs = Math.min(2 * this.#timeoutMs, LONGEST_TOKEN_TIMEOUT_MS);
+        }, this.#timeoutMs);
+        Promise.resolve()
+          .then(source)
+          .then(resolve, (cause) => reject(new RamenError("token_failed", "the token function threw", { cause })));
+      });
+    } catch (error) {
+      if (!this.closed.aborted) this.#report(RamenError.wrap(error));
+      throw error;
+    } finally {
+      clearTimeout(timer);
+      settled.abort();
+    }
+  }
+}
+
 /** Receives one device's messages: in order, without repeats, and acknowledged only once handled. */
 export class RamenClient {
   #options;
@@ -392,31 +528,27 @@ export class RamenClient {
   #handlers = { message: new Set(), gap: new Set(), state: new Set(), error: new Set() };
   /** @type {State} */
   #state = "closed";
-  /** @type {Promise<string> | undefined} */
-  #token;
 
-  /** @type {AbortController | undefined} Present from `connect` until the client is closed. */
+  /** @type {Session | undefined} Present from `connect` until the client is closed. */
   #running;
+  /** Aborted and replaced by each close, which so ends all that was begun before it. */
+  #closing = new AbortController();
   /** @type {Connection | undefined} The latest, which may have ended. */
   #connection;
   #backoff = new Backoff();
+  #silence;
   #webSocketBlocked = false;
 
   /** @type {any[]} Deliveries from the latest connection that wait for the handlers. */
   #queue = [];
   /** @type {Promise<void> | undefined} */
   #draining;
-  /** @type {Map<string, number>} Failed attempts, by message id. */
-  #failures = new Map();
 
   #unacknowledged = 0;
-  /** The last number that the gateway is known to have taken. An ack frame is not answered, so it does not count. */
-  #confirmedSeq = 0;
+  #ackFailures = 0;
   /** @type {ReturnType<typeof setTimeout> | undefined} */
   #ackTimer;
 
-  /** @type {string[] | undefined} Stated on each connect, so that a gateway that lost its state learns them again. */
-  #topics;
   /** @type {Promise<unknown>} */
   #topicChanges = Promise.resolve();
   #topicBackoff = new Backoff();
@@ -440,11 +572,14 @@ export class RamenClient {
     this.#options = {
       ...options,
       ephemeral: options.ephemeral ?? (inPage && device === undefined),
-      silenceMs: options.silenceMs ?? 7000,
+      topics: topics && [...topics],
       ackIntervalMs: options.ackIntervalMs ?? 30_000,
     };
-    this.#topics = topics && [...topics];
-    this.#progress = new Progress(`ramen:${JSON.stringify([this.#base, user, device, app, topics])}`, device);
+    this.#silence = new SilenceLimit(options.silenceMs ?? 7000);
+    const key = `ramen:${JSON.stringify([this.#base, user, device, app, topics])}`;
+    const deviceName = device ?? (inPage ? `tab-${Math.random().toString(36).slice(2, 12)}` : "default");
+    this.#progress = new Progress(key, deviceName, user, this.#options.topics);
+    this.#progress.restore();
   }
 
   get state() {
@@ -475,28 +610,31 @@ export class RamenClient {
     return () => void this.#handlers[event].delete(handler);
   }
 
-  /** Connects, and keeps connecting until closed or refused. After that it may be called again, and resumes. */
+  /**
+   * Connects, and keeps connecting until closed or refused. After that it may be called again, and asks for a new
+   * token: the same user resumes, and another starts afresh.
+   */
   connect() {
     if (this.#running) return;
-    this.#running = new AbortController();
+    const session = (this.#running = this.#newSession());
     this.#progress.claim();
-    if (inPage) this.#watchPage(this.#running.signal);
-    void this.#run(this.#running.signal);
+    if (inPage) this.#watchPage(session);
+    void this.#run(session);
   }
 
   /**
    * Stops, and acknowledges what was handled. A handler that is running is not waited for, so it may call this; its
-   * message is acknowledged when it ends. Never rejects.
+   * message is acknowledged when it ends. Unfinished changes of topic reject with `closed`. Never rejects.
    * @returns {Promise<void>}
    */
   async close() {
-    if (!this.#running) return;
+    const session = this.#running;
     this.#stop();
-    await this.#acknowledge();
+    if (session) await this.#acknowledge(session);
   }
 
   /**
-   * Adds a topic. While the client is reconnecting this waits; it rejects if the gateway refuses.
+   * Adds a topic. While the client is reconnecting this waits; it rejects if the gateway refuses, or on a close.
    * @param {string} topic
    * @returns {Promise<string[]>} The device's subscriptions, as the gateway has them.
    */
@@ -515,14 +653,15 @@ export class RamenClient {
 
   // Connecting
 
-  /** @param {AbortSignal} stopped */
-  async #run(stopped) {
-    while (!stopped.aborted) {
-      const oldToken = this.#token;
-      const cause = await this.#attempt(stopped);
-      if (stopped.aborted) return;
-      if (cause.status === 401 || cause.code === "token_expired") this.#token = undefined;
-      if (this.#mayRenewToken(cause, oldToken)) continue;
+  /** @param {Session} session */
+  async #run(session) {
+    while (!session.closed.aborted) {
+      const { renewable } = session;
+      const cause = await this.#attempt(session);
+      if (session.closed.aborted) return;
+      if (cause.status === 401 || cause.code === "token_expired") session.expire();
+      // A token fetched for the very attempt that was refused is not asked for again: that would loop.
+      if (cause.status === 401 && renewable) continue;
       if (cause.permanent) return this.#stop(cause);
       if (cause.code === "woken") continue;
       if (this.#connection?.proven) this.#backoff.reset();
@@ -534,34 +673,35 @@ export class RamenClient {
 
   /**
    * Connects by the best transport that works, and answers why the connection ended.
-   * @param {AbortSignal} stopped
+   * @param {Session} session
    */
-  async #attempt(stopped) {
+  async #attempt(session) {
     const { transport } = this.#options;
-    if (transport === "sse" || !this.#WebSocket || this.#webSocketBlocked) return this.#stream("sse").ended;
+    if (transport === "sse" || !this.#WebSocket || this.#webSocketBlocked) return this.#stream(session, "sse").ended;
 
-    const webSocket = this.#stream("ws");
+    const webSocket = this.#stream(session, "ws");
     const cause = await webSocket.ended;
     const blocked = cause.code === "silence" ? !webSocket.proven : cause.code === "network" && !webSocket.opened;
-    if (!blocked || stopped.aborted || (transport === "ws" && webSocket.opened)) return cause;
+    if (!blocked || session.closed.aborted || (transport === "ws" && webSocket.opened)) return cause;
 
     this.#setState("connecting", cause);
-    if (stopped.aborted) return cause;
+    if (session.closed.aborted) return cause;
     // A handshake's status is hidden from scripts, so even a client held to WebSocket asks over SSE why it failed.
-    const eventStream = this.#stream("sse", transport === "ws" ? cause : undefined);
+    const eventStream = this.#stream(session, "sse", transport === "ws" ? cause : undefined);
     const fallbackCause = await eventStream.ended;
     this.#webSocketBlocked = eventStream.proven && fallbackCause.code !== "woken";
     return fallbackCause;
   }
 
   /**
+   * @param {Session} session
    * @param {Transport} transport
    * @param {RamenError} [endOnOpen] Makes it a probe, which ends with this if it is not refused.
    */
-  #stream(transport, endOnOpen) {
+  #stream(session, transport, endOnOpen) {
     const connection = new Connection(
       transport,
-      this.#options.silenceMs,
+      this.#silence,
       () => (endOnOpen ? connection.end(endOnOpen) : this.#setState("open")),
       (delivery) => this.#enqueue(delivery),
     );
@@ -569,18 +709,21 @@ export class RamenClient {
     // What the last connection left unhandled comes again, perhaps under other numbers.
     this.#queue = [];
     this.#cancelAck();
-    this.#read(connection).catch((error) => connection.end(error));
+    this.#read(session, connection).catch((error) => connection.end(error));
     this.#setState("connecting");
     return connection;
   }
 
-  /** @param {Connection} connection */
-  async #read(connection) {
-    const token = await this.#currentToken();
+  /**
+   * @param {Session} session
+   * @param {Connection} connection
+   */
+  async #read(session, connection) {
+    const { token, progress } = await session.credentials();
     if (!connection.live) return;
     const path = connection.transport === "sse" ? "receive" : "ws";
-    const url = this.#url(path, { ...this.#options.context, seq: this.#progress.seq });
-    for (const topic of this.#topics?.length === 0 ? [""] : (this.#topics ?? [])) url.searchParams.append("topic", topic);
+    const url = this.#url(path, { ...this.#options.context, seq: progress.seq });
+    for (const topic of progress.topics?.length === 0 ? [""] : (progress.topics ?? [])) url.searchParams.append("topic", topic);
     if (connection.transport === "sse") return connection.readEventStream(url, authorization(token));
     if (token) url.searchParams.set("token", token);
     connection.readWebSocket(new this.#WebSocket(url.href.replace(/^http/, "ws")));
@@ -588,9 +731,12 @@ export class RamenClient {
 
   /** @param {RamenError} [cause] Absent when the app asked. */
   #stop(cause) {
-    this.#running?.abort();
+    const closed = new RamenError("closed", "the client was closed", { permanent: true });
+    this.#closing.abort(closed);
+    this.#closing = new AbortController();
+    if (!this.#running) return;
     this.#running = undefined;
-    this.#connection?.end(new RamenError("closed", "the client was closed"));
+    this.#connection?.end(closed);
     this.#queue = [];
     this.#backoff.reset();
     this.#cancelAck();
@@ -599,8 +745,9 @@ export class RamenClient {
     if (cause) this.#report(cause);
   }
 
-  /** @param {AbortSignal} signal */
-  #watchPage(signal) {
+  /** @param {Session} session */
+  #watchPage(session) {
+    const signal = session.closed;
     const onOnline = () => {
       // On another network the old socket is most likely dead, and WebSocket may work.
       this.#webSocketBlocked = false;
@@ -614,7 +761,7 @@ export class RamenClient {
     };
     const onHide = () => {
       this.#progress.save();
-      void this.#acknowledge();
+      void this.#acknowledge(session);
     };
     addEventListener("online", onOnline, { signal });
     addEventListener("pagehide", onHide, { signal });
@@ -633,15 +780,17 @@ export class RamenClient {
   }
 
   async #drain() {
-    while (this.#queue.length > 0) {
+    while (this.#running?.progress && this.#queue.length > 0) {
+      const session = this.#running;
+      const { progress } = this.#running;
       const connection = this.#connection;
       const delivery = this.#queue.shift();
-      const done = await this.#handle(delivery);
+      const done = await this.#handle(delivery, progress);
       // If the gateway lost its state meanwhile, an earlier connection's number now stands for another message.
       if (connection !== this.#connection) continue;
       if (done) {
-        this.#progress.seq = delivery.seq;
-        this.#scheduleAck(delivery.ack);
+        progress.seq = delivery.seq;
+        this.#scheduleAck(session, delivery.ack);
       } else {
         // Acks are cumulative, so nothing later may be handled until this one has come again.
         this.#queue = [];
@@ -654,31 +803,39 @@ export class RamenClient {
   /**
    * Answers whether the delivery is done with: handled, a repeat, or given up so that it does not block the rest.
    * @param {any} delivery
+   * @param {Progress} progress That of the user whom it was sent to.
    */
-  async #handle(delivery) {
+  async #handle(delivery, progress) {
     const { event = "message", ...value } = delivery;
     const { id = event } = value;
-    if (this.#progress.has(id)) return true;
+    if (progress.has(id)) return true;
     try {
-      for (const handler of [...(event === "gap" ? this.#handlers.gap : this.#handlers.message)]) await handler(value);
+      for (const handler of [...(event === "gap" ? this.#handlers.gap : this.#handlers.message)]) {
+        // Someone else may have connected while the handler before this one ran.
+        if (progress !== (this.#running ? this.#running.progress : this.#progress)) return false;
+        await handler(value);
+      }
     } catch (cause) {
-      const attempts = (this.#failures.get(id) ?? 0) + 1;
-      this.#failures.set(id, attempts);
+      const attempts = (progress.failures.get(id) ?? 0) + 1;
+      progress.failures.set(id, attempts);
       const code = attempts < HANDLER_ATTEMPTS ? "handler_failed" : "message_skipped";
       this.#report(new RamenError(code, `the handler threw on ${id}, attempt ${attempts} of ${HANDLER_ATTEMPTS}`, { cause }));
       if (attempts < HANDLER_ATTEMPTS) return false;
     }
-    this.#failures.delete(id);
-    if (event === "message") this.#progress.remember(id);
+    progress.failures.delete(id);
+    if (event === "message") progress.remember(id);
     return true;
   }
 
-  /** @param {boolean} [atOnce] */
-  #scheduleAck(atOnce) {
+  /**
+   * @param {Session} session
+   * @param {boolean} [atOnce]
+   */
+  #scheduleAck(session, atOnce) {
     if (!this.#running) this.#progress.save();
-    if (atOnce || !this.#running || ++this.#unacknowledged >= ACK_EVERY_MESSAGES) return void this.#acknowledge();
+    if (atOnce || !this.#running || ++this.#unacknowledged >= ACK_EVERY_MESSAGES) return void this.#acknowledge(session);
     const delayMs = this.transport === "ws" ? WEBSOCKET_ACK_DELAY_MS : this.#options.ackIntervalMs;
-    this.#ackTimer ??= setTimeout(() => this.#acknowledge(), delayMs);
+    this.#ackTimer ??= setTimeout(() => this.#acknowledge(session), delayMs);
   }
 
   #cancelAck() {
@@ -687,18 +844,23 @@ export class RamenClient {
     this.#unacknowledged = 0;
   }
 
-  async #acknowledge() {
+  /** @param {Session} session It may have been closed. */
+  async #acknowledge(session) {
     this.#cancelAck();
-    if (this.#progress.seq === this.#confirmedSeq || this.#connection?.sendAck(this.#progress.seq)) return;
+    const { progress } = session;
+    if (!progress || progress.seq === progress.confirmedSeq) return;
+    const { seq } = progress;
+    if (session === this.#running && this.#connection?.sendAck(seq)) return;
     try {
-      // The token comes first, as it may show that a saved number was another user's.
-      await this.#currentToken();
-      const { seq } = this.#progress;
-      await this.#request("POST", "ack", { seq });
-      this.#confirmedSeq = seq;
-    } catch {
+      await this.#request(session, "POST", "ack", { seq }, "pending");
+      progress.confirmedSeq = seq;
+      this.#ackFailures = 0;
+    } catch (cause) {
+      const error = RamenError.wrap(cause);
       // Connecting acknowledges too, so only a stream that stays open needs another try.
-      if (this.transport === "sse") this.#ackTimer ??= setTimeout(() => this.#acknowledge(), this.#options.ackIntervalMs);
+      if (error.permanent || session !== this.#running || this.transport !== "sse") return;
+      clearTimeout(this.#ackTimer);
+      this.#ackTimer = setTimeout(() => this.#acknowledge(session), error.retryAfterMs + pauseMs(this.#ackFailures++));
     }
   }
 
@@ -711,22 +873,36 @@ export class RamenClient {
    * @param {(held: string[]) => string[]} apply
    */
   #changeTopics(method, topic, apply) {
+    const closed = this.#closing.signal;
     const change = this.#topicChanges.then(async () => {
+      /** @type {Session | undefined} */
+      let session;
       for (;;) {
+        closed.throwIfAborted();
+        let retryAfterMs = 0;
         // A connect states the whole set, and would undo a change that it overlapped.
         if (this.#state !== "connecting") {
           const connection = this.#connection;
+          session ??= this.#running ?? this.#newSession();
           try {
-            /** @type {{ topics: string[] }} */
-            const { topics } = await this.#request(method, "subscriptions", { topic });
-            this.#topics = this.#topics ? apply(this.#topics) : [...topics];
+            const { progress } = await session.credentials();
+            closed.throwIfAborted();
+            if (progress !== this.#progress) throw userChanged();
+            /** @type {string[]} */
+            const topics = await this.#request(session, method, "subscriptions", { topic }, "topics");
+            closed.throwIfAborted();
+            progress.topics = progress.topics ? apply(progress.topics) : [...topics];
             if (connection === this.#connection) return topics;
             continue;
-          } catch (error) {
-            if (!this.#running || RamenError.wrap(error).permanent) throw RamenError.wrap(error);
+          } catch (cause) {
+            const error = RamenError.wrap(cause);
+            if (error.permanent) throw error;
+            closed.throwIfAborted();
+            if (!this.#running) throw error;
+            ({ retryAfterMs } = error);
           }
         }
-        await this.#topicBackoff.wait();
+        await this.#topicBackoff.wait(retryAfterMs);
       }
     });
     this.#topicChanges = change.catch(() => {});
@@ -734,49 +910,55 @@ export class RamenClient {
   }
 
   /**
+   * @param {Session} session
    * @param {string} method
    * @param {string} path
    * @param {Record<string, string | number>} query
+   * @param {string} field What to give of the answer. A success without it came from a proxy, and is a failure.
    * @returns {Promise<any>}
    */
-  async #request(method, path, query) {
-    const oldToken = this.#token;
-    const headers = authorization(await this.#currentToken());
+  async #request(session, method, path, query, field) {
+    const { renewable } = session;
+    const headers = authorization((await session.credentials()).token);
     const signal = AbortSignal.timeout(REQUEST_TIMEOUT_MS);
     const response = await fetch(this.#url(path, query), { method, headers, signal, keepalive: true });
-    if (response.ok) return response.json();
+    if (response.ok) {
+      const value = (await response.json())[field];
+      if (value === undefined) throw new RamenError("network", "the answer is not the gateway's");
+      return value;
+    }
     const error = await RamenError.from(response);
-    if (!this.#mayRenewToken(error, oldToken)) throw error;
-    this.#token = undefined;
-    return this.#request(method, path, query);
+    if (error.status !== 401 || !renewable) throw error;
+    session.expire();
+    return this.#request(session, method, path, query, field);
+  }
+
+  #newSession() {
+    /** @type {Session} */
+    const session = new Session(
+      this.#options.token,
+      this.#closing.signal,
+      (token) => this.#identify(session, token),
+      (error) => this.#report(error),
+    );
+    return session;
   }
 
   /**
-   * A token fetched for the very request that was refused is not asked for again: that would loop.
-   * @param {RamenError} error
-   * @param {Promise<string> | undefined} oldToken What was held before the request.
+   * The progress of the user whom a token names. The user may change only between a close and the next run's first token.
+   * @param {Session} session
+   * @param {string | undefined} token
    */
-  #mayRenewToken(error, oldToken) {
-    return error.status === 401 && oldToken !== undefined;
-  }
-
-  async #currentToken() {
-    const source = this.#options.token;
-    const token = typeof source === "function" ? await (this.#token ??= this.#fetchToken(source)) : source;
-    if (token) this.#progress.belongTo(tokenUser(token));
-    return token;
-  }
-
-  /** @param {() => string | Promise<string>} source */
-  #fetchToken(source) {
-    return Promise.resolve()
-      .then(source)
-      .catch((cause) => {
-        this.#token = undefined;
-        const error = new RamenError("token_failed", "the token function threw", { cause });
-        this.#report(error);
-        throw error;
-      });
+  #identify(session, token) {
+    const user = tokenUser(token ?? "") ?? this.#options.user;
+    const known = session.progress ?? this.#progress;
+    // A token that names nobody, as from an app that is signed out, is the gateway's to refuse.
+    if (user === known.user || (user === undefined && session.progress)) return known;
+    const mayChange = session.progress?.user === undefined && this.#running?.progress?.user === undefined;
+    if (mayChange) return (this.#progress = this.#progress.afresh(user, this.#options.topics));
+    const error = userChanged();
+    if (session === this.#running) this.#stop(error);
+    throw error;
   }
 
   /**
@@ -811,6 +993,10 @@ export class RamenClient {
     if (this.#handlers.error.size === 0) console.error(error);
     for (const handler of [...this.#handlers.error]) guarded(() => handler(error));
   }
+}
+
+function userChanged() {
+  return new RamenError("user_changed", "the token is another user's; connect again to serve that user", { permanent: true });
 }
 
 /**

@@ -172,6 +172,94 @@ browserSuite("the chat page", () => {
     await shows(page, ["one", "two"]);
   });
 
+  for (const status of [401, 404, 410]) {
+    test(`a proxy's ${status} neither ends the visit, nor loses a post or what is shown`, async () => {
+      const { gateway, client } = await serve();
+      const proxy = await startProxy(gateway);
+      const page = await join(proxy.url, "alice", "lobby");
+      const texts = numbered(60);
+      await postAll(client, texts);
+      await shows(page, texts);
+      proxy.failWith = status;
+      await say(page, "meanwhile");
+      await page.getByText(`Waiting to send: the answer was HTTP ${status}`).waitFor();
+      await reaches(page, "Reconnecting…");
+      const asked = proxy.queries("/chat/lobby/messages").length;
+      await until("another try", () => proxy.queries("/chat/lobby/messages").length > asked);
+      proxy.failWith = undefined;
+      await shows(page, [...texts, "meanwhile"]);
+    });
+  }
+
+  test("a proxy's 410 is not taken for the start of the room", async () => {
+    const { gateway, client } = await serve();
+    await postAll(client, numbered(60));
+    const proxy = await startProxy(gateway);
+    const page = await join(proxy.url, "alice", "lobby");
+    proxy.failWith = 410;
+    await page.locator("#scroller").evaluate((box) => (box.scrollTop = 0));
+    await page.getByRole("button", { name: "Earlier messages did not load" }).waitFor();
+  });
+
+  test("after a shutdown it stays away for a random time of up to six seconds", async () => {
+    const { gateway } = await serve();
+    const proxy = await startProxy(gateway);
+    const page = await join(proxy.url, "alice", "lobby");
+    await page.evaluate(() => void (Math.random = () => 0.9));
+    const stoppedAt = performance.now();
+    await gateway.restart();
+    await until("a second socket", () => proxy.queries("/chat/lobby/ws").length > 1);
+    const awayMs = performance.now() - stoppedAt;
+    assert.ok(awayMs >= 5500, `it was back after ${awayMs} ms`);
+  });
+
+  test("a message that is slow to come over both the socket and HTTP arrives", async () => {
+    const { gateway, client } = await serve();
+    await postAll(client, ["first"]);
+    const proxy = await startProxy(gateway);
+    const page = await join(proxy.url, "alice", "lobby");
+    const long = "long ".repeat(1700).trim();
+    proxy.bytesPerSecond = 1000;
+    proxy.cutSilently();
+    await postAll(client, [long]);
+    await shows(page, ["first", long]);
+  });
+
+  test("a message comes through sockets that are all too slow for it", async () => {
+    const { gateway, client } = await serve();
+    await postAll(client, ["first"]);
+    const proxy = await startProxy(gateway);
+    const page = await join(proxy.url, "alice", "lobby");
+    const long = "long ".repeat(3000).trim();
+    proxy.socketBytesPerSecond = 500;
+    await postAll(client, [long]);
+    await shows(page, ["first", long]);
+  });
+
+  test("what one person left unsent is kept for them, and not shown to the next", async () => {
+    const { gateway } = await serve();
+    const page = await join(gateway.url, "alice", "lobby");
+    await composer(page).fill("private");
+    for (const [name, text] of [["alice", "private"], ["bob", ""]]) {
+      await page.getByRole("button", { name: "Leave" }).click();
+      await page.getByLabel("Name").fill(name);
+      await page.keyboard.press("Enter");
+      assert.equal(await composer(page).inputValue(), text);
+    }
+  });
+
+  test("a post refused for too many rooms says so, and the visit goes on", async () => {
+    const { gateway, client } = await serve();
+    const proxy = await startProxy(gateway);
+    const page = await join(proxy.url, "alice", "lobby");
+    const error = { code: "too_many_rooms", message: "this token has opened too many rooms" };
+    Object.assign(proxy, { failWith: 403, failPaths: /\/message$/, failBody: JSON.stringify({ error }) });
+    await say(page, "hello");
+    await page.getByText(`Not sent: ${error.message}`).waitFor();
+    await postAll(client, ["still here"]);
+    await shows(page, ["still here"]);
+  });
+
   test("a post whose answer was lost is not posted twice", async () => {
     const { gateway, client } = await serve();
     const proxy = await startProxy(gateway);

@@ -161,6 +161,25 @@ browserSuite("ramen.js in Chromium", () => {
     await hasHandled(await connect(page, gateway.url, as("bob")), ["for bob"]);
   });
 
+  test("after a sign-out and another's sign-in, the tab's storage holds nothing of the first user", async () => {
+    const { gateway, client } = await serveWithKeys();
+    const page = await openPage(`${gateway.url}/`);
+    await page.evaluate(async () => {
+      const { RamenClient } = await import("/ramen.js");
+      Object.assign(window, { ramen: new RamenClient({ token: () => window.token }), handled: [] });
+      window.ramen.on("message", ({ data }) => window.handled.push(data));
+    });
+    const ids = {};
+    for (const user of ["alice", "bob"]) {
+      await page.evaluate((token) => Object.assign(window, { token, handled: [] }).ramen.connect(), tokenFor(user));
+      [ids[user]] = await client.publish([{ user, data: user }]);
+      await hasHandled(page, [user]);
+      await page.evaluate(() => window.ramen.close());
+    }
+    const saved = await page.evaluate(() => Object.values(sessionStorage).map((text) => JSON.parse(text)));
+    assert.deepEqual(saved.map(({ user, ids }) => [user, ids]), [["bob", [ids.bob]]]);
+  });
+
   test("a stock EventSource on another origin gets each message once across a restart", async () => {
     const origin = await otherOrigin();
     const { gateway, client } = await serveWithKeys(["--allow-origin", origin]);

@@ -42,16 +42,37 @@ for (const transport of ["sse", "ws"]) {
       assert.deepEqual(await app.through("after"), ["before", { gap: "reset" }, "after"]);
     });
 
-    test("a proxy's 502 is retried", async () => {
-      const { gateway, client } = await serve();
-      const proxy = await startProxy(gateway, "/push");
-      proxy.failWith = 502;
-      const app = new App(proxy.url, { transport });
-      await until("two failures", () => app.causes.length >= 2);
-      proxy.failWith = undefined;
-      await send(client, "hello");
-      assert.deepEqual(await app.through("hello"), ["hello"]);
-      assert.deepEqual(app.errors, []);
+    const proxyAnswers = [
+      [502, "<h1>Bad gateway</h1>"],
+      [404, "<h1>Not found</h1>"],
+      [401, '{"error":"unauthorized"}'],
+      [403, '{"error":{"code":403,"message":"Forbidden"}}'],
+    ];
+    for (const [failWith, failBody] of proxyAnswers) {
+      test(`a proxy's ${failWith} is retried`, async () => {
+        const { gateway, client } = await serve();
+        const proxy = Object.assign(await startProxy(gateway, "/push"), { failWith, failBody });
+        const app = new App(proxy.url, { transport });
+        await until("two failures", () => app.causes.length >= 2 || app.errors.length > 0);
+        assert.deepEqual(app.errors, []);
+        proxy.failWith = undefined;
+        await send(client, "hello");
+        assert.deepEqual(await app.through("hello"), ["hello"]);
+        assert.deepEqual(app.errors, []);
+      });
+    }
+
+    test("after a shutdown it stays away for as long as the gateway asked", async () => {
+      const { gateway } = await serve();
+      const app = await App.open(gateway.url, { transport });
+      const changes = [];
+      app.ramen.on("state", (state, cause) => changes.push({ state, cause, atMs: performance.now() }));
+      await gateway.restart();
+      await until("the next attempt", () => changes.length >= 2);
+      const [{ cause, atMs }, next] = changes;
+      assert.equal(cause.code, "shutdown");
+      assert.ok(cause.retryAfterMs >= 1000 && cause.retryAfterMs <= 6000, `it took the pause to be ${cause.retryAfterMs} ms`);
+      assert.ok(next.atMs - atMs >= cause.retryAfterMs, `it waited ${next.atMs - atMs} ms of ${cause.retryAfterMs}`);
     });
 
     test("it stops when replaced or revoked", async () => {
@@ -117,6 +138,54 @@ suite("ramen.js in Node, reconnecting", () => {
     await send(client, "second");
     await untilPending(client, 0);
     assert.deepEqual(app.handled, ["first", "second"]);
+  });
+
+  for (const [failWith, failBody] of [[404, "<h1>Not found</h1>"], [200, "{}"]]) {
+    test(`an ack and a subscription are retried after a proxy's ${failWith}`, async () => {
+      const { gateway, client } = await serve();
+      const proxy = await startProxy(gateway);
+      const app = await App.open(proxy.url, { transport: "sse", topics: [], ackIntervalMs: 3_600_000 });
+      Object.assign(proxy, { failWith, failBody });
+      await client.publish({ user: "alice", data: "offer", receipt: true });
+      const subscribed = app.ramen.subscribe("news").catch((error) => error);
+      await until("both to be retried", () => ["ack", "subscriptions"].every((path) => proxy.queries(`/ramen/${path}`).length >= 2));
+      proxy.failWith = undefined;
+      assert.deepEqual(await subscribed, ["news"]);
+      await untilPending(client, 0);
+      assert.deepEqual(app.states, ["connecting", "open"]);
+    });
+  }
+
+  for (const transport of ["ws", "sse", undefined]) {
+    test(`a message that is slower than the silence limit arrives, with the transport ${transport}`, async () => {
+      const { gateway, client } = await serve(["--heartbeat", "100ms"]);
+      const proxy = await startProxy(gateway);
+      const app = await App.open(proxy.url, { transport, silenceMs: 1000 });
+      const long = "x".repeat(30_000);
+      proxy.bytesPerSecond = 10_000;
+      await send(client, long, "last");
+      assert.deepEqual(await app.through("last"), [long, "last"]);
+    });
+  }
+
+  test("a WebSocket that was given more time is still found dead, and has the usual time once it runs steadily", async () => {
+    const { gateway, client } = await serve(["--heartbeat", "100ms"]);
+    const proxy = await startProxy(gateway);
+    const app = await App.open(proxy.url, { transport: "ws", silenceMs: 1000 });
+    const silences = [];
+    app.ramen.on("state", (state, cause) => cause?.code === "silence" && silences.push(cause.message));
+    const cut = async () => {
+      const count = silences.length;
+      proxy.cutSilently();
+      await until("the cut to be noticed", () => silences.length > count);
+      await app.reaches("open");
+      return silences[count];
+    };
+    await cut();
+    assert.equal(await cut(), "nothing was heard for 2000 ms");
+    const openedAt = Date.now();
+    await until("messages to flow for twice the limit", async () => (await send(client, "tick")) && Date.now() - openedAt > 2000);
+    assert.equal(await cut(), "nothing was heard for 1000 ms");
   });
 
   test("a token function that throws is reported and tried again", async () => {

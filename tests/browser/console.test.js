@@ -55,6 +55,38 @@ browserSuite("the console", () => {
     assert.ok(await page.locator("#console").isHidden());
   });
 
+  test("a proxy's 403 or stand-in page is not taken for the gateway's answer", async () => {
+    const { gateway } = await serveWithKeys();
+    const proxy = await startProxy(gateway);
+    const page = await openPage(`${proxy.url}/console`);
+    await enterKey(page, apiKey);
+    for (const status of [403, 200]) {
+      await page.getByText("Ready", { exact: true }).waitFor();
+      proxy.failWith = status;
+      await page.getByText("Not answering").waitFor();
+      proxy.failWith = undefined;
+    }
+  });
+
+  test("what a refused key had found is gone for the next key", async () => {
+    const { gateway, client } = await serveWithKeys();
+    await client.register({ user: "alice" });
+    const page = await openPage(`${gateway.url}/console`);
+    await enterKey(page, apiKey);
+    await lookUp(page, "alice");
+    await page.getByText("has 1 device").waitFor();
+    await gateway.restart(["--api-key", `${apiKey}-new`]);
+    await enterKey(page, `${apiKey}-new`);
+    await page.getByText("Ready", { exact: true }).waitFor();
+    assert.equal(await page.locator("#lookup-summary, #lookup-devices").allTextContents().then((texts) => texts.join("")), "");
+  });
+
+  test("the form names no recipient until one is given", async () => {
+    const { gateway } = await serve();
+    const page = await openPage(`${gateway.url}/console`);
+    assert.ok(await page.getByLabel("Recipient").evaluate((field) => field.validity.valueMissing));
+  });
+
   test("its charts follow connections, rates and latency, and outlast a restart", async () => {
     const { gateway, client } = await serve();
     const proxy = await startProxy(gateway, "/push");
@@ -148,6 +180,7 @@ browserSuite("the console", () => {
   test("the form shows the gateway's refusal, and does not let data add fields", async () => {
     const { gateway } = await serve();
     const page = await openPage(`${gateway.url}/console`);
+    await page.getByLabel("Recipient").fill("alice");
     await page.getByLabel("TTL").fill("2h");
     await click(page, "Publish");
     await page.getByRole("alert").getByText(/ttl/).waitFor();

@@ -28,6 +28,13 @@ class Proxy {
   requests = [];
   /** A status with which to answer every request. */
   failWith;
+  /** Narrows `failWith` to the paths that match. */
+  failPaths = /./;
+  failBody = "<h1>Proxy error</h1>";
+  /** If set, how fast each answer or stream is passed on. */
+  bytesPerSecond;
+  /** The same, for WebSockets alone. */
+  socketBytesPerSecond;
   blockWebSockets = false;
   /** Whether streams are passed on a byte at a time. */
   trickle = false;
@@ -59,12 +66,12 @@ class Proxy {
     if (!request.url.startsWith(`${this.#prefix}/`)) return { status: 404 };
     const path = request.url.slice(this.#prefix.length);
     this.requests.push(new URL(path, "http://gateway.invalid"));
-    return { path, status: this.failWith };
+    return { path, status: this.failPaths.test(this.requests.at(-1).pathname) ? this.failWith : undefined };
   }
 
   #forward(request, response) {
     const { path, status } = this.#route(request);
-    const fail = (code) => (response.headersSent ? response.destroy() : response.writeHead(code).end("<h1>Proxy error</h1>"));
+    const fail = (code) => (response.headersSent ? response.destroy() : response.writeHead(code).end(this.failBody));
     if (status) return fail(status);
     const { method, headers } = request;
     const outgoing = http.request({ host: "127.0.0.1", port: this.#port, path, method, headers, agent: false });
@@ -76,7 +83,7 @@ class Proxy {
         return fail(502);
       }
       response.writeHead(answer.statusCode, answer.headers);
-      if (answer.headers["content-type"]?.startsWith("text/event-stream")) this.#relay(answer, response);
+      if (this.bytesPerSecond || answer.headers["content-type"]?.startsWith("text/event-stream")) this.#relay(answer, response);
       else answer.pipe(response);
     });
     request.pipe(outgoing);
@@ -100,10 +107,12 @@ class Proxy {
     try {
       for await (const chunk of from) {
         if (stream.cut) continue;
-        if (!this.trickle) to.write(chunk);
-        for (const byte of this.trickle ? chunk : []) {
-          to.write(Buffer.of(byte));
-          await sleep(1); // Back to back, the bytes would be read together.
+        const rate = (to instanceof net.Socket ? this.socketBytesPerSecond : undefined) ?? this.bytesPerSecond;
+        const pauseMs = this.trickle ? 1 : rate && 100; // Back to back, the pieces would be read together.
+        const pieceBytes = this.trickle ? 1 : (rate ?? Infinity) / 10;
+        for (let start = 0; start < chunk.length && !to.destroyed; start += pieceBytes) {
+          to.write(chunk.subarray(start, start + pieceBytes));
+          if (pauseMs) await sleep(pauseMs);
         }
       }
     } catch {
