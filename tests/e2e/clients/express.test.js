@@ -20,7 +20,10 @@ async function startApp(gateway) {
     forwarded.on("error", () => response.destroy());
   });
   const server = app.listen(0, "127.0.0.1");
-  defer(() => server.close().closeAllConnections());
+  defer(() => {
+    server.close();
+    server.closeAllConnections();
+  });
   await once(server, "listening");
   return `http://127.0.0.1:${server.address().port}`;
 }
