@@ -1,5 +1,8 @@
 #pragma once
 
+#include <algorithm>
+#include <array>
+#include <bitset>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -10,7 +13,14 @@
 
 namespace ramen {
 
-/// Who is asking, and what they may do. Each `require_` throws a 403.
+/// A kind of thing that an API key may do.
+enum class Scope : std::uint8_t { publish, users, inspect, metrics };
+inline constexpr std::array<std::string_view, 4> scope_names{"publish", "users", "inspect", "metrics"};
+
+using Scopes = std::bitset<scope_names.size()>;
+inline constexpr Scopes all_scopes(~0ULL);
+
+/// Who is asking, and what they may do. Each `require` throws a 403.
 struct Caller {
   enum class Role : std::uint8_t {
     anyone,   ///< In open mode.
@@ -23,10 +33,24 @@ struct Caller {
       throw Error(Status::forbidden, "api_key_required", "this needs an API key; a client's token does not reach it");
   }
 
+  /// For what only a backend may do.
+  void require(Scope scope) const {
+    require_backend();
+    const auto index = static_cast<std::size_t>(scope);
+    if (!scopes[index])
+      throw Error(Status::forbidden, "scope_required", "this needs an API key with the scope {}", scope_names[index]);
+  }
+
+  /// For what a client does as itself, and a backend in a user's name.
+  void require_user() const {
+    if (role != Role::client) require(Scope::users);
+  }
+
   void require_topic(std::string_view topic) const {
     if (!topics || topics->covers(topic)) return;
-    throw Error(Status::forbidden, "topic_forbidden", "the token's topics claim does not cover the topic {}",
-                excerpt(topic));
+    const bool has_pattern = std::ranges::any_of(topics->list(), looks_like_pattern);
+    throw Error(Status::forbidden, "topic_forbidden", "the token's topics claim does not cover the topic {}{}",
+                excerpt(topic), has_pattern ? "; there are no wildcards, and a topic covers all beneath it" : "");
   }
 
   Role role = Role::anyone;
@@ -34,6 +58,15 @@ struct Caller {
   std::string display_name;
   std::optional<TopicSet> topics;  ///< What it may subscribe at or below; none is everything.
   Time expires_at = never;
+  std::uint64_t key = 0;  ///< The fingerprint of its API key, or of the key that signed its token.
+  Scopes scopes = all_scopes;
+};
+
+/// What a stream keeps of its caller, to find out later whether it may go on.
+struct KeyUse {
+  std::uint64_t key = 0;
+  Caller::Role role = Caller::Role::anyone;
+  Scope scope = Scope::users;
 };
 
 }  // namespace ramen

@@ -11,8 +11,11 @@ namespace ramen {
 /// The number under which something is sent to a device. 0 is none.
 using Seq = std::uint64_t;
 
-/// The highest number that a client may name. It leaves room below 2^53, where JavaScript stops counting exactly.
-inline constexpr Seq max_seq = Seq{1} << 52U;
+/// The highest number that a client may name. Above it, JavaScript stops counting exactly.
+inline constexpr Seq max_seq = (Seq{1} << 53U) - 1;
+
+/// The highest that it may name without having been given it. A device counts on from there, and never runs out.
+inline constexpr Seq max_unknown_seq = Seq{1} << 52U;
 
 /// Why a device may have missed something. The values are stored.
 enum class Gap : std::uint8_t { none, overflow, reset };
@@ -43,10 +46,6 @@ enum class CloseReason : std::uint8_t {
 };
 inline constexpr std::array<std::string_view, 9> close_reason_names{
     "replaced", "revoked", "shutdown", "overloaded", "slow", "token_expired", "closed", "vanished", "refused"};
-
-inline bool should_reconnect(CloseReason reason) {
-  return reason != CloseReason::replaced && reason != CloseReason::revoked;
-}
 
 inline std::string_view name_of(Priority priority) {
   return priority_names[static_cast<std::size_t>(priority)];

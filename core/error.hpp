@@ -24,6 +24,7 @@ enum class Status : std::uint16_t {
   too_large = 413,
   too_many = 429,
   headers_too_large = 431,
+  internal = 500,
   unavailable = 503,
 };
 
@@ -48,6 +49,11 @@ struct Error : std::exception {
 template <class... Args>
 Error invalid(std::string_view field, fmt::format_string<Args...> format, Args&&... args) {
   return {Status::invalid, fmt::format("invalid_{}", field), format, std::forward<Args>(args)...};
+}
+
+/// The 500 for an exception that no one expected.
+inline Error internal_error() {
+  return {Status::internal, "internal_error", "the gateway failed at this; its log has the cause"};
 }
 
 /// A value, or the reason that there is none.

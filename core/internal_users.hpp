@@ -15,6 +15,15 @@ inline std::string queue_user(std::string_view name) {
   return "\xFF" + std::string(name);
 }
 
+/// What the relay with this identity has yet to take.
+inline std::string relay_queue(std::string_view identity) {
+  return queue_user("relay:").append(identity);
+}
+
+inline bool is_relay_queue(std::string_view user) {
+  return user.starts_with("\xFFrelay:");
+}
+
 /// A subscriber that lasts as long as its connection.
 inline std::string live_user(std::string_view name) {
   return "\xFE" + std::string(name);

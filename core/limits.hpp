@@ -27,6 +27,7 @@ struct Limits {
   std::size_t chat_bytes = 16 * kib;
   std::size_t room_messages = 10'000;
   std::size_t rooms = 100'000;
+  std::size_t user_rooms = 100;
   std::size_t history_bytes = 4096 * mib;
   Duration device_ttl = std::chrono::days(7);
   Duration ephemeral_ttl = std::chrono::minutes(5);

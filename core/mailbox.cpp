@@ -11,16 +11,38 @@ void MailboxState::void_numbers(Seq unknown) {
 }
 
 void Mailbox::push(MessageRef message, Time now, const Limits& limits, Observer& observer) {
-  if (by_dedup_key_ && dedups(*message)) {
-    if (const auto older = by_dedup_key_->find(dedup_scope(*message)); older != by_dedup_key_->end()) {
-      const auto [lane, index] = older->second;
-      const bool expired = lanes_[lane].entries[index].message->expires_at <= now;
-      remove(lanes_[lane], index, expired ? Fate::expired : Fate::replaced, observer);
-      tidy();
+  if (dedups(*message)) {
+    const std::string scope = dedup_scope(*message);
+    const bool is_for_user = message->topic().empty();
+    if (is_for_user && !recent_keys_) recent_keys_ = std::make_unique<RecentKeys>();
+    if ((is_for_user && recent_keys_->comes_late(scope, *message)) || !replace(scope, *message, now, observer)) {
+      return observer.on_leave(*message, Fate::replaced, false);
     }
   }
   append({std::move(message), 0});
   if (size_ > limits.mailbox_messages || bytes_ > limits.mailbox_bytes) make_room(now, limits, observer);
+}
+
+/// False, with no change, if the message that is held under `scope` is the newer one after all.
+bool Mailbox::replace(const std::string& scope, const Message& newer, Time now, Observer& observer) {
+  if (!by_dedup_key_) return true;
+  const auto found = by_dedup_key_->find(scope);
+  if (found == by_dedup_key_->end()) return true;
+  const auto [lane, index] = found->second;
+  const Message& held = *lanes_[lane].entries[index].message;
+  if (is_overtaken_by(newer, held)) return false;
+  remove(lanes_[lane], index, held.expires_at <= now ? Fate::expired : Fate::replaced, observer);
+  tidy();
+  return true;
+}
+
+void Mailbox::replace_waiting(const Message& newer, std::string_view device, std::string_view app, Time now,
+                              Observer& observer) {
+  if (!dedups(newer)) return;
+  for (const auto for_device : {device, std::string_view()}) {
+    for (const auto for_app : {app, std::string_view()})
+      replace(joined_key({for_device, for_app, newer.dedup_key()}), newer, now, observer);
+  }
 }
 
 void Mailbox::make_room(Time now, const Limits& limits, Observer& observer) {
@@ -80,6 +102,7 @@ std::optional<Delivery> Mailbox::take(Time now, Observer& observer) {
       Entry& entry = lane.entries[index];
       if (!entry.message) continue;
       if (entry.message->expires_at <= now) {
+        observer.on_missed();
         remove(lane, index, Fate::expired, observer);
         continue;
       }
@@ -120,6 +143,7 @@ void Mailbox::expire(Time now, Observer& observer) {
       if (!lane.entries[i].message) continue;
       const Time expires_at = lane.entries[i].message->expires_at;
       if (expires_at <= now) {
+        if (!open_ || i >= lane.cursor) observer.on_missed();
         remove(lane, i, Fate::expired, observer);
         continue;
       }

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "core/delivery.hpp"
+#include "core/late_arrivals.hpp"
 #include "core/limits.hpp"
 #include "core/message_ref.hpp"
 #include "core/text.hpp"
@@ -40,6 +41,9 @@ class Mailbox {
     virtual void on_leave(const Message& message, Fate fate, bool ever_sent) = 0;
     virtual void on_full() = 0;
 
+    /// The message that leaves next has expired, and no open connection has been sent it.
+    virtual void on_missed() {}
+
    protected:
     ~Observer() = default;
   };
@@ -52,8 +56,13 @@ class Mailbox {
 
   explicit Mailbox(Owner owner = Owner::device) : owner_(owner) {}
 
-  /// Queues a message, in place of any with its dedup key, and drops what no longer fits.
+  /// Queues a message, in place of any with its dedup key, and drops what no longer fits. One that a newer message has
+  /// overtaken leaves at once, as replaced.
   void push(MessageRef message, Time now, const Limits& limits, Observer& observer);
+
+  /// Of the messages that wait for a device, removes those that `newer` replaces for this one.
+  void replace_waiting(const Message& newer, std::string_view device, std::string_view app, Time now,
+                       Observer& observer);
 
   /// Starts a connection whose client has handled everything up to `handled`. An open one is ended first.
   void open(Seq handled, Observer& observer);
@@ -122,6 +131,7 @@ class Mailbox {
 
   bool dedups(const Message& message) const { return !message.dedup_key().empty() && owner_ != Owner::internal; }
   std::string dedup_scope(const Message& message) const;
+  bool replace(const std::string& scope, const Message& newer, Time now, Observer& observer);
   void append(Entry entry);
   MessageRef unlink(Lane& lane, std::uint32_t index);
   void remove(Lane& lane, std::uint32_t index, Fate fate, Observer& observer);
@@ -138,6 +148,7 @@ class Mailbox {
 
   std::array<Lane, priority_names.size()> lanes_;
   std::unique_ptr<TextMap<Place>> by_dedup_key_;
+  std::unique_ptr<RecentKeys> recent_keys_;  ///< Of messages to the user. They are not saved.
   std::size_t size_ = 0;
   std::size_t bytes_ = 0;
   Time next_expiry_ = never;

@@ -9,10 +9,22 @@ namespace ramen {
 /// How much of something all threads together are using.
 class Quota {
  public:
-  std::size_t used() const { return used_.load(std::memory_order_relaxed); }
+  /// What is used of it is used of `whole` too.
+  explicit Quota(Quota* whole) : whole_(whole) {}
+  Quota() = default;
+
+  std::size_t used() const { return used_.load(std::memory_order_acquire); }
 
  private:
   friend class Charge;
+
+  void add(std::size_t amount) {
+    // This one comes last: once nothing of it is used, another thread may destroy it.
+    if (whole_) whole_->add(amount);
+    used_.fetch_add(amount, std::memory_order_release);
+  }
+
+  Quota* whole_ = nullptr;
   std::atomic<std::size_t> used_ = 0;
 };
 
@@ -33,7 +45,7 @@ class Charge {
 
   void resize(std::size_t amount) {
     // Unsigned arithmetic wraps, so adding the difference also shrinks.
-    if (amount != amount_) quota_->used_.fetch_add(amount - amount_, std::memory_order_relaxed);
+    if (amount != amount_) quota_->add(amount - amount_);
     amount_ = amount;
   }
 

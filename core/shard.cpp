@@ -13,6 +13,7 @@ Shard::Shard(const Limits& limits, Quotas& quotas, Options options)
       quotas_(quotas),
       options_(options),
       entry_bytes_(quotas.stored_bytes, 0),
+      subscription_bytes_(quotas.subscription_bytes, 0),
       device_count_(quotas.devices, 0) {
   for (Quota& quota : quotas.event_subscribers) event_subscribers_.emplace_back(quota, 0);
 }
@@ -37,6 +38,10 @@ void Shard::deliver(std::span<const Publication> publications, Time now) {
 
 /// The messages share a topic. Reaching a subscriber's memory costs more than queueing, so each is visited once.
 void Shard::fan_out(std::span<const MessageRef> messages, Time now) {
+  if (messages.front()->topic() == loss_topic) {
+    for (const MessageRef& notice : messages) pass_on_loss(notice, now);
+    return;
+  }
   index_.match(messages.front()->topic(), [&](Device& device) { enqueue(*device.user, &device, messages, now); });
 }
 
@@ -58,6 +63,11 @@ void Shard::route(const MessageRef& message, const std::vector<std::string>& use
     for (const auto& device : user.devices) {
       if (!device->profile.name.matches(*message)) continue;
       matched = true;
+      if (user.waiting) {
+        // A device that has only subscribed has yet to claim what waits.
+        Witness witness(*this, user, nullptr, now);
+        user.waiting->replace_waiting(*message, device->profile.name.device, device->profile.name.app, now, witness);
+      }
       enqueue(user, device.get(), {&message, 1}, now);
     }
     if (!matched) enqueue(user, nullptr, {&message, 1}, now);
@@ -80,6 +90,10 @@ void Shard::enqueue(User& user, Device* device, std::span<const MessageRef> mess
 }
 
 Device& Shard::connect(const ConnectRequest& request, Receiver& receiver, Time now) {
+  const Device* known = find_device(request.key);
+  const Seq last_seq = known ? known->mailbox.last_seq() : 0;
+  if (request.seq > std::max(last_seq, max_unknown_seq)) throw unknown_seq(request.seq, last_seq);
+  if (request.topics) check_room_for(request.key, *request.topics);
   Device& device = make_device(request.key, request.ephemeral, now);
   detach(device, CloseReason::replaced);
   device.mailbox.close();
@@ -101,26 +115,6 @@ Device& Shard::connect(const ConnectRequest& request, Receiver& receiver, Time n
   report_presence(device, std::nullopt);
   touch(device, now);
   return device;
-}
-
-void Shard::apply_topics(Device& device, const ConnectRequest& request, Time now) {
-  TopicSet kept = device.profile.topics;
-  TopicSet lost;
-  for (const auto& topic : device.profile.topics.list()) {
-    if (!request.allowed || request.allowed->covers(topic)) continue;
-    kept.remove(topic);
-    lost.add(topic);
-  }
-  set_topics(device, request.topics.value_or(kept));
-  if (!request.allowed) return;
-  Witness witness(*this, device, now);
-  device.mailbox.revoke(
-      [&](const Message& message) {
-        const auto topic = message.topic();
-        if (topic.empty()) return false;
-        return !request.allowed->covers(topic) || (lost.covers(topic) && !device.profile.topics.covers(topic));
-      },
-      witness);
 }
 
 /// Messages wait only while no device matches, so a device that finds some has never been sent anything.
@@ -176,31 +170,6 @@ std::size_t Shard::ack(const DeviceKey& key, Seq seq, Time now) {
   if (seq > 0) device->profile.last_ack = now;
   touch(*device, now);
   return device->mailbox.size();
-}
-
-Device* Shard::change_topics(const TopicChange& change, Time now) {
-  Device* device = find_device(change.key);
-  if (change.kind == TopicChange::Kind::read || (!device && change.kind == TopicChange::Kind::remove)) return device;
-  TopicSet topics = device ? device->profile.topics : TopicSet();
-  if (change.kind == TopicChange::Kind::add) {
-    topics.add(change.topic);
-    topics.check_size(limits_);
-  } else {
-    topics.remove(change.topic);
-  }
-  if (!device) device = &make_device(change.key, change.ephemeral, now);
-  set_topics(*device, std::move(topics));
-  touch(*device, now);
-  return device;
-}
-
-void Shard::set_topics(Device& device, TopicSet topics) {
-  if (topics == device.profile.topics) return;
-  count_event_subscriber(device.profile.topics, false);
-  count_event_subscriber(topics, true);
-  device.profile.topics = std::move(topics);
-  index_.assign(device, device.profile.topics);
-  mark_unsaved(device);
 }
 
 UserReport Shard::report(std::string_view name, std::string_view device_id, Time now) {
@@ -278,6 +247,7 @@ void Shard::mark_unsaved(Device& device) {
 void Shard::update_charges() {
   constexpr std::size_t bytes_per_entry = 24;
   entry_bytes_.resize(stats_.pending * bytes_per_entry + waiting_mailboxes_ * (sizeof(Mailbox) + 2 * sizeof(User)));
+  subscription_bytes_.resize(topic_bytes_ + index_.footprint());
 }
 
 }  // namespace ramen

@@ -9,6 +9,7 @@
 #include "core/event.hpp"
 #include "core/internal_users.hpp"
 #include "core/quota.hpp"
+#include "core/shares.hpp"
 #include "core/stats.hpp"
 #include "core/text.hpp"
 #include "core/topic_index.hpp"
@@ -25,6 +26,8 @@ inline std::size_t shard_of(std::string_view user, std::size_t shards) {
 /// What all shards draw on.
 struct Quotas {
   Quota stored_bytes;
+  Quota subscription_bytes{&stored_bytes};
+  Shares<Quota> client_bytes;  ///< Of `stored_bytes`, what each user's tokens have posted. For one thread at a time.
   Quota devices;
   std::array<Quota, event_topics.size()> event_subscribers;
 };
@@ -57,10 +60,10 @@ class Shard {
   /// `listener` hears of the events that have a subscriber in any shard. It must not call this one.
   void on_event(std::function<void(const Event&)> listener) { event_listener_ = std::move(listener); }
 
-  /// Puts a message in the mailboxes of its recipients here. Positions must rise from call to call.
+  /// Puts messages in the mailboxes of their recipients here. Positions must rise from call to call.
   void deliver(std::span<const Publication> publications, Time now);
 
-  /// Gives the device to `receiver`, in place of any other. Throws `Error` if there is no room for a new device.
+  /// Gives the device to `receiver`, in place of any other. Throws `Error` past a limit, having changed nothing.
   Device& connect(const ConnectRequest& request, Receiver& receiver, Time now);
   void disconnect(Device& device, Time now, CloseReason reason = CloseReason::closed);
 
@@ -81,6 +84,9 @@ class Shard {
   bool sweep(Time now, std::size_t max_users);
 
   const MailboxStats& stats() const { return stats_; }
+
+  /// How many messages have expired in each queue before they were taken, since this was last called.
+  TextMap<std::size_t> take_expired() { return std::exchange(expired_in_queues_, {}); }
 
   // Saving and restoring.
 
@@ -111,8 +117,6 @@ class Shard {
   Device& make_device(const DeviceKey& key, bool ephemeral, Time now);
   Device& add_device(User& user);
   void remove_device(Device& device, Time now);
-  void set_topics(Device& device, TopicSet topics);
-  void apply_topics(Device& device, const ConnectRequest& request, Time now);
   void touch(Device& device, Time now);
   Time forget_time(const Device& device) const;
   void expire(User& user, Time now);
@@ -122,6 +126,12 @@ class Shard {
   void mark_unsaved(Device& device);
   void update_charges();
   void detach(Device& device, CloseReason reason);
+
+  // shard_topics.cpp
+  void check_room_for(const DeviceKey& key, const TopicSet& topics);
+  void set_topics(Device& device, TopicSet topics);
+  void apply_topics(Device& device, const ConnectRequest& request, Time now);
+  void pass_on_loss(const MessageRef& notice, Time now);
 
   // shard_events.cpp
   bool is_wanted(EventKind kind, const User& user) const;
@@ -140,12 +150,15 @@ class Shard {
   Position position_ = 0;                               ///< Of the last message delivered.
   std::uint64_t stamp_ = 0;                             ///< Of the last change that must be saved.
   std::size_t waiting_mailboxes_ = 0;
+  std::size_t topic_bytes_ = 0;  ///< Of the devices' own copies.
   Charge entry_bytes_;
+  Charge subscription_bytes_;
   Charge device_count_;
   std::vector<Charge> event_subscribers_;
   std::function<void(const Event&)> event_listener_;
   bool restoring_ = false;
   MailboxStats stats_;
+  TextMap<std::size_t> expired_in_queues_;
 };
 
 }  // namespace ramen

@@ -19,7 +19,7 @@ Device& Shard::make_device(const DeviceKey& key, bool ephemeral, Time now) {
   User& user = make_user(key.user);
   while (user.devices.size() >= limits_.user_devices) {
     const auto claim_to_stay = [](const auto& device) {
-      return std::tuple(!device->profile.ephemeral, device->receiver != nullptr, device->profile.last_seen);
+      return std::tuple(device->receiver != nullptr, !device->profile.ephemeral, device->profile.last_seen);
     };
     remove_device(**std::ranges::min_element(user.devices, {}, claim_to_stay), now);
   }
@@ -44,8 +44,7 @@ void Shard::remove_device(Device& device, Time now) {
   detach(device, CloseReason::revoked);
   Witness witness(*this, device, now);
   device.mailbox.revoke([](const Message&) { return true; }, witness);
-  count_event_subscriber(device.profile.topics, false);
-  index_.remove(device);
+  set_topics(device, {});
   std::erase_if(user.devices, [&device](const auto& each) { return each.get() == &device; });
   if (!user.is_queue) device_count_.resize(--stats_.devices);
   mark_dirty(user);

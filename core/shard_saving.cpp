@@ -72,6 +72,7 @@ void Shard::restore(std::vector<UserState> states, std::span<const Publication> 
       device.reserved_seq = saved.mailbox.last_seq + seq_block;
       stats_.pending += device.mailbox.size();
       count_event_subscriber(device.profile.topics, true);
+      topic_bytes_ += device.profile.topics.footprint();
       if (saved.online) disconnect(device, now, CloseReason::vanished);
       subscribers.push_back(&device);
     }

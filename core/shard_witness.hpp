@@ -22,9 +22,15 @@ class Shard::Witness final : public Mailbox::Observer {
     } else if (device_) {
       auto& undelivered = device_->profile.undelivered;
       // Trimming in bulk keeps a mailbox that overflows all the time cheap.
-      if (undelivered.size() == 2 * DeviceProfile::undelivered_kept) device_->profile.trim_undelivered();
+      constexpr std::size_t most = DeviceProfile::undelivered_kept + 8;
+      if (undelivered.size() == DeviceProfile::undelivered_kept) undelivered.reserve(most);
+      if (undelivered.size() >= most) device_->profile.trim_undelivered();
       undelivered.push_back({message.id, std::string(message.type()), now_, ever_sent, fate});
     }
+  }
+
+  void on_missed() override {
+    if (user_.is_queue) ++shard_.expired_in_queues_[*user_.name];
   }
 
   void on_full() override {

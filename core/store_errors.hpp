@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/delivery.hpp"
 #include "core/error.hpp"
 #include "core/limits.hpp"
 #include "core/message_id.hpp"
@@ -7,7 +8,8 @@
 /// The refusals that every store gives in the same words.
 namespace ramen {
 
-inline Error unknown_seq(std::uint64_t seq, std::uint64_t last_seq) {
+inline Error unknown_seq(Seq seq, Seq last_seq) {
+  if (seq > max_unknown_seq) return invalid("seq", "seq is {}, which is over 2^52 and was never given", seq);
   return {Status::conflict, "unknown_seq", "seq is {}; the highest number that this device was given is {}", seq,
           last_seq};
 }

@@ -6,6 +6,13 @@
 #include "core/text.hpp"
 
 namespace ramen {
+namespace {
+
+bool is_wildcard(std::string_view token) {
+  return token == "*" || token == "#" || token == "+";
+}
+
+}  // namespace
 
 bool covers(std::string_view held, std::string_view topic) {
   if (held == root_topic) return !is_reserved(topic);
@@ -41,6 +48,20 @@ void check_topic(std::string_view topic, const Limits& limits) {
   }
 }
 
+bool looks_like_pattern(std::string_view topic) {
+  const auto tokens = split(topic, '/');
+  return tokens.size() > 1 && std::ranges::any_of(tokens, is_wildcard);
+}
+
+void check_subscription(std::string_view topic, const Limits& limits) {
+  check_topic(topic, limits);
+  if (!looks_like_pattern(topic)) return;
+  const auto tokens = split(topic, '/');
+  const auto start = static_cast<std::size_t>(std::ranges::find_if(tokens, is_wildcard)->data() - topic.data());
+  throw invalid("topic", "topic {} is a pattern, and there are no wildcards: {} already covers all beneath it",
+                excerpt(topic), excerpt(start == 0 ? root_topic : topic.substr(0, start - 1)));
+}
+
 void check_publish_topic(std::string_view topic, const Limits& limits) {
   check_topic(topic, limits);
   if (topic == root_topic) throw invalid("topic", "topic \"*\" is the root, which is only for subscribing");
@@ -61,6 +82,12 @@ void TopicSet::remove(std::string_view topic) {
 
 bool TopicSet::covers(std::string_view topic) const {
   return std::ranges::any_of(topics_, [topic](const std::string& held) { return ramen::covers(held, topic); });
+}
+
+std::size_t TopicSet::text_bytes() const {
+  std::size_t bytes = 0;
+  for (const auto& topic : topics_) bytes += topic.size();
+  return bytes;
 }
 
 void TopicSet::check_size(const Limits& limits) const {

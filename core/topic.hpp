@@ -12,6 +12,10 @@ namespace ramen {
 
 inline constexpr std::string_view root_topic = "*";
 
+/// A notice, which no device is sent: messages at or below the topic in its dedup key were lost on their way here.
+/// The subscribers that they may have been for get a gap, and relays get the notice.
+inline constexpr std::string_view loss_topic = "$relay/loss";
+
 /// Whether it is one of the gateway's own, which the root does not cover.
 inline bool is_reserved(std::string_view topic) {
   return topic.starts_with('$');
@@ -26,8 +30,14 @@ std::vector<std::string_view> covering_topics(std::string_view topic);
 /// Throws unless `token` can be one token of a topic. `field` names it in the error.
 void check_token(std::string_view field, std::string_view token, const Limits& limits);
 
-/// Throws unless `topic` can be subscribed to.
+/// Throws unless `topic` is well formed.
 void check_topic(std::string_view topic, const Limits& limits);
+
+/// Whether it has several tokens, and one of them is a wildcard in other systems: `*`, `#` or `+`.
+bool looks_like_pattern(std::string_view topic);
+
+/// Throws unless `topic` can be subscribed to. A pattern cannot: it would silently get nothing.
+void check_subscription(std::string_view topic, const Limits& limits);
 
 /// Throws unless a backend can publish on `topic`.
 void check_publish_topic(std::string_view topic, const Limits& limits);
@@ -43,6 +53,10 @@ class TopicSet {
 
   bool covers(std::string_view topic) const;
   const std::vector<std::string>& list() const { return topics_; }
+  std::size_t text_bytes() const;
+
+  /// Roughly the memory that a subscriber's copy takes, with its places in an index.
+  std::size_t footprint() const { return text_bytes() + 64 * topics_.size(); }
 
   /// Throws if one device may not hold this many.
   void check_size(const Limits& limits) const;

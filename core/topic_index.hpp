@@ -46,23 +46,38 @@ class TopicIndex {
   /// Calls `visit` once for each subscriber that covers `topic`. `visit` must not change the index.
   template <class Visit>
   void match(std::string_view topic, Visit&& visit) const {
-    if (!is_reserved(topic)) {
-      for (const Member& member : root_.members) visit(*member.subscriber);
-    }
-    for (const Node* node = &root_; !topic.empty();) {
-      const auto token = topic.substr(0, topic.find('/'));
-      const auto child = node->children.find(token);
-      if (child == node->children.end()) return;
-      node = child->second.get();
-      for (const Member& member : node->members) visit(*member.subscriber);
-      topic.remove_prefix(std::min(topic.size(), token.size() + 1));
+    descend(topic, visit);
+  }
+
+  /// The same, and also for each subscription that `topic` covers.
+  template <class Visit>
+  void overlap(std::string_view topic, Visit&& visit) const {
+    std::vector<const Node*> open{descend(topic == root_topic ? "" : topic, visit)};
+    while (!open.empty() && open.back()) {
+      const Node* node = open.back();
+      open.pop_back();
+      for (const auto& [token, child] : node->children) {
+        if (node == &root_ && is_reserved(token)) continue;
+        for (const Member& member : child->members) visit(*member.subscriber);
+        open.push_back(child.get());
+      }
     }
   }
 
   /// The nodes below the root.
   std::size_t node_count() const { return node_count_; }
 
+  /// Roughly the memory that they take.
+  std::size_t footprint() const { return node_count_ * node_bytes + token_bytes_; }
+
+  /// The most that one topic adds to that.
+  static std::size_t footprint_of(std::string_view topic) {
+    return topic.size() + node_bytes * static_cast<std::size_t>(1 + std::ranges::count(topic, '/'));
+  }
+
  private:
+  static constexpr std::size_t node_bytes = 256;
+
   struct Node;
   struct Holding {
     Node* node;
@@ -79,6 +94,24 @@ class TopicIndex {
     std::vector<Member> members;
   };
 
+  /// Visits the subscribers on the way down to `topic`, and gives its node if it has one.
+  template <class Visit>
+  const Node* descend(std::string_view topic, Visit& visit) const {
+    if (!is_reserved(topic)) {
+      for (const Member& member : root_.members) visit(*member.subscriber);
+    }
+    const Node* node = &root_;
+    while (!topic.empty()) {
+      const auto token = topic.substr(0, topic.find('/'));
+      const auto child = node->children.find(token);
+      if (child == node->children.end()) return nullptr;
+      node = child->second.get();
+      for (const Member& member : node->members) visit(*member.subscriber);
+      topic.remove_prefix(std::min(topic.size(), token.size() + 1));
+    }
+    return node;
+  }
+
   Node& make_node(std::string_view topic) {
     Node* node = &root_;
     if (topic == root_topic) return *node;
@@ -89,6 +122,7 @@ class TopicIndex {
         child->parent = node;
         child->token = &key;
         ++node_count_;
+        token_bytes_ += key.size();
       }
       node = child.get();
     }
@@ -98,6 +132,7 @@ class TopicIndex {
   void prune(Node* node) {
     while (node->parent && node->members.empty() && node->children.empty()) {
       Node* parent = node->parent;
+      token_bytes_ -= node->token->size();
       parent->children.erase(parent->children.find(*node->token));
       --node_count_;
       node = parent;
@@ -107,6 +142,7 @@ class TopicIndex {
   Node root_;
   std::unordered_map<const Subscriber*, std::vector<Holding>> holdings_;
   std::size_t node_count_ = 0;
+  std::size_t token_bytes_ = 0;
 };
 
 }  // namespace ramen

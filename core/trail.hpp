@@ -6,9 +6,16 @@
 
 #include "core/text.hpp"
 
-/// A message's trail names the trigger rules and the relaying gateways that led to it, so that each can tell when it
-/// has come round again. It is their marks, joined by commas.
+/// A message's trail names the trigger rules, relaying gateways and regions that led to it, so that each can tell
+/// when it has come round again. It is their marks, joined by commas.
 namespace ramen::trail {
+
+/// The last mark of what another region has forwarded. A rule's starts with 'r', and a relaying gateway's with 'g'.
+inline constexpr std::string_view forwarded = "f";
+
+inline std::string_view last_mark(std::string_view trail) {
+  return trail.substr(trail.rfind(',') + 1);
+}
 
 inline bool has(std::string_view trail, std::string_view mark) {
   const auto marks = split(trail, ',');

@@ -70,10 +70,11 @@ std::string chat_frame(const ChatMessage& message, ChatFrames frames) {
   return ws::frame(fmt::format(R"({},"created_time":{}}})", fields, created_at), ws::Opcode::binary);
 }
 
-std::string history_answer(const HistoryPage& page) {
-  return fmt::format(R"({{"messages":{}}})", json_array(page.messages, [](const ChatMessage& message) {
-                       return std::string_view(message.json);
-                     }));
+std::string history_piece(const std::vector<ChatMessage>& messages, bool is_first, bool is_last) {
+  std::string out = is_first ? R"({"messages":[)" : "";
+  for (const ChatMessage& message : messages)
+    out.append(std::exchange(is_first, false) ? "" : ",").append(message.json);
+  return is_last ? out + "]}" : out;
 }
 
 }  // namespace ramen

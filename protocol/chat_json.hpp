@@ -32,7 +32,7 @@ std::string chat_answer(const ChatMessage& message);
 /// A whole WebSocket frame.
 std::string chat_frame(const ChatMessage& message, ChatFrames frames);
 
-/// `{"messages":[…]}`
-std::string history_answer(const HistoryPage& page);
+/// A piece of `{"messages":[…]}`.
+std::string history_piece(const std::vector<ChatMessage>& messages, bool is_first, bool is_last);
 
 }  // namespace ramen

@@ -29,7 +29,8 @@ std::string read_topic(JsonReader& reader, const Limits& limits) {
 Seq parse_seq(std::string_view field, std::string_view text) {
   const auto seq = parse_unsigned(trimmed(text));
   if (!seq || *seq > max_seq) {
-    throw invalid("seq", "{} is {}; it must be a whole number from 0 to 2^52", field, excerpt(text));
+    throw invalid("seq", "{} is {}; it must be a whole number from 0 to 2^52, or one that was given", field,
+                  excerpt(text));
   }
   return *seq;
 }

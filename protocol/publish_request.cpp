@@ -5,6 +5,7 @@
 
 #include "core/text.hpp"
 #include "core/topic.hpp"
+#include "core/trail.hpp"
 #include "protocol/base64.hpp"
 #include "protocol/fields.hpp"
 #include "protocol/json_text.hpp"
@@ -31,6 +32,7 @@ class PublicationReader {
     });
     check_whole();
     if (ids_) id_ = ids_->next(now);
+    if (!ids_) draft_.trail = trail::extended(draft_.trail, trail::forwarded);
     if (!id_) throw invalid("id", "id must be a UUID");
     publication_.message = make_message(draft_, *id_, now);
     return std::move(publication_);

@@ -15,14 +15,18 @@ void append_delivery(std::string& out, const Delivery& delivery) {
   concatenate(out, "id: ", std::string_view(seq.data(), seq.size()), "\ndata: ", delivery.message->json(), "\n\n");
 }
 
-std::string retry(std::chrono::milliseconds delay) {
-  return fmt::format("retry: {}\n\n", delay.count());
+std::string_view heartbeat(Heartbeat kind) {
+  return kind == Heartbeat::event ? "event: ping\ndata: {}\n\n" : "\n";
 }
 
-std::string bye(CloseReason reason, std::chrono::milliseconds delay) {
-  const bool reconnect = should_reconnect(reason);
-  return fmt::format("{}event: bye\ndata: {{\"reason\":\"{}\",\"reconnect\":{}}}\n\n",
-                     retry(reconnect ? delay : std::chrono::days(1)), name_of(reason), reconnect);
+std::string opening(std::chrono::milliseconds retry, Heartbeat kind) {
+  return fmt::format("retry: {}\n{}", retry.count(), heartbeat(kind));
+}
+
+std::string bye(const Bye& bye, Heartbeat kind) {
+  const std::chrono::milliseconds retry = bye.reconnect ? bye.retry : std::chrono::days(1);
+  return fmt::format("retry: {}\n{}event: bye\ndata: {{{}}}\n\n", retry.count(), kind == Heartbeat::event ? "" : "\n",
+                     bye.fields());
 }
 
 }  // namespace ramen::sse

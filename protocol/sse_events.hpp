@@ -4,20 +4,23 @@
 #include <string>
 #include <string_view>
 
-#include "core/delivery.hpp"
+#include "protocol/bye.hpp"
 
 namespace ramen::sse {
 
-inline constexpr std::string_view heartbeat = "\n";
-inline constexpr std::string_view ping = "event: ping\ndata: {}\n\n";
+/// With `event`, every block has a `data:` line, since some libraries take one without for an empty message.
+enum class Heartbeat : std::uint8_t { line_feed, event };
+
+std::string_view heartbeat(Heartbeat kind);
+
+/// The first block of a stream.
+std::string opening(std::chrono::milliseconds retry, Heartbeat kind);
 
 /// Appends a message or a gap.
 void append_delivery(std::string& out, const Delivery& delivery);
 
-std::string retry(std::chrono::milliseconds delay);
-
-/// A `retry:`, and then the event. `delay` is ignored if the client is to stay away: a stock EventSource reconnects
-/// whatever it is told, so it is given a day.
-std::string bye(CloseReason reason, std::chrono::milliseconds delay);
+/// A `retry:`, and then the event. A stock EventSource reconnects whatever it is told, so one that is to stay away is
+/// given a day.
+std::string bye(const Bye& bye, Heartbeat kind);
 
 }  // namespace ramen::sse

@@ -41,54 +41,88 @@ std::optional<Time> time_of(const Json& claims, const char* name) {
   return Time(Duration(static_cast<Duration::rep>(std::clamp(value->get<double>(), 0.0, far_future) * 1e6)));
 }
 
-void check_signature(const Json& header, std::string_view signed_text, std::string_view signature,
-                     std::span<const TokenKey> keys) {
+/// Gives the key that made it.
+const TokenKey& check_signature(const Json& header, std::string_view signed_text, std::string_view signature,
+                                std::span<const TokenKey> keys) {
   const std::string algorithm = text_of(header, "alg");
   const std::string id = text_of(header, "kid");
-  if (algorithm != "HS256" && algorithm != "RS256" && algorithm != "ES256") {
-    refuse("invalid_algorithm",
-           fmt::format("the token's alg is {}; it must be HS256, RS256 or ES256", excerpt(algorithm)));
+  if (!TokenKey::knows(algorithm)) {
+    refuse("invalid_algorithm", fmt::format("the token's alg is {}; it must be one of HMAC, RSA, ECDSA or EdDSA, such "
+                                            "as HS256, RS256 or ES256",
+                                            excerpt(algorithm)));
   }
   if (find(header, "crit")) refuse("invalid_token", "the token has a crit header, and no extension is supported");
   const std::string bytes = decode_base64(signature).value_or("");
   bool tried = false;
   bool named = false;
   for (const TokenKey& key : keys) {
-    if (key.algorithm() != algorithm || (!id.empty() && !key.id().empty() && key.id() != id)) continue;
-    if (key.verify(signed_text, bytes)) return;
+    if (!key.fits(algorithm) || (!id.empty() && !key.id().empty() && key.id() != id)) continue;
+    if (key.verify(algorithm, signed_text, bytes)) return key;
     tried = true;
     named = named || key.id() == id;
   }
-  if (algorithm == "HS256" && !tried)
-    refuse("invalid_algorithm", "the token's alg is HS256, and the gateway has no --jwt-secret");
-  if (algorithm == "HS256" || named) refuse("invalid_signature", "the token's signature does not match");
+  const bool uses_secret = algorithm.starts_with("HS");
+  if (uses_secret && !tried)
+    refuse("invalid_algorithm", fmt::format("the token's alg is {}, and the gateway has no --jwt-secret", algorithm));
+  if (uses_secret || named) refuse("invalid_signature", "the token's signature does not match");
   if (tried) refuse(unknown_key_code, "the token's signature matches no known key");
   refuse(unknown_key_code,
          fmt::format("the gateway has no key for the token's alg {} and kid {}", algorithm, excerpt(id)));
+}
+
+/// Some providers' access tokens have no `aud`, and name the app that asked for them.
+bool is_for(const Json& claims, const std::string& audience) {
+  const auto names_it = [&](const char* claim) {
+    const Json* value = find(claims, claim);
+    // Iterating over a single value gives that value.
+    return value && !value->is_object() && std::find(value->begin(), value->end(), audience) != value->end();
+  };
+  return find(claims, "aud") ? names_it("aud") : names_it("client_id") || names_it("azp");
 }
 
 void check_parties(const Json& claims, const TokenRules& rules) {
   if (!rules.issuer.empty() && text_of(claims, "iss") != rules.issuer) {
     refuse("invalid_issuer", "the token's iss is not the issuer in --jwt-issuer");
   }
-  if (rules.audience.empty()) return;
-  const Json* audience = find(claims, "aud");
-  // Iterating over a single value gives that value.
-  if (!audience || audience->is_object() ||
-      std::find(audience->begin(), audience->end(), rules.audience) == audience->end()) {
-    refuse("invalid_audience", "the token's aud does not include the audience in --jwt-audience");
+  if (rules.checks_audience() && !is_for(claims, rules.audience)) {
+    refuse("invalid_audience", "the token's aud, or lacking that its client_id or azp, is not that of --jwt-audience");
   }
 }
 
-TopicSet read_topics(const Json& claims, const Limits& limits) {
+/// A namespaced claim's name holds dots too, so each dot is tried as the start of a path.
+const Json* find_claim(const Json& object, const std::string& name) {
+  if (const Json* value = find(object, name.c_str())) return value;
+  for (auto dot = name.find('.'); dot != name.npos; dot = name.find('.', dot + 1)) {
+    if (const Json* outer = find(object, name.substr(0, dot).c_str())) return find_claim(*outer, name.substr(dot + 1));
+  }
+  return nullptr;
+}
+
+/// Words that are no topics are passed over, since a claim such as `scope` holds other things too.
+TopicSet read_topic_words(std::string_view words, const Limits& limits) {
   TopicSet topics;
-  const Json* list = find(claims, "topics");
+  for (const auto word : split(words, ' ')) {
+    try {
+      check_topic(word, limits);
+    } catch (const Error&) {
+      continue;
+    }
+    topics.add(word);
+  }
+  return topics;
+}
+
+TopicSet read_topics(const Json& claims, const std::string& name, const Limits& limits) {
+  TopicSet topics;
+  const Json* list = find_claim(claims, name);
   if (!list) return topics;
-  if (!list->is_array()) throw invalid("topics", "topics is not an array");
+  if (list->is_string()) return read_topic_words(list->get_ref<const std::string&>(), limits);
+  if (!list->is_array()) throw invalid("topics", "{} is neither an array nor a string", name);
   for (const Json& item : *list) {
     std::string topic;
     for (const Json& part : item) {
-      if (!part.is_string() || item.is_object()) throw invalid("topics", "topics holds something that is not a topic");
+      if (!part.is_string() || item.is_object())
+        throw invalid("topics", "{} holds something that is not a topic", name);
       if (item.is_array()) check_token("topic", part.get_ref<const std::string&>(), limits);
       topic.append(topic.empty() ? "" : "/").append(part.get_ref<const std::string&>());
     }
@@ -104,7 +138,8 @@ Caller verify_token(std::string_view token, std::span<const TokenKey> keys, cons
                     const Limits& limits, Time now) {
   const auto parts = split(token, '.');
   if (parts.size() != 3) refuse("invalid_credential", "the credential is neither a known API key nor a JWT token");
-  check_signature(read_part(parts[0], "header"), token.substr(0, token.rfind('.')), parts[2], keys);
+  const TokenKey& key =
+      check_signature(read_part(parts[0], "header"), token.substr(0, token.rfind('.')), parts[2], keys);
 
   const Json claims = read_part(parts[1], "payload");
   const auto expires_at = time_of(claims, "exp");
@@ -116,12 +151,13 @@ Caller verify_token(std::string_view token, std::span<const TokenKey> keys, cons
   }
   check_parties(claims, rules);
 
-  Caller client{Caller::Role::client, text_of(claims, "sub"), text_of(claims, "name"), {}, *expires_at};
+  Caller client{Caller::Role::client, text_of(claims, "sub"), text_of(claims, "name"), {},
+                *expires_at,          key.fingerprint()};
   client.display_name = std::string(truncated(client.display_name, limits.name_bytes));
   try {
     if (!find(claims, "sub")) throw invalid("sub", "sub is missing");
     check_name("sub", client.user, limits);
-    client.topics = read_topics(claims, limits);
+    client.topics = read_topics(claims, rules.topics_claim, limits);
   } catch (const Error& error) {
     refuse("invalid_token", "in the token, " + error.message);
   }
@@ -133,10 +169,10 @@ std::string mint_token(const Caller& client, std::string_view secret, const Toke
   Json claims{{"sub", client.user},
               {"iat", std::chrono::floor<seconds>(now).time_since_epoch().count()},
               {"exp", std::chrono::ceil<seconds>(client.expires_at).time_since_epoch().count()}};
-  if (client.topics) claims["topics"] = client.topics->list();
+  if (client.topics) claims[rules.topics_claim] = client.topics->list();
   if (!client.display_name.empty()) claims["name"] = client.display_name;
   if (!rules.issuer.empty()) claims["iss"] = rules.issuer;
-  if (!rules.audience.empty()) claims["aud"] = rules.audience;
+  if (rules.checks_audience()) claims["aud"] = rules.audience;
   const std::string text = encode_base64url(R"({"alg":"HS256","typ":"JWT"})") + "." + encode_base64url(claims.dump());
   return text + "." + encode_base64url(hmac_sha256(secret, text));
 }

@@ -11,8 +11,11 @@ namespace ramen {
 
 /// What a token must say. An empty text asks nothing.
 struct TokenRules {
+  bool checks_audience() const { return !audience.empty() && audience != "*"; }
+
   std::string issuer;
   std::string audience;
+  std::string topics_claim = "topics";  ///< A claim's name, or else a path of names joined by dots.
 };
 
 /// The code of the error for a token that some key not in the list might verify.

@@ -1,148 +1,203 @@
 #include "protocol/token_key.hpp"
 
-#include <openssl/core_names.h>
+#include <fmt/core.h>
 #include <openssl/ec.h>
 #include <openssl/err.h>
 #include <openssl/hmac.h>
-#include <openssl/param_build.h>
 #include <openssl/pem.h>
 
+#include <algorithm>
 #include <array>
-#include <nlohmann/json.hpp>
 #include <stdexcept>
 
-#include "protocol/base64.hpp"
+#include "core/text.hpp"
+#include "protocol/openssl.hpp"
 
 namespace ramen {
 namespace {
 
-template <class T>
-std::unique_ptr<T, void (*)(T*)> own(T* pointer, void (*release)(T*)) {
-  return {pointer, release};
+using openssl::big_number;
+using openssl::bytes_of;
+using openssl::own;
+
+struct Algorithm {
+  std::string_view name;
+  std::string_view key_kind;
+  const EVP_MD* (*digest)();
+};
+
+constexpr std::array<Algorithm, 17> algorithms{{
+    {"HS256", "secret", EVP_sha256},
+    {"HS384", "secret", EVP_sha384},
+    {"HS512", "secret", EVP_sha512},
+    {"RS256", "RSA", EVP_sha256},
+    {"RS384", "RSA", EVP_sha384},
+    {"RS512", "RSA", EVP_sha512},
+    {"PS256", "RSA", EVP_sha256},
+    {"PS384", "RSA", EVP_sha384},
+    {"PS512", "RSA", EVP_sha512},
+    {"ES256", SN_X9_62_prime256v1, EVP_sha256},
+    {"ES384", SN_secp384r1, EVP_sha384},
+    {"ES512", SN_secp521r1, EVP_sha512},
+    {"ES256K", SN_secp256k1, EVP_sha256},
+    {"EdDSA", SN_ED25519, nullptr},
+    {"EdDSA", SN_ED448, nullptr},
+    {"Ed25519", SN_ED25519, nullptr},
+    {"Ed448", SN_ED448, nullptr},
+}};
+
+const Algorithm* find_algorithm(std::string_view name, std::string_view key_kind) {
+  const auto* found = std::ranges::find_if(
+      algorithms, [&](const Algorithm& each) { return each.name == name && each.key_kind == key_kind; });
+  return found == algorithms.end() ? nullptr : found;
 }
 
-const unsigned char* bytes_of(std::string_view text) {
-  return reinterpret_cast<const unsigned char*>(text.data());
-}
-
-BIGNUM* big_number(std::string_view bytes) {
-  return BN_bin2bn(bytes_of(bytes), static_cast<int>(bytes.size()), nullptr);
-}
-
-std::string jwk_text(const nlohmann::json& key, const char* name) {
-  return key.contains(name) && key[name].is_string() ? key[name].get<std::string>() : "";
-}
-
-EVP_PKEY* key_from_jwk(const nlohmann::json& jwk) {
-  const auto field = [&](const char* name) { return decode_base64(jwk_text(jwk, name)).value_or(""); };
-  const std::string type = jwk_text(jwk, "kty");
-  const auto n = own(big_number(field("n")), BN_free);
-  const auto e = own(big_number(field("e")), BN_free);
-  const std::string point = "\x04" + field("x") + field("y");
-  const auto builder = own(OSSL_PARAM_BLD_new(), OSSL_PARAM_BLD_free);
-  if (type == "RSA") {
-    OSSL_PARAM_BLD_push_BN(builder.get(), OSSL_PKEY_PARAM_RSA_N, n.get());
-    OSSL_PARAM_BLD_push_BN(builder.get(), OSSL_PKEY_PARAM_RSA_E, e.get());
-  } else if (type == "EC" && jwk_text(jwk, "crv") == "P-256") {
-    OSSL_PARAM_BLD_push_utf8_string(builder.get(), OSSL_PKEY_PARAM_GROUP_NAME, SN_X9_62_prime256v1, 0);
-    OSSL_PARAM_BLD_push_octet_string(builder.get(), OSSL_PKEY_PARAM_PUB_KEY, point.data(), point.size());
-  } else {
-    return nullptr;
-  }
-  const auto parameters = own(OSSL_PARAM_BLD_to_param(builder.get()), OSSL_PARAM_free);
-  const auto context = own(EVP_PKEY_CTX_new_from_name(nullptr, type.c_str(), nullptr), EVP_PKEY_CTX_free);
-  EVP_PKEY* key = nullptr;
-  if (EVP_PKEY_fromdata_init(context.get()) == 1)
-    EVP_PKEY_fromdata(context.get(), &key, EVP_PKEY_PUBLIC_KEY, parameters.get());
-  return key;
-}
-
-/// A token has the two numbers side by side; OpenSSL wants DER.
-std::string ecdsa_der(std::string_view signature) {
-  if (signature.size() != 64) return {};
-  const auto pair = own(ECDSA_SIG_new(), ECDSA_SIG_free);
-  ECDSA_SIG_set0(pair.get(), big_number(signature.substr(0, 32)), big_number(signature.substr(32)));
-  std::string der(static_cast<std::size_t>(i2d_ECDSA_SIG(pair.get(), nullptr)), '\0');
-  auto* out = reinterpret_cast<unsigned char*>(der.data());
-  i2d_ECDSA_SIG(pair.get(), &out);
-  return der;
-}
-
-}  // namespace
-
-TokenKey::TokenKey(EVP_PKEY* key, std::string id) : id_(std::move(id)), key_(key, EVP_PKEY_free) {
-  std::array<char, 64> group{};
-  if (key && EVP_PKEY_is_a(key, "RSA") && EVP_PKEY_get_bits(key) >= 2048) {
-    algorithm_ = "RS256";
-  } else if (key && EVP_PKEY_get_group_name(key, group.data(), group.size(), nullptr) == 1 &&
-             std::string_view(group.data()) == SN_X9_62_prime256v1) {
-    algorithm_ = "ES256";
-  }
-  ERR_clear_error();
-}
-
-TokenKey TokenKey::from_secret(std::string_view secret) {
-  TokenKey key;
-  key.algorithm_ = "HS256";
-  key.secret_ = secret;
-  return key;
-}
-
-TokenKey TokenKey::from_pem(std::string_view pem) {
-  const auto input = own(BIO_new_mem_buf(pem.data(), static_cast<int>(pem.size())), BIO_vfree);
-  if (pem.find("PRIVATE KEY") != std::string_view::npos) {
-    throw std::runtime_error("it holds a private key; give the public one (openssl pkey -pubout)");
-  }
-  const bool is_certificate = pem.find("BEGIN CERTIFICATE") != std::string_view::npos;
-  const auto certificate =
-      own(is_certificate ? PEM_read_bio_X509(input.get(), nullptr, nullptr, nullptr) : nullptr, X509_free);
-  TokenKey key(certificate ? X509_get_pubkey(certificate.get())
-                           : PEM_read_bio_PUBKEY(input.get(), nullptr, nullptr, nullptr));
-  if (key.algorithm_.empty())
-    throw std::runtime_error("it is not a PEM public key of RSA (2048 bits or more) or P-256");
-  return key;
-}
-
-std::vector<TokenKey> TokenKey::from_jwks(std::string_view json) {
-  const auto set = nlohmann::json::parse(json, nullptr, false);
-  if (!set.contains("keys") || !set["keys"].is_array())
-    throw std::runtime_error("the answer is not a JSON Web Key Set");
-  std::vector<TokenKey> keys;
-  for (const auto& jwk : set["keys"]) {
-    TokenKey key(key_from_jwk(jwk), jwk_text(jwk, "kid"));
-    const auto allows = [&](const char* name, std::string_view value) {
-      return !jwk.contains(name) || jwk_text(jwk, name) == value;
-    };
-    if (!key.algorithm_.empty() && allows("use", "sig") && allows("alg", key.algorithm_))
-      keys.push_back(std::move(key));
-  }
-  return keys;
-}
-
-bool TokenKey::verify(std::string_view text, std::string_view signature) const {
-  if (!key_) return equal_in_constant_time(hmac_sha256(secret_, text), signature);
-  const std::string encoded = algorithm_ == "ES256" ? ecdsa_der(signature) : std::string(signature);
-  const auto context = own(EVP_MD_CTX_new(), EVP_MD_CTX_free);
-  const bool valid =
-      EVP_DigestVerifyInit(context.get(), nullptr, EVP_sha256(), nullptr, key_.get()) == 1 &&
-      EVP_DigestVerify(context.get(), bytes_of(encoded), encoded.size(), bytes_of(text), text.size()) == 1;
-  ERR_clear_error();
-  return valid;
-}
-
-std::string hmac_sha256(std::string_view secret, std::string_view text) {
-  std::string digest(32, '\0');
-  if (!HMAC(EVP_sha256(), secret.data(), static_cast<int>(secret.size()), bytes_of(text), text.size(),
+std::string hmac(const EVP_MD* hash, std::string_view secret, std::string_view text) {
+  std::string digest(static_cast<std::size_t>(EVP_MD_get_size(hash)), '\0');
+  if (!HMAC(hash, secret.data(), static_cast<int>(secret.size()), bytes_of(text), text.size(),
             reinterpret_cast<unsigned char*>(digest.data()), nullptr)) {
     throw std::bad_alloc();
   }
   return digest;
 }
 
+template <class T>
+std::string der_of(const T* value, int (*encode)(const T*, unsigned char**)) {
+  std::string der(static_cast<std::size_t>(std::max(encode(value, nullptr), 0)), '\0');
+  auto* out = reinterpret_cast<unsigned char*>(der.data());
+  encode(value, &out);
+  return der;
+}
+
+/// A token has the two numbers side by side; OpenSSL wants DER.
+std::string ecdsa_der(std::string_view signature, const EVP_PKEY* key) {
+  const auto half = static_cast<std::size_t>(EVP_PKEY_get_bits(key) + 7) / 8;
+  if (signature.size() != 2 * half) return {};
+  const auto pair = own(ECDSA_SIG_new(), ECDSA_SIG_free);
+  ECDSA_SIG_set0(pair.get(), big_number(signature.substr(0, half)), big_number(signature.substr(half)));
+  return der_of(pair.get(), i2d_ECDSA_SIG);
+}
+
+std::string kind_of(const EVP_PKEY* key) {
+  std::array<char, 64> group{};
+  if (EVP_PKEY_is_a(key, "EC")) EVP_PKEY_get_group_name(key, group.data(), group.size(), nullptr);
+  return group[0] != '\0' ? group.data() : EVP_PKEY_get0_type_name(key);
+}
+
+struct PemBlock {
+  std::string label;
+  std::string der;
+};
+
+std::vector<PemBlock> pem_blocks(std::string_view pem) {
+  std::string unindented;
+  for (const auto line : split(pem, '\n')) unindented.append(trimmed(line)).append("\n");
+  const auto input = own(BIO_new_mem_buf(unindented.data(), static_cast<int>(unindented.size())), BIO_vfree);
+  std::vector<PemBlock> blocks;
+  char* label = nullptr;
+  char* headers = nullptr;
+  unsigned char* bytes = nullptr;
+  for (long size = 0; PEM_read_bio(input.get(), &label, &headers, &bytes, &size) == 1;) {
+    blocks.push_back({label, {bytes, bytes + size}});
+    OPENSSL_free(label);
+    OPENSSL_free(headers);
+    OPENSSL_free(bytes);
+  }
+  const bool reached_the_end = ERR_GET_REASON(ERR_peek_last_error()) == PEM_R_NO_START_LINE;
+  ERR_clear_error();
+  if (blocks.empty() || !reached_the_end) throw std::runtime_error("it is not PEM, or a part of it is damaged");
+  return blocks;
+}
+
+}  // namespace
+
+TokenKey::TokenKey(EVP_PKEY* key, std::string id, std::string algorithm)
+    : only_algorithm_(std::move(algorithm)), id_(std::move(id)), key_(key, EVP_PKEY_free) {
+  ERR_clear_error();
+  if (!key) throw std::runtime_error("it is not a public key of RSA, ECDSA or EdDSA");
+  kind_ = kind_of(key);
+  if (kind_ == "RSA" && EVP_PKEY_get_bits(key) < 2048) {
+    throw std::runtime_error(fmt::format("it is RSA of {} bits, and the least is 2048", EVP_PKEY_get_bits(key)));
+  }
+  if (std::ranges::none_of(algorithms, [this](const Algorithm& each) { return fits(each.name); })) {
+    throw std::runtime_error(fmt::format("it is a key of the kind {}{}, which verifies no token", kind_,
+                                         only_algorithm_.empty() ? "" : " for the alg " + excerpt(only_algorithm_)));
+  }
+  fingerprint_ = fingerprint_of(der_of(key, i2d_PUBKEY));
+}
+
+TokenKey TokenKey::from_secret(std::string_view secret) {
+  TokenKey key;
+  key.kind_ = "secret";
+  key.secret_ = secret;
+  key.fingerprint_ = fingerprint_of(secret);
+  return key;
+}
+
+std::vector<TokenKey> TokenKey::from_pem(std::string_view pem) {
+  if (pem.find("PRIVATE KEY") != std::string_view::npos) {
+    throw std::runtime_error("it holds a private key; give the public one (openssl pkey -pubout)");
+  }
+  std::vector<TokenKey> keys;
+  auto previous = own<X509>(nullptr, X509_free);
+  for (const auto& [label, der] : pem_blocks(pem)) {
+    const unsigned char* bytes = bytes_of(der);
+    const auto size = static_cast<long>(der.size());
+    if (label == "RSA PUBLIC KEY") {
+      keys.emplace_back(d2i_PublicKey(EVP_PKEY_RSA, nullptr, &bytes, size));
+    } else if (label != "CERTIFICATE") {
+      keys.emplace_back(d2i_PUBKEY(nullptr, &bytes, size));
+    } else {
+      auto certificate = own(d2i_X509(nullptr, &bytes, size), X509_free);
+      const bool is_issuer =
+          certificate && previous && X509_verify(previous.get(), X509_get0_pubkey(certificate.get())) == 1;
+      if (!is_issuer) keys.emplace_back(X509_get_pubkey(certificate.get()));
+      previous = std::move(certificate);
+    }
+  }
+  return keys;
+}
+
+bool TokenKey::knows(std::string_view algorithm) {
+  return std::ranges::find(algorithms, algorithm, &Algorithm::name) != algorithms.end();
+}
+
+bool TokenKey::fits(std::string_view algorithm) const {
+  const Algorithm* wanted = find_algorithm(algorithm, kind_);
+  if (!wanted || only_algorithm_.empty()) return wanted != nullptr;
+  // EdDSA has two names for one thing.
+  const Algorithm* only = find_algorithm(only_algorithm_, kind_);
+  return only == wanted || (only && !only->digest);
+}
+
+bool TokenKey::verify(std::string_view algorithm, std::string_view text, std::string_view signature) const {
+  if (!fits(algorithm)) return false;
+  const auto digest = find_algorithm(algorithm, kind_)->digest;
+  if (!key_) return equal_in_constant_time(hmac(digest(), secret_, text), signature);
+
+  const std::string encoded = algorithm.starts_with("ES") ? ecdsa_der(signature, key_.get()) : std::string(signature);
+  const auto context = own(EVP_MD_CTX_new(), EVP_MD_CTX_free);
+  EVP_PKEY_CTX* parameters = nullptr;
+  const bool valid =
+      EVP_DigestVerifyInit(context.get(), &parameters, digest ? digest() : nullptr, nullptr, key_.get()) == 1 &&
+      (!algorithm.starts_with("PS") || EVP_PKEY_CTX_set_rsa_padding(parameters, RSA_PKCS1_PSS_PADDING) == 1) &&
+      EVP_DigestVerify(context.get(), bytes_of(encoded), encoded.size(), bytes_of(text), text.size()) == 1;
+  ERR_clear_error();
+  return valid;
+}
+
+std::string hmac_sha256(std::string_view secret, std::string_view text) {
+  return hmac(EVP_sha256(), secret, text);
+}
+
 std::string sha256(std::string_view text) {
   std::string digest(32, '\0');
   if (!SHA256(bytes_of(text), text.size(), reinterpret_cast<unsigned char*>(digest.data()))) throw std::bad_alloc();
   return digest;
+}
+
+std::uint64_t fingerprint_of(std::string_view key) {
+  return stable_hash(sha256(key));
 }
 
 bool equal_in_constant_time(std::string_view a, std::string_view b) {

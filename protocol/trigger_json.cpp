@@ -1,5 +1,6 @@
 #include "protocol/trigger_json.hpp"
 
+#include "protocol/base64.hpp"
 #include "protocol/concatenate.hpp"
 #include "protocol/json_reader.hpp"
 #include "protocol/json_text.hpp"
@@ -77,10 +78,14 @@ class FieldReader {
   std::string written_;
 };
 
-std::string entry_value(std::string_view text, const Limits& limits) {
-  const Payload payload = payload_from(text, limits);
+/// `"NAME":VALUE`, or for bytes that are not text `"NAME_base64":"…"`.
+std::string entry_member(std::string_view name, std::string_view value, const Limits& limits) {
+  if (!is_utf8(name)) throw invalid("entry", "the name of one of the entry's fields is not UTF-8");
+  if (!is_utf8(value))
+    return fmt::format(R"({}:"{}")", json_string(std::string(name) + "_base64"), encode_base64(value));
+  const Payload payload = payload_from(value, limits);
   const bool is_nested = payload.is_json && (payload.bytes[0] == '{' || payload.bytes[0] == '[');
-  return is_nested ? payload.bytes : json_string(text);
+  return fmt::format("{}:{}", json_string(name), is_nested ? payload.bytes : json_string(value));
 }
 
 }  // namespace
@@ -92,15 +97,12 @@ EventFields read_event_fields(std::string_view event, const FieldPaths& paths) {
 std::string stream_event(std::string_view entry_id,
                          const std::vector<std::pair<std::string_view, std::string_view>>& fields,
                          const Limits& limits) {
-  std::string data;
-  if (fields.size() == 1 && fields.front().first == "data") {
-    data = entry_value(fields.front().second, limits);
-  } else {
-    for (const auto& [name, value] : fields)
-      concatenate(data, data.empty() ? "" : ",", json_string(name), ":", entry_value(value, limits));
-    data = '{' + data + '}';
-  }
-  return fmt::format(R"({{"id":{},"data":{}}})", json_string(entry_id), data);
+  std::string members;
+  for (const auto& [name, value] : fields)
+    concatenate(members, members.empty() ? "" : ",", entry_member(name, value, limits));
+  const bool is_only_data = fields.size() == 1 && fields.front().first == "data";
+  return fmt::format(R"({{"id":{},{}}})", json_string(entry_id),
+                     is_only_data ? members : R"("data":{)" + members + '}');
 }
 
 }  // namespace ramen

@@ -62,9 +62,8 @@ std::string heartbeat() {
   return frame("\n");
 }
 
-std::string bye(CloseReason reason) {
-  return frame(
-      fmt::format(R"({{"event":"bye","reason":"{}","reconnect":{}}})", name_of(reason), should_reconnect(reason)));
+std::string bye(const Bye& bye) {
+  return frame(fmt::format(R"({{"event":"bye",{}}})", bye.fields()));
 }
 
 std::string error(const Error& error) {

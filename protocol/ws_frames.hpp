@@ -7,6 +7,7 @@
 #include "core/delivery.hpp"
 #include "core/error.hpp"
 #include "core/topic.hpp"
+#include "protocol/bye.hpp"
 
 /// Whole frames from the gateway, ready for the socket, and the commands that come back.
 namespace ramen::ws {
@@ -20,7 +21,7 @@ void append_delivery(std::string& out, const Delivery& delivery);
 
 std::string heartbeat();
 
-std::string bye(CloseReason reason);
+std::string bye(const Bye& bye);
 std::string error(const Error& error);
 std::string topics(const TopicSet& topics);
 

@@ -1,11 +1,12 @@
 #include "gateway/access/access.hpp"
 
+#include <algorithm>
+
 #include "gateway/app/clock.hpp"
+#include "gateway/config/load.hpp"
 
 namespace ramen {
 namespace {
-
-constexpr std::string_view keys_unavailable_code = "keys_unavailable";
 
 std::string_view bearer_or_token(const Credentials& credentials) {
   constexpr std::string_view scheme = "Bearer ";
@@ -19,30 +20,37 @@ std::string_view bearer_or_token(const Credentials& credentials) {
 
 }  // namespace
 
-Access::Access(const Settings& settings)
-    : settings_(settings), rules_{settings.jwt_issuer, settings.jwt_audience}, key_ring_(settings) {
-  for (const auto& key : settings.api_keys) api_key_digests_.push_back(sha256(key));
+Access::Access(const Settings& settings) : settings_(settings), key_ring_(settings) {
+  reload();
 }
 
-/// Comparing digests hides a key's length too.
-bool Access::is_api_key(std::string_view text) const {
-  const std::string digest = sha256(text);
-  bool known = false;
-  for (const auto& each : api_key_digests_) known = equal_in_constant_time(each, digest) || known;
-  return known;
+void Access::reload() {
+  key_ring_.reload();
+  ApiKeys keys;
+  for (const auto& source : settings_.api_keys) {
+    for (const ApiKey& key : source.get()) {
+      const auto entry = keys.emplace(sha256(key.text), ApiKeyRights{fingerprint_of(key.text), key.scopes}).first;
+      if (entry->second.scopes != key.scopes) throw UsageError("an API key is given twice, with different scopes");
+    }
+  }
+  api_keys_.set(std::make_shared<const ApiKeys>(std::move(keys)));
+  ++reloads_;
 }
 
 Caller Access::authenticate(const Credentials& credentials) const {
   if (settings_.open_mode()) return {};
   const auto credential = credentials.api_key ? *credentials.api_key : bearer_or_token(credentials);
-  if (is_api_key(credential)) {
+  const auto api_keys = api_keys_.get();
+  if (const auto found = api_keys->find(sha256(credential)); found != api_keys->end()) {
     Caller backend;
     backend.role = Caller::Role::backend;
+    backend.key = found->second.fingerprint;
+    backend.scopes = found->second.scopes;
     return backend;
   }
   if (credentials.api_key) throw Error(Status::unauthorized, "invalid_api_key", "X-API-Key is not a known API key");
   try {
-    return verify_token(credential, *key_ring_.keys(), rules_, settings_.limits, time_now());
+    return verify_token(credential, *key_ring_.keys(), settings_.token_rules, settings_.limits, time_now());
   } catch (const Error& error) {
     if (error.code != unknown_key_code || !key_ring_.is_incomplete()) throw;
     throw Error(Status::unavailable, std::string(keys_unavailable_code),
@@ -50,8 +58,23 @@ Caller Access::authenticate(const Credentials& credentials) const {
   }
 }
 
-bool Access::wants_new_keys(const Error& error) {
-  return error.code == unknown_key_code || error.code == keys_unavailable_code;
+bool Access::wants_new_keys(const Error& error) const {
+  return !settings_.jwks_url.empty() && (error.code == unknown_key_code || error.code == keys_unavailable_code);
+}
+
+std::optional<CloseReason> Access::ending_of(const KeyUse& use) const {
+  if (use.role == Caller::Role::anyone) return std::nullopt;
+  if (use.role == Caller::Role::client) {
+    const auto keys = key_ring_.keys();
+    // The user is still welcome, with a token from a present key.
+    if (std::ranges::find(*keys, use.key, &TokenKey::fingerprint) == keys->end()) return CloseReason::token_expired;
+    return std::nullopt;
+  }
+  const auto keys = api_keys_.get();
+  const bool still_may = std::ranges::any_of(*keys, [&use](const auto& key) {
+    return key.second.fingerprint == use.key && key.second.scopes[static_cast<std::size_t>(use.scope)];
+  });
+  return still_may ? std::nullopt : std::optional(CloseReason::revoked);
 }
 
 }  // namespace ramen

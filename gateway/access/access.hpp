@@ -4,6 +4,7 @@
 #include <string_view>
 #include <vector>
 
+#include "core/delivery.hpp"
 #include "gateway/access/key_ring.hpp"
 #include "protocol/token.hpp"
 
@@ -19,23 +20,40 @@ struct Credentials {
 /// The one check of who is asking. Any thread may call it.
 class Access {
  public:
+  /// Throws `UsageError` if a key is given twice with different scopes.
   explicit Access(const Settings& settings);
+
+  /// Takes up what the settings' files hold now. Throws as the constructor does, and then the API keys stay.
+  void reload();
 
   /// Throws a 401; or a 503, if the keys that might verify a token have yet to be fetched.
   Caller authenticate(const Credentials& credentials) const;
 
   /// Whether fetching the keys again might turn `error` into success.
-  static bool wants_new_keys(const Error& error);
+  bool wants_new_keys(const Error& error) const;
+
+  /// Rises whenever a key may have gone. It is never 0.
+  std::uint64_t generation() const { return reloads_ + key_ring_.removals(); }
+
+  /// Why a stream must end, if its key has gone or has lost the scope.
+  std::optional<CloseReason> ending_of(const KeyUse& use) const;
 
   KeyRing& key_ring() { return key_ring_; }
+  const KeyRing& key_ring() const { return key_ring_; }
 
  private:
-  bool is_api_key(std::string_view text) const;
+  struct ApiKeyRights {
+    std::uint64_t fingerprint;
+    Scopes scopes;
+  };
+
+  /// By the key's SHA-256, so that the time of a lookup tells nothing of any key.
+  using ApiKeys = TextMap<ApiKeyRights>;
 
   const Settings& settings_;
-  TokenRules rules_;
-  std::vector<std::string> api_key_digests_;
   KeyRing key_ring_;
+  Reloadable<std::shared_ptr<const ApiKeys>> api_keys_;
+  std::atomic<std::uint64_t> reloads_ = 0;
 };
 
 }  // namespace ramen

@@ -1,21 +1,33 @@
 #include "gateway/access/key_ring.hpp"
 
+#include <algorithm>
+
+#include "core/store_errors.hpp"
 #include "gateway/app/log.hpp"
-#include "gateway/config/values.hpp"
 #include "gateway/net/http_client.hpp"
 
 namespace ramen {
 
 KeyRing::KeyRing(const Settings& settings) : settings_(settings), fetching_(!settings.jwks_url.empty()) {
-  if (!settings.jwt_secret.empty()) fixed_.push_back(TokenKey::from_secret(settings.jwt_secret));
-  for (const auto& path : settings.jwt_public_keys) {
-    try {
-      fixed_.push_back(TokenKey::from_pem(values::read_file(path)));
-    } catch (const std::runtime_error& error) {
-      throw std::runtime_error(fmt::format("cannot use --jwt-public-key {}: {}", path, error.what()));
-    }
-  }
-  keys_ = std::make_shared<const std::vector<TokenKey>>(fixed_);
+  if (fetching_)
+    trouble_ = Error(Status::unavailable, std::string(store_starting_code), "--jwks-url has not answered yet");
+  gather();
+}
+
+void KeyRing::reload() {
+  const std::scoped_lock lock(mutex_);
+  gather();
+}
+
+void KeyRing::gather() {
+  std::vector<TokenKey> keys = fetched_ ? fetched_->keys : std::vector<TokenKey>();
+  for (const auto& secret : settings_.jwt_secrets) keys.push_back(TokenKey::from_secret(secret.get()));
+  for (const auto& file : settings_.jwt_public_keys) std::ranges::move(file.get(), std::back_inserter(keys));
+  const bool any_gone = std::ranges::any_of(*keys_, [&keys](const TokenKey& old) {
+    return std::ranges::find(keys, old.fingerprint(), &TokenKey::fingerprint) == keys.end();
+  });
+  keys_ = std::make_shared<const std::vector<TokenKey>>(std::move(keys));
+  if (any_gone) ++removals_;
 }
 
 void KeyRing::start() {
@@ -33,6 +45,11 @@ bool KeyRing::is_incomplete() const {
   return !settings_.jwks_url.empty() && !fetched_;
 }
 
+std::optional<Error> KeyRing::trouble() const {
+  const std::scoped_lock lock(mutex_);
+  return trouble_;
+}
+
 bool KeyRing::refresh(std::function<void()> then) {
   const std::scoped_lock lock(mutex_);
   if (!fetching_) {
@@ -47,33 +64,49 @@ bool KeyRing::refresh(std::function<void()> then) {
 
 void KeyRing::keep_fetching(const std::stop_token& stop) {
   while (!stop.stop_requested()) {
-    auto keys = fetch(stop);
+    auto set = fetch(stop);
+    if (!set && !stop.stop_requested()) log::warn("{}; the keys stay as they are", set.error().message);
     std::unique_lock lock(mutex_);
-    if (keys) {
-      keys->insert(keys->end(), fixed_.begin(), fixed_.end());
-      keys_ = std::make_shared<const std::vector<TokenKey>>(std::move(*keys));
-      fetched_ = true;
+    if (set) {
+      take(std::move(*set));
+    } else if (trouble_) {
+      trouble_ = set.error();
     }
     fetching_ = false;
     for (const auto& then : std::exchange(waiting_, {})) then();
-    wanted_.wait_for(lock, stop, keys ? settings_.jwks_refresh : settings_.jwks_min_refresh,
+    wanted_.wait_for(lock, stop, set && !trouble_ ? settings_.jwks_refresh : settings_.jwks_min_refresh,
                      [this] { return fetching_; });
     fetching_ = true;
   }
 }
 
-std::optional<std::vector<TokenKey>> KeyRing::fetch(const std::stop_token& stop) const {
+Result<KeySet> KeyRing::fetch(const std::stop_token& stop) const {
   HttpCall call{settings_.jwks_url};
+  call.proxy = settings_.http_proxy;
   call.timeout = std::chrono::seconds(5);
   call.on_wait = [&stop] { return !stop.stop_requested(); };
   const HttpAnswer answer = call_and_wait(call);
   try {
     if (!answer.succeeded() || answer.too_large) throw std::runtime_error(answer.problem());
-    return TokenKey::from_jwks(answer.body);
-  } catch (const std::runtime_error& error) {
-    if (!stop.stop_requested()) log::warn("cannot fetch --jwks-url, so the keys stay as they are: {}", error.what());
-    return std::nullopt;
+    return KeySet::parse(answer.body);
+  } catch (const std::exception& error) {
+    return Error(Status::unavailable, std::string(keys_unavailable_code), "cannot fetch --jwks-url: {}", error.what());
   }
+}
+
+void KeyRing::take(KeySet set) {
+  const bool is_news =
+      !fetched_ || fetched_->passed_over != set.passed_over || fetched_->keys.empty() != set.keys.empty();
+  trouble_.reset();
+  if (set.keys.empty()) {
+    trouble_ = Error(Status::unavailable, std::string(keys_unavailable_code), "--jwks-url has no usable key: {}",
+                     set.passed_over.empty() ? "the set is empty" : set.passed_over);
+    if (is_news) log::error("{}", trouble_->message);
+  } else if (is_news && !set.passed_over.empty()) {
+    log::info("some keys at --jwks-url are passed over: {}", set.passed_over);
+  }
+  fetched_ = std::move(set);
+  gather();
 }
 
 }  // namespace ramen

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <condition_variable>
 #include <functional>
 #include <memory>
@@ -9,38 +10,52 @@
 
 #include "gateway/config/settings.hpp"
 #include "gateway/net/loop.hpp"
-#include "protocol/token_key.hpp"
+#include "protocol/key_set.hpp"
 
 namespace ramen {
+
+/// The code of the error for a key set that gives no key yet.
+inline constexpr std::string_view keys_unavailable_code = "keys_unavailable";
 
 /// The keys that verify tokens. Those from `--jwks-url` are fetched on its own thread, and kept while that fails.
 class KeyRing {
  public:
-  /// Throws `std::runtime_error` for a key file that cannot be used.
   explicit KeyRing(const Settings& settings);
 
   void start();
   void stop() { fetcher_ = {}; }
 
+  /// Takes up what the settings' files hold now.
+  void reload();
+
   std::shared_ptr<const std::vector<TokenKey>> keys() const;
+
+  /// Rises whenever a key has gone.
+  std::uint64_t removals() const { return removals_; }
 
   /// Whether there is a key set that has never been fetched.
   bool is_incomplete() const;
+
+  /// A 503 that says why the key set gives no key, if it gives none.
+  std::optional<Error> trouble() const;
 
   /// Calls `then`, on another thread, after the next fetch. False, with no call, if it is too soon for one.
   bool refresh(std::function<void()> then);
 
  private:
   void keep_fetching(const std::stop_token& stop);
-  std::optional<std::vector<TokenKey>> fetch(const std::stop_token& stop) const;
+  Result<KeySet> fetch(const std::stop_token& stop) const;
+  void take(KeySet set);
+  void gather();
 
   const Settings& settings_;
-  std::vector<TokenKey> fixed_;
+  std::atomic<std::uint64_t> removals_ = 0;
   mutable std::mutex mutex_;  ///< Guards all below.
   std::condition_variable_any wanted_;
-  std::shared_ptr<const std::vector<TokenKey>> keys_;
+  std::optional<KeySet> fetched_;
+  std::shared_ptr<const std::vector<TokenKey>> keys_ = std::make_shared<const std::vector<TokenKey>>();
+  std::optional<Error> trouble_;
   std::vector<std::function<void()>> waiting_;
-  bool fetched_ = false;
   bool fetching_ = false;
   Instant next_refresh_;
   std::jthread fetcher_;

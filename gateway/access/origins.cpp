@@ -27,10 +27,11 @@ bool has(const std::vector<std::string>& list, std::string_view item) {
 }  // namespace
 
 bool Origins::admits_origin(std::string_view origin, const Request& request) const {
-  if (has(settings_.allowed_origins, "*")) return true;
+  if (has(settings_.allowed_origins, "*") || has(settings_.allowed_origins, normal_origin(origin).value_or("")))
+    return true;
   const auto url = Url::parse(origin);
   if (!url) return false;
-  if (has(settings_.allowed_origins, url->origin()) || (open_mode_ && is_loopback_name(url->host))) return true;
+  if (open_mode_ && is_loopback_name(url->host)) return true;
   // A proxy may have ended TLS, so the gateway's own origin has whichever scheme the page has.
   const auto own = Url::parse(url->scheme + "://" + std::string(request.header("host").value_or("")));
   return own && own->origin() == url->origin() && (!open_mode_ || admits_host(own->host));

@@ -2,6 +2,7 @@
 
 #include "core/shard.hpp"
 #include "core/store_errors.hpp"
+#include "gateway/app/sizing.hpp"
 #include "gateway/app/worker.hpp"
 
 namespace ramen {
@@ -23,7 +24,9 @@ Gateway::Gateway(Settings given)
       access(settings),
       connect_throttle("connect", settings.connect_rate, usual_connect_rates, settings.open_mode()),
       chat_throttle("chat", settings.chat_rate, usual_chat_rates, settings.open_mode()),
-      frame_throttle("frame", settings.frame_rate, usual_frame_rates, settings.open_mode()) {
+      frame_throttle("frame", settings.frame_rate, usual_frame_rates, settings.open_mode()),
+      budget(settings.buffered_bytes, settings.connections, settings.user_connections),
+      sockets{settings.connections + surplus_connections(settings.connections)} {
   for (const auto& range : settings.trusted_proxies) trusted_proxies.push_back(*Network::parse(range));
   for (std::size_t i = 0; i < settings.threads; ++i) workers.push_back(std::make_unique<Worker>(*this, i));
 }
@@ -44,13 +47,9 @@ Caller Gateway::identify(const Request& request) const {
 
 std::optional<Error> Gateway::trouble() const {
   if (draining) return shutting_down();
-  if (auto trouble = storage->trouble(); trouble || services_started) return trouble;
-  return triggers_starting();
-}
-
-Error Gateway::too_many_connections() const {
-  return {Status::unavailable, "too_many_connections",
-          "the gateway has {} connections, which is the most (--max-connections)", settings.connections};
+  if (auto trouble = storage->trouble()) return trouble;
+  if (!services_started) return triggers_starting();
+  return access.key_ring().trouble();
 }
 
 void Gateway::check_accepting() const {
@@ -58,10 +57,9 @@ void Gateway::check_accepting() const {
   if (!services_started) throw storage->trouble().value_or(triggers_starting());
 }
 
-void Gateway::check_buffer_room(std::size_t bytes) const {
-  if (buffered_bytes.used() + bytes <= settings.buffered_bytes) return;
-  throw Error(Status::unavailable, "buffers_full",
-              "requests and unsent answers would pass {} bytes (--max-buffered-bytes)", settings.buffered_bytes);
+Listener::Options Gateway::listener_options(const HostPort& address, std::string_view flag) const {
+  return {address.host, address.port, flag,
+          std::chrono::duration_cast<std::chrono::milliseconds>(2 * settings.write_timeout)};
 }
 
 }  // namespace ramen

@@ -4,10 +4,12 @@
 #include <memory>
 #include <vector>
 
+#include "core/budget.hpp"
 #include "gateway/access/access.hpp"
 #include "gateway/access/origins.hpp"
 #include "gateway/access/throttle.hpp"
 #include "gateway/config/settings.hpp"
+#include "gateway/net/listener.hpp"
 #include "gateway/store/store.hpp"
 
 namespace ramen {
@@ -16,6 +18,11 @@ class Services;
 struct Worker;
 
 inline constexpr std::string_view shutting_down_code = "shutting_down";
+
+/// What a stream is told of a refusal that will pass.
+inline CloseReason close_reason_of(const Error& error) {
+  return error.code == shutting_down_code ? CloseReason::shutdown : CloseReason::overloaded;
+}
 
 /// What all loops share. Each part is constant or safe on any thread.
 struct Gateway {
@@ -28,17 +35,13 @@ struct Gateway {
   /// The one check of where a request comes from and who is asking, on any transport. Throws `Error`.
   Caller identify(const Request& request) const;
 
-  /// Why it takes no new messages or streams now, if it takes none.
+  /// Why it is not ready for new messages or streams, if it is not.
   std::optional<Error> trouble() const;
 
   /// Throws a 503 while it drains, and until the triggers can hear of what it accepts.
   void check_accepting() const;
 
-  /// The 503 for a connection beyond the limit.
-  Error too_many_connections() const;
-
-  /// Throws a 503 if so many more bytes may not be held for connections.
-  void check_buffer_room(std::size_t bytes) const;
+  Listener::Options listener_options(const HostPort& address, std::string_view flag) const;
 
   const Settings settings;
   Origins origins;
@@ -47,8 +50,11 @@ struct Gateway {
   Throttle connect_throttle;
   Throttle chat_throttle;
   Throttle frame_throttle;
-  Quota open_sockets;
-  Quota buffered_bytes;
+  Budget budget;
+  Sockets sockets;
+  Quota http_sockets{&sockets.open};
+  Quota grpc_calls;
+  std::atomic<bool> reload_failed = false;
   std::atomic<bool> draining = false;
   std::atomic<bool> services_started = false;
   Services* services = nullptr;  ///< Only for the first loop.

@@ -43,4 +43,8 @@ void write(Level level, std::string_view text) {
   logger().log(spdlog_level(level), spdlog::string_view_t(line));
 }
 
+void unexpected(const std::exception& cause) {
+  error("a handler failed, and the gateway carries on: {}", cause.what());
+}
+
 }  // namespace ramen::log

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <cstdint>
+#include <exception>
 #include <string_view>
 
 /// Lines on standard error. Whatever a line holds, it stays one line.
@@ -32,6 +33,21 @@ void warn(fmt::format_string<Args...> format, Args&&... args) {
 template <class... Args>
 void error(fmt::format_string<Args...> format, Args&&... args) {
   write(Level::error, fmt::format(format, std::forward<Args>(args)...));
+}
+
+/// For an exception that no handler expected, which is a bug or a lack of memory.
+void unexpected(const std::exception& cause);
+
+/// Runs `work`, and gives whether it ended without an exception. One is logged, and goes no further.
+template <class Work>
+bool contain(Work&& work) {
+  try {
+    work();
+    return true;
+  } catch (const std::exception& error) {
+    unexpected(error);
+    return false;
+  }
 }
 
 }  // namespace ramen::log

@@ -3,11 +3,48 @@
 #include <sched.h>
 #include <sys/resource.h>
 #include <sys/utsname.h>
+#include <unistd.h>
 
 #include <algorithm>
+#include <filesystem>
 #include <fstream>
 
+#include "core/text.hpp"
+
 namespace ramen {
+namespace {
+
+/// The lowest number in the file `name` of a cgroup and those above it. In a container only the top may be there.
+std::size_t lowest_limit(const std::filesystem::path& mount, std::filesystem::path group, const char* name) {
+  for (std::size_t lowest = SIZE_MAX;; group = group.parent_path()) {
+    if (std::size_t limit = 0; std::ifstream(mount / group.relative_path() / name) >> limit)
+      lowest = std::min(lowest, limit);
+    if (!group.has_relative_path()) return lowest;
+  }
+}
+
+}  // namespace
+
+std::size_t usable_memory() {
+  auto bytes = static_cast<std::size_t>(::sysconf(_SC_PHYS_PAGES)) * static_cast<std::size_t>(::sysconf(_SC_PAGESIZE));
+  for (const auto resource : {RLIMIT_AS, RLIMIT_DATA}) {
+    if (rlimit limit{}; ::getrlimit(resource, &limit) == 0) bytes = std::min<std::size_t>(bytes, limit.rlim_cur);
+  }
+  // Each line is ID:CONTROLLERS:PATH, and version 2 names no controllers.
+  std::ifstream groups("/proc/self/cgroup");
+  for (std::string line; std::getline(groups, line);) {
+    const auto fields = split(line, ':');
+    if (fields.size() < 3) continue;
+    const std::string group(fields[2].data());
+    if (fields[1].empty()) {
+      for (const char* name : {"memory.max", "memory.high"})
+        bytes = std::min(bytes, lowest_limit("/sys/fs/cgroup", group, name));
+    } else if (fields[1] == "memory") {
+      bytes = std::min(bytes, lowest_limit("/sys/fs/cgroup/memory", group, "memory.limit_in_bytes"));
+    }
+  }
+  return bytes;
+}
 
 std::size_t usable_cpus() {
   cpu_set_t allowed;

@@ -6,12 +6,11 @@
 #include <future>
 #include <thread>
 
-#include "core/shard.hpp"
 #include "core/store_errors.hpp"
 #include "gateway/app/banner.hpp"
 #include "gateway/app/log.hpp"
-#include "gateway/app/machine.hpp"
 #include "gateway/app/services.hpp"
+#include "gateway/app/sizing.hpp"
 #include "gateway/app/worker.hpp"
 #include "gateway/grpc/grpc.hpp"
 #include "gateway/http/http_connection.hpp"
@@ -26,32 +25,14 @@ namespace {
 
 using std::chrono::milliseconds;
 
-/// Connections beyond the limit that are accepted only to be told so.
-std::size_t surplus_connections(std::size_t limit) {
-  return std::clamp<std::size_t>(limit / 16, 16, 256);
-}
-
-/// Fills in the settings that depend on the machine.
-Settings fit_to_machine(Settings settings) {
-  if (settings.threads == 0) settings.threads = std::min(usable_cpus(), max_shards);
-  const std::size_t files = raise_open_file_limit();
-  const std::size_t other_files =
-      16 + 4 * settings.threads + std::min<std::size_t>(files / 16, 256) + surplus_connections(files);
-  if (settings.connections == 0) settings.connections = std::max(files - std::min(files, other_files), files / 4);
-  return settings;
-}
-
 /// The main thread: it starts the loops, waits for signals, and stops them.
 class Server {
  public:
   explicit Server(Settings settings) : gateway_(fit_to_machine(std::move(settings))), settings_(gateway_.settings) {
     Rules rules = read_rules(settings_);
     if (!settings_.tls_cert.empty()) tls_.emplace(settings_.tls_cert, settings_.tls_key);
-    const Listener::Options options{settings_.listen.host, settings_.listen.port,
-                                    std::chrono::duration_cast<milliseconds>(2 * settings_.write_timeout),
-                                    settings_.connections + surplus_connections(settings_.connections)};
-    listener_.emplace(first().loop, options, gateway_.open_sockets,
-                      [this](Socket socket) { accept(std::move(socket)); });
+    listener_.emplace(first().loop, gateway_.listener_options(settings_.listen, "--listen"), gateway_.sockets,
+                      gateway_.http_sockets, [this](Socket socket) { accept(std::move(socket)); });
     gateway_.storage = (redis::Server::is_url(settings_.store) ? open_redis_storage : open_embedded_storage)(settings_);
     for (const auto& worker : gateway_.workers)
       worker->store = gateway_.storage->attach(worker->index, worker->loop, worker->rooms);
@@ -77,7 +58,8 @@ class Server {
     // So that gRPC's health is up to date for whoever reads the banner.
     if (grpc_) on_loop(first(), [this] { grpc_->tick(first()); });
     print_banner(settings_, listener_->port(), grpc_port());
-    log::info("serving with {} threads and up to {} connections", settings_.threads, settings_.connections);
+    log::info("serving with {} threads and {} MiB of memory: {}", settings_.threads, settings_.memory / mib,
+              describe_sizing(settings_));
     if (settings_.open_mode()) log::info("open mode: no key is set, so names are taken on trust");
 
     for (int signal = 0; ::sigwait(&signals, &signal) == 0 && signal == SIGHUP;) reload();
@@ -110,6 +92,7 @@ class Server {
       worker.connections.close_all();
       if (worker.index == 0) services_.reset();
     });
+    if (grpc_) on_loop(first(), [this] { grpc_->stop_accepting(); });
     grpc_.reset();
     on_every_loop([](Worker& worker) { worker.store->stop([&worker] { worker.loop.stop(); }); });
     threads_.clear();
@@ -120,8 +103,15 @@ class Server {
 
   void work(Worker& worker) {
     worker.ticker.repeat(tick_interval, [this, &worker] {
+      const auto keys = gateway_.access.generation();
+      if (std::exchange(worker.key_generation, keys) != keys) worker.connections.on_keys_changed();
       worker.connections.tick();
       worker.store->tick();
+      if (auto expired = worker.store->take_expired(); !expired.empty()) {
+        worker.run_on(first(), [this, expired = std::move(expired)] {
+          if (services_) services_->on_expired(expired);
+        });
+      }
       if (grpc_) grpc_->tick(worker);
       if (worker.index == 0 && services_) services_->tick();
     });
@@ -130,35 +120,40 @@ class Server {
 
   void accept(Socket socket) {
     if (tls_) socket.tls = tls_->accept(socket.fd.get());
-    const bool surplus = gateway_.open_sockets.used() > settings_.connections;
     Worker& worker = *gateway_.workers[next_worker_++ % gateway_.workers.size()];
-    first().run_on(worker, [&worker, surplus, moved = std::make_shared<Socket>(std::move(socket))] {
-      worker.connections.make<HttpConnection>(worker, std::move(*moved)).start(surplus);
+    first().run_on(worker, [&worker, moved = std::make_shared<Socket>(std::move(socket))] {
+      worker.connections.make<HttpConnection>(worker, std::move(*moved)).start();
     });
   }
 
+  /// Each file stands alone: one that is bad keeps its old content, and holds up no other.
   void reload() {
-    if (tls_) reload_certificate(*tls_);
-    if (!settings_.triggers.empty()) reload_rules();
-    if (!tls_ && settings_.triggers.empty()) log::info("there is no certificate or rule file to reload");
+    bool has_failed = false;
+    const auto attempt = [&has_failed](std::string_view what_stays, const std::function<void()>& read) {
+      try {
+        read();
+        return true;
+      } catch (const std::exception& error) {
+        log::error("{}; {}", error.what(), what_stays);
+        has_failed = true;
+        return false;
+      }
+    };
+    if (!settings_.key_files.empty()) {
+      for (const auto& read : settings_.key_files) attempt("the file's old keys stay", read);
+      attempt("the old API keys stay", [this] { gateway_.access.reload(); });
+      if (!has_failed) log::info("reloaded the keys");
+    }
+    if (tls_ && attempt("the old certificate stays", [this] { tls_->reload(); }))
+      log::info("reloaded the TLS certificate");
+    if (!settings_.triggers.empty()) attempt("the old triggers stay", [this] { reload_rules(); });
+    if (settings_.key_files.empty() && !tls_ && settings_.triggers.empty()) log::info("there is no file to reload");
+    gateway_.reload_failed = has_failed;
   }
 
   void reload_rules() {
-    try {
-      Rules rules = read_rules(settings_);
-      on_loop(first(), [&] { gateway_.services->set_rules(std::move(rules)); });
-    } catch (const std::runtime_error& error) {
-      log::error("{}; the old triggers stay", error.what());
-    }
-  }
-
-  static void reload_certificate(TlsServer& tls) {
-    try {
-      tls.reload();
-      log::info("reloaded the TLS certificate");
-    } catch (const std::runtime_error& error) {
-      log::error("{}; the old certificate stays", error.what());
-    }
+    Rules rules = read_rules(settings_);
+    on_loop(first(), [&] { gateway_.services->set_rules(std::move(rules)); });
   }
 
   /// The listener stays open meanwhile: an EventSource that comes is told when to retry, and acks are still taken.
@@ -173,19 +168,19 @@ class Server {
         if (grpc_) grpc_->drain(worker);
       });
       std::this_thread::sleep_for(milliseconds(20));
-    } while (gateway_.open_sockets.used() > 0 && instant_now() < deadline);
+    } while (gateway_.http_sockets.used() + gateway_.grpc_calls.used() > 0 && instant_now() < deadline);
   }
 
-  /// Waits until it is done.
+  /// Waits until it is done, and throws what it threw.
   static void on_loop(Worker& worker, std::function<void()> work) {
     const auto task = std::make_shared<std::packaged_task<void()>>(std::move(work));
-    const auto done = task->get_future();
+    auto done = task->get_future();
     worker.loop.post([task] { (*task)(); });
-    done.wait();
+    done.get();
   }
 
   void on_every_loop(const std::function<void(Worker&)>& task) {
-    for (const auto& worker : gateway_.workers) on_loop(*worker, [&] { task(*worker); });
+    for (const auto& worker : gateway_.workers) log::contain([&] { on_loop(*worker, [&] { task(*worker); }); });
   }
 
   Gateway gateway_;
@@ -214,7 +209,7 @@ int serve(Settings settings) {
 }
 
 void check_files(const Settings& settings) {
-  const KeyRing keys(settings);
+  const Access access(settings);
   read_rules(settings);
   if (!settings.tls_cert.empty()) const TlsServer checked(settings.tls_cert, settings.tls_key);
 }

@@ -60,7 +60,7 @@ void add_peer_metrics(Exposition& out, const std::string& kind, const std::vecto
 }  // namespace
 
 struct Services::Parts {
-  explicit Parts(Worker& worker) : http(worker.loop), outlet(worker) {}
+  explicit Parts(Worker& worker) : http(worker.loop, worker.settings.http_proxy), outlet(worker) {}
 
   HttpPool http;
   Outlet outlet;
@@ -109,7 +109,19 @@ void Services::set_rules(Rules rules) {
   if (parts_->triggers) parts_->triggers->reload(std::move(rules));
 }
 
+void Services::on_expired(const TextMap<std::size_t>& by_queue) {
+  for (const auto& expired : by_queue) {
+    const auto takes = [&expired](auto& owner) { return owner.on_expired(expired.first, expired.second); };
+    expired_in_queues_ += expired.second;
+    if ((parts_->triggers && takes(*parts_->triggers)) || std::ranges::any_of(parts_->regions, takes)) continue;
+    log::warn("{} of the messages in the queue {} expired before they were taken", expired.second,
+              excerpt(expired.first.substr(1)));
+  }
+}
+
 void Services::add_metrics(Exposition& out) const {
+  out.single("ramen_queue_expired_total", counter, "Messages that expired in the queue of a trigger, relay or region.",
+             expired_in_queues_);
   if (parts_->triggers) add_trigger_metrics(out, *parts_->triggers);
   std::vector<PeerStats> regions;
   for (const Region& region : parts_->regions) regions.push_back(region.stats());

@@ -19,6 +19,9 @@ class Services {
   void tick();
   void set_rules(Rules rules);
 
+  /// Takes what `Store::take_expired` gave.
+  void on_expired(const TextMap<std::size_t>& by_queue);
+
   void add_metrics(Exposition& out) const;
 
  private:
@@ -26,6 +29,7 @@ class Services {
 
   Worker& worker_;
   std::unique_ptr<Parts> parts_;
+  std::uint64_t expired_in_queues_ = 0;
 };
 
 }  // namespace ramen

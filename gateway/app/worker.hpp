@@ -5,8 +5,10 @@
 #include <unordered_map>
 
 #include "gateway/app/gateway.hpp"
+#include "gateway/app/log.hpp"
 #include "gateway/app/random.hpp"
 #include "gateway/app/traffic_stats.hpp"
+#include "gateway/app/turns.hpp"
 #include "gateway/net/connection_set.hpp"
 #include "gateway/transports/rooms.hpp"
 
@@ -24,7 +26,7 @@ struct Worker {
         random(random_seed()),
         ids(random()),
         rooms(*this),
-        connections(loop, shared.buffered_bytes, settings.write_timeout),
+        connections(loop, shared.budget, settings.write_timeout),
         ticker(loop) {}
 
   /// Runs `task` on `other`'s loop: at once, if that is this one.
@@ -47,9 +49,16 @@ struct Worker {
         call(owner, done);
       } catch (const Error& error) {
         done(error);
+      } catch (const std::exception& cause) {
+        log::unexpected(cause);
+        done(internal_error());
       }
     });
   }
+
+  /// As `Store::change_topics`, from any loop. A user's changes are made one at a time, because each holds copies of
+  /// all the device's topics until it is answered. One that `is_wanted` says no to by then only reads.
+  void change_topics(const TopicChange& change, Done<TopicSet> done, std::function<bool()> is_wanted = {});
 
   Gateway& gateway;
   const Settings& settings;
@@ -63,6 +72,8 @@ struct Worker {
   std::unordered_map<const Session*, std::string> presences;  ///< The connected devices, while there are triggers.
   ConnectionSet connections;
   std::unordered_map<const RpcHandler*, std::shared_ptr<RpcHandler>> rpcs;
+  Turns topic_turns;
+  std::uint64_t key_generation = 0;  ///< That of the keys which its streams were last checked against.
   Timer ticker;
 };
 

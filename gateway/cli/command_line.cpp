@@ -18,7 +18,7 @@ class SettingFlags {
  public:
   /// Options whose names start with none of `prefixes` are left out.
   void add_to(CLI::App& app, const std::vector<std::string_view>& prefixes = {""}) {
-    app.add_option("--config", config_path_, "TOML file of settings")->type_name("FILE")->envname("RAMEN_CONFIG");
+    configs_.push_back(app.add_option("--config")->description("TOML file of settings")->type_name("FILE"));
     Settings defaults;
     for (const Option& option : bind_options(defaults)) {
       if (std::ranges::none_of(prefixes, [&](auto prefix) { return option.name.starts_with(prefix); })) continue;
@@ -38,19 +38,42 @@ class SettingFlags {
   Settings load() const {
     GivenOptions given;
     for (const auto& [option, flag] : flags_) {
-      if (flag->count() > 0) given[std::string(option.name)] = {flag->get_name(), flag->results()};
+      if (flag->count() == 0) continue;
+      // A flag may stand before a command, and after it too.
+      Given& entry = given[std::string(option.name)];
+      entry.source = flag->get_name();
+      entry.values.insert(entry.values.end(), flag->results().begin(), flag->results().end());
     }
-    return load_settings(std::move(given), config_path_);
+    return load_settings(std::move(given), config_path());
+  }
+
+  /// For a command that reads no settings.
+  void refuse_any(std::string_view command) const {
+    std::vector<const CLI::Option*> all = configs_;
+    for (const auto& each : flags_) all.push_back(each.second);
+    for (const CLI::Option* flag : all) {
+      if (flag->count() > 0)
+        throw UsageError(fmt::format("{0} before {1} has no effect; see --help {1}", flag->get_name(), command));
+    }
   }
 
  private:
-  std::string config_path_;
+  std::string config_path() const {
+    std::set<std::string> paths;
+    for (const CLI::Option* flag : configs_) paths.insert(flag->results().begin(), flag->results().end());
+    if (paths.size() > 1) throw UsageError("--config is given twice, and takes one value");
+    const char* variable = std::getenv("RAMEN_CONFIG");
+    return !paths.empty() ? *paths.begin() : variable ? variable : "";
+  }
+
+  std::vector<const CLI::Option*> configs_;
   std::vector<std::pair<Option, const CLI::Option*>> flags_;
 };
 
 void add_remote(CLI::App& app, cli::Remote& remote) {
   app.add_option("--url", remote.url, "The gateway [http://127.0.0.1:8080]")->envname("RAMEN_URL");
   app.add_option("--api-key", remote.api_key, "Its API key, if it has one")->envname("RAMEN_API_KEY");
+  app.add_option("--http-proxy", remote.proxy, "A proxy to reach it through")->envname("RAMEN_HTTP_PROXY");
 }
 
 CLI::App& add_token(CLI::App& parent, cli::TokenArguments& arguments) {
@@ -172,10 +195,12 @@ int run_command_line(int argc, char** argv) {
   } else if (token) {
     cli::token(token_arguments, flags.load());
   } else if (publish) {
+    flags.refuse_any("publish");
     cli::publish(remote, publish_arguments);
   } else if (dry_run) {
     cli::dry_run(dry_run_arguments, flags.load());
   } else if (tail) {
+    flags.refuse_any("tail");
     cli::tail(remote, tail_arguments);
   } else {
     Settings settings = flags.load();

@@ -25,8 +25,10 @@ std::string read_json(std::string_view name, const std::string& argument) {
 
 HttpCall Remote::call(const std::string& target) const {
   HttpCall call{url.substr(0, url.find_last_not_of('/') + 1) + target};
-  // The variable is the gateway's too, where it may list several keys.
-  const auto credential = trimmed(token.empty() ? split(api_key, ',').front() : token);
+  call.proxy = proxy;
+  // The variable is the gateway's too, where it may list several keys, and their scopes.
+  const auto keys = trimmed(api_key);
+  const auto credential = token.empty() ? keys.substr(0, keys.find_first_of(", \t")) : trimmed(token);
   if (!credential.empty()) call.headers.push_back(fmt::format("Authorization: Bearer {}", credential));
   return call;
 }
@@ -40,7 +42,7 @@ std::string Remote::problem_of(const HttpAnswer& answer) const {
 }
 
 void token(const TokenArguments& arguments, const Settings& settings) {
-  if (settings.jwt_secret.empty())
+  if (settings.jwt_secrets.empty())
     throw UsageError("a token needs --jwt-secret, --jwt-secret-file, RAMEN_JWT_SECRET or a --config that has one");
   const auto ttl = parse_duration(arguments.ttl);
   if (!ttl || *ttl <= Duration::zero()) throw UsageError("--ttl must be a time such as 15m, 1h or 7d");
@@ -50,13 +52,13 @@ void token(const TokenArguments& arguments, const Settings& settings) {
     check_name("user", client.user, settings.limits);
     if (!arguments.name.empty()) check_name("name", arguments.name, settings.limits);
     for (const auto& topic : arguments.topics) {
-      check_topic(topic, settings.limits);
+      check_subscription(topic, settings.limits);
       (client.topics ? *client.topics : client.topics.emplace()).add(topic);
     }
   } catch (const Error& error) {
     throw UsageError("--" + error.message);
   }
-  std::cout << mint_token(client, settings.jwt_secret, {settings.jwt_issuer, settings.jwt_audience}, now) << '\n';
+  std::cout << mint_token(client, settings.jwt_secrets.front().get(), settings.token_rules, now) << '\n';
 }
 
 void publish(const Remote& remote, const PublishArguments& arguments) {

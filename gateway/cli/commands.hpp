@@ -20,6 +20,7 @@ struct Remote {
   std::string url = "http://127.0.0.1:8080";
   std::string api_key;
   std::string token;
+  std::string proxy;
 };
 
 struct TokenArguments {

@@ -34,14 +34,40 @@ void check_exposure(std::string_view flag, const HostPort& address, const Settin
       flag, address.text()));
 }
 
-/// gRPC aborts on any other byte in metadata, and a line break would end an HTTP header.
-void check_sent_key(std::string_view flag, std::string_view key) {
-  if (std::ranges::all_of(key, [](char each) { return each >= ' ' && each <= '~'; })) return;
-  throw UsageError(fmt::format("--{} must be one line of printable ASCII", flag));
+void check_access(const Settings& settings) {
+  if (settings.tls_cert.empty() != settings.tls_key.empty()) throw UsageError("--tls-cert and --tls-key go together");
+  if (!settings.jwks_url.empty()) {
+    check_http_url("jwks-url", settings.jwks_url);
+    if (settings.token_rules.audience.empty()) {
+      throw UsageError(
+          "--jwks-url needs --jwt-audience, or the provider's tokens for other apps would get in; give '*' if it "
+          "serves "
+          "only yours");
+    }
+  }
+  const bool takes_tokens =
+      !settings.jwt_secrets.empty() || !settings.jwt_public_keys.empty() || !settings.jwks_url.empty();
+  if (!settings.open_mode() && !takes_tokens &&
+      std::ranges::all_of(settings.api_keys, [](const auto& keys) { return keys.get().empty(); })) {
+    throw UsageError("--api-key-file holds only comments, and there is no other key, so no one could get in");
+  }
+}
+
+void check_redis(const Settings& settings) {
+  if (settings.redis_cert.empty() != settings.redis_key.empty())
+    throw UsageError("--redis-cert and --redis-key go together");
+  // A mistyped URL would otherwise become a file's name, and be printed with its password.
+  const std::string store = lower_case(settings.store);
+  if (store.find("://") != store.npos || store.starts_with("redis:") || store.starts_with("rediss:")) {
+    check_flag("store", [&] { redis::Server::parse(settings.store, settings); });
+  }
+  const auto own = Url::parse(redis::Server::own_url(settings));
+  if (own && !own->password.empty() && !settings.redis_password.get().empty()) {
+    throw UsageError("give Redis's password in its URL or in --redis-password-file, not both");
+  }
 }
 
 void check_regions(const Settings& settings) {
-  check_sent_key("replicate-key", settings.replicate_key);
   for (const auto& url : settings.replicate_to) {
     check_http_url("replicate-to", url);
     if (url.find_first_of("?#") != url.npos) throw UsageError("--replicate-to can have no query or fragment");
@@ -49,13 +75,12 @@ void check_regions(const Settings& settings) {
 }
 
 void check_relaying(const Settings& settings) {
-  check_sent_key("upstream-key", settings.upstream_key);
   if (!settings.tier_address.empty() && settings.tier.empty()) throw UsageError("--tier-address needs --tier");
   if (!settings.upstream_topics.empty() && !settings.is_relay()) {
     throw UsageError("--upstream-topic needs --upstream or --upstream-tier");
   }
   for (const auto& topic : settings.upstream_topics) {
-    check_flag("upstream-topic", [&] { check_topic(topic, settings.limits); });
+    check_flag("upstream-topic", [&] { check_subscription(topic, settings.limits); });
   }
   if (!settings.tier.empty() && !settings.grpc_listen) throw UsageError("--tier needs --grpc-listen");
   if (!settings.tier_redis.empty()) {
@@ -68,14 +93,10 @@ void check_relaying(const Settings& settings) {
 }  // namespace
 
 void check_settings(const Settings& settings) {
-  if (settings.tls_cert.empty() != settings.tls_key.empty()) throw UsageError("--tls-cert and --tls-key go together");
-  if (!settings.jwks_url.empty()) check_http_url("jwks-url", settings.jwks_url);
+  check_access(settings);
+  if (!settings.http_proxy.empty()) check_http_url("http-proxy", settings.http_proxy);
   check_regions(settings);
-  // A mistyped URL would otherwise become a file's name, and be printed with its password.
-  const std::string store = lower_case(settings.store);
-  if (store.find("://") != store.npos || store.starts_with("redis:") || store.starts_with("rediss:")) {
-    check_flag("store", [&] { redis::Server::parse(settings.store, settings); });
-  }
+  check_redis(settings);
   check_relaying(settings);
   check_exposure("listen", settings.listen, settings);
   if (settings.grpc_listen) check_exposure("grpc-listen", *settings.grpc_listen, settings);

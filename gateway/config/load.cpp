@@ -22,6 +22,7 @@ GivenOptions read_environment(const std::vector<Option>& options) {
          option.kind == Option::Kind::repeatable ? split(value, ',') : std::vector{std::string_view(value)}) {
       if (!trimmed(item).empty()) entry.values.emplace_back(item);
     }
+    if (entry.values.size() > 1) entry.source += ", split at its commas,";
   }
   return given;
 }
@@ -47,8 +48,14 @@ Settings load_settings(GivenOptions flags, const std::string& config_path) {
     if (option.kind == Option::Kind::single && flags.contains(found->first + "-file")) {
       throw UsageError(fmt::format("give --{0} or --{0}-file, not both", option.name));
     }
+    const auto& values = found->second.values;
+    const bool repeatable = option.kind == Option::Kind::repeatable;
+    if (!repeatable && std::ranges::adjacent_find(values, std::not_equal_to()) != values.end()) {
+      throw UsageError(fmt::format("{} is given twice, and takes one value", found->second.source));
+    }
+    settings.given.insert(option.name);
     try {
-      for (const auto& value : found->second.values) option.apply(value);
+      for (const auto& value : values) option.apply(value);
     } catch (const std::runtime_error& error) {
       const std::string_view cause = error.what();
       throw UsageError(fmt::format("{}{} {}", found->second.source, cause.starts_with("is ") ? "" : ":", cause));

@@ -23,9 +23,26 @@ std::string not_empty(Text text) {
   return std::string(trimmed(text));
 }
 
+/// Reads the file now, and again at each SIGHUP.
+template <class T, class Read>
+void load_key_file(Settings& settings, const Reloadable<T>& value, Text path, Read read) {
+  settings.key_files.emplace_back([value, read, file = std::string(path)] { value.set(read(file)); })();
+}
+
+std::vector<TokenKey> read_public_keys(const std::string& path) {
+  const std::string pem = values::read_file(path);
+  try {
+    return TokenKey::from_pem(pem);
+  } catch (const std::runtime_error& error) {
+    throw std::runtime_error(fmt::format("cannot use {}: {}", path, error.what()));
+  }
+}
+
 /// Declares options, a topic at a time.
 class Table {
  public:
+  explicit Table(Settings& settings) : settings_(settings) {}
+
   void topic(Text name) { topic_ = name; }
 
   void add(Text name, Text value_name, std::string shown, Text help, std::function<void(Text)> apply,
@@ -42,9 +59,23 @@ class Table {
     add(name, value_name, "", help, [&list, parse](Text text) { list.push_back(parse(text)); }, Kind::repeatable);
   }
 
-  /// The same as `text`, from a file.
-  void secret_file(Text name, std::string& value, Text help) {
-    add(name, "FILE", "", help, [&value](Text path) { value = not_empty(values::read_file(std::string(path))); });
+  void secret(Text name, Text value_name, Secret& value, Text help) {
+    add(name, value_name, "", help, [&value](Text text) { value.set(parse_secret(text)); });
+  }
+
+  void secret_file(Text name, Secret& value, Text help) {
+    add(name, "FILE", "", help, [&settings = settings_, &value](Text path) {
+      load_key_file(settings, value, path, [](const std::string& file) { return read_secret_file(file); });
+    });
+  }
+
+  /// Repeatable: each file adds to `list` what `read` makes of its path.
+  template <class T, class Read>
+  void key_files(Text name, std::vector<Reloadable<T>>& list, Text help, Read read) {
+    add(
+        name, "FILE", "", help,
+        [&settings = settings_, &list, read](Text path) { load_key_file(settings, list.emplace_back(), path, read); },
+        Kind::repeatable);
   }
 
   void flag(Text name, bool& value, Text help) {
@@ -84,6 +115,7 @@ class Table {
   std::vector<Option> options;
 
  private:
+  Settings& settings_;
   Text topic_;
 };
 
@@ -98,6 +130,7 @@ void add_serving(Table& table, Settings& s) {
                [&s](Text word) { s.chat_frames = word == "json" ? ChatFrames::json : ChatFrames::android; });
   table.text("tls-cert", "FILE", s.tls_cert, "Certificate chain in PEM; SIGHUP reloads it");
   table.text("tls-key", "FILE", s.tls_key, "Private key in PEM");
+  table.text("http-proxy", "URL", s.http_proxy, "Proxy for the calls to --jwks-url, triggers' backends and regions");
   table.choice("log-level", {"debug", "info", "warn", "error"}, s.log_level, "debug logs each request and stream",
                [&s](Text word) { s.log_level = word; });
   table.choice("log-format", {"text", "json"}, "text", "Form of the lines on standard error",
@@ -106,13 +139,14 @@ void add_serving(Table& table, Settings& s) {
   table.topic("store");
   table.text("store", "WHERE", s.store,
              "A SQLite file's path, memory, or redis://[USER:PASSWORD@]HOST:PORT (rediss:// for TLS)");
-  table.choice("sync", {"normal", "full"}, "normal", "normal survives kill -9; full also survives a power cut",
+  table.choice("sync", {"normal", "full"}, "full", "full survives a power cut; normal survives only kill -9",
                [&s](Text word) { s.sync_full = word == "full"; });
-  table.secret_file("redis-password-file", s.redis_password, "File that holds Redis's password, for a URL without one");
+  table.secret_file("redis-password-file", s.redis_password, "File that holds the password of the gateway's own Redis");
   table.text("redis-ca", "FILE", s.redis_ca, "Certificates in PEM to trust for rediss://, in place of the system's");
+  table.text("redis-cert", "FILE", s.redis_cert, "Certificate chain in PEM, for a Redis that asks its clients for one");
+  table.text("redis-key", "FILE", s.redis_key, "Its private key in PEM");
   table.text("redis-prefix", "TEXT", s.redis_prefix, "The start of every key and channel");
-  table.choice("redis-wait", {"high", "all"}, "high",
-               "The priorities whose 202 waits for a replica, where there is one",
+  table.choice("redis-wait", {"high", "all"}, "all", "The priorities whose 202 waits for a replica, where there is one",
                [&s](Text word) { s.redis_wait_all = word == "all"; });
   table.time("redis-lease", s.redis_lease, "How soon the devices of a gateway that died count as disconnected",
              std::chrono::seconds(1));
@@ -122,25 +156,25 @@ void add_serving(Table& table, Settings& s) {
 
 void add_access(Table& table, Settings& s) {
   table.topic("access");
-  table.list("api-key", "KEY", s.api_keys, "Key for backends and operators");
   table.add(
-      "api-key-file", "FILE", "", "File of API keys, one on each line",
-      [&s](Text path) {
-        const std::string keys = not_empty(values::read_file(std::string(path)));
-        for (const Text line : split(keys, '\n')) {
-          if (!trimmed(line).empty()) s.api_keys.emplace_back(trimmed(line));
-        }
-      },
+      "api-key", "KEY", "", "Key for backends and operators, 16 bytes or more, and then any scopes",
+      [&s](Text text) { s.api_keys.emplace_back().set({parse_api_key(text)}); }, Kind::repeatable);
+  table.key_files("api-key-file", s.api_keys, "File of those, one on each line; SIGHUP rereads it", read_api_key_file);
+  table.add(
+      "jwt-secret", "SECRET", "", "Secret for HS256 tokens, 32 bytes or more",
+      [&s](Text text) { s.jwt_secrets.emplace_back().set(parse_secret(text, least_jwt_secret_bytes)); },
       Kind::repeatable);
-  table.text("jwt-secret", "SECRET", s.jwt_secret, "Secret for HS256 tokens");
-  table.secret_file("jwt-secret-file", s.jwt_secret, "File that holds that secret");
-  table.list("jwt-public-key", "FILE", s.jwt_public_keys, "Public key in PEM, for RS256 or ES256 tokens");
+  table.key_files("jwt-secret-file", s.jwt_secrets, "File that holds one such secret",
+                  [](const std::string& path) { return read_secret_file(path, least_jwt_secret_bytes); });
+  table.key_files("jwt-public-key", s.jwt_public_keys, "Public keys in PEM: RSA, ECDSA or EdDSA", read_public_keys);
   table.text("jwks-url", "URL", s.jwks_url, "Where to fetch public keys, as a JSON Web Key Set");
   table.time("jwks-refresh", s.jwks_refresh, "How often to fetch them");
   table.time("jwks-min-refresh", s.jwks_min_refresh,
              "Least time between fetches for an unknown kid, or after a failure");
-  table.text("jwt-issuer", "TEXT", s.jwt_issuer, "The iss that tokens must have");
-  table.text("jwt-audience", "TEXT", s.jwt_audience, "The aud that tokens must include");
+  table.text("jwt-issuer", "TEXT", s.token_rules.issuer, "The iss that tokens must have");
+  table.text("jwt-audience", "TEXT", s.token_rules.audience,
+             "The app that tokens must be for, or * for any; --jwks-url needs it");
+  table.text("jwt-topics-claim", "NAME", s.token_rules.topics_claim, "The claim that holds a token's topics");
   table.list("allow-origin", "ORIGIN", s.allowed_origins, "A browser origin to admit besides the gateway's own, or *",
              values::parse_origin);
   table.list("allow-host", "NAME", s.allowed_hosts, "In open mode, a DNS name by which the gateway may be called",
@@ -171,15 +205,15 @@ void add_access(Table& table, Settings& s) {
 void add_services(Table& table, Settings& s) {
   table.topic("triggers");
   table.text("triggers", "FILE", s.triggers, "Rules in TOML that turn events into pushes; SIGHUP reloads them");
-  table.text("webhook-secret", "SECRET", s.webhook_secret,
-             "Signs the webhooks of rules that have no secret of their own");
+  table.secret("webhook-secret", "SECRET", s.webhook_secret,
+               "Signs the webhooks of rules that have no secret of their own");
   table.secret_file("webhook-secret-file", s.webhook_secret, "File that holds that secret");
 
   table.topic("relays");
   table.list("upstream", "HOST:PORT", s.upstreams, "The gRPC address of a gateway to relay; https://HOST:PORT for TLS",
              values::parse_upstream);
   table.list("upstream-topic", "TOPIC", s.upstream_topics, "A topic to relay; by default, the root");
-  table.text("upstream-key", "KEY", s.upstream_key, "An API key of the upstreams");
+  table.secret("upstream-key", "KEY", s.upstream_key, "An API key of the upstreams");
   table.secret_file("upstream-key-file", s.upstream_key, "File that holds that key");
   table.text("upstream-tier", "NAME", s.upstream_tier, "Relay the gateways that announce themselves under this name");
   table.text("tier", "NAME", s.tier, "Announce this gateway under this name");
@@ -190,7 +224,7 @@ void add_services(Table& table, Settings& s) {
 
   table.topic("regions");
   table.list("replicate-to", "URL", s.replicate_to, "Another deployment, which gets users' high-priority messages too");
-  table.text("replicate-key", "KEY", s.replicate_key, "An API key of those deployments");
+  table.secret("replicate-key", "KEY", s.replicate_key, "An API key of those deployments");
   table.secret_file("replicate-key-file", s.replicate_key, "File that holds that key");
 }
 
@@ -219,12 +253,18 @@ void add_limits(Table& table, Settings& s) {
               "Most devices for one user; one makes way for a new one");
 
   table.topic("overload");
+  table.add("memory", "SIZE", "",
+            "Memory that the defaults here are lowered to fit; by default, what the process may use",
+            [&s](Text text) { s.memory = values::parse_bytes(text, 65536 * gib); });
   table.count("max-connections", s.connections, billion,
-              "Most connections; by default, what the open-file limit allows");
+              "Most connections; by default, what memory and the open-file limit allow");
+  table.count("max-user-connections", s.user_connections, billion, "Most connections that one user's tokens may hold");
   table.count("max-devices", limits.devices, billion, "Most devices in all");
   table.count("max-rooms", limits.rooms, billion, "Most chat rooms");
+  table.count("max-user-rooms", limits.user_rooms, billion,
+              "Most rooms that a user may open with a token for all of chat");
   table.bytes("max-stored-bytes", limits.stored_bytes, 65536 * gib,
-              "Most memory for pending messages and idempotency keys");
+              "Most memory for pending messages, subscriptions and idempotency keys");
   table.bytes("max-history-bytes", limits.history_bytes, 65536 * gib, "Most chat history in all rooms");
   table.bytes("max-buffered-bytes", s.buffered_bytes, 65536 * gib, "Most memory for requests and unsent answers");
   table.time("heartbeat", s.heartbeat, "Silence after which a stream is sent a heartbeat");
@@ -243,7 +283,7 @@ std::string Option::variable() const {
 }
 
 std::vector<Option> bind_options(Settings& settings) {
-  Table table;
+  Table table(settings);
   add_serving(table, settings);
   add_access(table, settings);
   add_services(table, settings);

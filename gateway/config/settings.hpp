@@ -1,13 +1,18 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
 #include "core/limits.hpp"
 #include "core/rate_limiter.hpp"
+#include "gateway/config/keys.hpp"
+#include "gateway/config/reloadable.hpp"
 #include "protocol/chat_json.hpp"
+#include "protocol/token.hpp"
 
 namespace ramen {
 
@@ -37,7 +42,7 @@ inline constexpr UsualRates usual_frame_rates{{1000, std::chrono::seconds(1)}, {
 struct Settings {
   /// With no key, names are taken on trust.
   bool open_mode() const {
-    return api_keys.empty() && jwt_secret.empty() && jwt_public_keys.empty() && jwks_url.empty();
+    return api_keys.empty() && jwt_secrets.empty() && jwt_public_keys.empty() && jwks_url.empty();
   }
 
   bool is_relay() const { return !upstreams.empty() || !upstream_tier.empty(); }
@@ -48,42 +53,46 @@ struct Settings {
   std::optional<HostPort> grpc_listen;
 
   std::string store = "ramen.db";
-  bool sync_full = false;
-  std::string redis_password;
+  bool sync_full = true;
+  Secret redis_password;
   std::string redis_ca;
+  std::string redis_cert;
+  std::string redis_key;
   std::string redis_prefix = "ramen:";
-  bool redis_wait_all = false;
+  bool redis_wait_all = true;
   Duration redis_lease = std::chrono::seconds(90);
   Duration redis_room_ttl = std::chrono::days(30);
 
-  std::vector<std::string> api_keys;
-  std::string jwt_secret;
-  std::vector<std::string> jwt_public_keys;  ///< Paths.
+  // Each of these has an item for each flag or file.
+  std::vector<Reloadable<std::vector<ApiKey>>> api_keys;
+  std::vector<Secret> jwt_secrets;
+  std::vector<Reloadable<std::vector<TokenKey>>> jwt_public_keys;
+
   std::string jwks_url;
   Duration jwks_refresh = std::chrono::minutes(10);
   Duration jwks_min_refresh = std::chrono::seconds(10);
-  std::string jwt_issuer;
-  std::string jwt_audience;
+  TokenRules token_rules;
   std::vector<std::string> allowed_origins;
   std::vector<std::string> allowed_hosts;
   std::vector<std::string> trusted_proxies;
   bool insecure = false;
   std::string tls_cert;
   std::string tls_key;
+  std::string http_proxy;
 
   std::string triggers;  ///< A path.
-  std::string webhook_secret;
+  Secret webhook_secret;
 
   std::vector<std::string> upstreams;  ///< Each as `values::parse_upstream` gives it.
   std::vector<std::string> upstream_topics;
-  std::string upstream_key;
+  Secret upstream_key;
   std::string upstream_tier;
   std::string tier;
   std::string tier_address;
   std::string tier_redis;
   Duration tier_lease = std::chrono::seconds(10);
   std::vector<std::string> replicate_to;
-  std::string replicate_key;
+  Secret replicate_key;
 
   RateSettings connect_rate;
   RateSettings chat_rate;
@@ -92,7 +101,9 @@ struct Settings {
   Limits limits;
   std::size_t body_bytes = 8 * mib;
   std::size_t header_bytes = 16 * kib;
-  std::size_t connections = 0;  ///< 0 is as many as the open-file limit allows.
+  std::size_t memory = 0;       ///< 0 is what the process may use.
+  std::size_t connections = 0;  ///< 0 is as many as memory and the open-file limit allow.
+  std::size_t user_connections = 512;
   std::size_t buffered_bytes = 512 * mib;
 
   Duration heartbeat = std::chrono::seconds(4);
@@ -103,6 +114,11 @@ struct Settings {
 
   std::string log_level = "info";
   bool log_json = false;
+
+  std::set<std::string_view> given;  ///< The names of the options that were not left to their defaults.
+
+  /// Each reads one key or secret file again. If it throws `std::runtime_error`, the old value stays.
+  std::vector<std::function<void()>> key_files;
 };
 
 }  // namespace ramen

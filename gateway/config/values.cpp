@@ -6,7 +6,7 @@
 #include <cstring>
 #include <filesystem>
 #include <fstream>
-#include <sstream>
+#include <iterator>
 #include <stdexcept>
 
 #include "core/text.hpp"
@@ -100,9 +100,10 @@ std::string parse_upstream(std::string_view text) {
 
 std::string parse_origin(std::string_view text) {
   if (trimmed(text) == "*") return "*";
-  const auto url = Url::parse(trimmed(text));
-  if (!url || url->path != "/") refuse(text, "an origin such as https://app.example.com, or *");
-  return url->origin();
+  const auto origin = normal_origin(trimmed(text));
+  if (!origin || origin->find('*') != std::string::npos)
+    refuse(text, "one origin, such as https://app.example.com, capacitor://localhost, file:// or null; or *");
+  return *origin;
 }
 
 std::string show_bytes(std::size_t bytes) {
@@ -121,13 +122,16 @@ std::string show_time(Duration time) {
 }
 
 std::string read_file(const std::string& path) {
-  const std::ifstream file(path, std::ios::binary);
+  constexpr std::size_t most_bytes = 16 * mib;
+  std::ifstream file(path, std::ios::binary);
   if (!file) throw std::runtime_error(fmt::format("cannot read {}: {}", path, std::strerror(errno)));
   if (std::filesystem::is_directory(path))
     throw std::runtime_error(fmt::format("cannot read {}: it is a directory", path));
-  std::ostringstream content;
-  content << file.rdbuf();
-  std::string text = std::move(content).str();
+  std::string text;
+  for (std::istreambuf_iterator<char> next(file), end; next != end; ++next) {
+    if (text.size() == most_bytes) throw std::runtime_error(fmt::format("cannot read {}: it is over 16 MiB", path));
+    text += *next;
+  }
   if (text.starts_with("\xEF\xBB\xBF")) text.erase(0, 3);
   return text;
 }

@@ -19,13 +19,13 @@ HostPort parse_host_port(std::string_view text);
 std::string parse_upstream(std::string_view text);
 inline constexpr std::string_view tls_upstream_prefix = "https://";
 
-/// As a browser sends it: lower case, with no default port and no trailing slash. Or `*`.
+/// As `normal_origin` gives it, or `*`.
 std::string parse_origin(std::string_view text);
 
 std::string show_bytes(std::size_t bytes);
 std::string show_time(Duration time);
 
-/// A whole text file, less any byte order mark. Throws if it cannot be read.
+/// A whole text file, less any byte order mark. Throws if it cannot be read, or is over 16 MiB.
 std::string read_file(const std::string& path);
 
 }  // namespace ramen::values

@@ -19,8 +19,8 @@ class DeviceRpc final : public RpcHandler, Receiver {
   void open(const Admission& admission) {
     end_when_expired(admission.caller);
     due_ = instant_now() + worker_.settings.request_timeout;
-    session_.open(worker_, admission, *this, [this](std::optional<CloseReason> refusal) {
-      if (refusal) return end(*refusal);
+    session_.open(worker_, admission, *this, [this](const Result<Nothing>& opened) {
+      if (!opened) return turn_away(opened.error());
       if (has_ended()) return;
       if (is_relay_) own_mark_ = frames::relay_mark(worker_.gateway.storage->identity());
       is_open_ = true;
@@ -41,7 +41,7 @@ class DeviceRpc final : public RpcHandler, Receiver {
   }
 
   void fill() {
-    if (!is_open_ || has_ended() || !rpc_->has_room()) return;
+    if (!is_open_ || has_ended() || !rpc_->has_room() || !may_fill()) return;
     const Time now = time_now();
     session_.take(worker_, [&](const Delivery& delivery) {
       round_trip_.on_sent(delivery.seq, now);
@@ -89,8 +89,12 @@ class DeviceRpc final : public RpcHandler, Receiver {
     due_ = instant_now() + worker_.settings.heartbeat;
   }
 
-  void send_goodbye(CloseReason reason) override { rpc_->send(frames::bye(reason)); }
-  void on_ended(CloseReason reason) override { session_.close(worker_, reason); }
+  void send_goodbye(CloseReason reason) override { rpc_->send(frames::bye({reason, worker_.random()})); }
+  void on_ended(CloseReason reason) override {
+    commands_.close();
+    session_.close(worker_, reason);
+  }
+
   void on_ready(bool /*urgent*/) override { wake(); }
   void on_full() override { fill(); }
   void on_detached(CloseReason reason) override { end(reason); }
@@ -131,7 +135,7 @@ void methods::receive(Call& call, const std::shared_ptr<Rpc>& rpc) {
   std::string& user = admission.request.key.user;
   if (!frame.open().relay().empty()) {
     call.caller.require_backend();
-    user = queue_user("relay:" + user);
+    user = relay_queue(user);
   }
   Worker& owner = call.worker.gateway.worker_of(user);
   call.worker.run_on(owner, [&owner, rpc, admission = std::move(admission)] {

@@ -18,10 +18,11 @@ std::string heartbeat() {
   return frame.SerializeAsString();
 }
 
-std::string bye(CloseReason reason) {
+std::string bye(const Bye& bye) {
   v1::ServerFrame frame;
-  frame.mutable_bye()->set_reason(std::string(name_of(reason)));
-  frame.mutable_bye()->set_reconnect(should_reconnect(reason));
+  frame.mutable_bye()->set_reason(std::string(name_of(bye.reason)));
+  frame.mutable_bye()->set_reconnect(bye.reconnect);
+  frame.mutable_bye()->set_retry_ms(static_cast<std::uint32_t>(bye.retry.count()));
   return frame.SerializeAsString();
 }
 

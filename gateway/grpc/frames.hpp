@@ -11,7 +11,7 @@ namespace ramen::frames {
 
 std::string opened();
 std::string heartbeat();
-std::string bye(CloseReason reason);
+std::string bye(const Bye& bye);
 std::string error(const Error& error);
 std::string topics(const TopicSet& topics);
 

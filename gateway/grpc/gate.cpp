@@ -1,6 +1,7 @@
 #include "gateway/grpc/gate.hpp"
 
 #include "gateway/grpc/rpc_handler.hpp"
+#include "gateway/transports/session.hpp"
 
 namespace ramen {
 namespace {
@@ -31,7 +32,7 @@ class Gate final : public RpcHandler {
     try {
       call_.caller = worker_.gateway.identify(call_.request);
     } catch (const Error& error) {
-      if (!Access::wants_new_keys(error) || std::exchange(has_fetched_keys_, true)) throw;
+      if (!worker_.gateway.access.wants_new_keys(error) || std::exchange(has_fetched_keys_, true)) throw;
       const auto resume = lifetime_.guard([this] {
         awaits_keys_ = false;
         wake();
@@ -40,8 +41,15 @@ class Gate final : public RpcHandler {
       if (!awaits_keys_) throw;
       return false;
     }
-    if (method_.is_for_backends) call_.caller.require_backend();
-    if (call_.request.over_connection_limit) throw worker_.gateway.too_many_connections();
+    const Caller& caller = call_.caller;
+    const auto scope = method_.backend_scope;
+    scope ? caller.require(*scope) : caller.require_user();
+    call_.account = worker_.gateway.budget.account_of(caller, !scope);
+    const bool is_client = caller.role == Caller::Role::client;
+    rpc_->admit({call_.account,
+                 call_.account->take_seat(),
+                 {caller.key, caller.role, scope.value_or(Scope::users)},
+                 is_client ? max_command_bytes(call_.limits()) : worker_.settings.body_bytes});
     is_identified_ = true;
     return true;
   }

@@ -6,7 +6,7 @@ namespace ramen {
 
 struct Method {
   const char* path;
-  bool is_for_backends;
+  std::optional<Scope> backend_scope;  ///< With one, tokens are refused. With none, an API key needs the scope `users`.
   bool needs_first_frame;
   void (*serve)(Call&, const std::shared_ptr<Rpc>&);
 };

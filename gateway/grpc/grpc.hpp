@@ -20,6 +20,9 @@ class GrpcServer {
 
   virtual std::uint16_t port() const = 0;
 
+  /// On the first loop, before it is destroyed.
+  virtual void stop_accepting() = 0;
+
   // Each on the worker's loop.
   virtual void tick(Worker& worker) = 0;
   virtual void drain(Worker& worker) = 0;

@@ -19,6 +19,8 @@ RpcStatus::Code code_of(Status status) {
     case Status::too_large:
     case Status::too_many:
       return Code::resource_exhausted;
+    case Status::internal:
+      return Code::internal;
     case Status::unavailable:
       return Code::unavailable;
     default:
@@ -46,6 +48,22 @@ std::string Rpc::Queue::pop() {
   frames_.pop_front();
   bytes_ -= frame.size();
   return frame;
+}
+
+void Rpc::admit(Terms terms) {
+  const std::lock_guard lock(mutex_);
+  terms_ = std::move(terms);
+  held_ = Charge(terms_.account->bytes, 0);
+  if (!state_.is_done) on_admitted();
+}
+
+KeyUse Rpc::key_use() {
+  const std::lock_guard lock(mutex_);
+  return terms_.key_use;
+}
+
+void Rpc::charge() {
+  if (terms_.account) held_.resize(inbox_.bytes() + outbox_.bytes() + writing_bytes_);
 }
 
 void Rpc::listen(Loop& loop, std::function<void()> on_change) {
@@ -79,13 +97,15 @@ RpcStatus Rpc::status() {
 
 std::optional<std::string> Rpc::receive() {
   const std::lock_guard lock(mutex_);
+  if (inbox_.empty() && refusal_) throw Error(*refusal_);
   auto frame = inbox_.empty() ? std::nullopt : std::optional(inbox_.pop());
+  charge();
   read_if_room();
   return frame;
 }
 
 void Rpc::read_if_room() {
-  if (state_.input_ended || status_ || !inbox_.has_room() || std::exchange(is_reading_, true)) return;
+  if (state_.input_ended || status_ || refusal_ || !inbox_.has_room() || std::exchange(is_reading_, true)) return;
   start_read();
 }
 
@@ -93,7 +113,12 @@ void Rpc::on_read(std::optional<std::string> frame) {
   const std::lock_guard lock(mutex_);
   is_reading_ = false;
   state_.input_ended = !frame;
-  if (frame) inbox_.push(std::move(*frame));
+  if (frame && frame->size() > terms_.max_frame_bytes) {
+    refusal_ = Error(Status::too_large, "frame_too_large", "the frame is over {} bytes", terms_.max_frame_bytes);
+  } else if (frame) {
+    inbox_.push(std::move(*frame));
+    charge();
+  }
   read_if_room();
   notify();
 }
@@ -102,6 +127,7 @@ bool Rpc::send(std::string frame) {
   const std::lock_guard lock(mutex_);
   if (status_ || state_.is_broken) return false;
   outbox_.push(std::move(frame));
+  charge();
   was_full_ = was_full_ || !outbox_.has_room();
   return !was_full_;
 }
@@ -140,6 +166,7 @@ void Rpc::write_next() {
   state_.blocked_since = is_writing_ ? instant_now() : Instant::max();
   if (is_writing_) {
     const std::string frame = outbox_.pop();
+    writing_bytes_ = frame.size();
     start_write(frame, !outbox_.empty());
   } else if (status_) {
     is_finished_ = true;
@@ -151,6 +178,8 @@ void Rpc::write_next() {
 void Rpc::on_written(bool succeeded) {
   const std::lock_guard lock(mutex_);
   is_writing_ = false;
+  writing_bytes_ = 0;
+  charge();
   if (!succeeded) {
     state_.is_broken = true;
     notify();

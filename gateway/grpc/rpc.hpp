@@ -6,6 +6,7 @@
 #include <optional>
 #include <string>
 
+#include "core/budget.hpp"
 #include "core/error.hpp"
 #include "gateway/net/loop.hpp"
 
@@ -21,6 +22,7 @@ struct RpcStatus {
     permission_denied = 7,
     resource_exhausted = 8,
     aborted = 10,
+    internal = 13,
     unavailable = 14,
     unauthenticated = 16,
   };
@@ -43,7 +45,18 @@ class Rpc {
     Instant blocked_since = Instant::max();
   };
 
+  /// On what terms a call was let in.
+  struct Terms {
+    std::shared_ptr<Account> account;  ///< The frames that it holds are charged there.
+    Charge seat;
+    KeyUse key_use;
+    std::size_t max_frame_bytes = SIZE_MAX;
+  };
+
   virtual ~Rpc() = default;
+
+  void admit(Terms terms);
+  KeyUse key_use();
 
   /// `on_change` runs on `loop` soon, and then when there is input or room, or the state changes, until it is done.
   void listen(Loop& loop, std::function<void()> on_change);
@@ -52,7 +65,7 @@ class Rpc {
   void rearm();
   State state();
 
-  /// Nothing is read from the peer before the first call.
+  /// Nothing is read from the peer before the first call. Throws `Error` in place of a frame that was too large.
   std::optional<std::string> receive();
 
   /// Returns whether there is room for more. Nothing is written until `flush`.
@@ -74,6 +87,7 @@ class Rpc {
 
  protected:
   // Called with the lock held, and never after `start_finish`, except for `start_cancel`.
+  virtual void on_admitted() {}
   virtual void start_read() = 0;
   virtual void start_write(const std::string& frame, bool more_follows) = 0;
   virtual void start_finish(const RpcStatus& status) = 0;
@@ -89,6 +103,7 @@ class Rpc {
    public:
     bool empty() const { return frames_.empty(); }
     bool has_room() const;
+    std::size_t bytes() const { return bytes_; }
     void push(std::string frame);
     std::string pop();
 
@@ -100,10 +115,15 @@ class Rpc {
   void read_if_room();
   void write_next();
   void notify();
+  void charge();
 
   std::mutex mutex_;
   Loop* loop_ = nullptr;
   std::function<void()> on_change_;
+  Terms terms_;
+  Charge held_;
+  std::size_t writing_bytes_ = 0;
+  std::optional<Error> refusal_;  ///< Of the frame that would come after those in the inbox.
   Queue inbox_;
   Queue outbox_;
   State state_;

@@ -13,7 +13,7 @@ RpcStatus status_of(CloseReason reason) {
     case CloseReason::replaced:
       return {Code::aborted, "the device has connected again", name};
     case CloseReason::revoked:
-      return {Code::permission_denied, "the device was removed", name};
+      return {Code::permission_denied, "the device or the API key was removed", name};
     case CloseReason::shutdown:
       return {Code::unavailable, "the gateway is shutting down", name};
     case CloseReason::overloaded:
@@ -21,7 +21,7 @@ RpcStatus status_of(CloseReason reason) {
     case CloseReason::slow:
       return {Code::resource_exhausted, "the client did not keep up", name};
     case CloseReason::token_expired:
-      return {Code::unauthenticated, "the token has expired", name};
+      return {Code::unauthenticated, "the token has expired, or its key was withdrawn", name};
     default:
       return {};
   }
@@ -47,6 +47,9 @@ void RpcHandler::turn() {
     if (!has_ended_) rpc_->state().is_broken ? finish({RpcStatus::Code::cancelled}) : work();
   } catch (const Error& error) {
     fail(error);
+  } catch (const std::exception& cause) {
+    log::unexpected(cause);
+    fail(internal_error());
   }
   if (!rpc_) return;
   rpc_->flush();
@@ -59,13 +62,27 @@ void RpcHandler::tick(Instant now) {
     cancel_at_ = Instant::max();
     rpc_->cancel();
   }
+  // A status would wait behind what the peer does not read, and free nothing.
+  if (worker_.gateway.budget.is_congested() && now - std::chrono::seconds(1) >= rpc_->state().blocked_since) {
+    end(CloseReason::slow);
+    rpc_->cancel();
+  }
   if (has_ended_) return;
+  if (std::exchange(is_starved_, false)) wake();
+  if (std::exchange(key_generation_, worker_.key_generation) != worker_.key_generation) {
+    if (const auto ending = worker_.gateway.access.ending_of(rpc_->key_use())) return end(*ending);
+  }
   if (now >= expires_at_) return end(CloseReason::token_expired);
   if (now - worker_.settings.write_timeout >= rpc_->state().blocked_since) return end(CloseReason::slow);
   if (now < due_) return;
   due_ = Instant::max();
   on_due();
   wake();
+}
+
+bool RpcHandler::may_fill() {
+  is_starved_ = worker_.gateway.budget.is_congested();
+  return !is_starved_;
 }
 
 void RpcHandler::end_when_expired(const Caller& caller) {

@@ -7,6 +7,7 @@
 #include <span>
 
 #include "gateway/grpc/byte_buffer.hpp"
+#include "gateway/grpc/connections.hpp"
 #include "gateway/grpc/credentials.hpp"
 #include "gateway/grpc/gate.hpp"
 #include "gateway/grpc/grpc.hpp"
@@ -20,22 +21,25 @@ namespace {
 using Reactor = grpc::ServerBidiReactor<grpc::ByteBuffer, grpc::ByteBuffer>;
 
 constexpr std::array<Method, 2> ramen_methods{{
-    {"/ramen.v1.Ramen/Receive", false, true, methods::receive},
-    {"/ramen.v1.Ramen/Publish", true, true, methods::publish},
+    {"/ramen.v1.Ramen/Receive", std::nullopt, true, methods::receive},
+    {"/ramen.v1.Ramen/Publish", Scope::publish, true, methods::publish},
 }};
 constexpr std::array<Method, 3> transistor_methods{{
-    {"/transistor.v1.TransistorService/Command", true, true, methods::transistor_command},
-    {"/transistor.v1.TransistorService/Publish", true, false, methods::transistor_publish},
-    {"/transistor.v1.TransistorService/Subscribe", false, false, methods::transistor_subscribe},
+    {"/transistor.v1.TransistorService/Command", Scope::metrics, true, methods::transistor_command},
+    {"/transistor.v1.TransistorService/Publish", Scope::publish, false, methods::transistor_publish},
+    {"/transistor.v1.TransistorService/Subscribe", std::nullopt, false, methods::transistor_subscribe},
 }};
 
 class ServedRpc final : public Rpc, public Reactor {
  public:
-  ServedRpc(grpc::CallbackServerContext& context, Quota& open) : context_(context), charge_(open, 1) {}
+  /// `vouch` is called once the call is let in, and what it gives is kept until the call is done.
+  ServedRpc(grpc::CallbackServerContext& context, Quota& open, std::function<std::shared_ptr<void>()> vouch)
+      : context_(context), charge_(open, 1), vouch_(std::move(vouch)) {}
 
   std::shared_ptr<Rpc> self;  ///< Until gRPC is done with it.
 
  private:
+  void on_admitted() override { voucher_ = vouch_(); }
   void start_read() override { StartRead(&input_); }
   void start_cancel() override { context_.TryCancel(); }
 
@@ -58,24 +62,33 @@ class ServedRpc final : public Rpc, public Reactor {
   void OnDone() override {
     const auto last = std::move(self);
     on_done(std::nullopt);
+    voucher_.reset();
   }
 
   grpc::CallbackServerContext& context_;
   Charge charge_;
+  std::function<std::shared_ptr<void>()> vouch_;
+  std::shared_ptr<void> voucher_;
   grpc::ByteBuffer input_;
   grpc::ByteBuffer output_;
   bool has_written_ = false;
 };
 
-Request request_of(const grpc::CallbackServerContext& context) {
-  Request request;
-  for (const auto& [name, value] : context.client_metadata()) {
-    request.headers.emplace_back(std::string(name.begin(), name.end()), std::string(value.begin(), value.end()));
-  }
+std::pair<Address, std::uint16_t> peer_of(const grpc::CallbackServerContext& context) {
   // As in `ipv4:127.0.0.1:5000`.
   const std::string peer = percent_decode(context.peer(), false).value_or("");
   const auto start = peer.find(':') + 1;
-  request.peer = Address::parse(peer.substr(start, peer.rfind(':') - start)).value_or(Address());
+  const auto end = peer.rfind(':');
+  return {Address::parse(peer.substr(start, end - start)).value_or(Address()),
+          static_cast<std::uint16_t>(parse_unsigned(peer.substr(end + 1)).value_or(0))};
+}
+
+Request request_of(const grpc::CallbackServerContext& context, const Address& peer) {
+  Request request;
+  request.peer = peer;
+  for (const auto& [name, value] : context.client_metadata()) {
+    request.headers.emplace_back(std::string(name.begin(), name.end()), std::string(value.begin(), value.end()));
+  }
   return request;
 }
 
@@ -83,7 +96,8 @@ Request request_of(const grpc::CallbackServerContext& context) {
 /// would do it, because reflection does not list a generic service.
 class Service final : public grpc::Service {
  public:
-  Service(Gateway& gateway, std::span<const Method> methods) : gateway_(gateway) {
+  Service(Gateway& gateway, std::optional<GrpcConnections>& connections, std::span<const Method> methods)
+      : gateway_(gateway), connections_(connections) {
     for (int index = 0; const Method& method : methods) {
       AddMethod(new grpc::internal::RpcServiceMethod(method.path, grpc::internal::RpcMethod::BIDI_STREAMING, nullptr));
       MarkMethodRawCallback(index++, new grpc::internal::CallbackBidiHandler<grpc::ByteBuffer, grpc::ByteBuffer>(
@@ -93,10 +107,11 @@ class Service final : public grpc::Service {
 
  private:
   Reactor* accept(grpc::CallbackServerContext& context, const Method& method) {
-    const auto rpc = std::make_shared<ServedRpc>(context, gateway_.open_sockets);
+    const auto peer = peer_of(context);
+    const auto rpc = std::make_shared<ServedRpc>(
+        context, gateway_.grpc_calls, [this, peer] { return connections_->vouch_for(peer.first, peer.second); });
     rpc->self = rpc;
-    Request request = request_of(context);
-    request.over_connection_limit = gateway_.open_sockets.used() > gateway_.settings.connections;
+    Request request = request_of(context, peer.first);
     Worker& worker = *gateway_.workers[next_worker_++ % gateway_.workers.size()];
     worker.loop.post(
         [&worker, rpc, &method, request = std::move(request)] { admit_rpc(worker, rpc, method, request); });
@@ -104,6 +119,7 @@ class Service final : public grpc::Service {
   }
 
   Gateway& gateway_;
+  std::optional<GrpcConnections>& connections_;
   std::atomic<std::size_t> next_worker_ = 0;
 };
 
@@ -116,9 +132,9 @@ void set_limits(grpc::ServerBuilder& builder, const Settings& settings) {
   set_time(GRPC_ARG_MAX_CONNECTION_IDLE_MS, settings.idle_timeout);
   set_time(GRPC_ARG_KEEPALIVE_TIME_MS, settings.idle_timeout);
   set_time(GRPC_ARG_KEEPALIVE_TIMEOUT_MS, 2 * settings.write_timeout);
-  set_time(GRPC_ARG_HTTP2_MIN_RECV_PING_INTERVAL_WITHOUT_DATA_MS, std::chrono::seconds(1));
+  // Otherwise gRPC throws off a client that pings often, or between calls.
+  builder.AddChannelArgument(GRPC_ARG_HTTP2_MAX_PING_STRIKES, 0);
   builder.AddChannelArgument(GRPC_ARG_MAX_METADATA_SIZE, static_cast<int>(settings.header_bytes));
-  builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);
   // Probing would widen the window of a fast publisher, and with it the memory that it can take.
   builder.AddChannelArgument(GRPC_ARG_HTTP2_BDP_PROBE, 0);
   builder.SetMaxReceiveMessageSize(static_cast<int>(settings.body_bytes));
@@ -128,8 +144,8 @@ void set_limits(grpc::ServerBuilder& builder, const Settings& settings) {
 class RunningServer final : public GrpcServer {
  public:
   RunningServer(Gateway& gateway, const HostPort& address)
-      : ramen_(gateway, ramen_methods),
-        transistor_(gateway, transistor_methods),
+      : ramen_(gateway, connections_, ramen_methods),
+        transistor_(gateway, connections_, transistor_methods),
         credentials_(server_credentials(gateway.settings)) {
     capture_library_logs();
     grpc::EnableDefaultHealthCheckService(true);
@@ -137,18 +153,18 @@ class RunningServer final : public GrpcServer {
     grpc::reflection::InitProtoReflectionServerBuilderPlugin();
     grpc::ServerBuilder builder;
     set_limits(builder, gateway.settings);
-    builder.AddListeningPort(address.text(), credentials_, &port_);
+    acceptor_ = builder.experimental().AddExternalConnectionAcceptor(
+        grpc::ServerBuilder::experimental_type::ExternalConnectionType::FROM_FD, credentials_);
+    connections_.emplace(gateway, address, *acceptor_);
     server_ = builder.RegisterService(&ramen_).RegisterService(&transistor_).BuildAndStart();
-    if (!server_) {
-      throw std::runtime_error(
-          fmt::format("cannot listen on {} (--grpc-listen): it is in use, or is not this machine's", address.text()));
-    }
+    if (!server_) throw std::runtime_error("cannot start gRPC (--grpc-listen)");
     set_serving(!gateway.storage->trouble());
   }
 
   ~RunningServer() override { server_->Shutdown(std::chrono::system_clock::now() + std::chrono::milliseconds(200)); }
 
-  std::uint16_t port() const override { return static_cast<std::uint16_t>(port_); }
+  std::uint16_t port() const override { return connections_->port(); }
+  void stop_accepting() override { connections_->stop(); }
 
   void tick(Worker& worker) override {
     const Instant now = instant_now();
@@ -169,10 +185,11 @@ class RunningServer final : public GrpcServer {
     }
   }
 
+  std::unique_ptr<grpc::experimental::ExternalConnectionAcceptor> acceptor_;
+  std::optional<GrpcConnections> connections_;
   Service ramen_;
   Service transistor_;
   std::shared_ptr<grpc::ServerCredentials> credentials_;
-  int port_ = 0;
   bool is_serving_ = false;
   std::unique_ptr<grpc::Server> server_;
 };

@@ -20,8 +20,8 @@ class TransistorSubscriber final : public RpcHandler, Receiver {
 
   void open(const Admission& admission) {
     end_when_expired(admission.caller);
-    session_.open(worker_, admission, *this, [this](std::optional<CloseReason> refusal) {
-      if (refusal) return end(*refusal);
+    session_.open(worker_, admission, *this, [this](const Result<Nothing>& opened) {
+      if (!opened) return turn_away(opened.error());
       is_open_ = true;
       wake();
     });
@@ -37,7 +37,7 @@ class TransistorSubscriber final : public RpcHandler, Receiver {
   }
 
   void fill() {
-    if (!is_open_ || has_ended()) return;
+    if (!is_open_ || has_ended() || !may_fill()) return;
     bool has_missed = false;
     const bool is_behind = !rpc_->has_room() || session_.take(worker_, [&](const Delivery& delivery) {
       sent_seq_ = delivery.seq;
@@ -73,6 +73,7 @@ class TransistorSubscriber final : public RpcHandler, Receiver {
 
   void on_ended(CloseReason reason) override {
     Laggards::here().mark(topics_, false);
+    commands_.close();
     session_.close(worker_, reason);
     worker_.store->forget(key_.user, key_.id(), [](const auto&) {});
   }
@@ -97,7 +98,7 @@ class TransistorSubscriber final : public RpcHandler, Receiver {
 }  // namespace
 
 void methods::transistor_subscribe(Call& call, const std::shared_ptr<Rpc>& rpc) {
-  Admission admission{{}, call.caller, call.client_address(), {}};
+  Admission admission{{}, call.caller, call.account, call.client_address(), {}};
   call.worker.gateway.connect_throttle.check(call.caller, call.caller.user, admission.address);
   // The calls of a token's user are devices of one user, so that --max-user-devices bounds them.
   const std::string id = call.worker.ids.next(time_now()).text();

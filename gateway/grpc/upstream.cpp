@@ -6,6 +6,7 @@
 #include "gateway/grpc/frames.hpp"
 #include "gateway/grpc/rpc_handler.hpp"
 #include "gateway/net/backoff.hpp"
+#include "gateway/store/join.hpp"
 #include "protocol/message_json.hpp"
 
 namespace ramen {
@@ -21,10 +22,16 @@ void Upstream::tick(Instant now, const std::vector<std::string>& addresses, bool
   if (!rpc_) stats_.name = addresses[attempts_ % addresses.size()];
   if (!is_wanted) return disconnect();
   if (!rpc_ && now >= next_attempt_) connect(stats_.name);
+  announce_loss(now);
   // While the store here is behind, it is this side that does not listen.
   if (!taken_.empty()) last_heard_ = now;
   const Duration patience = std::max<Duration>(3 * worker_.settings.heartbeat, std::chrono::seconds(12));
   if (rpc_ && now > last_heard_ + patience) on_lost("it has gone silent");
+}
+
+std::vector<std::string> Upstream::topics() const {
+  const auto& topics = worker_.settings.upstream_topics;
+  return topics.empty() ? std::vector{std::string(root_topic)} : topics;
 }
 
 void Upstream::connect(const std::string& address) {
@@ -38,11 +45,10 @@ void Upstream::connect(const std::string& address) {
   open.set_device(device_);
   // A store in memory has a new identity at each start.
   open.set_ephemeral(equal_ignoring_case(settings.store, "memory"));
-  for (const auto& topic : settings.upstream_topics) open.mutable_topics()->add_topics(topic);
-  if (settings.upstream_topics.empty()) open.mutable_topics()->add_topics(std::string(root_topic));
+  for (const auto& topic : topics()) open.mutable_topics()->add_topics(topic);
 
   last_heard_ = instant_now();
-  rpc_ = dialler_.dial(address, "/ramen.v1.Ramen/Receive", settings.upstream_key);
+  rpc_ = dialler_.dial(address, "/ramen.v1.Ramen/Receive", settings.upstream_key.get());
   rpc_->send(frame.SerializeAsString());
   rpc_->listen(worker_.loop, connection_.guard([this] { work(); }));
 }
@@ -53,7 +59,7 @@ void Upstream::disconnect() {
   rpc_.reset();
   connection_.renew();
   taken_.clear();
-  taken_bytes_ = finished_seq_ = acked_seq_ = 0;
+  taken_bytes_ = finished_seq_ = acked_seq_ = announcing_seq_ = unannounced_seq_ = 0;
   stats_.is_up = is_awake_ = false;
 }
 
@@ -78,9 +84,11 @@ void Upstream::work() {
   } catch (const Error& error) {
     return on_lost(error.message);
   }
-  if (finished_seq_ > acked_seq_ && rpc_->has_room()) {
+  const Seq first_gap = announcing_seq_ != 0 ? announcing_seq_ : unannounced_seq_;
+  const Seq safe_seq = first_gap != 0 ? std::min(finished_seq_, first_gap - 1) : finished_seq_;
+  if (safe_seq > acked_seq_ && rpc_->has_room()) {
     v1::ClientFrame frame;
-    frame.set_ack(acked_seq_ = finished_seq_);
+    frame.set_ack(acked_seq_ = safe_seq);
     rpc_->send(frame.SerializeAsString());
   }
   rpc_->flush();
@@ -98,6 +106,8 @@ void Upstream::on_frame(const std::string& bytes) {
   } else if (frame.has_gap()) {
     ++stats_.losses;
     log::error("the upstream {} dropped messages for this relay: {}", stats_.name, frame.gap().reason());
+    if (unannounced_seq_ == 0) unannounced_seq_ = frame.gap().seq();
+    announce_loss(instant_now());
     finish(taken_.emplace_back(Taken{frame.gap().seq(), 0}));
   } else if (frame.has_message()) {
     Taken& taken = taken_.emplace_back(Taken{frame.message().seq(), bytes.size()});
@@ -108,6 +118,29 @@ void Upstream::on_frame(const std::string& bytes) {
       finish(taken);
     }));
   }
+}
+
+/// At most once a second, since each notice visits all the subscribers.
+void Upstream::announce_loss(Instant now) {
+  if (unannounced_seq_ == 0 || announcing_seq_ != 0 || now < next_announcement_) return;
+  announcing_seq_ = std::exchange(unannounced_seq_, 0);
+  const Join stored(connection_.guard([this](const auto&) {
+    announcing_seq_ = 0;
+    next_announcement_ = instant_now() + std::chrono::seconds(1);
+    worker_.loop.post(connection_.guard([this] { work(); }));
+  }));
+  MessageDraft notice;
+  notice.payload = {"null"};
+  notice.topic = loss_topic;
+  notice.priority = Priority::high;
+  notice.ttl = max_ttl;
+  for (const auto& topic : topics()) {
+    notice.dedup_key = topic;
+    stored.add();
+    const Time time = time_now();
+    outlet_.push({make_message(notice, worker_.ids.next(time), time), {}, {}}, [stored](bool) { stored.finish(); });
+  }
+  stored.finish();
 }
 
 /// Its id is its idempotency key, so a message that comes again, or by two ways, is published once.

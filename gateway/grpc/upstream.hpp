@@ -36,6 +36,8 @@ class Upstream {
   void on_frame(const std::string& bytes);
   Publication publication_of(const v1::Message& message) const;
   void finish(Taken& taken);
+  void announce_loss(Instant now);
+  std::vector<std::string> topics() const;
 
   Worker& worker_;
   Outlet& outlet_;
@@ -48,6 +50,10 @@ class Upstream {
   std::size_t taken_bytes_ = 0;
   Seq finished_seq_ = 0;
   Seq acked_seq_ = 0;
+  // A gap is acknowledged only once a notice of it is stored here. Each of these is the first such gap, or 0.
+  Seq announcing_seq_ = 0;
+  Seq unannounced_seq_ = 0;
+  Instant next_announcement_;
   unsigned failures_ = 0;
   std::size_t attempts_ = 0;
   bool is_awake_ = false;

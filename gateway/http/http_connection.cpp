@@ -9,9 +9,9 @@ namespace ramen {
 using Stage = RequestParser::Stage;
 
 HttpConnection::HttpConnection(Worker& worker, Socket socket)
-    : Connection(worker.connections, std::move(socket)),
+    : Connection(worker.connections, std::move(socket), worker.gateway.budget.strangers()),
       worker_(worker),
-      body_charge_(worker.gateway.buffered_bytes, 0) {
+      input_charge_(account()->bytes, 0) {
   ++worker_.stats.connections_of(Transport::http);
 }
 
@@ -19,11 +19,8 @@ HttpConnection::~HttpConnection() {
   --worker_.stats.connections_of(Transport::http);
 }
 
-void HttpConnection::start(bool surplus) {
-  // Only a few places are kept for refusing, so no one may sit in one.
-  constexpr Duration surplus_timeout = std::chrono::seconds(2);
-  surplus_ = surplus;
-  set_due(instant_now() + (surplus ? surplus_timeout : worker_.settings.request_timeout));
+void HttpConnection::start() {
+  set_due(instant_now() + worker_.settings.request_timeout);
 }
 
 void HttpConnection::on_data(std::string_view bytes) {
@@ -32,7 +29,9 @@ void HttpConnection::on_data(std::string_view bytes) {
   } else {
     input_ += bytes;
     input_.erase(0, parse(input_));
+    if (input_.empty()) input_.shrink_to_fit();
   }
+  charge_input();
   if (parser_ && parser_->stage() == Stage::done) dispatch();
   if (phase_ >= Phase::handling && !input_.empty() && is_open()) pause_reading();
 }
@@ -45,9 +44,9 @@ std::size_t HttpConnection::parse(std::string_view bytes) {
     if (used == bytes.size()) return used;
     phase_ = Phase::reading;
     parser_.emplace(worker_.settings.header_bytes);
-    head_only_ = false;
+    head_only_ = is_backends_ = false;
     cors_headers_.clear();
-    if (!surplus_) set_due(instant_now() + worker_.settings.request_timeout);
+    set_due(instant_now() + worker_.settings.request_timeout);
   }
   if (phase_ != Phase::reading) return used;
 
@@ -59,7 +58,6 @@ std::size_t HttpConnection::parse(std::string_view bytes) {
     if (parser_->stage() == Stage::body && used < bytes.size()) {
       used += parser_->feed(bytes.substr(used));
       check_body(parser_->request().body.size());
-      body_charge_.resize(parser_->request().body.size());
     }
     if (parser_->stage() == Stage::head_too_large) {
       throw Error(Status::headers_too_large, "headers_too_large",
@@ -77,8 +75,7 @@ std::size_t HttpConnection::parse(std::string_view bytes) {
 void HttpConnection::check_head() {
   Request& request = parser_->request();
   request.peer = peer();
-  request.over_connection_limit = surplus_;
-  keep_alive_ = parser_->keep_alive() && !surplus_;
+  keep_alive_ = parser_->keep_alive();
   is_http_1_1_ = request.is_http_1_1;
   head_only_ = request.method == "HEAD";
   cors_headers_ = worker_.gateway.origins.cors_headers(request);
@@ -87,7 +84,7 @@ void HttpConnection::check_head() {
 
   const auto length = parser_->content_length();
   const bool expects = is_http_1_1_ && request.header_has("expect", "100-continue");
-  is_public_ = (expects || !length || *length > small_body) && screen(worker_, request);
+  is_public_ = (expects || !length || *length > small_body) && screen(worker_, request, responder());
   check_body(length.value_or(0));
   if (expects) send("HTTP/1.1 100 Continue\r\n\r\n");
 }
@@ -100,7 +97,26 @@ void HttpConnection::check_body(std::uint64_t bytes) {
   }
   if (bytes <= small_body) return;
   if (is_public_) throw Error(Status::too_large, "body_too_large", "this request takes no body");
-  worker_.gateway.check_buffer_room(bytes - body_charge_.amount());
+  if (bytes > account()->share()) {
+    throw Error(Status::too_large, "body_too_large",
+                "the request body is over {} bytes, which is this caller's part of --max-buffered-bytes",
+                account()->share());
+  }
+  if (bytes > input_charge_.amount()) account()->check_room(bytes - input_charge_.amount());
+}
+
+/// A request that is whole is served whatever it takes, since that frees it.
+void HttpConnection::charge_input() {
+  if (parser_) request_bytes_ = parser_->request().footprint();
+  input_charge_.resize(request_bytes_ + input_.size());
+  if (input_charge_.amount() <= small_exchange) return;
+  const auto refusal = account()->refusal_of(0);
+  if (!refusal) return;
+  if (phase_ == Phase::reading && parser_->stage() != Stage::done) refuse(*refusal);
+  // A client that sent requests ahead sends them again when the connection closes.
+  if (!input_.empty()) keep_alive_ = false;
+  std::string().swap(input_);
+  input_charge_.resize(request_bytes_);
 }
 
 void HttpConnection::dispatch() {
@@ -108,7 +124,11 @@ void HttpConnection::dispatch() {
   parser_.reset();
   phase_ = Phase::handling;
   set_due(Instant::max());
-  route(worker_, std::move(request), Responder(std::static_pointer_cast<HttpConnection>(shared_from_this())));
+  route(worker_, std::move(request), responder());
+}
+
+Responder HttpConnection::responder() {
+  return Responder(std::static_pointer_cast<HttpConnection>(shared_from_this()));
 }
 
 /// The rest of the request is unread, so nothing can follow it.
@@ -119,21 +139,45 @@ void HttpConnection::refuse(const Error& error) {
 }
 
 void HttpConnection::answer(const Response& response) {
+  // Any other status tells of something that was done, and must get through. So must an operator's look.
+  if (response.status == 200 && response.body.size() > small_exchange && !response.rest && !is_backends_) {
+    if (const auto refusal = account()->refusal_of(response.body.size())) return answer(Response::of(*refusal));
+  }
   ++worker_.stats.responses[response.status];
   if (response.status >= 400) log::debug("answered {}: {}", response.status, response.body);
   phase_ = Phase::answering;
   set_due(Instant::max());
-  body_charge_.resize(0);
-  keep_alive_ = keep_alive_ && !worker_.gateway.draining;
+  request_bytes_ = 0;
+  input_charge_.resize(input_.size());
+  keep_alive_ = keep_alive_ && !worker_.gateway.draining && (is_http_1_1_ || !response.rest);
+  const bool is_chunked = response.rest && is_http_1_1_;
+  if (is_chunked) cors_headers_ += "Transfer-Encoding: chunked\r\n";
   if (!keep_alive_ || !is_http_1_1_)
     cors_headers_ += keep_alive_ ? "Connection: keep-alive\r\n" : "Connection: close\r\n";
   std::string bytes = response.head(cors_headers_);
-  if (!head_only_) bytes += response.body;
-  send(bytes);
+  if (head_only_) return send(bytes);
+  rest_ = response.rest;
+  std::string body = response.body;
+  if (is_chunked) make_chunk(body);
+  send(bytes += body);
+}
+
+void HttpConnection::continue_body() {
+  if (std::exchange(awaits_piece_, true)) return;
+  rest_([this, self = weak_from_this()](Result<std::string> piece) {
+    if (self.expired() || !is_open()) return;
+    if (!piece) return close(CloseReason::overloaded);
+    awaits_piece_ = false;
+    has_ended_body_ = piece->empty();
+    if (is_http_1_1_ && !has_ended_body_) make_chunk(*piece);
+    send(is_http_1_1_ && has_ended_body_ ? last_chunk : *piece);
+  });
 }
 
 void HttpConnection::on_written() {
   if (phase_ != Phase::answering) return;
+  if (std::exchange(has_ended_body_, false)) rest_ = nullptr;
+  if (rest_) return continue_body();
   if (!keep_alive_) return finish(CloseReason::closed);
   phase_ = Phase::idle;
   set_due(instant_now() + worker_.settings.idle_timeout);
@@ -145,7 +189,8 @@ void HttpConnection::on_written() {
 /// A client may close its side and still wait for the answer.
 void HttpConnection::on_input_end() {
   input_ended_ = true;
-  if (phase_ < Phase::handling) close(CloseReason::closed);
+  if (phase_ == Phase::idle) close(CloseReason::closed);
+  if (phase_ == Phase::reading) refuse(invalid("request", "the client closed its side before the request was whole"));
 }
 
 void HttpConnection::on_due() {
@@ -159,13 +204,33 @@ void HttpConnection::on_drain() {
 }
 
 void Responder::send(const Response& response) const {
-  if (const auto connection = connection_.lock(); connection && connection->is_open()) connection->answer(response);
+  if (const auto connection = connection_.lock();
+      connection && connection->is_open() && connection->phase_ == HttpConnection::Phase::handling) {
+    connection->answer(response);
+  }
+}
+
+void Responder::seat(const std::shared_ptr<Account>& account) const {
+  const auto connection = connection_.lock();
+  if (!connection || !connection->is_open()) return;
+  connection->is_backends_ = account->party() == Account::Party::backends;
+  // Until it has a seat, it is only there to be told so.
+  const bool keep_alive = std::exchange(connection->keep_alive_, false);
+  connection->seat(account);
+  connection->keep_alive_ = keep_alive;
+  connection->input_charge_ = Charge(account->bytes, connection->input_charge_.amount());
+}
+
+bool Responder::is_seated() const {
+  const auto connection = connection_.lock();
+  return connection && connection->is_seated();
 }
 
 std::optional<Handoff> Responder::take_over() const {
   const auto connection = connection_.lock();
   if (!connection || !connection->is_open()) return std::nullopt;
-  return Handoff{connection->release(), std::move(connection->input_), std::move(connection->cors_headers_)};
+  return Handoff{connection->release(), connection->account(), std::move(connection->input_),
+                 std::move(connection->cors_headers_)};
 }
 
 }  // namespace ramen

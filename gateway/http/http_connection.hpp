@@ -17,14 +17,16 @@ class HttpConnection final : public Connection {
   HttpConnection(Worker& worker, Socket socket);
   ~HttpConnection() override;
 
-  /// A `surplus` connection is over the limit, and is only there to be told so.
-  void start(bool surplus);
+  void start();
   void on_drain() override;
 
  private:
   friend class Responder;
-  /// A request this small is read from anyone, and also while large ones have used up the buffers.
+  /// A body this small is read from anyone, and also while large ones have used up the buffers.
   static constexpr std::size_t small_body = 4 * kib;
+
+  /// The same for all that is held of a request, and for an answer.
+  static constexpr std::size_t small_exchange = 8 * kib;
 
   enum class Phase : std::uint8_t { idle, reading, handling, answering };
 
@@ -33,24 +35,31 @@ class HttpConnection final : public Connection {
   void on_written() override;
   void on_due() override;
 
+  Responder responder();
   std::size_t parse(std::string_view bytes);
   void check_head();
   void check_body(std::uint64_t bytes);
+  void charge_input();
   void dispatch();
   void answer(const Response& response);
+  void continue_body();
   void refuse(const Error& error);
 
   Worker& worker_;
   std::optional<RequestParser> parser_;
   std::string input_;  ///< Read, and not yet parsed.
   std::string cors_headers_;
-  Charge body_charge_;
+  std::size_t request_bytes_ = 0;  ///< What the request that is being read or handled takes.
+  Charge input_charge_;
+  decltype(Response::rest) rest_;
   Phase phase_ = Phase::idle;
   bool keep_alive_ = true;
   bool is_http_1_1_ = true;
   bool head_only_ = false;
   bool input_ended_ = false;
-  bool surplus_ = false;
+  bool is_backends_ = false;  ///< The request is one that only a backend may make.
+  bool awaits_piece_ = false;
+  bool has_ended_body_ = false;
   bool is_public_ = false;  ///< The request needed no credential, so it may not use up the buffers.
 };
 

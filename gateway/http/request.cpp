@@ -31,6 +31,15 @@ std::optional<std::string_view> Request::parameter(std::string_view name) const 
   return found;
 }
 
+std::size_t Request::footprint() const {
+  std::size_t bytes = path.size() + body.size();
+  for (const Fields* fields : {&query, &headers}) {
+    bytes += fields->capacity() * sizeof(Fields::value_type);
+    for (const auto& [name, value] : *fields) bytes += name.size() + value.size();
+  }
+  return bytes;
+}
+
 void Request::split_target() {
   if (const auto mark = path.find('?'); mark != std::string::npos) {
     const std::string text = path.substr(mark + 1);

@@ -24,13 +24,15 @@ struct Request {
   /// Moves the query from `path` to `query`. Throws `Error`.
   void split_target();
 
+  /// Roughly the memory that it takes.
+  std::size_t footprint() const;
+
   std::string method;
   std::string path;  ///< As it was sent.
   Fields query;      ///< Decoded.
   Fields headers;
   std::string body;
   bool is_http_1_1 = true;
-  bool over_connection_limit = false;
   Address peer;
 };
 

@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 
+#include "core/budget.hpp"
 #include "gateway/http/response.hpp"
 #include "gateway/net/socket.hpp"
 
@@ -14,6 +15,7 @@ class HttpConnection;
 /// A socket whose request has been read and not answered.
 struct Handoff {
   Socket socket;
+  std::shared_ptr<Account> account;
   std::string early_input;  ///< What came after the request.
   std::string headers;      ///< That any answer must have.
 };
@@ -25,6 +27,10 @@ class Responder {
 
   void send(const Response& response) const;
   void fail(const Error& error) const { send(Response::of(error)); }
+
+  /// Lets the connection in as `account`'s. Throws as `Account::take_seat` does.
+  void seat(const std::shared_ptr<Account>& account) const;
+  bool is_seated() const;
 
   /// Takes the socket for a stream.
   std::optional<Handoff> take_over() const;

@@ -1,9 +1,12 @@
 #include "gateway/http/response.hpp"
 
+#include <fmt/chrono.h>
 #include <fmt/format.h>
 
 #include <boost/beast/http/status.hpp>
 
+#include "gateway/app/clock.hpp"
+#include "gateway/app/log.hpp"
 #include "protocol/concatenate.hpp"
 #include "protocol/json_text.hpp"
 
@@ -16,18 +19,33 @@ Response Response::of(const Error& error) {
   return response;
 }
 
+Response Response::of_failure(const std::exception& cause) {
+  log::unexpected(cause);
+  return of(internal_error());
+}
+
 std::string Response::head(std::string_view more_headers) const {
   namespace http = boost::beast::http;
   std::string out;
-  out.reserve(160 + headers.size() + more_headers.size());
+  out.reserve(200 + headers.size() + more_headers.size());
   concatenate(out, "HTTP/1.1 ", fmt::format_int(status).c_str(), " ",
-              http::obsolete_reason(http::int_to_status(status)), "\r\n");
-  if (status != 204) {
-    concatenate(out, "Content-Type: ", content_type, "\r\nContent-Length: ", fmt::format_int(body.size()).c_str(),
-                "\r\n");
-  }
+              http::obsolete_reason(http::int_to_status(status)), "\r\nDate: ", http_date(), "\r\n");
+  if (status != 204) concatenate(out, "Content-Type: ", content_type, "\r\n");
+  if (status != 204 && !rest) concatenate(out, "Content-Length: ", fmt::format_int(body.size()).c_str(), "\r\n");
   concatenate(out, "Cache-Control: no-store\r\n", headers, more_headers, "\r\n");
   return out;
+}
+
+std::string_view http_date() {
+  thread_local std::time_t second = 0;
+  thread_local std::string text;
+  const std::time_t now = time_now().time_since_epoch() / std::chrono::seconds(1);
+  if (std::exchange(second, now) != now) text = fmt::format("{:%a, %d %b %Y %T} GMT", fmt::gmtime(now));
+  return text;
+}
+
+void make_chunk(std::string& bytes) {
+  bytes.insert(0, fmt::format("{:x}\r\n", bytes.size())).append("\r\n");
 }
 
 }  // namespace ramen

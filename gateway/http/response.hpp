@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <string>
 #include <string_view>
 
@@ -11,13 +12,27 @@ struct Response {
   /// In the error shape, with the headers that its status calls for.
   static Response of(const Error& error);
 
-  /// The status line and headers. `more_headers` is whole lines.
+  /// Logs the exception, and tells the client nothing of it.
+  static Response of_failure(const std::exception& cause);
+
+  /// The status line and headers. `more_headers` is whole lines. With `rest`, it has no `Content-Length`.
   std::string head(std::string_view more_headers) const;
 
   unsigned status = 200;
   std::string body;
   std::string_view content_type = "application/json";
   std::string headers = {};  ///< Whole lines.
+
+  /// For a body that is too large to hold, of which `body` is the start. It is called each time that a piece has been
+  /// written, and gives the next, or an empty one at the end. An error cuts the answer off.
+  std::function<void(std::function<void(Result<std::string>)>)> rest = {};
 };
+
+/// The present time, for the `Date` header. It is good until this thread's next call.
+std::string_view http_date();
+
+/// Frames `bytes`, which must not be empty, as one chunk of a body.
+void make_chunk(std::string& bytes);
+inline constexpr std::string_view last_chunk = "0\r\n\r\n";
 
 }  // namespace ramen

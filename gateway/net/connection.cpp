@@ -1,5 +1,6 @@
 #include "gateway/net/connection.hpp"
 
+#include "gateway/app/log.hpp"
 #include "gateway/net/connection_set.hpp"
 
 namespace ramen {
@@ -10,16 +11,38 @@ using Outcome = Socket::Outcome;
 /// Closing with unread input resets the connection, and the peer may then lose what it was last sent.
 constexpr auto linger_time = std::chrono::seconds(2);
 
+/// A peer that has read within this time counts as keeping up.
+constexpr auto moment = std::chrono::seconds(1);
+
 }  // namespace
 
-Connection::Connection(ConnectionSet& set, Socket socket)
-    : set_(set), unsent_charge_(set.buffered_, 0), socket_(std::move(socket)) {
+Connection::Connection(ConnectionSet& set, Socket socket, std::shared_ptr<Account> account)
+    : set_(set), account_(std::move(account)), unsent_charge_(account_->bytes, 0), socket_(std::move(socket)) {
   watch_.emplace(set.loop_, socket_.fd.get(), static_cast<Watcher&>(*this));
   watch_->wait_readable();
 }
 
+void Connection::seat(std::shared_ptr<Account> account) {
+  if (account == account_ && is_seated()) return;
+  // A proxy's connection passes from user to user, and needs one seat.
+  socket_.seat = {};
+  socket_.seat = account->take_seat();
+  socket_.stranger.reset();
+  unsent_charge_ = Charge(account->bytes, 0);
+  account_ = std::move(account);
+}
+
+template <class Work>
+void Connection::guarded(Work work) {
+  if (!log::contain(work)) close(CloseReason::overloaded);
+}
+
 void Connection::on_readable() {
   const auto self = shared_from_this();
+  guarded([this] { read(); });
+}
+
+void Connection::read() {
   if (state_ == State::closed || paused_) return;
   const auto [size, outcome] = socket_.read(set_.input_);
   if (outcome == Outcome::wants_read) return watch_->wait_readable();
@@ -57,7 +80,7 @@ void Connection::send(std::string_view bytes) {
 void Connection::queue(std::string_view bytes) {
   if (unsent_start_ > unsent_.size() / 2) unsent_.erase(0, std::exchange(unsent_start_, 0));
   unsent_ += bytes;
-  if (blocked_) unsent_charge_.resize(unsent_.size());
+  if (blocked_ || unsent_.size() > 4 * kib) unsent_charge_.resize(unsent_.size());
 }
 
 void Connection::enlist(bool urgent) {
@@ -66,7 +89,15 @@ void Connection::enlist(bool urgent) {
   set_.enlist(*this, urgent);
 }
 
+void Connection::wait_for_room() {
+  if (!std::exchange(starved_, true)) set_.starved_.push_back(slot_);
+}
+
 void Connection::flush() {
+  guarded([this] { write_all(); });
+}
+
+void Connection::write_all() {
   if (state_ == State::closed || state_ == State::lingering || blocked_ || !write_unsent()) return;
   if (state_ == State::finishing) {
     state_ = State::lingering;
@@ -101,22 +132,23 @@ std::size_t Connection::write(std::string_view bytes) {
   if (bytes.empty()) return 0;
   const auto [size, outcome] = socket_.write(bytes);
   if (outcome == Outcome::wants_write) {
-    if (size > 0 || unsent_charge_.amount() == 0) last_progress_ = instant_now();
+    if (size > 0 || last_progress_ == Instant()) last_progress_ = instant_now();
     blocked_ = true;
     watch_->wait_writable();
     schedule();
   } else if (outcome != Outcome::done) {
     fail(outcome);
+  } else {
+    last_progress_ = {};
   }
   return size;
 }
 
 void Connection::spill() {
   constexpr std::size_t most_bytes = mib;
-  constexpr auto moment = std::chrono::seconds(1);
   if (state_ != State::open) return;
   if (blocked_ && instant_now() - last_progress_ > moment) return;
-  for (bool more = true; more && state_ == State::open && unsent_bytes() < most_bytes;) {
+  for (bool more = true; more && state_ == State::open && unsent_bytes() < most_bytes && account_->has_room(0);) {
     std::string out;
     more = fill(out);
     queue(out);
@@ -163,6 +195,11 @@ void Connection::set_due(Instant due) {
 void Connection::schedule() {
   if (state_ == State::closed) return;
   set_.dues_[slot_] = blocked_ ? std::min(due_, last_progress_ + set_.write_timeout_) : due_;
+}
+
+/// Nothing is lost by it: what a device has not acknowledged is sent again.
+void Connection::shed_if_stalled(Instant now) {
+  if (blocked_ && unsent_bytes() > 4 * kib && now - last_progress_ > moment) close(CloseReason::slow);
 }
 
 void Connection::on_tick(Instant now) {

@@ -6,6 +6,7 @@
 #include <string>
 #include <string_view>
 
+#include "core/budget.hpp"
 #include "core/delivery.hpp"
 #include "core/limits.hpp"
 #include "gateway/net/loop.hpp"
@@ -15,17 +16,21 @@ namespace ramen {
 
 class ConnectionSet;
 
-/// A socket on a loop, written at most once in a turn. An idle one owns no buffer and no timer.
+/// A socket on a loop, written at most once in a turn. An idle one owns no buffer and no timer. What it holds is
+/// charged to its account. An exception from one of its handlers closes it, and no other.
 class Connection : public std::enable_shared_from_this<Connection>, Watch::Watcher {
  public:
   /// The most that `fill` should add. What is written beyond the kernel's room can no longer be overtaken.
   static constexpr std::size_t chunk_bytes = 32 * kib;
 
-  Connection(ConnectionSet& set, Socket socket);
+  Connection(ConnectionSet& set, Socket socket, std::shared_ptr<Account> account);
   virtual ~Connection() = default;
 
   /// Asks it to end, because the gateway is stopping.
   virtual void on_drain() = 0;
+
+  /// A key may have gone.
+  virtual void on_keys_changed() {}
 
  protected:
   virtual void on_data(std::string_view bytes) = 0;
@@ -56,6 +61,9 @@ class Connection : public std::enable_shared_from_this<Connection>, Watch::Watch
     if (!urgent_ && (urgent || !gathered_)) enlist(urgent);
   }
 
+  /// Has `fill` and `on_written` called again at the next tick, for want of room in the account.
+  void wait_for_room();
+
   /// Calls `fill` now, past the kernel's room if the peer was reading a moment ago.
   void spill();
 
@@ -70,6 +78,15 @@ class Connection : public std::enable_shared_from_this<Connection>, Watch::Watch
   void pause_reading() { paused_ = true; }
   void resume_reading();
 
+  /// Once input has ended: a peer that has gone altogether answers the next write with a reset.
+  void close_on_reset() { watch_->wait_failed(); }
+
+  const std::shared_ptr<Account>& account() const { return account_; }
+
+  /// Lets it in as `account`'s, with nothing unsent. Throws as `Account::take_seat` does.
+  void seat(std::shared_ptr<Account> account);
+  bool is_seated() const { return socket_.seat.amount() > 0; }
+
   bool is_open() const { return state_ == State::open; }
   bool is_blocked() const { return blocked_; }
   std::size_t unsent_bytes() const { return unsent_.size() - unsent_start_; }
@@ -79,11 +96,18 @@ class Connection : public std::enable_shared_from_this<Connection>, Watch::Watch
   friend class ConnectionSet;
   enum class State : std::uint8_t { open, finishing, lingering, closed };
 
+  template <class Work>
+  void guarded(Work work);
+
   void on_readable() override;
+  void read();
   void on_writable() override;
+  void on_failed() override { close(CloseReason::closed); }
   void on_tick(Instant now);
   void enlist(bool urgent);
   void flush();
+  void write_all();
+  void shed_if_stalled(Instant now);
   bool write_unsent();
   std::size_t write(std::string_view bytes);
   void queue(std::string_view bytes);
@@ -96,13 +120,15 @@ class Connection : public std::enable_shared_from_this<Connection>, Watch::Watch
   CloseReason finish_reason_ = CloseReason::closed;
   bool urgent_ = false;    ///< It is on the set's list for this turn.
   bool gathered_ = false;  ///< It is on the set's list for the next gathered write.
+  bool starved_ = false;   ///< It is on the set's list for the next tick.
   bool blocked_ = false;   ///< The kernel has no room.
   bool paused_ = false;
   bool read_wants_write_ = false;
   Instant due_ = Instant::max();
-  Instant last_progress_;  ///< While blocked.
+  Instant last_progress_;  ///< While it has something unsent.
   std::string unsent_;
   std::size_t unsent_start_ = 0;
+  std::shared_ptr<Account> account_;
   Charge unsent_charge_;
   Socket socket_;
   std::optional<Watch> watch_;

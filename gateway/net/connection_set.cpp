@@ -1,9 +1,11 @@
 #include "gateway/net/connection_set.hpp"
 
+#include "gateway/app/log.hpp"
+
 namespace ramen {
 
-ConnectionSet::ConnectionSet(Loop& loop, Quota& buffered, std::chrono::microseconds write_timeout)
-    : loop_(loop), buffered_(buffered), write_timeout_(write_timeout), input_(64 * 1024UL) {}
+ConnectionSet::ConnectionSet(Loop& loop, const Budget& budget, std::chrono::microseconds write_timeout)
+    : loop_(loop), budget_(budget), write_timeout_(write_timeout), input_(64 * 1024UL) {}
 
 void ConnectionSet::add(std::shared_ptr<Connection> connection) {
   if (free_slots_.empty()) {
@@ -78,7 +80,19 @@ void ConnectionSet::flush(std::uint32_t slot, bool Connection::* listed) {
 void ConnectionSet::tick() {
   const Instant now = instant_now();
   for (std::size_t slot = 0; slot < dues_.size(); ++slot) {
-    if (dues_[slot] <= now) connections_[slot]->on_tick(now);
+    if (dues_[slot] <= now) {
+      Connection& connection = *connections_[slot];
+      if (!log::contain([&] { connection.on_tick(now); })) connection.close(CloseReason::overloaded);
+    }
+  }
+  if (budget_.is_congested()) {
+    for (const auto& connection : connections_) {
+      if (connection) connection->shed_if_stalled(now);
+    }
+  }
+  for (const auto slot : std::exchange(starved_, {})) {
+    Connection* connection = connections_[slot].get();
+    if (connection && std::exchange(connection->starved_, false)) connection->wake(false);
   }
 }
 
@@ -87,6 +101,10 @@ void ConnectionSet::for_each_open(Visit visit) {
   for (const auto& connection : std::vector(connections_)) {
     if (connection && connection->state_ != Connection::State::closed) visit(*connection);
   }
+}
+
+void ConnectionSet::on_keys_changed() {
+  for_each_open([](Connection& connection) { connection.on_keys_changed(); });
 }
 
 void ConnectionSet::drain() {

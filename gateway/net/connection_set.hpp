@@ -11,8 +11,7 @@ namespace ramen {
 /// A loop's connections, with what they share: the buffers, the clock tick and the lists of those to write.
 class ConnectionSet {
  public:
-  /// What connections hold for peers that are not reading is charged to `buffered`.
-  ConnectionSet(Loop& loop, Quota& buffered, std::chrono::microseconds write_timeout);
+  ConnectionSet(Loop& loop, const Budget& budget, std::chrono::microseconds write_timeout);
 
   template <class T, class... Args>
   T& make(Args&&... args) {
@@ -22,8 +21,9 @@ class ConnectionSet {
     return made;
   }
 
-  /// Serves the deadlines that have passed.
+  /// Serves the deadlines that have passed. While the buffers are congested, it closes those that are not read.
   void tick();
+  void on_keys_changed();
   void drain();
   void close_all();
 
@@ -42,7 +42,7 @@ class ConnectionSet {
   void for_each_open(Visit visit);
 
   Loop& loop_;
-  Quota& buffered_;
+  const Budget& budget_;
   std::chrono::microseconds write_timeout_;
   std::vector<char> input_;
   std::string output_;
@@ -54,6 +54,7 @@ class ConnectionSet {
   std::vector<std::uint32_t> urgent_;
   std::vector<std::uint32_t> flushing_;
   std::vector<std::uint32_t> gathered_;  ///< For the next round.
+  std::vector<std::uint32_t> starved_;   ///< For the next tick.
   std::vector<std::uint32_t> round_;
   std::size_t round_written_ = 0;
   Instant gave_way_at_;

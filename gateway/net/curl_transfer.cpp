@@ -8,6 +8,8 @@ CurlTransfer::CurlTransfer(HttpCall call) : call_(std::move(call)) {
   for (const auto& header : call_.headers) headers_.reset(curl_slist_append(headers_.release(), header.c_str()));
   curl_easy_setopt(curl, CURLOPT_URL, call_.url.c_str());
   curl_easy_setopt(curl, CURLOPT_PROTOCOLS_STR, "http,https");
+  curl_easy_setopt(curl, CURLOPT_PROXY, call_.proxy.c_str());
+  curl_easy_setopt(curl, CURLOPT_ACCEPT_ENCODING, call_.on_data ? "identity" : "");
   curl_easy_setopt(curl, CURLOPT_HTTPHEADER, headers_.get());
   curl_easy_setopt(curl, CURLOPT_USERAGENT, "ramen-gateway");
   curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);

@@ -15,7 +15,8 @@ struct HttpCall {
   std::vector<std::string> headers = {};                         ///< Each as `Name: value`.
   std::optional<std::string> body = {};                          ///< With one it is a POST.
   std::chrono::milliseconds timeout = std::chrono::seconds(10);  ///< For all of it; 0 is none.
-  std::size_t max_answer_bytes = 1024 * 1024UL;
+  std::size_t max_answer_bytes = 1024 * 1024UL;                  ///< Once it is decompressed.
+  std::string proxy = {};  ///< With none it goes direct, whatever the environment says.
 
   /// Takes the body of a 200 as it comes, in place of `HttpAnswer::body`. False ends the call.
   std::function<bool(std::string_view)> on_data = {};

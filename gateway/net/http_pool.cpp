@@ -77,12 +77,13 @@ class HttpPool::State {
   std::jthread thread_;
 };
 
-HttpPool::HttpPool(Loop& loop) : loop_(loop) {}
+HttpPool::HttpPool(Loop& loop, std::string proxy) : loop_(loop), proxy_(std::move(proxy)) {}
 
 HttpPool::~HttpPool() = default;
 
 void HttpPool::call(HttpCall call, std::function<void(HttpAnswer)> done) {
   if (!state_) state_ = std::make_unique<State>(loop_);
+  call.proxy = proxy_;
   state_->call(std::move(call), std::move(done));
 }
 

@@ -11,7 +11,7 @@ namespace ramen {
 /// TLS handshake takes longer than a loop can spare. Destroying it abandons the calls under way.
 class HttpPool {
  public:
-  explicit HttpPool(Loop& loop);
+  HttpPool(Loop& loop, std::string proxy);
   ~HttpPool();
 
   /// `done` is called on the loop, and never from within this.
@@ -21,6 +21,7 @@ class HttpPool {
   class State;
 
   Loop& loop_;
+  std::string proxy_;
   std::unique_ptr<State> state_;  ///< Made for the first call.
 };
 

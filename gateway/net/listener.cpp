@@ -35,8 +35,8 @@ Descriptor bind_and_listen(const Listener::Options& options) {
   const int bound = address.is_v4() ? ::bind(fd.get(), reinterpret_cast<sockaddr*>(&v4), sizeof v4)
                                     : ::bind(fd.get(), reinterpret_cast<sockaddr*>(&v6), sizeof v6);
   if (bound != 0 || ::listen(fd.get(), 65535) != 0) {
-    throw std::runtime_error(fmt::format("cannot listen on {}:{}: {} (choose another address with --listen)",
-                                         options.host, options.port, std::strerror(errno)));
+    throw std::runtime_error(fmt::format("cannot listen on {}:{}: {} (choose another address with {})", options.host,
+                                         options.port, std::strerror(errno), options.flag));
   }
   return fd;
 }
@@ -57,12 +57,13 @@ std::vector<Address> resolve(const std::string& host) {
   return addresses;
 }
 
-Listener::Listener(Loop& loop, const Options& options, Quota& open, std::function<void(Socket)> on_accept)
+Listener::Listener(Loop& loop, const Options& options, Sockets& sockets, Quota& open,
+                   std::function<void(Socket)> on_accept)
     : fd_(bind_and_listen(options)),
       watch_(loop, fd_.get(), *this),
       timer_(loop),
+      sockets_(sockets),
       open_(open),
-      max_open_(options.max_open),
       on_accept_(std::move(on_accept)) {
   watch_.wait_readable();
 }
@@ -76,15 +77,21 @@ std::uint16_t Listener::port() const {
 
 void Listener::on_readable() {
   constexpr int most_in_a_turn = 256;
+  Strangers& strangers = sockets_.strangers;
   for (int i = 0; i < most_in_a_turn; ++i) {
-    if (open_.used() >= max_open_) return pause();
-    sockaddr_storage storage{};
+    const bool is_full = sockets_.open.used() >= sockets_.most + strangers.evicted();
+    if (is_full && !strangers.can_evict()) return pause();
+    sockaddr_in6 storage{};
     auto& peer = reinterpret_cast<sockaddr&>(storage);
     socklen_t size = sizeof storage;
     Descriptor fd(::accept4(fd_.get(), &peer, &size, SOCK_NONBLOCK | SOCK_CLOEXEC));
     if (fd) {
-      on_accept_({std::move(fd), nullptr, Address::of(peer), Charge(open_, 1)});
+      if (is_full) strangers.evict_oldest();
+      Socket socket{std::move(fd), nullptr, Address::of(peer), ntohs(storage.sin6_port), Charge(open_, 1), {}, {}};
+      socket.stranger = std::make_unique<Strangers::Ticket>(strangers, socket.fd.get());
+      log::contain([&] { on_accept_(std::move(socket)); });
     } else if (errno == EMFILE || errno == ENFILE || errno == ENOBUFS || errno == ENOMEM) {
+      if (strangers.can_evict()) strangers.evict_oldest();
       return pause();
     } else if (errno == EAGAIN) {
       break;
@@ -96,7 +103,7 @@ void Listener::on_readable() {
 /// The socket stays readable while connections wait, so watching it now would spin.
 void Listener::pause() {
   if (instant_now() >= next_warning_) {
-    log::warn("new connections must wait: {} are open, and there is no room for more", open_.used());
+    log::warn("new connections must wait: {} are open, and there is no room for more", sockets_.open.used());
     next_warning_ = instant_now() + std::chrono::seconds(10);
   }
   timer_.start(std::chrono::milliseconds(50), [this] { watch_.wait_readable(); });

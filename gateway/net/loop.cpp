@@ -6,6 +6,8 @@
 #include <boost/asio/post.hpp>
 #include <boost/asio/steady_timer.hpp>
 
+#include "gateway/app/log.hpp"
+
 namespace ramen {
 
 namespace asio = boost::asio;
@@ -17,7 +19,8 @@ Loop::~Loop() = default;
 
 void Loop::run() {
   const auto work = asio::make_work_guard(*context_);
-  context_->run();
+  while (!log::contain([this] { context_->run(); })) {
+  }
 }
 
 void Loop::stop() {
@@ -81,6 +84,12 @@ void Watch::wait_writable() {
   state_->descriptor.async_wait(asio::posix::descriptor_base::wait_write, [state = state_](error_code) {
     state->writing = false;
     if (state->watcher) state->watcher->on_writable();
+  });
+}
+
+void Watch::wait_failed() {
+  state_->descriptor.async_wait(asio::posix::descriptor_base::wait_error, [state = state_](error_code) {
+    if (state->watcher) state->watcher->on_failed();
   });
 }
 

@@ -23,7 +23,7 @@ class Loop {
   Loop();
   ~Loop();
 
-  /// Returns after `stop`.
+  /// Returns after `stop`. An exception from a task is logged, and the other tasks go on.
   void run();
   void stop();
 
@@ -57,6 +57,7 @@ class Watch {
    public:
     virtual void on_readable() = 0;
     virtual void on_writable() {}
+    virtual void on_failed() {}
 
    protected:
     ~Watcher() = default;
@@ -67,6 +68,9 @@ class Watch {
 
   void wait_readable();
   void wait_writable();
+
+  /// For a socket that is reset, or shut down both ways.
+  void wait_failed();
 
  private:
   struct State;

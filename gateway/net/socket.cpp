@@ -22,7 +22,6 @@ Outcome system_outcome(Outcome if_busy) {
 
 Outcome tls_outcome(const SSL* tls) {
   const int error = SSL_get_error(tls, 0);
-  ERR_clear_error();
   if (error == SSL_ERROR_WANT_READ) return Outcome::wants_read;
   if (error == SSL_ERROR_WANT_WRITE) return Outcome::wants_write;
   if (error == SSL_ERROR_ZERO_RETURN) return Outcome::ended;
@@ -65,6 +64,12 @@ std::string Socket::failure(Outcome outcome) const {
   if (const long result = tls ? SSL_get_verify_result(tls.get()) : X509_V_OK; result != X509_V_OK) {
     return std::string("its certificate is not trusted: ") + X509_verify_cert_error_string(result);
   }
+  if (const auto code = tls ? ERR_peek_last_error() : 0; code != 0 && ERR_reason_error_string(code)) {
+    const bool wants_certificate = ERR_GET_REASON(code) == SSL_R_TLSV13_ALERT_CERTIFICATE_REQUIRED ||
+                                   ERR_GET_REASON(code) == SSL_R_SSLV3_ALERT_HANDSHAKE_FAILURE;
+    return std::string("TLS failed: ") + ERR_reason_error_string(code) +
+           (wants_certificate ? "; it may want a client certificate" : "");
+  }
   if (outcome == Outcome::ended) return "it closed the connection";
   return errno == 0 || errno == EAGAIN ? "TLS failed" : std::strerror(errno);
 }
@@ -72,6 +77,10 @@ std::string Socket::failure(Outcome outcome) const {
 void Socket::lift_unsent_limit() {
   const int bytes = INT_MAX;
   ::setsockopt(fd.get(), IPPROTO_TCP, TCP_NOTSENT_LOWAT, &bytes, sizeof bytes);
+}
+
+void Socket::shut_down() {
+  ::shutdown(fd.get(), SHUT_RDWR);
 }
 
 void Socket::shut_down_output() {

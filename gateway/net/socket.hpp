@@ -7,6 +7,7 @@
 #include "core/quota.hpp"
 #include "gateway/net/address.hpp"
 #include "gateway/net/descriptor.hpp"
+#include "gateway/net/strangers.hpp"
 #include "gateway/net/tls.hpp"
 
 namespace ramen {
@@ -32,10 +33,16 @@ struct Socket {
   void lift_unsent_limit();
   void shut_down_output();
 
+  /// Both ways, for all that have a descriptor of it.
+  void shut_down();
+
   Descriptor fd;
   TlsSession tls;
   Address peer;
-  Charge place;  ///< Among the open connections.
+  std::uint16_t peer_port = 0;
+  Charge place;                                 ///< Among the open sockets.
+  Charge seat;                                  ///< Among `--max-connections`, once it has been let in.
+  std::unique_ptr<Strangers::Ticket> stranger;  ///< Until then.
 };
 
 }  // namespace ramen

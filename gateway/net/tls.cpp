@@ -20,6 +20,7 @@ namespace {
 }
 
 TlsContext make_context(const SSL_METHOD* method) {
+  ERR_clear_error();
   TlsContext context(SSL_CTX_new(method));
   if (!context) fail("cannot start TLS");
   SSL_CTX_set_min_proto_version(context.get(), TLS1_2_VERSION);
@@ -27,6 +28,8 @@ TlsContext make_context(const SSL_METHOD* method) {
   // An unfinished write is retried from another buffer, and an idle connection keeps none.
   SSL_CTX_set_mode(context.get(),
                    SSL_MODE_ENABLE_PARTIAL_WRITE | SSL_MODE_ACCEPT_MOVING_WRITE_BUFFER | SSL_MODE_RELEASE_BUFFERS);
+  // There is no one to ask for a pass phrase.
+  SSL_CTX_set_default_passwd_cb(context.get(), [](char*, int, int, void*) { return 0; });
   return context;
 }
 
@@ -47,8 +50,6 @@ TlsServer::TlsServer(std::string cert_path, std::string key_path)
 
 void TlsServer::reload() {
   TlsContext context = make_context(TLS_server_method());
-  // A server has no one to ask for a pass phrase.
-  SSL_CTX_set_default_passwd_cb(context.get(), [](char*, int, int, void*) { return 0; });
   if (SSL_CTX_use_certificate_chain_file(context.get(), cert_path_.c_str()) != 1) {
     fail("cannot use --tls-cert " + cert_path_);
   }
@@ -68,17 +69,32 @@ TlsSession TlsServer::accept(int fd) {
   return session;
 }
 
-TlsClient::TlsClient(const std::string& ca_path) : context_(make_context(TLS_client_method())) {
+TlsClient::TlsClient(const std::string& ca_path, std::string cert_path, std::string key_path)
+    : cert_path_(std::move(cert_path)), key_path_(std::move(key_path)), context_(make_context(TLS_client_method())) {
   SSL_CTX_set_verify(context_.get(), SSL_VERIFY_PEER, nullptr);
   const int loaded = ca_path.empty() ? SSL_CTX_set_default_verify_paths(context_.get())
                                      : SSL_CTX_load_verify_file(context_.get(), ca_path.c_str());
   if (loaded != 1) fail("cannot use the certificates in " + ca_path);
+  make_session();
+}
+
+TlsSession TlsClient::make_session() const {
+  TlsSession session(SSL_new(context_.get()));
+  if (!session) throw std::bad_alloc();
+  if (cert_path_.empty()) return session;
+  ERR_clear_error();
+  if (SSL_use_certificate_chain_file(session.get(), cert_path_.c_str()) != 1)
+    fail("cannot use the client certificate " + cert_path_);
+  if (SSL_use_PrivateKey_file(session.get(), key_path_.c_str(), SSL_FILETYPE_PEM) != 1 ||
+      SSL_check_private_key(session.get()) != 1) {
+    fail("cannot use the client key " + key_path_);
+  }
+  return session;
 }
 
 TlsSession TlsClient::connect(int fd, const std::string& host) const {
-  TlsSession session(SSL_new(context_.get()));
-  if (!session || SSL_set_fd(session.get(), fd) != 1 || SSL_set1_host(session.get(), host.c_str()) != 1)
-    throw std::bad_alloc();
+  TlsSession session = make_session();
+  if (SSL_set_fd(session.get(), fd) != 1 || SSL_set1_host(session.get(), host.c_str()) != 1) throw std::bad_alloc();
   if (!Address::parse(host)) SSL_set_tlsext_host_name(session.get(), host.c_str());
   SSL_set_connect_state(session.get());
   return session;

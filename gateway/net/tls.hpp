@@ -37,12 +37,18 @@ class TlsServer {
 /// Makes sessions that verify the peer. Any thread may use it.
 class TlsClient {
  public:
-  /// Trusts the certificates in `ca_path`, or if that is empty the system's. Throws `std::runtime_error`.
-  explicit TlsClient(const std::string& ca_path);
+  /// Trusts the certificates in `ca_path`, or if that is empty the system's. The other two are its own certificate and
+  /// key, or empty. Throws `std::runtime_error`.
+  TlsClient(const std::string& ca_path, std::string cert_path, std::string key_path);
 
+  /// Reads its own certificate afresh, so a renewal needs no restart. Throws `std::runtime_error`.
   TlsSession connect(int fd, const std::string& host) const;
 
  private:
+  TlsSession make_session() const;
+
+  std::string cert_path_;
+  std::string key_path_;
   TlsContext context_;
 };
 

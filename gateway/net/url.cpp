@@ -36,6 +36,22 @@ std::string Url::origin() const {
   return scheme + "://" + host + (usual_port ? "" : ":" + port);
 }
 
+std::optional<std::string> normal_origin(std::string_view text) {
+  std::string origin = lower_case(text);
+  if (origin == "null") return origin;
+  const auto scheme_end = origin.find("://");
+  if (scheme_end == 0 || scheme_end == origin.npos) return std::nullopt;
+  if (origin.starts_with("http://") || origin.starts_with("https://")) {
+    const auto url = Url::parse(origin);
+    return url && url->path == "/" ? std::optional(url->origin()) : std::nullopt;
+  }
+  // An app's own scheme may have any host, or none, as in `app://.` and `file://`.
+  const auto host_start = scheme_end + 3;
+  if (origin.size() > host_start && origin.ends_with('/')) origin.pop_back();
+  if (origin.find_first_of("/?#", host_start) != origin.npos || origin.find(' ') != origin.npos) return std::nullopt;
+  return origin;
+}
+
 std::optional<std::string> percent_decode(std::string_view text, bool plus_is_space) {
   const auto encoded = urls::make_pct_string_view(text);
   if (!encoded) return std::nullopt;

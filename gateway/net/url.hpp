@@ -21,6 +21,10 @@ struct Url {
   std::string path;  ///< At least `/`.
 };
 
+/// An origin as a browser or a packaged app sends it: in lower case, with no default port and no trailing slash.
+/// Nothing if `text` is no origin.
+std::optional<std::string> normal_origin(std::string_view text);
+
 /// Nothing if a `%` is not followed by two hex digits.
 std::optional<std::string> percent_decode(std::string_view text, bool plus_is_space);
 

@@ -43,7 +43,7 @@ class Pipe {
     if (!owner) return bytes.size();
     const auto byte = [&](std::size_t i) { return i < bytes.size() ? static_cast<unsigned char>(bytes[i]) : 0U; };
     if (byte(0) == 0x88) {
-      owner->on_close(byte(2) * 256 + byte(3));
+      owner->on_close(byte(2) * 256 + byte(3), peer_closed);
     } else {
       owner->on_output(bytes);
     }
@@ -67,6 +67,8 @@ class Pipe {
     serve_read();
   }
 
+  std::size_t held_bytes() const { return input_.capacity(); }
+
   /// The waiting read holds the stream, which holds this.
   void abandon() {
     owner = nullptr;
@@ -74,6 +76,7 @@ class Pipe {
   }
 
   Owner* owner;
+  bool peer_closed = false;
 
  private:
   struct Read {
@@ -122,7 +125,8 @@ struct WebSocketReader::State {
   beast::flat_buffer message;
 };
 
-WebSocketReader::WebSocketReader(Loop& loop, Owner& owner, std::string_view key, std::size_t max_message_bytes)
+WebSocketReader::WebSocketReader(Loop& loop, Owner& owner, const WebSocketOffer& offer, std::string_view date,
+                                 std::size_t max_message_bytes)
     : state_(std::make_shared<State>(loop, owner)) {
   using beast::http::field;
   beast::http::request<beast::http::empty_body> request(beast::http::verb::get, "/", 11);
@@ -130,9 +134,16 @@ WebSocketReader::WebSocketReader(Loop& loop, Owner& owner, std::string_view key,
   request.set(field::connection, "upgrade");
   request.set(field::upgrade, "websocket");
   request.set(field::sec_websocket_version, "13");
-  request.set(field::sec_websocket_key, key);
-  state_->stream.set_option(beast::websocket::stream_base::decorator(
-      [](beast::websocket::response_type& response) { response.set(field::server, "ramen-gateway"); }));
+  request.set(field::sec_websocket_key, offer.key);
+  state_->stream.set_option(
+      beast::websocket::stream_base::decorator([&offer, date](beast::websocket::response_type& response) {
+        response.set(field::server, "ramen-gateway");
+        response.set(field::date, date);
+        if (!offer.subprotocol.empty()) response.set(field::sec_websocket_protocol, offer.subprotocol);
+      }));
+  state_->stream.control_callback([&pipe = state_->stream.next_layer()](auto kind, auto /*payload*/) {
+    if (kind == beast::websocket::frame_type::close) pipe.peer_closed = true;
+  });
   state_->stream.read_message_max(max_message_bytes);
   state_->stream.accept(request);
 }
@@ -145,13 +156,17 @@ void WebSocketReader::feed(std::string_view bytes) {
   state_->stream.next_layer().feed(bytes);
 }
 
+std::size_t WebSocketReader::held_bytes() const {
+  return state_->stream.next_layer().held_bytes() + state_->message.capacity();
+}
+
 void WebSocketReader::read_next() {
   // A small first read, so that an idle socket holds almost no message buffer.
   const std::size_t limit = state_->message.size() == 0 ? 64 : 0;
   state_->stream.async_read_some(state_->message, limit, [this, state = state_](error_code error, std::size_t) {
     Owner* owner = state->stream.next_layer().owner;
     if (!owner) return;
-    if (error) return owner->on_close(beast::websocket::close_code::protocol_error);
+    if (error) return owner->on_close(beast::websocket::close_code::protocol_error, false);
     if (!state->stream.is_message_done()) return read_next();
     const beast::flat_buffer message = std::move(state->message);
     owner->on_message({static_cast<const char*>(message.data().data()), message.size()});

@@ -8,6 +8,12 @@
 
 namespace ramen {
 
+/// What a client's handshake asks for.
+struct WebSocketOffer {
+  std::string key;
+  std::string subprotocol;  ///< The one to agree to, or empty.
+};
+
 /// The part of a WebSocket that Beast does: the handshake's answer, reading, and the answers to pings and closes.
 /// It touches no socket: its output joins the connection's one queue, and so never lands inside another frame.
 class WebSocketReader {
@@ -24,18 +30,22 @@ class WebSocketReader {
     virtual void on_message(std::string_view payload) = 0;
 
     /// The owner is to send a close frame with this code: the peer's own, or the one for the rule that it broke.
-    virtual void on_close(unsigned code) = 0;
+    virtual void on_close(unsigned code, bool is_peers) = 0;
 
    protected:
     ~Owner() = default;
   };
 
-  /// Outputs the answer to a handshake that had this `Sec-WebSocket-Key`.
-  WebSocketReader(Loop& loop, Owner& owner, std::string_view key, std::size_t max_message_bytes);
+  /// Outputs the answer to the handshake, with this `Date`.
+  WebSocketReader(Loop& loop, Owner& owner, const WebSocketOffer& offer, std::string_view date,
+                  std::size_t max_message_bytes);
   ~WebSocketReader();
 
   void feed(std::string_view bytes);
   void read_next();
+
+  /// What was fed and has not been given as a message.
+  std::size_t held_bytes() const;
 
  private:
   struct State;

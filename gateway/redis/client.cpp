@@ -28,9 +28,18 @@ Node& Client::node_at(HostPort address, const Node& teller) {
   return nodes_.try_emplace(address.text(), loop_, server_, address).first->second;
 }
 
-void Client::call(std::string_view key, Command command, OnReply done, Safety safety) {
+void Client::call(Slot slot, Command command, OnReply done, Safety safety) {
   if (!done) done = [](const Result<Reply>&) {};
-  route(std::make_shared<Call>(Call{slot_of(key), std::move(command), std::move(done), safety}));
+  route(std::make_shared<Call>(Call{slot, std::move(command), std::move(done), safety}));
+}
+
+std::vector<Slot> Client::slot_of_each_primary() const {
+  std::vector<Slot> slots;
+  std::set<const Node*> seen;
+  for (std::size_t slot = 0; slot < slot_count; ++slot) {
+    if (seen.insert(primaries_[slot]).second) slots.push_back(static_cast<Slot>(slot));
+  }
+  return slots;
 }
 
 void Client::route(const std::shared_ptr<Call>& call) {

@@ -15,7 +15,13 @@ class Client {
   Client(Loop& loop, Server server);
 
   /// Sends `command` to the primary that has `key`. `done` may be empty, and is never called from within this.
-  void call(std::string_view key, Command command, OnReply done, Safety safety = Safety::primary);
+  void call(std::string_view key, Command command, OnReply done, Safety safety = Safety::primary) {
+    call(slot_of(key), std::move(command), std::move(done), safety);
+  }
+  void call(Slot slot, Command command, OnReply done, Safety safety = Safety::primary);
+
+  /// Slots whose primary is not known count as one more primary.
+  std::vector<Slot> slot_of_each_primary() const;
 
   /// Null while that is not known.
   const Node* primary_of(std::string_view key) const { return primaries_[slot_of(key)]; }

@@ -55,7 +55,12 @@ void Link::greet(Socket socket) {
   socket_ = std::move(socket);
   // A cluster gives its nodes' addresses, while its certificate is for the name that the gateway was given.
   const bool by_seed_name = Address::parse(node_.host) && !Address::parse(server_.seed.host);
-  if (server_.tls) socket_.tls = server_.tls->connect(socket_.fd.get(), by_seed_name ? server_.seed.host : node_.host);
+  try {
+    if (server_.tls)
+      socket_.tls = server_.tls->connect(socket_.fd.get(), by_seed_name ? server_.seed.host : node_.host);
+  } catch (const std::runtime_error& error) {
+    return fail(error.what());
+  }
   reader_.reset(redisReaderCreate());
   watch_.emplace(loop_, socket_.fd.get(), static_cast<Watcher&>(*this));
   watch_->wait_readable();
@@ -64,8 +69,8 @@ void Link::greet(Socket socket) {
     command.append_to(greeting_);
     ++greetings_unanswered_;
   };
-  if (!server_.password.empty())
-    add(Command("AUTH", server_.user.empty() ? "default" : server_.user, server_.password));
+  if (const std::string password = server_.password.get(); !password.empty())
+    add(Command("AUTH", server_.user.empty() ? "default" : server_.user, password));
   if (server_.database != 0) add(Command("SELECT", server_.database));
   add(Command("PING"));
   if (!server_.library.empty()) add(Command("FUNCTION", "LOAD", server_.library));

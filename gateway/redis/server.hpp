@@ -13,13 +13,18 @@ namespace ramen::redis {
 struct Server {
   static bool is_url(std::string_view text);
 
-  /// Reads `redis://[[USER]:PASSWORD@]HOST[:PORT][/DB]` or `rediss://…`. The settings give the certificate authority,
-  /// and a password where the URL has none. Throws `std::runtime_error`, whose text never holds the URL.
+  /// The Redis that `--redis-password-file` is for: the store, or else that of the tiers. Empty if there is neither.
+  static const std::string& own_url(const Settings& settings);
+
+  /// Reads `redis://[[USER]:PASSWORD@]HOST[:PORT][/DB]` or `rediss://…`. The settings give the certificates, and the
+  /// password of the gateway's own Redis; with no such Redis, of this one. Throws `std::runtime_error`, whose text
+  /// never holds the URL.
   static Server parse(std::string_view url, const Settings& settings);
 
   HostPort seed;
   std::string user;
-  std::string password;
+  Secret password;
+  bool uses_password_file = false;
   std::uint64_t database = 0;
   std::shared_ptr<const TlsClient> tls;
   std::string library;  ///< Lua functions that each connection makes sure are loaded, if any.

@@ -23,9 +23,10 @@ Region::Region(Worker& worker, HttpPool& http, std::string_view url)
     : worker_(worker),
       http_(http),
       url_(std::string(region_url(url)) + "/ramen/forward"),
+      queue_(region_queue(url)),
       stats_{label_of(url), true},
       duty_(worker, "regions"),
-      consumer_(worker, region_queue(url), *this),
+      consumer_(worker, queue_, *this),
       retry_(worker.loop) {}
 
 void Region::tick(Instant now) {
@@ -44,9 +45,14 @@ void Region::on_overflow() {
   log::error("messages for the region {} were dropped (--queue-messages, --queue-bytes)", stats_.name);
 }
 
-void Region::on_expired() {
+bool Region::on_expired(std::string_view queue, std::size_t count) {
+  if (queue == queue_) count_expired(count);
+  return queue == queue_;
+}
+
+void Region::count_expired(std::size_t count) {
   ++stats_.losses;
-  log::debug("messages for the region {} expired before it took them", stats_.name);
+  log::warn("{} of the messages for the region {} expired before it took them", count, stats_.name);
 }
 
 void Region::send() {
@@ -59,17 +65,17 @@ void Region::send() {
     append_forward(body, items_[count].json, items_[count].expires_at - now);
   }
   if (body.empty()) {
-    on_expired();
+    count_expired(count);
     return finish_first(count);
   }
 
   HttpCall call{url_, {"Content-Type: application/json"}, body + ']'};
-  if (const auto& key = worker_.settings.replicate_key; !key.empty()) call.headers.push_back("X-API-Key: " + key);
+  if (const auto key = worker_.settings.replicate_key.get(); !key.empty()) call.headers.push_back("X-API-Key: " + key);
   const auto live = std::count_if(items_.begin(), items_.begin() + static_cast<std::ptrdiff_t>(count),
                                   [now](const Item& item) { return item.expires_at > now; });
   http_.call(std::move(call), lifetime_.guard([this, count, live](const HttpAnswer& answer) {
     if (answer.succeeded()) stats_.messages += static_cast<std::uint64_t>(live);
-    if (answer.succeeded() && std::cmp_less(live, count)) on_expired();
+    if (answer.succeeded() && std::cmp_less(live, count)) count_expired(count - static_cast<std::size_t>(live));
     on_answer(answer, count);
   }));
 }

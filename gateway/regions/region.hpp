@@ -13,6 +13,10 @@ class Region final : Consumer::Handler {
   Region(Worker& worker, HttpPool& http, std::string_view url);
 
   void tick(Instant now);
+
+  /// So many messages have expired in `queue`. Gives whether it is this region's.
+  bool on_expired(std::string_view queue, std::size_t count);
+
   const PeerStats& stats() const { return stats_; }
 
  private:
@@ -26,7 +30,7 @@ class Region final : Consumer::Handler {
   void on_message(const Message& message, Finish finish) override;
   void on_overflow() override;
 
-  void on_expired();
+  void count_expired(std::size_t count);
   void send();
   void on_answer(const HttpAnswer& answer, std::size_t count);
   void finish_first(std::size_t count);
@@ -34,6 +38,7 @@ class Region final : Consumer::Handler {
   Worker& worker_;
   HttpPool& http_;
   std::string url_;
+  std::string queue_;
   PeerStats stats_;
   Duty duty_;
   Consumer consumer_;

@@ -1,5 +1,7 @@
 #include "gateway/routes/admission.hpp"
 
+#include <algorithm>
+
 #include "protocol/fields.hpp"
 
 namespace ramen {
@@ -19,20 +21,28 @@ DeviceContext read_context(const Call& call) {
 Seq read_seq(const Request& request) {
   if (const auto header = request.header("last-event-id"); header && !header->empty())
     return parse_seq("Last-Event-ID", *header);
-  const auto parameter = request.parameter("seq").value_or("");
-  return parameter.empty() ? 0 : parse_seq("seq", parameter);
+  // EventSource polyfills cannot always set the header, and add this to the URL that they began with.
+  for (const char* name : {"lastEventId", "seq"}) {
+    if (const auto text = request.parameter(name).value_or(""); !text.empty()) return parse_seq(name, text);
+  }
+  return 0;
 }
 
 std::optional<TopicSet> read_topics(const Call& call) {
-  std::optional<TopicSet> topics;
+  std::vector<std::string_view> named;
   for (const auto& [name, topic] : call.request.query) {
-    if (name != "topic") continue;
-    if (!topics) topics.emplace();
+    if (name == "topic") named.emplace_back(topic);
+  }
+  if (named.empty()) return std::nullopt;
+  // With the widest first, the set only grows, and so a long list can be refused before it is all read.
+  std::ranges::stable_sort(named, {}, [](std::string_view topic) { return topic == root_topic ? 0 : topic.size(); });
+  TopicSet topics;
+  for (const auto topic : named) {
     if (topic.empty()) continue;
-    check_topic(topic, call.limits());
+    check_subscription(topic, call.limits());
     call.caller.require_topic(topic);
-    topics->add(topic);
-    topics->check_size(call.limits());
+    topics.add(topic);
+    topics.check_size(call.limits());
   }
   return topics;
 }
@@ -44,7 +54,7 @@ Admission admit_device(const Call& call) {
                          read_seq(call.request), read_topics(call),  call.caller.topics};
   const Address address = call.client_address();
   call.worker.gateway.connect_throttle.check(call.caller, request.key.user, address);
-  return {std::move(request), call.caller, address, {}};
+  return {std::move(request), call.caller, call.account, address, {}};
 }
 
 }  // namespace ramen

@@ -35,6 +35,7 @@ struct Call {
   Request request;
   Responder responder;
   Caller caller = {};
+  std::shared_ptr<Account> account = {};    ///< Null on a route that needs no credential.
   std::vector<std::string> arguments = {};  ///< The path's variable parts, decoded.
 };
 

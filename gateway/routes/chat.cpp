@@ -1,3 +1,4 @@
+#include "core/store_errors.hpp"
 #include "gateway/routes/routes.hpp"
 #include "gateway/transports/chat_socket.hpp"
 #include "gateway/transports/websocket_stream.hpp"
@@ -30,6 +31,34 @@ HistoryQuery read_start(const Call& call) {
   return query;
 }
 
+/// Reads the rest of a page, a slice at a time as the client takes it.
+class HistoryRest {
+ public:
+  HistoryRest(Store& store, std::string room, std::shared_ptr<Charge> reserved, const HistoryPage& first)
+      : store_(store),
+        room_(std::move(room)),
+        reserved_(std::move(reserved)),
+        sent_(first.reached()),
+        last_(first.last) {}
+
+  static void next(const std::shared_ptr<HistoryRest>& self, Done<std::string> done) {
+    if (self->sent_ == self->last_) return done(std::string());
+    self->store_.history({self->room_, self->last_ - self->sent_, {}, {}, self->sent_},
+                         [self, done = std::move(done)](const Result<HistoryPage>& slice) {
+                           if (!slice || slice->messages.empty()) return done(slice ? history_outrun() : slice.error());
+                           self->sent_ += slice->messages.size();
+                           done(history_piece(slice->messages, false, self->sent_ == self->last_));
+                         });
+  }
+
+ private:
+  Store& store_;
+  std::string room_;
+  std::shared_ptr<Charge> reserved_;
+  ChatIndex sent_;
+  ChatIndex last_;
+};
+
 }  // namespace
 
 void chat_post(Call& call) {
@@ -49,25 +78,30 @@ void chat_history(Call& call) {
       throw invalid("limit", "limit is {}; it must be from 1 to {}", excerpt(*text), most_messages);
     }
   }
-  Gateway& gateway = call.worker.gateway;
-  gateway.check_buffer_room(0);
-  // Until the page is read, it counts as the largest that it could be.
-  auto room = std::make_shared<Charge>(gateway.buffered_bytes, query.limit * call.limits().chat_bytes);
-  call.worker.store->history(
-      std::move(query), [room, answer = call.answer_with<HistoryPage>(200, history_answer)](Result<HistoryPage> page) {
-        room->resize(0);
-        answer(std::move(page));
-      });
+  auto reserved = std::make_shared<Charge>(call.account->reserve(most_slice_bytes(call.limits())));
+  Store& store = *call.worker.store;
+  store.history(query, [&store, room = query.room, reserved,
+                        responder = call.responder](const Result<HistoryPage>& page) {
+    if (!page) return responder.fail(page.error());
+    const bool is_whole = page->reached() == page->last;
+    Response response{200, history_piece(page->messages, true, is_whole)};
+    if (is_whole) {
+      reserved->resize(0);
+    } else {
+      response.rest = std::bind_front(HistoryRest::next, std::make_shared<HistoryRest>(store, room, reserved, *page));
+    }
+    responder.send(response);
+  });
 }
 
 void chat_websocket(Call& call) {
   ChatUser user = admit_to_room(call);
-  std::string key = websocket_key(call.request);
+  WebSocketOffer offer = websocket_offer(call.request);
   HistoryQuery start = read_start(call);
   call.worker.gateway.check_accepting();
   call.worker.gateway.connect_throttle.check(user.caller, user.username, user.address);
   if (auto handoff = call.responder.take_over()) {
-    start_chat_socket(call.worker, std::move(*handoff), std::move(user), std::move(start), std::move(key));
+    start_chat_socket(call.worker, std::move(*handoff), std::move(user), std::move(start), std::move(offer));
   }
 }
 

@@ -42,12 +42,14 @@ void subscriptions(Call& call) {
     if (!topic) throw invalid("topic", "topic is missing: give one, as in ?topic=news");
     change.topic = *topic;
     check_topic(change.topic, call.limits());
-    if (change.kind == TopicChange::Kind::add) call.caller.require_topic(change.topic);
+    if (change.kind == TopicChange::Kind::add) {
+      check_subscription(change.topic, call.limits());
+      call.caller.require_topic(change.topic);
+    }
   }
-  call.worker.ask<TopicSet>(
-      change.key.user, [change](Worker& owner, auto done) { owner.store->change_topics(change, std::move(done)); },
-      call.answer_with<TopicSet>(
-          200, [](const TopicSet& topics) { return fmt::format(R"({{"topics":{}}})", json_strings(topics.list())); }));
+  call.worker.change_topics(change, call.answer_with<TopicSet>(200, [](const TopicSet& topics) {
+    return fmt::format(R"({{"topics":{}}})", json_strings(topics.list()));
+  }));
 }
 
 }  // namespace ramen::routes

@@ -12,6 +12,8 @@ std::string render(const Totals& totals, const Gateway& gateway) {
   const auto& [traffic, store] = totals;
   Exposition out;
   out.single("ramen_ready", gauge, "Whether /readyz passes.", gateway.trouble() ? 0 : 1);
+  out.single("ramen_reload_failed", gauge, "Whether the last SIGHUP left some file unread.",
+             gateway.reload_failed ? 1 : 0);
   out.family("ramen_connections", gauge, "Open connections.");
   out.samples("transport", transport_names, traffic.connections);
   out.family("ramen_closes_total", counter, "Streams that have ended.");

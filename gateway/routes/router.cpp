@@ -9,7 +9,17 @@
 namespace ramen {
 namespace {
 
-enum class Audience : std::uint8_t { everyone, clients, backends };
+/// Who may use a route.
+struct Audience {
+  bool needs_credential;
+  std::optional<Scope> backend_scope;  ///< With one, tokens are refused. With none, an API key needs the scope `users`.
+};
+constexpr Audience everyone{false, std::nullopt};
+constexpr Audience clients{true, std::nullopt};
+
+constexpr Audience backends(Scope scope) {
+  return {true, scope};
+}
 
 struct Route {
   std::string_view methods;
@@ -20,26 +30,26 @@ struct Route {
 };
 
 constexpr std::array<Route, 20> table{{
-    {"POST", "/ramen/publish", Audience::backends, routes::publish},
-    {"GET, POST", "/ramen/ack", Audience::clients, routes::ack},
-    {"GET", "/ramen/receive", Audience::clients, routes::receive_sse, routes::turn_away_sse},
-    {"GET", "/ramen/ws", Audience::clients, routes::receive_websocket, routes::turn_away_websocket},
-    {"GET, PUT, DELETE", "/ramen/subscriptions", Audience::clients, routes::subscriptions},
-    {"POST", "/chat/*/message", Audience::clients, routes::chat_post},
-    {"GET, HEAD", "/chat/*/messages", Audience::clients, routes::chat_history},
-    {"GET", "/chat/*/ws", Audience::clients, routes::chat_websocket},
-    {"POST", "/ramen/forward", Audience::backends, routes::forward},
-    {"GET, HEAD", "/ramen/users/*/devices", Audience::backends, routes::devices},
-    {"GET, HEAD", "/ramen/users/*/devices/*/messages", Audience::backends, routes::device_messages},
-    {"DELETE", "/ramen/users/*/devices/*", Audience::backends, routes::forget_device},
-    {"GET, HEAD", "/metrics", Audience::backends, routes::metrics},
-    {"GET, HEAD", "/healthz", Audience::everyone, routes::health},
-    {"GET, HEAD", "/readyz", Audience::everyone, routes::readiness},
-    {"GET, HEAD", "/", Audience::everyone, routes::page},
-    {"GET, HEAD", "/console", Audience::everyone, routes::page},
-    {"GET, HEAD", "/ramen.js", Audience::everyone, routes::page},
-    {"GET, HEAD", "/openapi.json", Audience::everyone, routes::page},
-    {"GET, HEAD", "/web/*", Audience::everyone, routes::page},
+    {"POST", "/ramen/publish", backends(Scope::publish), routes::publish},
+    {"GET, POST", "/ramen/ack", clients, routes::ack},
+    {"GET", "/ramen/receive", clients, routes::receive_sse, routes::turn_away_sse},
+    {"GET", "/ramen/ws", clients, routes::receive_websocket, routes::turn_away_websocket},
+    {"GET, PUT, DELETE", "/ramen/subscriptions", clients, routes::subscriptions},
+    {"POST", "/chat/*/message", clients, routes::chat_post},
+    {"GET, HEAD", "/chat/*/messages", clients, routes::chat_history},
+    {"GET", "/chat/*/ws", clients, routes::chat_websocket},
+    {"POST", "/ramen/forward", backends(Scope::publish), routes::forward},
+    {"GET, HEAD", "/ramen/users/*/devices", backends(Scope::inspect), routes::devices},
+    {"GET, HEAD", "/ramen/users/*/devices/*/messages", backends(Scope::inspect), routes::device_messages},
+    {"DELETE", "/ramen/users/*/devices/*", backends(Scope::users), routes::forget_device},
+    {"GET, HEAD", "/metrics", backends(Scope::metrics), routes::metrics},
+    {"GET, HEAD", "/healthz", everyone, routes::health},
+    {"GET, HEAD", "/readyz", everyone, routes::readiness},
+    {"GET, HEAD", "/", everyone, routes::page},
+    {"GET, HEAD", "/console", everyone, routes::page},
+    {"GET, HEAD", "/ramen.js", everyone, routes::page},
+    {"GET, HEAD", "/openapi.json", everyone, routes::page},
+    {"GET, HEAD", "/web/*", everyone, routes::page},
 }};
 
 bool matches(std::string_view pattern, std::string_view path, std::vector<std::string>& arguments) {
@@ -65,18 +75,43 @@ bool allows(const Route& route, std::string_view method) {
 }
 
 bool is_public(const Route* route) {
-  return route && route->audience == Audience::everyone;
+  return route && !route->audience.needs_credential;
 }
 
+/// A browser's question before a request. Any other OPTIONS is a load balancer's check, or a mistake.
+bool is_preflight(const Request& request) {
+  return request.method == "OPTIONS" && request.header("origin") && request.header("access-control-request-method");
+}
+
+bool needs_no_credential(const Request& request, const Route* route) {
+  return is_public(route) || is_preflight(request);
+}
+
+struct Admitted {
+  Caller caller;
+  std::shared_ptr<Account> account;
+};
+
 /// The one way in: every request passes this before its route. `route` is null for an unknown path.
-Caller admit(Gateway& gateway, const Request& request, const Route* route) {
-  if (is_public(route) || request.method == "OPTIONS") {
+Admitted admit(Gateway& gateway, const Request& request, const Responder& responder, const Route* route) {
+  // Those on call can still look at a gateway that is full.
+  const bool needs_seat = route && route->serve != routes::health && route->serve != routes::metrics;
+  if (needs_no_credential(request, route)) {
     gateway.origins.check(request, is_public(route));
+    if (needs_seat && !responder.is_seated()) gateway.budget.check_free_seat();
     return {};
   }
-  Caller caller = gateway.identify(request);
-  if (route && route->audience == Audience::backends) caller.require_backend();
-  return caller;
+  Admitted admitted{gateway.identify(request), {}};
+  if (!route) return admitted;
+  const auto scope = route->audience.backend_scope;
+  scope ? admitted.caller.require(*scope) : admitted.caller.require_user();
+  admitted.account = gateway.budget.account_of(admitted.caller, !scope);
+  try {
+    responder.seat(admitted.account);
+  } catch (const Error&) {
+    if (needs_seat) throw;
+  }
+  return admitted;
 }
 
 Response preflight(const Request& request, const Route& route) {
@@ -97,14 +132,13 @@ Response wrong_method(const Request& request, const Route& route) {
 
 void serve(Call& call, const Route* route) {
   const Request& request = call.request;
-  call.caller = admit(call.worker.gateway, request, route);
+  Admitted admitted = admit(call.worker.gateway, request, call.responder, route);
+  call.caller = std::move(admitted.caller);
+  call.account = std::move(admitted.account);
   if (!route) throw Error(Status::not_found, "not_found", "there is no route {}", excerpt(request.path));
-  if (request.method == "OPTIONS") return call.responder.send(preflight(request, *route));
-  if (!allows(*route, request.method)) return call.responder.send(wrong_method(request, *route));
-  // Those on call can still look at a gateway that is full.
-  if (request.over_connection_limit && route->serve != routes::health && route->serve != routes::metrics) {
-    throw call.worker.gateway.too_many_connections();
-  }
+  if (is_preflight(request)) return call.responder.send(preflight(request, *route));
+  const bool is_health_check = request.method == "OPTIONS" && is_public(route);
+  if (!is_health_check && !allows(*route, request.method)) return call.responder.send(wrong_method(request, *route));
   for (auto& argument : call.arguments) argument = decode_url_part(argument, "path");
   route->serve(call);
 }
@@ -114,16 +148,22 @@ void dispatch(Call& call, bool may_fetch_keys) {
   try {
     serve(call, route);
   } catch (const Error& error) {
-    if (may_fetch_keys && Access::wants_new_keys(error)) {
+    if (may_fetch_keys && call.worker.gateway.access.wants_new_keys(error)) {
       // The token may be from a key that is newer than the last fetch.
       Worker& worker = call.worker;
       const auto retry = [kept = std::make_shared<Call>(std::move(call))] { dispatch(*kept, false); };
       if (!worker.gateway.access.key_ring().refresh([&worker, retry] { worker.loop.post(retry); })) retry();
     } else if (error.is_passing() && route && route->turn_away) {
-      route->turn_away(call, error);
+      try {
+        route->turn_away(call, error);
+      } catch (const Error& malformed) {
+        call.responder.fail(malformed);
+      }
     } else {
       call.responder.fail(error);
     }
+  } catch (const std::exception& cause) {
+    call.responder.send(Response::of_failure(cause));
   }
 }
 
@@ -136,15 +176,15 @@ void route(Worker& worker, Request request, Responder responder) {
   dispatch(call, true);
 }
 
-bool screen(Worker& worker, const Request& request) {
+bool screen(Worker& worker, const Request& request, const Responder& responder) {
   std::vector<std::string> arguments;
   const Route* route = find_route(request.path, arguments);
   try {
-    admit(worker.gateway, request, route);
+    admit(worker.gateway, request, responder, route);
   } catch (const Error& error) {
-    if (worker.settings.jwks_url.empty() || !Access::wants_new_keys(error)) throw;
+    if (!worker.gateway.access.wants_new_keys(error)) throw;
   }
-  return is_public(route) || request.method == "OPTIONS";
+  return needs_no_credential(request, route);
 }
 
 }  // namespace ramen

@@ -8,7 +8,7 @@ namespace ramen::routes {
 namespace {
 
 Admission refusal_of(const Error& error) {
-  return {{}, {}, {}, error};
+  return {{}, {}, {}, {}, error};
 }
 
 /// Moves the socket to the user's loop, and starts the stream there.
@@ -24,31 +24,32 @@ void hand_over(Call& call, Admission admission, void (*start)(Worker&, Handoff, 
   });
 }
 
-}  // namespace
-
-void receive_sse(Call& call) {
-  const auto heartbeat = call.request.parameter("heartbeat").value_or("");
+SseOptions sse_options(const Request& request) {
+  const auto heartbeat = request.parameter("heartbeat").value_or("");
   if (!heartbeat.empty() && !equal_ignoring_case(heartbeat, "event")) {
     throw invalid("heartbeat", "heartbeat is {}; it must be event, or be left out", excerpt(heartbeat));
   }
-  hand_over(call, admit_device(call), start_sse_stream, !heartbeat.empty());
+  return {heartbeat.empty() ? sse::Heartbeat::line_feed : sse::Heartbeat::event, request.is_http_1_1};
+}
+
+}  // namespace
+
+void receive_sse(Call& call) {
+  const SseOptions options = sse_options(call.request);
+  hand_over(call, admit_device(call), start_sse_stream, options);
 }
 
 void receive_websocket(Call& call) {
-  std::string key = websocket_key(call.request);
-  hand_over(call, admit_device(call), start_device_socket, std::move(key));
+  WebSocketOffer offer = websocket_offer(call.request);
+  hand_over(call, admit_device(call), start_device_socket, std::move(offer));
 }
 
 void turn_away_sse(Call& call, const Error& refusal) {
-  hand_over(call, refusal_of(refusal), start_sse_stream, false);
+  hand_over(call, refusal_of(refusal), start_sse_stream, sse_options(call.request));
 }
 
 void turn_away_websocket(Call& call, const Error& refusal) {
-  try {
-    hand_over(call, refusal_of(refusal), start_device_socket, websocket_key(call.request));
-  } catch (const Error& no_handshake) {
-    call.responder.fail(no_handshake);
-  }
+  hand_over(call, refusal_of(refusal), start_device_socket, websocket_offer(call.request));
 }
 
 }  // namespace ramen::routes

@@ -88,6 +88,9 @@ class Store {
   /// The last call: saves what is worth keeping over a restart.
   virtual void stop(std::function<void()> stopped) = 0;
 
+  /// How many messages this loop has found expired in each queue before they were taken, since the last call.
+  virtual TextMap<std::size_t> take_expired() = 0;
+
   virtual void add_stats(StoreStats& stats) = 0;
 };
 

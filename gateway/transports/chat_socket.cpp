@@ -9,31 +9,35 @@ namespace {
 
 constexpr std::size_t page_messages = 32;
 
-/// Room for the longest content and key with every character escaped.
-std::size_t max_post_bytes(const Limits& limits) {
-  return 6 * (limits.chat_bytes + limits.name_bytes) + kib;
-}
-
 /// A member has no queue. It is sent live messages while it keeps up, and otherwise reads on from the history.
 class ChatSocket final : public WebSocketStream, Rooms::Member {
  public:
-  ChatSocket(Worker& worker, Handoff& handoff, ChatUser user, std::string key)
-      : WebSocketStream(worker, handoff, Transport::chat, std::move(key), max_post_bytes(worker.settings.limits)),
+  ChatSocket(Worker& worker, Handoff& handoff, ChatUser user, WebSocketOffer offer)
+      : WebSocketStream(worker, handoff, Transport::chat, std::move(offer), most_post_bytes(worker.settings.limits)),
         user_(std::move(user)) {}
 
   void start(HistoryQuery query) {
-    await_start(user_.caller.expires_at);
+    await_start(user_.caller);
     worker_.rooms.join(user_.room, *this);
     query.limit = query.after || query.after_index ? page_messages : 0;
-    fetch(std::move(query));
+    try {
+      fetch(std::move(query));
+    } catch (const Error& no_room) {
+      reject(no_room);
+    }
   }
 
  private:
+  std::size_t slice_bytes() const { return most_slice_bytes(worker_.settings.limits); }
+
+  /// Throws `Error` if there is no room for a page.
   void fetch(HistoryQuery query) {
+    const auto reserved = std::make_shared<Charge>(query.limit > 0 ? account()->reserve(slice_bytes()) : Charge());
     fetching_ = true;
-    worker_.store->history(std::move(query), [this, self = weak_from_this()](const Result<HistoryPage>& page) {
-      if (!self.expired() && is_open()) on_page(page);
-    });
+    worker_.store->history(std::move(query),
+                           [this, self = weak_from_this(), reserved](const Result<HistoryPage>& page) {
+                             if (!self.expired() && is_open()) on_page(page);
+                           });
   }
 
   void on_page(const Result<HistoryPage>& page) {
@@ -42,15 +46,15 @@ class ChatSocket final : public WebSocketStream, Rooms::Member {
     accept();
     fetching_ = false;
     for (const auto& message : page->messages) send(chat_frame(message, worker_.settings.chat_frames));
-    sent_ = page->after + page->messages.size();
-    behind_ = page->messages.size() == page_messages || std::exchange(heard_, 0) > sent_;
+    sent_ = page->reached();
+    behind_ = page->messages.size() == page_messages || std::max(page->last, std::exchange(heard_, 0)) > sent_;
     wake(true);
   }
 
   void on_room_news(ChatIndex index, std::string_view frame) override {
     if (fetching_) {
       heard_ = std::max(heard_, index);
-    } else if (index == sent_ + 1 && !frame.empty() && unsent_bytes() < chunk_bytes) {
+    } else if (index == sent_ + 1 && !frame.empty() && has_room_for(frame)) {
       sent_ = index;
       send(frame);
     } else if (index > sent_) {
@@ -60,7 +64,17 @@ class ChatSocket final : public WebSocketStream, Rooms::Member {
   }
 
   void on_written() override {
-    if (behind_ && !fetching_) fetch({user_.room, page_messages, {}, {}, sent_});
+    if (!behind_ || fetching_) return;
+    try {
+      fetch({user_.room, page_messages, {}, {}, sent_});
+    } catch (const Error&) {
+      wait_for_room();
+    }
+  }
+
+  bool has_room_for(std::string_view frame) const {
+    const std::size_t bytes = unsent_bytes() + frame.size();
+    return unsent_bytes() < chunk_bytes && (bytes <= 4 * kib || account()->has_room(frame.size()));
   }
 
   void on_message(std::string_view text) override {
@@ -102,20 +116,24 @@ void post_chat(Worker& worker, const ChatUser& user, std::string body, Done<Chat
     throw Error(Status::invalid, "missing_user", "posting needs a name: give user= or the x-username header");
   worker.gateway.check_accepting();
   worker.gateway.chat_throttle.check(user.caller, user.username, user.address);
+  const bool is_clients = user.caller.role == Caller::Role::client;
   // One loop makes a room's ids and times, so that they rise in the room's order.
   worker.ask<ChatMessage>(
       user.room,
-      [room = user.room, author = ChatAuthor{user.username, user.caller.display_name}, body = std::move(body)](
+      [room = user.room, author = ChatAuthor{user.username, user.caller.display_name}, body = std::move(body),
+       is_clients, chose_room = is_clients && user.caller.topics && user.caller.topics->covers("chat")](
           Worker& owner, Done<ChatMessage> posted) {
         const Time now = time_now();
-        owner.store->post(parse_chat_post(body, room, author, owner.settings.limits, owner.ids.next(now), now),
-                          std::move(posted));
+        ChatPost post = parse_chat_post(body, room, author, owner.settings.limits, owner.ids.next(now), now);
+        post.is_clients = is_clients;
+        post.chose_room = chose_room;
+        owner.store->post(std::move(post), std::move(posted));
       },
       std::move(done));
 }
 
-void start_chat_socket(Worker& worker, Handoff handoff, ChatUser user, HistoryQuery start, std::string key) {
-  worker.connections.make<ChatSocket>(worker, handoff, std::move(user), std::move(key)).start(std::move(start));
+void start_chat_socket(Worker& worker, Handoff handoff, ChatUser user, HistoryQuery start, WebSocketOffer offer) {
+  worker.connections.make<ChatSocket>(worker, handoff, std::move(user), std::move(offer)).start(std::move(start));
 }
 
 }  // namespace ramen

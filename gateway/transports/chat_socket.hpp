@@ -4,6 +4,7 @@
 
 #include "gateway/app/worker.hpp"
 #include "gateway/http/responder.hpp"
+#include "gateway/net/websocket_reader.hpp"
 
 namespace ramen {
 
@@ -18,7 +19,7 @@ struct ChatUser {
 /// Posts `body`, from a request or a frame. Throws `Error`, or gives it to `done`.
 void post_chat(Worker& worker, const ChatUser& user, std::string body, Done<ChatMessage> done);
 
-/// Sends a room's messages over WebSocket, from after `start`, or else from now. `key` is from `websocket_key`.
-void start_chat_socket(Worker& worker, Handoff handoff, ChatUser user, HistoryQuery start, std::string key);
+/// Sends a room's messages over WebSocket, from after `start`, or else from now.
+void start_chat_socket(Worker& worker, Handoff handoff, ChatUser user, HistoryQuery start, WebSocketOffer offer);
 
 }  // namespace ramen

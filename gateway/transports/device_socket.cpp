@@ -5,28 +5,25 @@
 namespace ramen {
 namespace {
 
-/// Room for the longest topic with every character escaped.
-std::size_t max_command_bytes(const Limits& limits) {
-  return std::max(64 * kib, 8 * limits.topic_tokens * limits.name_bytes);
-}
-
 class DeviceSocket final : public WebSocketStream, Receiver {
  public:
-  DeviceSocket(Worker& worker, Handoff& handoff, const Admission& admission, std::string key)
-      : WebSocketStream(worker, handoff, Transport::websocket, std::move(key),
+  DeviceSocket(Worker& worker, Handoff& handoff, const Admission& admission, WebSocketOffer offer)
+      : WebSocketStream(worker, handoff, Transport::websocket, std::move(offer),
                         max_command_bytes(worker.settings.limits)),
         commands_(admission) {}
 
   void start(const Admission& admission) {
-    await_start(admission.caller.expires_at);
-    session_.open(worker_, admission, *this,
-                  [this](std::optional<CloseReason> refusal) { refusal ? end(*refusal) : accept(); });
+    await_start(admission.caller);
+    session_.open(worker_, admission, *this, [this](const Result<Nothing>& opened) {
+      if (opened) return accept();
+      opened.error().is_passing() ? end(close_reason_of(opened.error())) : reject(opened.error());
+    });
   }
 
  private:
   bool fill(std::string& out) override {
     WebSocketStream::fill(out);
-    const bool more = session_.take(worker_, [&out](const Delivery& delivery) {
+    const bool more = may_fill() && session_.take(worker_, [&out](const Delivery& delivery) {
       ws::append_delivery(out, delivery);
       return out.size() < chunk_bytes;
     });
@@ -59,10 +56,14 @@ class DeviceSocket final : public WebSocketStream, Receiver {
 
   void send_goodbye(CloseReason reason) override {
     accept();
-    send(ws::bye(reason) + ws::close_frame(ws::close_code_of(reason), name_of(reason)));
+    send(ws::bye({reason, worker_.random()}) + ws::close_frame(ws::close_code_of(reason), name_of(reason)));
   }
 
-  void on_ended(CloseReason reason) override { session_.close(worker_, reason); }
+  void on_ended(CloseReason reason) override {
+    commands_.close();
+    session_.close(worker_, reason);
+  }
+
   void on_ready(bool urgent) override { wake(urgent); }
   void on_full() override { spill(); }
   void on_detached(CloseReason reason) override { end(reason); }
@@ -73,8 +74,8 @@ class DeviceSocket final : public WebSocketStream, Receiver {
 
 }  // namespace
 
-void start_device_socket(Worker& worker, Handoff handoff, const Admission& admission, std::string key) {
-  worker.connections.make<DeviceSocket>(worker, handoff, admission, std::move(key)).start(admission);
+void start_device_socket(Worker& worker, Handoff handoff, const Admission& admission, WebSocketOffer offer) {
+  worker.connections.make<DeviceSocket>(worker, handoff, admission, std::move(offer)).start(admission);
 }
 
 }  // namespace ramen

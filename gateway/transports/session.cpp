@@ -6,14 +6,18 @@
 
 namespace ramen {
 
-void Session::open(Worker& worker, const Admission& admission, Receiver& receiver,
-                   std::function<void(std::optional<CloseReason>)> opened) {
-  if (worker.gateway.draining) return opened(CloseReason::shutdown);
-  if (!worker.gateway.services_started) return opened(CloseReason::overloaded);
-  if (admission.refusal) {
-    log::debug("a stream was refused: {}", admission.refusal->message);
-    return opened(CloseReason::overloaded);
+void Session::open(Worker& worker, const Admission& admission, Receiver& receiver, Done<Nothing> opened) {
+  auto on_result = [this, opened = std::move(opened)](const Result<Nothing>& result) {
+    open_ = static_cast<bool>(result);
+    if (!result) log::debug("a stream was refused: {}", result.error().message);
+    opened(result);
+  };
+  try {
+    worker.gateway.check_accepting();
+  } catch (const Error& error) {
+    return on_result(error);
   }
+  if (admission.refusal) return on_result(*admission.refusal);
   const DeviceKey& key = admission.request.key;
   if (log::enabled(log::Level::debug))
     log::debug("device {} of user {} connects at seq {}", key.id(), excerpt(key.user), admission.request.seq);
@@ -24,12 +28,7 @@ void Session::open(Worker& worker, const Admission& admission, Receiver& receive
     presence.context = admission.request.context;
     worker.presences[this] = event_data(presence);
   }
-  feed_ = worker.store->connect(admission.request, receiver,
-                                [this, opened = std::move(opened)](const Result<Nothing>& result) {
-                                  open_ = static_cast<bool>(result);
-                                  if (!result) log::debug("a stream was refused: {}", result.error().message);
-                                  opened(result ? std::nullopt : std::optional(CloseReason::overloaded));
-                                });
+  feed_ = worker.store->connect(admission.request, receiver, std::move(on_result));
 }
 
 void Session::close(Worker& worker, CloseReason reason) {
@@ -38,7 +37,7 @@ void Session::close(Worker& worker, CloseReason reason) {
   if (const auto feed = std::move(feed_)) feed->close(reason);
 }
 
-void Commands::execute(Worker& worker, const ws::Command& command, Done<std::optional<TopicSet>> done) const {
+void Commands::execute(Worker& worker, const ws::Command& command, Done<std::optional<TopicSet>> done) {
   using Answer = Result<std::optional<TopicSet>>;
   if (command.kind == ws::Command::Kind::ack) {
     return worker.store->ack(key_, command.seq, [done = std::move(done)](const Result<std::size_t>& result) {
@@ -46,11 +45,18 @@ void Commands::execute(Worker& worker, const ws::Command& command, Done<std::opt
     });
   }
   const bool adds = command.kind == ws::Command::Kind::subscribe;
-  if (adds) caller_.require_topic(command.topic);
+  if (adds) {
+    check_subscription(command.topic, worker.settings.limits);
+    caller_.require_topic(command.topic);
+  }
   const TopicChange change{key_, adds ? TopicChange::Kind::add : TopicChange::Kind::remove, command.topic};
-  worker.store->change_topics(change, [done = std::move(done)](const Result<TopicSet>& result) {
-    done(result ? Answer(*result) : result.error());
-  });
+  const auto on_result = [account = account_, done = std::move(done)](Result<TopicSet> topics) {
+    if (!topics) return done(topics.error());
+    const auto refusal = topics->text_bytes() > 8 * kib ? account->refusal_of(topics->text_bytes()) : std::nullopt;
+    done(refusal ? *refusal : Answer(std::move(*topics)));
+  };
+  if (!is_wanted_) is_wanted_ = std::make_shared<bool>();
+  worker.change_topics(change, on_result, [wanted = std::weak_ptr(is_wanted_)] { return !wanted.expired(); });
 }
 
 }  // namespace ramen

@@ -14,6 +14,7 @@ namespace ramen {
 struct Admission {
   ConnectRequest request;
   Caller caller;
+  std::shared_ptr<Account> account;
   Address address;
   std::optional<Error> refusal;  ///< A passing one, which the stream tells as a `bye`.
 };
@@ -21,9 +22,8 @@ struct Admission {
 /// A device's connection, whatever the transport: the transport only encodes, writes and closes.
 class Session {
  public:
-  /// `opened` gets the reason for a `bye`, or nothing once `take` may be called. It is not called after `close`.
-  void open(Worker& worker, const Admission& admission, Receiver& receiver,
-            std::function<void(std::optional<CloseReason>)> opened);
+  /// `opened` gets a refusal, or nothing once `take` may be called. It is not called after `close`.
+  void open(Worker& worker, const Admission& admission, Receiver& receiver, Done<Nothing> opened);
 
   /// Passes what is due to `emit`, until that returns false. Returns whether there may be more.
   template <class Emit>
@@ -48,22 +48,35 @@ class Session {
   bool open_ = false;
 };
 
+/// Room for the longest topic with every character escaped.
+inline std::size_t max_command_bytes(const Limits& limits) {
+  return std::max(64 * kib, 8 * limits.topic_tokens * limits.name_bytes);
+}
+
 /// Carries out what a device sends up its stream.
 class Commands {
  public:
   explicit Commands(const Admission& admission)
-      : key_(admission.request.key), caller_(admission.caller), address_(admission.address) {}
+      : key_(admission.request.key),
+        caller_(admission.caller),
+        account_(admission.account),
+        address_(admission.address) {}
 
   /// Throws a 429 if the device sends too much.
   void check_rate(Worker& worker) const { worker.gateway.frame_throttle.check(caller_, key_.user, address_); }
 
-  /// Gives the device's topics, or for an ack nothing. Throws a 403.
-  void execute(Worker& worker, const ws::Command& command, Done<std::optional<TopicSet>> done) const;
+  /// Gives the device's topics, or for an ack nothing. Throws `Error`.
+  void execute(Worker& worker, const ws::Command& command, Done<std::optional<TopicSet>> done);
+
+  /// The stream has ended, so a change that still waits for its turn is not made.
+  void close() { is_wanted_.reset(); }
 
  private:
   DeviceKey key_;
   Caller caller_;
+  std::shared_ptr<Account> account_;
   Address address_;
+  std::shared_ptr<bool> is_wanted_;  ///< Made for the first change.
 };
 
 }  // namespace ramen

@@ -1,57 +1,65 @@
 #include "gateway/transports/sse_stream.hpp"
 
 #include "gateway/transports/stream.hpp"
-#include "protocol/sse_events.hpp"
 
 namespace ramen {
 namespace {
 
-using std::chrono::milliseconds;
-
 class SseStream final : public Stream, Receiver {
  public:
-  SseStream(Worker& worker, Handoff& handoff, bool visible_heartbeat)
-      : Stream(worker, std::move(handoff.socket), Transport::sse),
-        headers_(std::move(handoff.headers)),
-        visible_heartbeat_(visible_heartbeat) {}
+  SseStream(Worker& worker, Handoff& handoff, SseOptions options)
+      : Stream(worker, handoff, Transport::sse), headers_(std::move(handoff.headers)), options_(options) {}
 
   void start(const Admission& admission) {
-    await_start(admission.caller.expires_at);
-    session_.open(worker_, admission, *this, [this](std::optional<CloseReason> refusal) {
-      if (refusal) return end(*refusal);
+    await_start(admission.caller);
+    session_.open(worker_, admission, *this, [this](const Result<Nothing>& opened) {
+      if (!opened && opened.error().is_passing()) return end(close_reason_of(opened.error()));
+      if (!opened) return reject(opened.error(), headers_);
       send_head();
       mark_started();
     });
   }
 
  private:
-  /// Spread out, so that clients which were cut off together do not come back together.
-  milliseconds retry_delay(milliseconds spread) {
-    return milliseconds(1000 + worker_.random() % static_cast<std::uint64_t>(spread.count()));
-  }
-
   void send_head() {
     send(
-        "HTTP/1.1 200 OK\r\nContent-Type: text/event-stream\r\nCache-Control: no-store\r\nX-Accel-Buffering: "
-        "no\r\nConnection: close\r\n");
-    send(std::exchange(headers_, {}) + "\r\n" + sse::retry(retry_delay(milliseconds(2000))));
-    headers_.shrink_to_fit();
+        fmt::format("HTTP/1.1 200 OK\r\nDate: {}\r\nContent-Type: text/event-stream; charset=utf-8\r\n"
+                    "Cache-Control: no-store, no-transform\r\nX-Accel-Buffering: no\r\nConnection: close\r\n{}{}\r\n",
+                    http_date(), options_.is_chunked ? "Transfer-Encoding: chunked\r\n" : "", headers_));
+    std::string().swap(headers_);
+    send_events(sse::opening(std::chrono::milliseconds(1000 + worker_.random() % 2000), options_.heartbeat));
+  }
+
+  void send_events(std::string events) {
+    if (options_.is_chunked) make_chunk(events);
+    send(events);
   }
 
   bool fill(std::string& out) override {
-    const bool more = session_.take(worker_, [&out](const Delivery& delivery) {
+    const bool more = may_fill() && session_.take(worker_, [&out](const Delivery& delivery) {
       sse::append_delivery(out, delivery);
       return out.size() < chunk_bytes;
     });
-    if (!out.empty()) mark_written();
+    if (out.empty()) return more;
+    if (options_.is_chunked) make_chunk(out);
+    mark_written();
     return more;
   }
 
-  void send_heartbeat() override { send(visible_heartbeat_ ? sse::ping : sse::heartbeat); }
+  void send_heartbeat() override { send_events(std::string(sse::heartbeat(options_.heartbeat))); }
 
   void send_goodbye(CloseReason reason) override {
     if (!has_started()) send_head();
-    send(sse::bye(reason, retry_delay(milliseconds(reason == CloseReason::token_expired ? 2000 : 5000))));
+    send_events(sse::bye({reason, worker_.random()}, options_.heartbeat));
+    if (options_.is_chunked) send(last_chunk);
+  }
+
+  /// A client that closes its side right after its request may still be listening, and only a write can tell. One that
+  /// does so later has left.
+  void on_input_end() override {
+    if (has_started() && instant_now() > requested_at_ + std::chrono::seconds(1)) return close(CloseReason::closed);
+    close_on_reset();
+    if (has_started()) send_heartbeat();
   }
 
   void on_data(std::string_view) override {}
@@ -62,13 +70,14 @@ class SseStream final : public Stream, Receiver {
 
   Session session_;
   std::string headers_;
-  bool visible_heartbeat_;
+  Instant requested_at_ = instant_now();
+  SseOptions options_;
 };
 
 }  // namespace
 
-void start_sse_stream(Worker& worker, Handoff handoff, const Admission& admission, bool visible_heartbeat) {
-  worker.connections.make<SseStream>(worker, handoff, visible_heartbeat).start(admission);
+void start_sse_stream(Worker& worker, Handoff handoff, const Admission& admission, SseOptions options) {
+  worker.connections.make<SseStream>(worker, handoff, options).start(admission);
 }
 
 }  // namespace ramen

@@ -6,21 +6,35 @@
 
 namespace ramen {
 
-Stream::Stream(Worker& worker, Socket socket, Transport transport)
-    : Connection(worker.connections, std::move(socket)), worker_(worker), transport_(transport) {
+Stream::Stream(Worker& worker, Handoff& handoff, Transport transport)
+    : Connection(worker.connections, std::move(handoff.socket), handoff.account),
+      worker_(worker),
+      transport_(transport) {
   ++worker_.stats.connections_of(transport_);
 }
 
-void Stream::await_start(Time credential_expires_at) {
+void Stream::await_start(const Caller& caller) {
+  key_use_ = {caller.key, caller.role};
   const Instant now = instant_now();
-  if (const Duration left = credential_expires_at - time_now(); left < std::chrono::years(100))
-    expires_at_ = now + left;
+  if (const Duration left = caller.expires_at - time_now(); left < std::chrono::years(100)) expires_at_ = now + left;
   set_due(now + worker_.settings.request_timeout);
 }
 
 void Stream::mark_started() {
   started_ = true;
   mark_written();
+  // Its key may have gone while the socket was on its way to this loop.
+  on_keys_changed();
+}
+
+void Stream::on_keys_changed() {
+  if (const auto ending = worker_.gateway.access.ending_of(key_use_)) end(*ending);
+}
+
+bool Stream::may_fill() {
+  if (!worker_.gateway.budget.is_congested()) return true;
+  wait_for_room();
+  return false;
 }
 
 void Stream::mark_written() {
@@ -38,6 +52,14 @@ void Stream::end(CloseReason reason) {
   if (!is_open()) return;
   send_goodbye(reason);
   conclude(reason);
+}
+
+void Stream::reject(const Error& error, const std::string& headers) {
+  if (!is_open()) return;
+  const Response response = Response::of(error);
+  ++worker_.stats.responses[response.status];
+  send(response.head(headers + "Connection: close\r\n") + response.body);
+  conclude(CloseReason::refused);
 }
 
 void Stream::conclude(CloseReason reason) {

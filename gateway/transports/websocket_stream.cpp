@@ -4,7 +4,7 @@
 
 namespace ramen {
 
-std::string websocket_key(const Request& request) {
+WebSocketOffer websocket_offer(const Request& request) {
   if (!request.is_http_1_1 || !request.header_has("upgrade", "websocket") ||
       !request.header_has("connection", "upgrade")) {
     throw Error(Status::invalid, "websocket_required",
@@ -14,36 +14,32 @@ std::string websocket_key(const Request& request) {
   if (request.header("sec-websocket-version") != "13") throw invalid("handshake", "Sec-WebSocket-Version must be 13");
   const auto key = request.header("sec-websocket-key").value_or("");
   if (key.size() != 24) throw invalid("handshake", "Sec-WebSocket-Key must be 16 bytes in base64");
-  return std::string(key);
+  // The frames are the same under any name, and a browser hangs up unless one of those that it offers is chosen.
+  const auto subprotocol = trimmed(split(request.header("sec-websocket-protocol").value_or(""), ',').front());
+  return {std::string(key), std::string(subprotocol)};
 }
 
-WebSocketStream::WebSocketStream(Worker& worker, Handoff& handoff, Transport transport, std::string key,
+WebSocketStream::WebSocketStream(Worker& worker, Handoff& handoff, Transport transport, WebSocketOffer offer,
                                  std::size_t max_message_bytes)
-    : Stream(worker, std::move(handoff.socket), transport),
+    : Stream(worker, handoff, transport),
       handshake_(std::make_unique<Handshake>(
-          Handshake{std::move(key), std::move(handoff.early_input), std::move(handoff.headers)})),
-      max_message_bytes_(max_message_bytes) {
+          Handshake{std::move(offer), std::move(handoff.early_input), std::move(handoff.headers)})),
+      max_message_bytes_(max_message_bytes),
+      input_charge_(account()->bytes, 0) {
   pause_reading();
 }
 
 void WebSocketStream::accept() {
   const auto handshake = std::move(handshake_);
   if (!handshake) return;
-  reader_.emplace(worker_.loop, static_cast<Owner&>(*this), handshake->key, max_message_bytes_);
+  reader_.emplace(worker_.loop, static_cast<Owner&>(*this), handshake->offer, http_date(), max_message_bytes_);
   reader_->feed(handshake->early_input);
   mark_started();
   read_next();
 }
 
-void WebSocketStream::reject(const Error& error) {
-  const Response response = Response::of(error);
-  ++worker_.stats.responses[response.status];
-  send(response.head(handshake_->headers + "Connection: close\r\n") + response.body);
-  conclude(CloseReason::refused);
-}
-
 bool WebSocketStream::is_backed_up() const {
-  return unsent_bytes() > mib;
+  return unsent_bytes() > (account()->has_room(0) ? mib : small_frame);
 }
 
 void WebSocketStream::read_next() {
@@ -52,6 +48,8 @@ void WebSocketStream::read_next() {
 }
 
 void WebSocketStream::on_hungry() {
+  input_charge_.resize(reader_->held_bytes());
+  if (input_charge_.amount() > small_frame && !account()->has_room(0)) return end(CloseReason::overloaded);
   wants_input_ = is_backed_up();
   if (!wants_input_) resume_reading();
 }
@@ -59,6 +57,7 @@ void WebSocketStream::on_hungry() {
 void WebSocketStream::on_data(std::string_view bytes) {
   pause_reading();
   reader_->feed(bytes);
+  input_charge_.resize(reader_->held_bytes());
 }
 
 bool WebSocketStream::fill(std::string& /*out*/) {
@@ -67,12 +66,13 @@ bool WebSocketStream::fill(std::string& /*out*/) {
   return false;
 }
 
-void WebSocketStream::on_close(unsigned number) {
+void WebSocketStream::on_close(unsigned number, bool is_peers) {
   using ws::CloseCode;
   const auto code = static_cast<CloseCode>(number);
-  if (code == CloseCode::too_big) return refuse(code, fmt::format("the frame is over {} bytes", max_message_bytes_));
-  if (code == CloseCode::not_utf8) return refuse(code, "the text frame is not UTF-8");
-  if (code == CloseCode::protocol_error) return refuse(code, "the frame is malformed");
+  if (!is_peers) {
+    if (code == CloseCode::too_big) return refuse(code, fmt::format("the frame is over {} bytes", max_message_bytes_));
+    return refuse(code, code == CloseCode::not_utf8 ? "the text frame is not UTF-8" : "the frame is malformed");
+  }
   if (!is_open()) return;
   send(ws::close_frame(code, ""));
   conclude(CloseReason::closed);

@@ -11,20 +11,22 @@
 
 namespace ramen {
 
-/// The `Sec-WebSocket-Key` of a request. Throws `Error` if it is not a WebSocket handshake.
-std::string websocket_key(const Request& request);
+/// Throws `Error` if the request is not a WebSocket handshake.
+WebSocketOffer websocket_offer(const Request& request);
 
 /// A stream that is a WebSocket. It reads one message at a time, and none while its answers are piling up.
 class WebSocketStream : public Stream, WebSocketReader::Owner {
  protected:
-  WebSocketStream(Worker& worker, Handoff& handoff, Transport transport, std::string key,
+  WebSocketStream(Worker& worker, Handoff& handoff, Transport transport, WebSocketOffer offer,
                   std::size_t max_message_bytes);
 
   /// Answers the handshake, if that is still to do.
   void accept();
 
   /// In place of `accept`.
-  void reject(const Error& error);
+  void reject(const Error& error) {
+    if (handshake_) Stream::reject(error, handshake_->headers);
+  }
 
   /// The last message has been dealt with.
   void read_next();
@@ -35,8 +37,11 @@ class WebSocketStream : public Stream, WebSocketReader::Owner {
   bool fill(std::string& out) override;
 
  private:
+  /// This much is held for anyone, also while the buffers are used up.
+  static constexpr std::size_t small_frame = 4 * kib;
+
   struct Handshake {
-    std::string key;
+    WebSocketOffer offer;
     std::string early_input;
     std::string headers;
   };
@@ -45,11 +50,12 @@ class WebSocketStream : public Stream, WebSocketReader::Owner {
   void on_data(std::string_view bytes) override;
   void on_output(std::string_view bytes) override { send(bytes); }
   void on_hungry() override;
-  void on_close(unsigned code) override;
+  void on_close(unsigned code, bool is_peers) override;
 
   std::unique_ptr<Handshake> handshake_;
   std::optional<WebSocketReader> reader_;
   std::size_t max_message_bytes_;
+  Charge input_charge_;
   bool wants_message_ = false;
   bool wants_input_ = false;
 };

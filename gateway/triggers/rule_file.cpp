@@ -144,8 +144,7 @@ class RuleReader {
   void read_on(Node node) {
     for (const auto* item : items_of(node)) {
       const std::string& topic = rule_.on.emplace_back(text_of(*item));
-      check_topic(topic, settings_.limits);
-      if (topic.ends_with("/*")) refuse("a topic has no wildcards: it already covers all below it");
+      check_subscription(topic, settings_.limits);
       if (is_reserved(topic) && std::ranges::none_of(event_topics, [&](auto each) { return covers(topic, each); })) {
         refuse("nothing is published on {}; the gateway's topics are {}", excerpt(topic),
                fmt::join(event_topics, ", "));
@@ -240,7 +239,7 @@ class RuleReader {
     if (rule_.is_webhook) {
       forbid({"fetch", "users", "topic", "device", "app", "type", "priority", "dedup", "receipt", "only_changed"},
              "it is for a push, and this rule has a webhook; write a second rule");
-      if (!has("secret")) rule_.secret = settings_.webhook_secret;
+      if (!has("secret")) rule_.secret = settings_.webhook_secret.get();
     } else {
       forbid({"secret"}, "it goes with webhook");
     }
@@ -261,6 +260,15 @@ class RuleReader {
   bool dedup_by_type_ = false;
 };
 
+/// A gateway with no Redis of its own uses `--redis-password-file` for its rules' streams, which is safe only while
+/// there is no doubt whose password it is.
+void check_password_use(const Rule& rule, const Settings& settings, std::set<std::string>& servers) {
+  if (rule.stream.empty()) return;
+  const auto server = redis::Server::parse(rule.stream_redis, settings);
+  if (server.uses_password_file) servers.insert(server.seed.text());
+  if (servers.size() > 1) refuse("--redis-password-file cannot be for two servers; put the passwords in the URLs");
+}
+
 }  // namespace
 
 Rules read_rules(const Settings& settings) {
@@ -271,6 +279,7 @@ Rules read_rules(const Settings& settings) {
                                   cause.starts_with("is ") ? "" : ":", cause));
   };
   std::set<std::string> names;
+  std::set<std::string> password_servers;
   for (const auto& [key, node] : parse_toml_file(settings.triggers)) {
     if (!equal_ignoring_case(key.str(), "trigger") || !node.is_array_of_tables()) {
       throw error_at(key.source().begin.line, key.str(),
@@ -282,6 +291,7 @@ Rules read_rules(const Settings& settings) {
         rules.push_back(std::make_shared<const Rule>(reader.read(*table.as_table())));
         if (!names.insert(rules.back()->name).second)
           refuse("an earlier rule is also named {}", excerpt(rules.back()->name));
+        check_password_use(*rules.back(), settings, password_servers);
       } catch (const std::exception& error) {
         throw error_at(reader.line, reader.key, error.what());
       }

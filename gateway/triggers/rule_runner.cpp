@@ -45,7 +45,7 @@ void RuleRunner::set_rule(std::shared_ptr<const Rule> rule) {
     stream_reader_.reset();
   } else if (!rule_ || stream_of(*rule_) != stream_of(*rule)) {
     stream_reader_ =
-        std::make_unique<StreamReader>(context_.worker, rule, std::bind_front(&RuleRunner::on_stream_event, this));
+        std::make_unique<StreamReader>(context_.worker, rule, std::bind_front(&RuleRunner::on_stream_entry, this));
   }
   rule_ = std::move(rule);
   paths_ = rule_->paths();
@@ -91,13 +91,14 @@ void RuleRunner::enqueue(std::string_view event, MessageId event_id, Time time, 
                        });
 }
 
-void RuleRunner::on_stream_event(const std::string& event, MessageId id, Finish finish) {
+void RuleRunner::on_stream_entry(const StreamReader::Entry& entry, Finish finish) {
   try {
+    const std::string event = stream_event(entry.id, entry.fields, context_.worker.settings.limits);
     check_payload_size("the stream's entry", event.size(), context_.worker.settings.limits);
     if (!rule_->failed_condition(read_event_fields(event, paths_)))
-      return enqueue(event, id, time_now(), "", std::move(finish));
+      return enqueue(event, entry.event_id, entry.time, "", std::move(finish));
   } catch (const Error& error) {
-    tally_.warn(Outcome::skipped, error.message);
+    tally_.warn(Outcome::skipped, fmt::format("entry {}: {}", entry.id, error.message));
   }
   finish();
 }
@@ -111,6 +112,13 @@ void RuleRunner::on_message(const Message& message, Finish finish) {
 void RuleRunner::on_overflow() {
   tally_.warn(Outcome::overflowed,
               "its queue was full, and dropped the oldest events (--queue-messages, --queue-bytes)");
+}
+
+bool RuleRunner::on_expired(std::string_view queue, std::size_t count) {
+  if (queue != queue_of(*rule_)) return false;
+  tally_.warn(Outcome::expired, fmt::format("the ttl of {} of its events ended while they waited in its queue", count),
+              count);
+  return true;
 }
 
 void RuleRunner::start_polls() {

@@ -21,6 +21,9 @@ class RuleRunner final : Consumer::Handler {
   void enqueue(std::string_view event, MessageId event_id, Time time, std::string_view trail, Finish finish);
   void tick(Instant now, bool has_duty);
 
+  /// So many messages have expired in `queue`. Gives whether it is this rule's.
+  bool on_expired(std::string_view queue, std::size_t count);
+
   bool has_started() const { return !stream_reader_ || stream_reader_->has_started(); }
   const Tally& tally() const { return tally_; }
   std::size_t unfinished() const { return unfinished_; }
@@ -30,7 +33,7 @@ class RuleRunner final : Consumer::Handler {
   void on_message(const Message& message, Finish finish) override;
   void on_overflow() override;
 
-  void on_stream_event(const std::string& event, MessageId id, Finish finish);
+  void on_stream_entry(const StreamReader::Entry& entry, Finish finish);
   void start_polls();
   void run_polls();
   void fire(Firing firing, Finish finish);

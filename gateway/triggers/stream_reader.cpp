@@ -1,8 +1,8 @@
 #include "gateway/triggers/stream_reader.hpp"
 
+#include "gateway/app/clock.hpp"
 #include "gateway/app/log.hpp"
 #include "gateway/store/join.hpp"
-#include "protocol/trigger_json.hpp"
 
 namespace ramen {
 namespace {
@@ -10,19 +10,30 @@ namespace {
 using redis::Command;
 using redis::Reply;
 
+std::uint64_t first_number_of(std::string_view entry_id) {
+  return parse_unsigned(entry_id.substr(0, entry_id.find('-'))).value_or(0);
+}
+
 /// An entry's id starts with its time in milliseconds, as a UUIDv7 does.
 MessageId id_of_entry(std::string_view stream, std::string_view entry_id) {
   constexpr std::uint64_t version = 0x7000;
-  const auto milliseconds = parse_unsigned(entry_id.substr(0, entry_id.find('-'))).value_or(0);
-  return MessageId{milliseconds << 16U | version, 0}.derived(joined_key({stream, entry_id}));
+  return MessageId{first_number_of(entry_id) << 16U | version, 0}.derived(joined_key({stream, entry_id}));
+}
+
+/// A producer may choose its own ids. One that would be before 2001, or in the future, is no time.
+Time time_of_entry(std::string_view entry_id, Time now) {
+  const std::uint64_t milliseconds = first_number_of(entry_id);
+  const bool is_time = milliseconds >= 1'000'000'000'000 &&
+                       std::cmp_less(milliseconds, now.time_since_epoch() / std::chrono::milliseconds(1));
+  return is_time ? Time(std::chrono::milliseconds(milliseconds)) : now;
 }
 
 }  // namespace
 
-StreamReader::StreamReader(Worker& worker, std::shared_ptr<const Rule> rule, OnEvent on_event)
+StreamReader::StreamReader(Worker& worker, std::shared_ptr<const Rule> rule, OnEntry on_entry)
     : worker_(worker),
       rule_(std::move(rule)),
-      on_event_(std::move(on_event)),
+      on_entry_(std::move(on_entry)),
       client_(worker.loop, redis::Server::parse(rule_->stream_redis, worker.settings)) {}
 
 void StreamReader::tick(Instant now, bool is_wanted) {
@@ -92,13 +103,13 @@ void StreamReader::on_entries(Reply entries) {
   const Join join(lifetime_.guard([this, ack](const auto&) { call(ack, [this](Reply) { next(); }); }));
 
   for (const Reply entry : entries) {
-    std::vector<std::pair<std::string_view, std::string_view>> fields;
+    const std::string_view id = entry[0].text();
+    Entry read{id, {}, id_of_entry(rule_->stream, id), time_of_entry(id, time_now())};
     for (std::size_t i = 0; i < entry[1].size(); i += 2)
-      fields.emplace_back(entry[1][i].text(), entry[1][i + 1].text());
-    if (fields.empty()) continue;  // It was deleted after it was read.
+      read.fields.emplace_back(entry[1][i].text(), entry[1][i + 1].text());
+    if (read.fields.empty()) continue;  // It was deleted after it was read.
     join.add();
-    on_event_(stream_event(entry[0].text(), fields, worker_.settings.limits),
-              id_of_entry(rule_->stream, entry[0].text()), [join] { join.finish(); });
+    on_entry_(read, [join] { join.finish(); });
   }
   join.finish();
 }

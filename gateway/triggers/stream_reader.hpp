@@ -8,9 +8,15 @@ namespace ramen {
 /// Reads a rule's Redis Stream as a consumer group, a batch at a time. It acknowledges a batch once it is finished.
 class StreamReader {
  public:
-  using OnEvent = std::function<void(std::string event, MessageId id, Finish finish)>;
+  struct Entry {
+    std::string_view id;
+    std::vector<std::pair<std::string_view, std::string_view>> fields;
+    MessageId event_id;
+    Time time;
+  };
+  using OnEntry = std::function<void(const Entry& entry, Finish finish)>;
 
-  StreamReader(Worker& worker, std::shared_ptr<const Rule> rule, OnEvent on_event);
+  StreamReader(Worker& worker, std::shared_ptr<const Rule> rule, OnEntry on_entry);
 
   /// While it is not wanted, entries wait in the stream.
   void tick(Instant now, bool is_wanted);
@@ -28,7 +34,7 @@ class StreamReader {
 
   Worker& worker_;
   std::shared_ptr<const Rule> rule_;
-  OnEvent on_event_;
+  OnEntry on_entry_;
   redis::Client client_;
   bool is_wanted_ = false;
   bool is_busy_ = false;

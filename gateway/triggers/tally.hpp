@@ -36,9 +36,9 @@ class Tally {
   void count(Outcome outcome) { ++counts[static_cast<std::size_t>(outcome)]; }
 
   /// Counts, and logs each outcome at most once a second.
-  void warn(Outcome outcome, std::string_view cause) {
+  void warn(Outcome outcome, std::string_view cause, std::size_t times = 1) {
     const auto index = static_cast<std::size_t>(outcome);
-    count(outcome);
+    counts[index] += times;
     if (instant_now() < quiet_until_[index]) return;
     quiet_until_[index] = instant_now() + std::chrono::seconds(1);
     log::warn("trigger {} {}: {}", excerpt(rule_), outcome_names[index], cause);

@@ -82,6 +82,10 @@ void Triggers::on_message(const Message& event, Finish finish) {
   join.finish();
 }
 
+bool Triggers::on_expired(std::string_view queue, std::size_t count) {
+  return std::ranges::any_of(runners_, [&](auto& runner) { return runner.second.on_expired(queue, count); });
+}
+
 void Triggers::on_overflow() {
   ++overflows_;
   log::error("events were dropped before the triggers could match them (--queue-messages, --queue-bytes)");

@@ -18,6 +18,9 @@ class Triggers final : Consumer::Handler {
   void reload(Rules rules);
   void tick(Instant now);
 
+  /// So many messages have expired in `queue`. Gives whether it is a rule's.
+  bool on_expired(std::string_view queue, std::size_t count);
+
   /// Whether an event that is accepted from now on will meet the rules that were last set.
   bool is_settled() const;
 

@@ -55,6 +55,35 @@ browserSuite("the console", () => {
     assert.ok(await page.locator("#console").isHidden());
   });
 
+  test("a key is kept where it lacks a scope, and each part says so", async () => {
+    const key = "a-key-that-only-publishes";
+    const { gateway, client } = await serveWithKeys(["--api-key", `${key} publish`]);
+    const page = await openPage(`${gateway.url}/console`);
+    await enterKey(page, key);
+    await page.locator("#traffic-problem").getByText(/lacks a scope: .*metrics/).waitFor();
+    assert.ok(await page.locator("#charts").isHidden());
+    await lookUp(page, "alice");
+    await page.locator("#lookup").getByText(/lacks a scope: .*inspect/).waitFor();
+    await click(page, "Start");
+    await page.locator("#practice").getByText(/lacks a scope: .*users/).waitFor();
+    await page.getByLabel("Recipient").fill("alice");
+    await click(page, "Publish");
+    await page.getByText(/^Accepted as/).waitFor();
+    assert.equal((await client.devices("alice")).waiting, 1);
+  });
+
+  test("the practice device runs under a key that may neither publish nor inspect", async () => {
+    const key = "a-key-for-users-and-metrics";
+    const { gateway } = await serveWithKeys(["--api-key", `${key} users metrics`]);
+    const page = await openPage(`${gateway.url}/console`);
+    await enterKey(page, key);
+    await click(page, "Start");
+    await page.locator("#practice-mailbox").getByText(/lacks a scope: .*inspect/).waitFor();
+    await click(page, "Send the sample");
+    await page.locator("#practice-problem").getByText(/lacks a scope: .*publish/).waitFor();
+    assert.equal(await page.locator("#gateway-state").textContent(), "Ready");
+  });
+
   test("a proxy's 403 or stand-in page is not taken for the gateway's answer", async () => {
     const { gateway } = await serveWithKeys();
     const proxy = await startProxy(gateway);

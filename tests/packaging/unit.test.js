@@ -10,7 +10,7 @@ import { until } from "../e2e/support/wait.js";
 
 const unit = readFileSync(new URL("../../packaging/ramen-gateway.service", import.meta.url), "utf8");
 const setting = (name) => unit.match(new RegExp(`^${name}=(.*)$`, "m"))?.[1];
-const reloaded = /no certificate or rule file to reload/;
+const reloaded = /no file to reload/;
 
 test("systemd understands every line", async () => {
   const file = makeFile("ramen-gateway.service", unit.replace("/usr/bin/ramen-gateway", `"${binary}"`));

@@ -15,4 +15,5 @@ target_link_libraries(ramen-unit-tests PRIVATE ramen_protocol ramen_test_main nl
 add_test(NAME unit COMMAND ramen-unit-tests)
 set_tests_properties(unit PROPERTIES LABELS unit)
 
+add_subdirectory(gateway)
 add_subdirectory(simulation)

@@ -26,8 +26,9 @@ TEST_CASE("chat: one inner object serves the answer, the frames, the history and
   CHECK(chat_frame(post.message, ChatFrames::json) == ws::frame(chat_answer(post.message)));
   CHECK(chat_frame(post.message, ChatFrames::android) ==
         ws::frame("{" + fields + R"(,"created_time":"2026-01-02 15:04:05"})", ws::Opcode::binary));
-  CHECK(history_answer({}) == R"({"messages":[]})");
-  CHECK(history_answer({0, {post.message, post.message}}) == R"({"messages":[)" + inner + "," + inner + "]}");
+  CHECK(history_piece({}, true, true) == R"({"messages":[]})");
+  CHECK(history_piece({post.message}, true, false) + history_piece({post.message}, false, true) ==
+        R"({"messages":[)" + inner + "," + inner + "]}");
   CHECK(post.publication.message->json() ==
         R"({"id":"00000000-0000-0000-0000-000000000001","type":"chat.message","topic":"chat/room1","data":)" + inner +
             "}");

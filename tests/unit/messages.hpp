@@ -21,10 +21,12 @@ struct Sample {
   std::string dedup_key = {};
   std::string device = {};
   std::string app = {};
+  std::string trail = {};
+  std::uint64_t id_time = 0;
 
   std::shared_ptr<Message> make(Position position, Time now) const {
-    auto message = std::make_shared<Message>(MessageTexts{label, label, topic, dedup_key, device, app});
-    message->id = {0, position};
+    auto message = std::make_shared<Message>(MessageTexts{label, label, topic, dedup_key, device, app, trail});
+    message->id = {id_time, position};
     message->position = position;
     message->published_at = now;
     message->expires_at = now + ttl;

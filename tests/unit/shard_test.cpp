@@ -176,19 +176,26 @@ TEST_CASE_FIXTURE(ShardFixture, "shard: connecting acknowledges before it revoke
   CHECK(std::tuple(left[0].type, left[0].fate) == std::tuple("unhandled", Fate::dropped));
 }
 
-TEST_CASE_FIXTURE(ShardFixture, "shard: ephemeral devices make way first, then the one longest unseen") {
-  limits.user_devices = 3;
-  connect(alices("online"));
+TEST_CASE_FIXTURE(ShardFixture,
+                  "shard: offline devices make way first; of those the ephemeral, then the longest unseen") {
+  limits.user_devices = 4;
+  request.ephemeral = true;
+  const Client& tab = connect(alices("tab"));
   connect(alices("oldest")).disconnect();
   now += 1s;
-  request.ephemeral = true;
-  Client& tab = connect(alices("tab"));
   connect(alices("newer")).disconnect();
+  request.ephemeral = true;
+  connect(alices("closed")).disconnect();
+  connect(alices("a"));
+  CHECK(devices() == "tab oldest newer a");
+  connect(alices("b"));
+  CHECK(devices() == "tab newer a b");
+  connect(alices("c"));
+  CHECK(tab.told.empty());
+  connect(alices("d"));
   CHECK(tab.told == "revoked");
-  CHECK(devices() == "online oldest newer");
-  connect(alices("newest"));
-  CHECK(devices() == "online newer newest");
-  CHECK(quotas.devices.used() == 3);
+  CHECK(devices() == "a b c d");
+  CHECK(quotas.devices.used() == 4);
 }
 
 TEST_CASE_FIXTURE(ShardFixture, "shard: at the most devices, only a new one is refused") {

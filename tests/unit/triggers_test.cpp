@@ -1,5 +1,6 @@
 #include <random>
 
+#include "core/error.hpp"
 #include "core/triggers/rule_index.hpp"
 #include "protocol/trigger_json.hpp"
 #include "refusal.hpp"
@@ -75,8 +76,11 @@ TEST_CASE("event fields: a stream's entry is an object, with JSON objects and ar
   CHECK(stream_event("1-0", {{"data", R"({"n": 1.50})"}}, {}) == R"({"id":"1-0","data":{"n":1.50}})");
 }
 
-TEST_CASE("event fields: a stream's entry that is not text still gives JSON") {
-  CHECK(text_at(fields_of(stream_event("1-0", {{"\xFF", "\xFE\"\n"}, {"k", "v"}}, {}), {"data.k"}), "data.k") == "v");
+TEST_CASE("event fields: a stream's bytes that are not text are kept, in base64") {
+  CHECK(stream_event("1-0", {{"raw", "\xFE\"\n"}, {"k", "v"}}, {}) ==
+        R"({"id":"1-0","data":{"raw_base64":"/iIK","k":"v"}})");
+  CHECK(stream_event("1-0", {{"data", "\xFE\"\n"}}, {}) == R"({"id":"1-0","data_base64":"/iIK"})");
+  CHECK_THROWS_AS(stream_event("1-0", {{"\xFF", "v"}}, {}), Error);
 }
 
 TEST_CASE("template: places are filled once, and doubled braces are braces") {

@@ -45,8 +45,9 @@ TEST_CASE("ws: control frames") {
   std::string gap;
   ws::append_delivery(gap, {4, nullptr, Gap::reset});
   CHECK(gap == ws::frame(R"({"seq":4,"event":"gap","reason":"reset"})"));
-  CHECK(ws::bye(CloseReason::replaced) == ws::frame(R"({"event":"bye","reason":"replaced","reconnect":false})"));
-  CHECK(ws::bye(CloseReason::slow) == ws::frame(R"({"event":"bye","reason":"slow","reconnect":true})"));
+  CHECK(ws::bye({CloseReason::replaced, 5}) == ws::frame(R"({"event":"bye","reason":"replaced","reconnect":false})"));
+  CHECK(ws::bye({CloseReason::slow, 5}) ==
+        ws::frame(R"({"event":"bye","reason":"slow","reconnect":true,"retry_ms":1005})"));
   CHECK(ws::error(invalid("x", "bad \"x\"")) ==
         ws::frame(R"({"event":"error","code":"invalid_x","message":"bad \"x\""})"));
   TopicSet topics;
@@ -59,7 +60,7 @@ TEST_CASE("ws: control frames") {
 TEST_CASE("ws: commands") {
   const auto fields = [](const ws::Command& command) { return std::tuple(command.kind, command.seq, command.topic); };
   CHECK(fields(read_command(" { \"ack\" : 3 }\r\n")) == fields({Kind::ack, 3, ""}));
-  CHECK(fields(read_command(R"({"ack":4503599627370496})")) == fields({Kind::ack, max_seq, ""}));
+  CHECK(fields(read_command(R"({"ack":9007199254740991})")) == fields({Kind::ack, max_seq, ""}));
   CHECK(fields(read_command(R"({"subscribe":"a/b"})")) == fields({Kind::subscribe, 0, "a/b"}));
   CHECK(fields(read_command(R"({"subscribe":"*"})")) == fields({Kind::subscribe, 0, "*"}));
   CHECK(fields(read_command(R"({"unsubscribe":["$events","acked"]})")) ==
@@ -67,7 +68,7 @@ TEST_CASE("ws: commands") {
 }
 
 TEST_CASE("ws: a wrong command is refused in the name of its field") {
-  for (const char* seq : {"-1", "1.5", "4503599627370497", "18446744073709551617", R"("3")", "null"}) {
+  for (const char* seq : {"-1", "1.5", "9007199254740992", "18446744073709551617", R"("3")", "null"}) {
     CHECK(command_outcome(fmt::format(R"({{"ack":{}}})", seq)).starts_with("400 invalid_seq: ack "));
   }
   for (const char* field : {"subscribe", "unsubscribe"}) {

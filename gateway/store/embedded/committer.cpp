@@ -63,7 +63,7 @@ Batch Committer::commit(std::span<Job> jobs, Time now) {
     try {
       write(jobs, now, batch);
       trouble_.reset();
-    } catch (const std::runtime_error& error) {
+    } catch (const std::exception& error) {
       database_.roll_back();
       batch = {};
       trouble_ = store_unavailable(error.what());
@@ -77,7 +77,7 @@ Batch Committer::commit(std::span<Job> jobs, Time now) {
     for (auto& task : job.reads) {
       try {
         task.result = history_.read(task.request);
-      } catch (const SqliteError& error) {
+      } catch (const std::exception& error) {
         task.result = store_unavailable(error.what());
       }
     }
@@ -90,7 +90,7 @@ void Committer::write(std::span<Job> jobs, Time now, Batch& batch) {
   const bool uses_database = durable_ || std::ranges::any_of(jobs, [](const Job& job) { return !job.posts.empty(); });
   if (uses_database) database_.run("BEGIN");
   keys_.expire(now);
-  for (Publication event : unsaved_events_) admit(event, batch);
+  for (Publication event : unsaved_events_) admit(event, quotas_.stored_bytes, batch);
   for (Job& job : jobs) {
     for (auto& task : job.publishes) task.result = accept(task.request, now, batch);
     for (auto& task : job.posts) task.result = accept(task.request, now, batch);
@@ -137,12 +137,24 @@ std::optional<Error> Committer::check_room_for(std::span<const Publication> publ
   // About what a user with no device and an idempotency key costs.
   constexpr std::size_t bytes_per_user = 600;
   std::size_t bytes = quotas_.stored_bytes.used();
+  Priority lowest = Priority::high;
   for (const auto& publication : publications) {
+    lowest = std::max(lowest, publication.message->priority);
     bytes += publication.message->footprint() + publication.users.size() * bytes_per_user;
   }
-  if (bytes <= limits_.stored_bytes) return std::nullopt;
-  return Error(Status::unavailable, "store_full", "pending messages would pass {} bytes (--max-stored-bytes)",
-               limits_.stored_bytes);
+  const std::size_t most = stored_bytes_for(lowest, limits_);
+  if (bytes <= most) return std::nullopt;
+  return Error(Status::unavailable, "store_full",
+               "pending messages would pass {} bytes, the most at {} priority (--max-stored-bytes)", most,
+               name_of(lowest));
+}
+
+/// A user who holds nothing may post one message of any size.
+std::optional<Error> Committer::check_share_for(const ChatPost& post, const Quota& share) const {
+  const std::size_t most = user_share_of(limits_.stored_bytes);
+  if (share.used() == 0 || share.used() + post.publication.message->footprint() <= most) return std::nullopt;
+  return Error(Status::too_many, "user_store_full",
+               "this user's pending posts would pass {} bytes, an eighth of --max-stored-bytes", most);
 }
 
 Result<std::vector<MessageId>> Committer::accept(std::vector<Publication>& publications, Time now, Batch& batch) {
@@ -159,7 +171,7 @@ MessageId Committer::accept(Publication& publication, Time now, Batch& batch) {
     MessageId first_id;
     const auto is_repeat = [&](const std::string& scope) {
       const auto* first = keys_.find(scope);
-      if (!first) keys_.add(scope, id, {}, now);
+      if (!first) keys_.add(scope, id, {}, quotas_.stored_bytes, now);
       if (first) first_id = std::max(first_id, first->id);
       return first != nullptr;
     };
@@ -170,7 +182,7 @@ MessageId Committer::accept(Publication& publication, Time now, Batch& batch) {
       if (publication.users.empty()) return first_id;
     }
   }
-  admit(publication, batch);
+  admit(publication, quotas_.stored_bytes, batch);
   return id;
 }
 
@@ -178,19 +190,22 @@ Result<ChatMessage> Committer::accept(ChatPost& post, Time now, Batch& batch) {
   const std::string scope = post.publication.idempotency_key.empty() ? "" : chat_key_scope(post);
   if (const auto* first = keys_.find(scope)) return ChatMessage{0, first->id, first->chat_json};
   if (auto full = check_room_for({&post.publication, 1})) return *full;
-  const auto index = history_.append(post.room, post.message);
+  const auto share = post.is_clients ? quotas_.client_bytes.of(post.username, &quotas_.stored_bytes) : nullptr;
+  if (auto full = share ? check_share_for(post, *share) : std::nullopt) return *full;
+  Quota& quota = share ? *share : quotas_.stored_bytes;
+  const auto index = history_.append(post);
   if (!index) return index.error();
   post.message.index = *index;
-  if (!scope.empty()) keys_.add(scope, post.message.id, post.message.json, now);
-  admit(post.publication, batch);
+  if (!scope.empty()) keys_.add(scope, post.message.id, post.message.json, quota, now);
+  admit(post.publication, quota, batch);
   batch.chat.emplace_back(post.room, post.message);
   return std::move(post.message);
 }
 
-void Committer::admit(Publication& publication, Batch& batch) {
+void Committer::admit(Publication& publication, Quota& quota, Batch& batch) {
   Message& message = *publication.message;
   message.position = ++last_position_;
-  message.charge = Charge(quotas_.stored_bytes, message.footprint());
+  message.charge = Charge(quota, message.footprint());
   batch.publications.push_back(std::move(publication));
 }
 

@@ -51,7 +51,8 @@ class Committer {
   Result<std::vector<MessageId>> accept(std::vector<Publication>& publications, Time now, Batch& batch);
   Result<ChatMessage> accept(ChatPost& post, Time now, Batch& batch);
   MessageId accept(Publication& publication, Time now, Batch& batch);
-  void admit(Publication& publication, Batch& batch);
+  void admit(Publication& publication, Quota& quota, Batch& batch);
+  std::optional<Error> check_share_for(const ChatPost& post, const Quota& share) const;
   std::optional<Error> check_room_for(std::span<const Publication> publications) const;
   void write_users();
   void probe();

@@ -1,5 +1,7 @@
 #include "gateway/store/embedded/embedded_storage.hpp"
 
+#include <cstdlib>
+#include <future>
 #include <thread>
 
 #include "gateway/app/clock.hpp"
@@ -33,6 +35,7 @@ class EmbeddedStorage final : public Storage {
     if (stores_.size() == shards_) {
       contents_ = {};
       writer_ = std::jthread([this](const std::stop_token& stop) { write(stop); });
+      watcher_ = std::jthread([this](const std::stop_token& stop) { watch(stop); });
     }
     return store;
   }
@@ -41,23 +44,32 @@ class EmbeddedStorage final : public Storage {
 
   std::string identity() const override { return committer_.identity(); }
 
+  /// All that was accepted is on the disk already, so one that hangs is not waited for.
   bool close() override {
-    writer_ = {};
-    journal_.commit(time_now);
-    return committer_.close(time_now());
+    const std::chrono::seconds patience(journal_.is_stalled() ? 2 : 60);
+    auto closed = std::async(std::launch::async, [this] {
+      watcher_.request_stop();
+      writer_ = {};
+      journal_.commit(time_now);
+      return committer_.close(time_now());
+    });
+    if (closed.wait_for(patience) == std::future_status::ready) return closed.get();
+    log::error("stopping without the store, whose disk does not answer");
+    std::_Exit(1);
   }
 
  private:
   /// Committing also expires idempotency keys and retries a failed disk, so it is done even with no jobs.
   void write(const std::stop_token& stop) {
-    constexpr auto interval = std::chrono::milliseconds(100);
-    for (bool failing = false; !stop.stop_requested();) {
-      if (durable_) {
-        journal_.wait_for_jobs(interval);
-      } else {
-        std::this_thread::sleep_for(interval);
-      }
+    while (!stop.stop_requested()) {
+      durable_ ? journal_.wait_for_jobs(tick_interval) : std::this_thread::sleep_for(tick_interval);
       journal_.commit(time_now);
+    }
+  }
+
+  /// On a thread of its own, since the writer's may hang.
+  void watch(const std::stop_token& stop) const {
+    for (bool failing = false; !stop.stop_requested(); std::this_thread::sleep_for(tick_interval)) {
       const auto error = trouble();
       if (error && !failing) log::error("{}; publishes are refused until it recovers", error->message);
       if (!error && failing) log::info("the store has recovered");
@@ -74,6 +86,7 @@ class EmbeddedStorage final : public Storage {
   Committer::Contents contents_;  ///< Until every shard has been restored.
   std::vector<EmbeddedStore*> stores_;
   std::jthread writer_;
+  std::jthread watcher_;
 };
 
 }  // namespace

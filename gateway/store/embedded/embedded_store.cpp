@@ -2,6 +2,7 @@
 
 #include <limits>
 
+#include "gateway/app/log.hpp"
 #include "gateway/app/random.hpp"
 #include "gateway/store/records.hpp"
 #include "protocol/event_json.hpp"
@@ -19,9 +20,20 @@ auto attempt(Call call) -> Result<decltype(call())> {
   }
 }
 
-template <class Tasks>
-void answer(Tasks& tasks) {
-  for (auto& task : tasks) task.done(std::move(*task.result));
+/// One waiter's exception must not leave the others unanswered.
+template <class Tasks, class Dones>
+void answer(Tasks& tasks, const Dones& dones) {
+  for (std::size_t i = 0; i < dones.size(); ++i) log::contain([&] { dones[i](std::move(*tasks[i].result)); });
+}
+
+void refuse(const Waiters& waiters, const Error& error) {
+  const auto refuse_each = [&error](const auto& dones) {
+    for (const auto& done : dones) log::contain([&] { done(error); });
+  };
+  refuse_each(waiters.publishes);
+  refuse_each(waiters.posts);
+  refuse_each(waiters.saves);
+  refuse_each(waiters.reads);
 }
 
 }  // namespace
@@ -87,7 +99,8 @@ class EmbeddedStore::DeviceFeed final : public Feed, public Receiver {
 
 EmbeddedStore::EmbeddedStore(const Limits& limits, Quotas& quotas, Shard::Options options, Journal& journal,
                              RoomListener& rooms, Host host)
-    : quotas_(quotas),
+    : limits_(limits),
+      quotas_(quotas),
       options_(options),
       shard_(limits, quotas, options),
       journal_(journal),
@@ -95,6 +108,7 @@ EmbeddedStore::EmbeddedStore(const Limits& limits, Quotas& quotas, Shard::Option
       host_(std::move(host)),
       event_ids_(random_seed()) {
   shard_.on_event([this](const Event& event) {
+    if (job_.events.size() >= limits_.queue_messages && journal_.is_stalled()) return;
     const Time now = host_.now();
     job().events.push_back(event_publication(event, event_ids_.next(now), now));
   });
@@ -121,23 +135,43 @@ void EmbeddedStore::defer(std::function<void()> task) {
 
 void EmbeddedStore::turn() {
   turn_requested_ = false;
-  if (!job_.empty()) {
-    job_.shard = options_.index;
-    journal_.submit(std::exchange(job_, {}));
-    host_.on_submitted();
-  }
+  const bool is_stalled = journal_.is_stalled();
+  if (!is_stalled) submit();
   catch_up();
   for (Job& job : std::exchange(finished_, {})) {
-    answer(job.publishes);
-    answer(job.posts);
-    answer(job.saves);
-    answer(job.reads);
+    const Waiters waiters = std::move(submitted_.front());
+    submitted_.pop_front();
+    answer(job.publishes, waiters.publishes);
+    answer(job.posts, waiters.posts);
+    answer(job.saves, waiters.saves);
+    answer(job.reads, waiters.reads);
   }
-  for (const auto& task : std::exchange(deferred_, {})) task();
+  if (is_stalled) refuse_waiters();
+  for (const auto& task : std::exchange(deferred_, {})) log::contain(task);
+}
+
+void EmbeddedStore::submit() {
+  if (job_.empty()) return;
+  job_.shard = options_.index;
+  submitted_.push_back(std::exchange(waiters_, {}));
+  journal_.submit(std::exchange(job_, {}));
+  host_.on_submitted();
+}
+
+/// What the journal has already may still be committed, if the disk comes back.
+void EmbeddedStore::refuse_waiters() {
+  job_.publishes.clear();
+  job_.posts.clear();
+  job_.saves.clear();
+  job_.reads.clear();
+  const Waiters latest = std::exchange(waiters_, {});
+  for (Waiters& waiters : submitted_) refuse(std::exchange(waiters, {}), Journal::stall_error());
+  refuse(latest, Journal::stall_error());
 }
 
 /// Comes before all that reads or changes a device, so that it sees every message that any loop has answered for.
-void EmbeddedStore::catch_up() {
+/// An exception here ends the process: a start replays the log, whereas going on would lose part of a batch.
+void EmbeddedStore::catch_up() noexcept {  // NOLINT(bugprone-exception-escape)
   if (!journal_.has_notices(options_.index)) return;
   const Time now = host_.now();
   // The turn that the journal asked for is still to come, and will answer the jobs.
@@ -153,15 +187,18 @@ void EmbeddedStore::catch_up() {
 }
 
 void EmbeddedStore::publish(std::vector<Publication> publications, Done<std::vector<MessageId>> done) {
-  job().publishes.push_back({std::move(publications), std::move(done)});
+  job().publishes.push_back({std::move(publications)});
+  waiters_.publishes.push_back(std::move(done));
 }
 
 void EmbeddedStore::post(ChatPost post, Done<ChatMessage> done) {
-  job().posts.push_back({std::move(post), std::move(done)});
+  job().posts.push_back({std::move(post)});
+  waiters_.posts.push_back(std::move(done));
 }
 
 void EmbeddedStore::history(HistoryQuery query, Done<HistoryPage> done) {
-  job().reads.push_back({std::move(query), std::move(done)});
+  job().reads.push_back({std::move(query)});
+  waiters_.reads.push_back(std::move(done));
 }
 
 std::unique_ptr<Feed> EmbeddedStore::connect(const ConnectRequest& request, Receiver& receiver, Done<Nothing> opened) {
@@ -212,13 +249,37 @@ void EmbeddedStore::forget(const std::string& user, const std::string& device_id
            [done = std::move(done)](const Result<Nothing>& saved) { done(saved ? Result(true) : saved.error()); });
 }
 
+/// Of a user whose state is large, one copy at a time is on its way to the disk.
 void EmbeddedStore::save_now(const std::string& user, Done<Nothing> done) {
-  const UserState state = shard_.save(user);
-  job().users.push_back({user, records::encode_user(state)});
-  job().saves.push_back({{}, [this, ticket = shard_.ticket(state), done = std::move(done)](Result<Nothing> saved) {
-                           if (saved) shard_.confirm_saved(ticket);
-                           done(std::move(saved));
-                         }});
+  constexpr std::size_t large = 64 * kib;
+  if (const auto next = next_saves_.find(user); next != next_saves_.end())
+    return next->second.push_back(std::move(done));
+  if (journal_.is_stalled()) return defer([done = std::move(done)] { done(Journal::stall_error()); });
+  Shard::SaveTicket ticket;
+  bool is_large = false;
+  // A user who went while waiting for this was saved before going.
+  if (shard_.find(user)) {
+    const UserState state = shard_.save(user);
+    job().users.push_back({user, records::encode_user(state)});
+    ticket = shard_.ticket(state);
+    is_large = job_.users.back().state.size() > large;
+  }
+  if (is_large) next_saves_.try_emplace(user);
+  job().saves.push_back({});
+  waiters_.saves.emplace_back(
+      [this, is_large, ticket = std::move(ticket), done = std::move(done)](Result<Nothing> saved) {
+        if (is_large) save_again(ticket.user);
+        if (saved) shard_.confirm_saved(ticket);
+        done(std::move(saved));
+      });
+}
+
+void EmbeddedStore::save_again(const std::string& user) {
+  auto waiting = std::move(next_saves_.extract(user).mapped());
+  if (waiting.empty()) return;
+  save_now(user, [dones = std::move(waiting)](const Result<Nothing>& saved) {
+    for (const auto& done : dones) log::contain([&] { done(saved); });
+  });
 }
 
 void EmbeddedStore::tick() {
@@ -227,6 +288,8 @@ void EmbeddedStore::tick() {
   catch_up();
   shard_.sweep(host_.now(), users_in_a_tick);
   if (!options_.saved) return;
+  if (!job_.empty()) request_turn();
+  if (journal_.is_stalled()) return request_turn();
 
   for (const auto& user : std::exchange(low_on_numbers_, {})) {
     if (!shard_.find(user)) continue;
@@ -258,6 +321,7 @@ void EmbeddedStore::stop(std::function<void()> stopped) {
   checkpoint(all);
   changes_ = shard_.take_changes(options_.saved);
   checkpoint(all);
+  submit();
   turn();
   stopped();
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <deque>
 #include <set>
 
 #include "core/shard.hpp"
@@ -38,6 +39,7 @@ class EmbeddedStore final : public Store {
   void claim(const std::string&, Done<bool> done) override { done(true); }
   void tick() override;
   void stop(std::function<void()> stopped) override;
+  TextMap<std::size_t> take_expired() override { return shard_.take_expired(); }
   void add_stats(StoreStats& stats) override;
 
  private:
@@ -46,10 +48,14 @@ class EmbeddedStore final : public Store {
   Job& job();
   void request_turn();
   void defer(std::function<void()> task);
-  void catch_up();
+  void submit();
+  void refuse_waiters();
+  void catch_up() noexcept;
   void save_now(const std::string& user, Done<Nothing> done);
+  void save_again(const std::string& user);
   void checkpoint(std::size_t max_users);
 
+  const Limits& limits_;
   Quotas& quotas_;
   Shard::Options options_;
   Shard shard_;
@@ -58,6 +64,9 @@ class EmbeddedStore final : public Store {
   Host host_;
   IdSource event_ids_;
   Job job_;
+  Waiters waiters_;                ///< For `job_`.
+  std::deque<Waiters> submitted_;  ///< For each job that is with the journal or in `finished_`, oldest first.
+  TextMap<std::vector<Done<Nothing>>> next_saves_;  ///< The large users being saved, and who waits for the save after.
   bool turn_requested_ = false;
   std::vector<Job> finished_;
   std::vector<std::function<void()>> deferred_;

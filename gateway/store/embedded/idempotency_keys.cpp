@@ -2,8 +2,7 @@
 
 namespace ramen {
 
-IdempotencyKeys::IdempotencyKeys(Sqlite* database, Quota& stored_bytes)
-    : database_(database), stored_bytes_(stored_bytes) {
+IdempotencyKeys::IdempotencyKeys(Sqlite* database, Quota& stored_bytes) : database_(database) {
   if (!database_) return;
   // Of the rows that a failed deletion left for one scope, only the newest counts.
   auto rows = database_->query(
@@ -12,7 +11,7 @@ IdempotencyKeys::IdempotencyKeys(Sqlite* database, Quota& stored_bytes)
     last_serial_ = rows.number(0);
     const Time expires_at{Duration(rows.number(2))};
     const MessageId id = MessageId::parse(rows.bytes(3)).value_or(MessageId());
-    remember(std::string(rows.bytes(1)), {id, std::string(rows.bytes(4)), expires_at, last_serial_, {}});
+    remember(std::string(rows.bytes(1)), {id, std::string(rows.bytes(4)), expires_at, last_serial_, {}}, stored_bytes);
   }
 }
 
@@ -21,17 +20,17 @@ const IdempotencyKeys::First* IdempotencyKeys::find(const std::string& scope) co
   return found == by_scope_.end() ? nullptr : &found->second;
 }
 
-void IdempotencyKeys::add(const std::string& scope, MessageId id, std::string_view chat_json, Time now) {
+void IdempotencyKeys::add(const std::string& scope, MessageId id, std::string_view chat_json, Quota& quota, Time now) {
   const Time expires_at = now + idempotency_window;
-  remember(scope, {id, std::string(chat_json), expires_at, ++last_serial_, {}});
+  remember(scope, {id, std::string(chat_json), expires_at, ++last_serial_, {}}, quota);
   ++uncommitted_;
   if (!database_) return;
   database_->run("INSERT INTO idempotency_keys VALUES (?, ?, ?, ?, ?)", last_serial_, scope,
                  static_cast<std::uint64_t>(expires_at.time_since_epoch().count()), id.text(), chat_json);
 }
 
-void IdempotencyKeys::remember(const std::string& scope, First first) {
-  first.charge = Charge(stored_bytes_, scope.size() + first.chat_json.size() + 2 * sizeof(First));
+void IdempotencyKeys::remember(const std::string& scope, First first, Quota& quota) {
+  first.charge = Charge(quota, scope.size() + first.chat_json.size() + 2 * sizeof(First));
   oldest_first_.push_back(&*by_scope_.emplace(scope, std::move(first)).first);
 }
 

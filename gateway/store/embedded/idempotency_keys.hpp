@@ -20,21 +20,20 @@ class IdempotencyKeys {
     Charge charge;
   };
 
-  /// With no database they are only in memory.
+  /// With no database they are only in memory. Those that it has are charged to `stored_bytes`.
   IdempotencyKeys(Sqlite* database, Quota& stored_bytes);
 
   const First* find(const std::string& scope) const;
 
   // `expire` and then `add` are called within a transaction, and `settle` after it.
-  void add(const std::string& scope, MessageId id, std::string_view chat_json, Time now);
+  void add(const std::string& scope, MessageId id, std::string_view chat_json, Quota& quota, Time now);
   void expire(Time now);
   void settle(bool committed);
 
  private:
-  void remember(const std::string& scope, First first);
+  void remember(const std::string& scope, First first, Quota& quota);
 
   Sqlite* database_;
-  Quota& stored_bytes_;
   TextMap<First> by_scope_;
   std::deque<const TextMap<First>::value_type*> oldest_first_;
   std::uint64_t last_serial_ = 0;

@@ -8,11 +8,10 @@
 
 namespace ramen {
 
-/// Something asked of the journal, which fills in the result. The loop that asked then calls `done`.
+/// Something asked of the journal, which fills in the result.
 template <class Request, class Answer>
 struct Task {
   Request request;
-  Done<Answer> done;
   std::optional<Result<Answer>> result = {};
 };
 
@@ -36,6 +35,14 @@ struct Job {
   std::vector<Publication> events;            ///< No one waits for them, so they are kept through failures.
   std::vector<SavedUser> users;
   std::vector<Position> released;
+};
+
+/// Who waits for each of a job's tasks. They stay with the loop, which can so refuse them if the job never returns.
+struct Waiters {
+  std::vector<Done<std::vector<MessageId>>> publishes;
+  std::vector<Done<ChatMessage>> posts;
+  std::vector<Done<HistoryPage>> reads;
+  std::vector<Done<Nothing>> saves;
 };
 
 /// What one commit accepted. Every shard gets it.

@@ -1,6 +1,13 @@
 #include "gateway/store/embedded/journal.hpp"
 
+#include "core/store_errors.hpp"
+
 namespace ramen {
+namespace {
+
+constexpr std::chrono::seconds longest_commit{5};
+
+}  // namespace
 
 void Journal::submit(Job job) {
   {
@@ -22,7 +29,9 @@ void Journal::commit(const std::function<Time()>& clock) {
   lock.unlock();
 
   const Time start = clock();
+  stalled_from_ = Clock::now() + longest_commit;
   auto batch = std::make_shared<const Batch>(committer_.commit(jobs, start));
+  stalled_from_ = Clock::time_point::max();
   if (batch->publications.empty()) batch.reset();
   const Duration time = clock() - start;
   std::vector<Notice> notices(inboxes_.size(), Notice{batch, {}});
@@ -48,7 +57,17 @@ std::vector<Journal::Notice> Journal::take_notices(std::size_t shard) {
   return std::exchange(inboxes_[shard].notices, {});
 }
 
+bool Journal::is_stalled() const {
+  const auto from = stalled_from_.load();
+  return from != Clock::time_point::max() && Clock::now() >= from;
+}
+
+Error Journal::stall_error() {
+  return store_unavailable(fmt::format("the disk has not answered for {} s", longest_commit.count()));
+}
+
 std::optional<Error> Journal::trouble() const {
+  if (is_stalled()) return stall_error();
   const std::scoped_lock lock(mutex_);
   return trouble_;
 }

@@ -38,10 +38,16 @@ class Journal {
   bool has_notices(std::size_t shard) const { return inboxes_[shard].filled.load(); }
   std::vector<Notice> take_notices(std::size_t shard);
 
+  /// Whether a commit has been under way for so long that no one should wait for it.
+  bool is_stalled() const;
+  static Error stall_error();
+
   std::optional<Error> trouble() const;
   Histogram commit_time() const;
 
  private:
+  using Clock = std::chrono::steady_clock;
+
   struct Inbox {
     std::vector<Notice> notices;
     std::atomic<bool> filled = false;
@@ -50,6 +56,7 @@ class Journal {
 
   Committer& committer_;
   std::mutex commit_mutex_;
+  std::atomic<Clock::time_point> stalled_from_ = Clock::time_point::max();
   mutable std::mutex mutex_;  ///< Guards all below.
   std::condition_variable submitted_;
   std::vector<Job> jobs_;

@@ -61,13 +61,13 @@ void RedisChat::history(const HistoryQuery& query, Done<HistoryPage> done) {
   auto on_reply = [id, side, base, done = std::move(done)](const Result<Reply>& reply) {
     if (!reply) return done(reply.error());
     if ((*reply)[0].integer() < 0) return done(id ? message_gone(side, *id) : history_outrun());
-    HistoryPage page{base + (*reply)[0].count(), {}};
-    for (std::size_t i = 1; i < reply->size(); ++i)
-      page.messages.push_back(read_message(page.after + i, (*reply)[i].text()));
+    HistoryPage page{base + (*reply)[0].count(), {}, base + (*reply)[1].count()};
+    for (std::size_t i = 2; i < reply->size(); ++i)
+      page.messages.push_back(read_message(page.reached() + 1, (*reply)[i].text()));
     done(std::move(page));
   };
   context_.call("history", context_.layout.room(query.room), std::move(on_reply), query.limit, side,
-                id ? id->text() : std::to_string(after_index % base_leap));
+                id ? id->text() : std::to_string(after_index % base_leap), history_slice_bytes);
 }
 
 void RedisChat::watch(const std::string& room, bool watched) {

@@ -43,6 +43,7 @@ struct RedisContext {
   IdSource ids;
   const std::string loop_id;
   StoreStats stats;
+  TextMap<std::size_t> expired_in_queues;
 };
 
 }  // namespace ramen

@@ -1,5 +1,7 @@
 #include "gateway/store/redis/feeds.hpp"
 
+#include "core/internal_users.hpp"
+#include "core/store_errors.hpp"
 #include "gateway/app/clock.hpp"
 #include "gateway/app/log.hpp"
 #include "gateway/store/records.hpp"
@@ -39,12 +41,14 @@ class RedisFeeds::Holder : public std::enable_shared_from_this<Holder> {
     add_topics(command, request.allowed);
 
     const bool subscribes = request.topics && !request.topics->list().empty();
-    const auto on_reply = [this, self = shared_from_this(), opened = std::move(opened)](const Result<Reply>& reply) {
+    const auto on_reply = [this, self = shared_from_this(), seq = request.seq,
+                           opened = std::move(opened)](const Result<Reply>& reply) {
       calling_ = false;
       epoch_ = reply ? (*reply)[0].count() : 0;
       overtakes_ = reply && (*reply)[1].integer() == 1;
       if (!receiver_) return disconnect();
-      opened(reply ? Result(Nothing()) : reply.error());
+      if (epoch_ == 0) return opened(reply ? unknown_seq(seq, 0) : reply.error());
+      opened(Nothing());
       pull();
     };
     const Join indexed([this, subscribes, command = std::move(command), on_reply](const std::optional<Error>& error) {
@@ -62,6 +66,7 @@ class RedisFeeds::Holder : public std::enable_shared_from_this<Holder> {
     while (next_ < batch_.size()) {
       const Taken& taken = batch_[next_++];
       if (!taken.message || taken.message->expires_at > now) return Delivery{taken.seq, taken.message.get(), taken.gap};
+      if (is_queue(user_)) ++feeds_.context_.expired_in_queues[user_];
     }
     std::vector<Taken>().swap(batch_);
     next_ = 0;

@@ -52,6 +52,11 @@ function Lanes.advance(user, mailbox, number, give)
   return seq, position, expires
 end
 
+-- Eight characters that stand for the entry's dedup key.
+function Lanes.key_hash(mailbox, entry)
+  return string.sub(redis.sha1hex(dedup_field(mailbox, entry)), 1, 8)
+end
+
 -- The entry that `entry` would replace, if there is one.
 function Lanes.find_duplicate(user, mailbox, entry)
   local place = entry.dedup ~= '' and Record.get(user, dedup_field(mailbox, entry))

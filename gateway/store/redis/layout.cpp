@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "core/delivery.hpp"
 #include "gateway/app/embedded_files.hpp"
 #include "protocol/concatenate.hpp"
 
@@ -17,11 +18,12 @@ std::string settings_table(const Settings& settings, std::size_t user_name_at) {
       "local SETTINGS = {{ idempotency_window = {}, mailbox = {{ messages = {}, bytes = {} }}, "
       "queue = {{ messages = {}, bytes = {} }}, user_devices = {}, subscriptions = {}, device_ttl = {}, "
       "ephemeral_ttl = {}, lease = {}, user_lifetime = {}, user_name_at = {}, index_renewal = {}, "
-      "index_lifetime = {}, room_messages = {}, room_lifetime = {} }}\n",
+      "index_lifetime = {}, room_messages = {}, room_lifetime = {}, max_unknown_seq = {}, max_ttl = {} }}\n",
       idempotency_window.count(), limits.mailbox_messages, limits.mailbox_bytes, limits.queue_messages,
       limits.queue_bytes, limits.user_devices, limits.subscriptions, limits.device_ttl.count(),
       limits.ephemeral_ttl.count(), settings.redis_lease.count(), user_lifetime.count(), user_name_at,
-      user_lifetime.count() / 2, 2 * user_lifetime.count(), limits.room_messages, settings.redis_room_ttl.count());
+      user_lifetime.count() / 2, 2 * user_lifetime.count(), limits.room_messages, settings.redis_room_ttl.count(),
+      max_unknown_seq, max_ttl.count());
 }
 
 }  // namespace

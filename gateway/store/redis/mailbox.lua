@@ -42,8 +42,8 @@ local function add_receipt(user, mailbox, entry, fate)
   note(user, 'receipt', receipts.last, fate, device, app, entry.label)
 end
 
-function Mailbox.remove(user, mailbox, entry, fate)
-  Lanes.unlink(user, mailbox, entry)
+-- For an entry that is not in a lane.
+local function see_off(user, mailbox, entry, fate)
   Record.put(user, body_field(entry.position), false)
   if user.is_internal then return end
   user.left = user.left or {}
@@ -58,11 +58,21 @@ function Mailbox.remove(user, mailbox, entry, fate)
   end
 end
 
+function Mailbox.remove(user, mailbox, entry, fate)
+  Lanes.unlink(user, mailbox, entry)
+  see_off(user, mailbox, entry, fate)
+end
+
+local function remove_expired(user, mailbox, entry, is_taken)
+  if user.is_queue and not is_taken then user.missed = (user.missed or 0) + 1 end
+  Mailbox.remove(user, mailbox, entry, EXPIRED)
+end
+
 function Mailbox.expire(user, mailbox)
   if not mailbox.next_expiry or user.now < mailbox.next_expiry then return end
   local soonest
-  Lanes.walk(user, mailbox, function(entry, _, lane)
-    if entry.expires <= user.now then return Mailbox.remove(user, mailbox, entry, EXPIRED) end
+  Lanes.walk(user, mailbox, function(entry, sent, lane)
+    if entry.expires <= user.now then return remove_expired(user, mailbox, entry, sent and mailbox.holder) end
     soonest = math.min(soonest or entry.expires, entry.expires)
     return not lane.expires_out_of_order
   end)
@@ -90,7 +100,7 @@ local function take_next(user, mailbox)
     while lane and lane.cursor < lane.free do
       local seq, position, expires = Lanes.advance(user, mailbox, number, give_number)
       if seq then return seq, 0, expires, Record.get(user, body_field(position)) end
-      Mailbox.remove(user, mailbox, Lanes.load(user, mailbox, number, lane.cursor), EXPIRED)
+      remove_expired(user, mailbox, Lanes.load(user, mailbox, number, lane.cursor), false)
     end
   end
 end
@@ -143,11 +153,64 @@ local function make_room(user, mailbox, limits)
   end
 end
 
+-- A label is an id, and then the type and the trail as records.hpp writes a list of texts.
+local function trail_of(entry)
+  local at, length = 38, 0
+  for _ = 1, 2 do
+    local scale, byte = 1
+    at, length = at + length, 0
+    repeat
+      byte = string.byte(entry.label, at)
+      at, length, scale = at + 1, length + byte % 128 * scale, scale * 128
+    until byte < 128
+  end
+  return string.sub(entry.label, at)
+end
+
+local function id_of(entry)
+  return string.sub(entry.label, 1, 36)
+end
+
+local function last_mark_of(entry)
+  return string.match(trail_of(entry), '[^,]*$')
+end
+
+-- As core/late_arrivals.hpp.
+local function is_overtaken_by(entry, held)
+  if id_of(entry) >= id_of(held) then return false end
+  local mark = last_mark_of(entry)
+  return mark == 'f' or (string.sub(mark, 1, 1) == 'g' and trail_of(entry) ~= trail_of(held))
+end
+
+-- The memo lists the 32 most recent keys, each as a space, its hash, and the 18 characters of an id that give its time.
+local function comes_late(user, mailbox, entry)
+  if entry.dedup == '' or entry.topic ~= '' then return false end
+  local memo, key, time = 'keys:' .. mailbox.number, ' ' .. Lanes.key_hash(mailbox, entry), string.sub(entry.label, 1, 18)
+  local keys = Record.recall(user, memo) or ''
+  local _, key_end = string.find(keys, key, 1, true)
+  if key_end then
+    if time < string.sub(keys, key_end + 1, key_end + 18) and last_mark_of(entry) == 'f' then return true end
+    keys = string.sub(keys, 1, key_end - 9) .. string.sub(keys, key_end + 19)
+  end
+  Record.remember(user, memo, string.sub(keys, -31 * 27) .. key .. time, SETTINGS.max_ttl)
+  return false
+end
+
+-- Removes what `entry` replaces under the dedup key of `scope`. False, with no change, if that is the newer one.
+function Mailbox.replace(user, mailbox, scope, entry)
+  local held = Lanes.find_duplicate(user, mailbox, scope)
+  if not held then return true end
+  if is_overtaken_by(entry, held) then return false end
+  Mailbox.remove(user, mailbox, held, held.expires <= user.now and EXPIRED or REPLACED)
+  return true
+end
+
 -- Queues an entry that has its position, its expiry and its body in place.
 function Mailbox.requeue(user, mailbox, entry)
-  local older = Lanes.find_duplicate(user, mailbox, entry)
-  if older then Mailbox.remove(user, mailbox, older, older.expires <= user.now and EXPIRED or REPLACED) end
   entry.seq = 0
+  if comes_late(user, mailbox, entry) or not Mailbox.replace(user, mailbox, entry, entry) then
+    return see_off(user, mailbox, entry, REPLACED)
+  end
   Lanes.append(user, mailbox, entry)
   local limits = user.is_queue and SETTINGS.queue or SETTINGS.mailbox
   if mailbox.size > limits.messages or mailbox.bytes > limits.bytes then make_room(user, mailbox, limits) end

@@ -62,7 +62,8 @@ function Record.commit(record, lifetime)
   if extends then redis.call('PEXPIREAT', record.key, math.ceil(head.kept_until / 1000)) end
 end
 
--- Memos are values that last for the idempotency window. `memo:NAME` holds one, and `memos:N` lists them by age.
+-- Memos are values that last a while: by default, the idempotency window. `memo:NAME` holds one, and `memos:N` lists
+-- them in the order in which they are to be looked at again.
 
 function Record.recall(record, name)
   local memo = Record.get(record, 'memo:' .. name)
@@ -71,13 +72,17 @@ function Record.recall(record, name)
   return ends > record.now and value or nil
 end
 
-function Record.remember(record, name, value)
+local function list_memo(record, name)
   local ends = record.now + SETTINGS.idempotency_window
   local memos = record.head.memos or { first = 1, last = 0, first_ends = ends }
   memos.last = memos.last + 1
   record.head.memos = memos
-  Record.put(record, 'memo:' .. name, cmsgpack.pack(ends, value))
   Record.put(record, 'memos:' .. memos.last, cmsgpack.pack(ends, name))
+end
+
+function Record.remember(record, name, value, lifetime)
+  if not Record.get(record, 'memo:' .. name) then list_memo(record, name) end
+  Record.put(record, 'memo:' .. name, cmsgpack.pack(record.now + (lifetime or SETTINGS.idempotency_window), value))
 end
 
 function Record.expire_memos(record)
@@ -87,7 +92,7 @@ function Record.expire_memos(record)
     local name
     memos.first_ends, name = cmsgpack.unpack(Record.get(record, 'memos:' .. index))
     if memos.first_ends > record.now then return end
-    if not Record.recall(record, name) then Record.put(record, 'memo:' .. name, false) end
+    if Record.recall(record, name) then list_memo(record, name) else Record.put(record, 'memo:' .. name, false) end
     Record.put(record, 'memos:' .. index, false)
     memos.first = index + 1
   end

@@ -5,6 +5,7 @@
 #include "gateway/store/redis/chat.hpp"
 #include "gateway/store/redis/feeds.hpp"
 #include "gateway/store/redis/health.hpp"
+#include "gateway/store/redis/losses.hpp"
 #include "gateway/store/redis/sweeper.hpp"
 #include "gateway/store/redis/values.hpp"
 
@@ -44,7 +45,17 @@ class RedisStore final : public Store {
 
   void publish(std::vector<Publication> publications, Done<std::vector<MessageId>> done) override {
     if (health_.wrong_format()) return done(*health_.wrong_format());
-    publisher_.publish(std::move(publications), RedisPublisher::Origin::request, std::move(done));
+    const auto is_notice = [](const Publication& each) { return each.message->topic() == loss_topic; };
+    if (std::ranges::none_of(publications, is_notice)) {
+      return publisher_.publish(std::move(publications), RedisPublisher::Origin::request, std::move(done));
+    }
+    const Join told([this, publications, done = std::move(done)](const std::optional<Error>& error) {
+      error ? done(*error) : publisher_.publish(publications, RedisPublisher::Origin::request, done);
+    });
+    for (const Publication& each : publications) {
+      if (is_notice(each)) pass_on_loss(context_, users_, each.message, told);
+    }
+    told.finish();
   }
 
   std::unique_ptr<Feed> connect(const ConnectRequest& request, Receiver& receiver, Done<Nothing> opened) override {
@@ -123,6 +134,8 @@ class RedisStore final : public Store {
     context_.client.call(key, Command("DEL", key), {});
     wait_until_idle(instant_now() + std::chrono::seconds(2), std::move(stopped));
   }
+
+  TextMap<std::size_t> take_expired() override { return std::exchange(context_.expired_in_queues, {}); }
 
   void add_stats(StoreStats& stats) override {
     stats.mailboxes += context_.stats.mailboxes;

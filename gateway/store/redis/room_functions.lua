@@ -34,10 +34,10 @@ register('post', function(keys, arguments)
 end, {})
 
 -- Reads `limit` messages from 'newest', or 'before' or 'after' an id, or after an 'index'. Gives the index before the
--- first, and the messages; or -1 if the room does not have the place.
+-- first and that of the last, and as many of the messages as fill `bytes`; or -1 if the room does not have the place.
 register('history', function(keys, arguments)
   local room = Record.open(keys[1], RoomHead)
-  local limit, side, place = tonumber(arguments[1]), arguments[2], arguments[3]
+  local limit, side, place, bytes = tonumber(arguments[1]), arguments[2], arguments[3], tonumber(arguments[4])
   local dropped, last = room.head.dropped, room.head.last
   local index = side == 'newest' and last + 1
     or tonumber(side == 'index' and place or Record.get(room, 'index:' .. place))
@@ -46,8 +46,12 @@ register('history', function(keys, arguments)
   if side == 'newest' or side == 'before' then
     last, after = index - 1, math.max(index - 1 - limit, dropped)
   end
-  local result = { after }
-  for each = after + 1, math.min(last, after + limit) do result[#result + 1] = Record.get(room, 'message:' .. each) end
+  local result = { after, math.min(last, after + limit) }
+  for each = after + 1, result[2] do
+    result[#result + 1] = Record.get(room, 'message:' .. each)
+    bytes = bytes - #result[#result]
+    if bytes <= 0 then break end
+  end
   return result
 end, { 'no-writes' })
 

@@ -19,6 +19,13 @@ function Topics.any_covers(topics, topic)
   return false
 end
 
+function Topics.any_overlaps(topics, topic)
+  for held in pairs(topics) do
+    if Topics.covers(held, topic) or Topics.covers(topic, held) then return true end
+  end
+  return false
+end
+
 function Topics.of(user, device)
   return device.indexed_at and cmsgpack.unpack(Record.get(user, 'topics:' .. device.number)) or {}
 end

@@ -51,8 +51,8 @@ function User.remove_device(user, device)
 end
 
 local function makes_way_before(a, b)
-  if a.ephemeral ~= b.ephemeral then return a.ephemeral end
   if (a.holder == nil) ~= (b.holder == nil) then return a.holder == nil end
+  if a.ephemeral ~= b.ephemeral then return a.ephemeral end
   return a.last_seen < b.last_seen
 end
 
@@ -76,6 +76,16 @@ end
 function User.touch(user, device)
   device.last_seen = user.now
   Topics.renew(user, device)
+end
+
+-- A device that has only subscribed has yet to claim what waits.
+function User.replace_waiting(user, device, entry)
+  if not user.head.waiting or entry.dedup == '' then return end
+  for _, name in ipairs({ device.device, '' }) do
+    for _, app in ipairs({ device.app, '' }) do
+      Mailbox.replace(user, user.head.waiting, { device = name, app = app, dedup = entry.dedup }, entry)
+    end
+  end
 end
 
 function User.claim_waiting(user, device, handled)
@@ -145,6 +155,7 @@ function User.operation(act)
   return function(keys, arguments)
     local user = open_user(keys[1])
     local result = act(user, arguments)
+    if user.missed then note(user, 'missed', user.missed) end
     local head, due = user.head, next_due(user)
     if due == math.huge then
       if not user.is_new then redis.call('UNLINK', user.key) end

@@ -46,6 +46,8 @@ void UserCalls::read_notes(const std::string& user, Reply notes) {
       context_.stats.mailboxes.depth.record(note[2].count());
     } else if (kind == "due") {
       context_.call("schedule", context_.layout.agenda(stable_hash(user)), {}, note[1].count(), user);
+    } else if (kind == "missed") {
+      context_.expired_in_queues[user] += note[1].count();
     } else if (kind == "check") {
       wakes_.send(note[1].text(), Wakes::Cause::ownership);
     } else if (kind == "unindex") {

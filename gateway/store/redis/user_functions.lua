@@ -19,8 +19,11 @@ local function recipients_of(user, entry, topics_by_device)
   local head, mailboxes = user.head, {}
   for _, device in ipairs(head.devices) do
     if entry.topic == '' then
-      if User.matches(device, entry) then mailboxes[#mailboxes + 1] = device end
-    else
+      if User.matches(device, entry) then
+        mailboxes[#mailboxes + 1] = device
+        User.replace_waiting(user, device, entry)
+      end
+    elseif entry.topic ~= '$relay/loss' then
       topics_by_device[device] = topics_by_device[device] or Topics.of(user, device)
       if Topics.any_covers(topics_by_device[device], entry.topic) then mailboxes[#mailboxes + 1] = device end
     end
@@ -30,6 +33,22 @@ local function recipients_of(user, entry, topics_by_device)
   head.waiting.keep_until = math.max(head.waiting.keep_until or 0, user.now + entry.ttl)
   return { head.waiting }
 end
+
+-- Takes the lost topic, and the facts and body of the notice.
+user_function('pass_on_loss', function(user, arguments)
+  local is_relay = string.sub(user.key, SETTINGS.user_name_at, SETTINGS.user_name_at + 6) == '\255relay:'
+  for _, device in ipairs(user.head.devices) do
+    if Topics.any_overlaps(Topics.of(user, device), arguments[1]) then
+      if is_relay then
+        Mailbox.push(user, device, Lanes.make_entry(arguments[2]), arguments[3])
+      else
+        Mailbox.raise_gap(device, OVERFLOW)
+      end
+      note(user, 'reached', device.holder or '', device.size)
+    end
+  end
+  return 0
+end)
 
 -- For each message: its idempotency scope or '', its facts and its body. Gives '' for each, or a repeat's first id.
 user_function('enqueue', function(user, arguments)
@@ -74,11 +93,14 @@ local function apply_topics(user, device, topics, allowed)
 end
 
 -- Gives the connection's epoch, which is higher than any earlier one's, and 1 if its takes must reach a replica.
+-- An epoch of 0 refuses `seq`.
 user_function('connect', function(user, arguments)
   local id, name, app, ephemeral, context, holder, seq, token = unpack(arguments, 1, 8)
   local topics, at = read_topics(arguments, 9, token)
   seq, ephemeral = tonumber(seq), ephemeral == '1'
-  local device = User.find_device(user, id) or User.add_device(user, id, name, app, ephemeral)
+  local device = User.find_device(user, id)
+  if seq > math.max(device and device.last_seq or 0, SETTINGS.max_unknown_seq) then return { 0 } end
+  device = device or User.add_device(user, id, name, app, ephemeral)
   User.detach(user, device, REPLACED_BY_ANOTHER)
   device.ephemeral = ephemeral
   Record.put(user, 'context:' .. device.number, context)

@@ -13,6 +13,8 @@ async function serveWith(keyServer, refresh, minRefresh) {
   const { gateway, client } = await serve([
     "--jwks-url",
     keyServer.url,
+    "--jwt-audience",
+    "*",
     "--jwks-refresh",
     refresh,
     "--jwks-min-refresh",

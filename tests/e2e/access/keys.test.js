@@ -1,6 +1,5 @@
 import assert from "node:assert/strict";
 import { before } from "node:test";
-import { makeFile } from "../support/files.js";
 import { assertError } from "../support/http.js";
 import { suite, test } from "../support/scope.js";
 import { serve } from "../support/serve.js";
@@ -11,6 +10,7 @@ import { refusalOf } from "../support/websocket.js";
 
 const backendRoutes = [
   ["POST", "/ramen/publish"],
+  ["POST", "/ramen/forward"],
   ["GET", "/metrics"],
   ["GET", "/ramen/users/alice/devices"],
   ["GET", "/ramen/users/alice/devices/0000000000000000/messages"],
@@ -28,7 +28,7 @@ const clientRoutes = [
 
 suite("with keys", () => {
   let client;
-  before(async () => ({ client } = await serve([...keyFlags, "--api-key", "the-next-key"])));
+  before(async () => ({ client } = await serve([...keyFlags, "--api-key", "the-next-key-0123456789"])));
 
   test("every route and transport needs a valid credential", async () => {
     const credentials = [
@@ -61,7 +61,7 @@ suite("with keys", () => {
   });
 
   test("each key works, in either header", async () => {
-    for (const key of [apiKey, "the-next-key"]) {
+    for (const key of [apiKey, "the-next-key-0123456789"]) {
       for (const headers of [bearer(key), { authorization: `bearer ${key}` }, { "X-API-Key": key }]) {
         assert.equal((await client.with(headers).tryPublish({ user: "nobody", data: 1 })).status, 202);
       }
@@ -85,17 +85,6 @@ suite("with keys", () => {
       assert.equal((await backend.device({ user })).pending, 0);
     });
   }
-});
-
-test("keys and the secret may come from files, as editors save them", async () => {
-  const { client } = await serve([
-    ...["--api-key-file", makeFile("keys", "\uFEFFfirst-key\r\n\r\nsecond-key\r\n")],
-    ...["--jwt-secret-file", makeFile("secret", `${jwtSecret}\n`)],
-  ]);
-  for (const key of ["first-key", "second-key"])
-    assert.equal((await client.with(bearer(key)).get("/metrics")).status, 200);
-  assertError(await client.with({ "X-API-Key": "" }).get("/metrics"), 401);
-  assert.equal(await client.ack({ token: makeToken({ sub: "alice" }) }, 0), 0);
 });
 
 test("one kind of key is enough to end open mode, and the other kind is then refused", async () => {

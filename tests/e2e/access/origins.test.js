@@ -144,6 +144,21 @@ suite("browsers, with keys", () => {
   });
 });
 
+test("the origin of each kind of packaged app can be named, and admits no other", async () => {
+  const origins = [
+    ...["capacitor://localhost", "ionic://localhost", "tauri://localhost", "http://tauri.localhost", "app://.", "file://"],
+    ...["chrome-extension://abcdefghijklmnopabcdefghijklmnop", "ms-appx-web://example.app", "null"],
+  ];
+  for (const named of [origins.filter((_, i) => i % 2), origins.filter((_, i) => i % 2 === 0)]) {
+    const { client } = await serve([...keyFlags, ...named.flatMap((origin) => ["--allow-origin", origin])]);
+    for (const origin of origins) {
+      const { status, headers } = await client.with({ ...bearer(apiKey), Origin: origin }).get("/metrics");
+      const expected = named.includes(origin) ? [200, origin] : [403, undefined];
+      assert.deepEqual([status, headers["access-control-allow-origin"]], expected, origin);
+    }
+  }
+});
+
 test("--allow-origin * admits any", async () => {
   const { client } = await serve([...keyFlags, "--allow-origin", "*"]);
   const { status, headers } = await client.with({ ...bearer(apiKey), Origin: foreign[0] }).get("/metrics");

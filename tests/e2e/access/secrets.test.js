@@ -44,7 +44,7 @@ test("the password and query of a JWKS URL are not logged", async () => {
   const keyServer = await startKeyServer([]);
   keyServer.status = 500;
   const url = `${keyServer.url.replace("//", "//reader:url-password@")}?key=query-secret`;
-  const { gateway } = await serve(["--jwks-url", url, "--log-level", "debug"]);
+  const { gateway } = await serve(["--jwks-url", url, "--jwt-audience", "app", "--log-level", "debug"]);
   await gateway.program.printed("stderr", /500/);
   assertHidden(gateway.output, ["url-password", "query-secret"]);
 });

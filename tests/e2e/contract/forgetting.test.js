@@ -21,10 +21,13 @@ overSetups("too many devices", ["--max-user-devices", 3], (deployment) => {
   });
 
   for (const transport of allTransports) {
-    test(`${transport.name}: a connected device that makes way is revoked`, async () => {
+    test(`${transport.name}: a connected device makes way only when all are connected, and is revoked`, async () => {
       const user = unique("user");
       const tab = await deployment.connect(transport, { user, device: "tab", ephemeral: 1 });
       for (const device of ["a", "b", "c"]) await deployment.register({ user, device });
+      assert.deepEqual(await namesOf(deployment, user), ["b", "c", "tab"]);
+      assert.deepEqual(await tab.rest(), []);
+      for (const device of ["d", "e", "f"]) await deployment.connect(websocket, { user, device });
       assert.deepEqual(await tab.next(), { event: "bye", reason: "revoked", reconnect: false });
     });
   }

@@ -99,6 +99,17 @@ overSetups("numbers and acks", [], (deployment) => {
       const gap = await (await deployment.connect(transport, { user, seq: 2 ** 52 })).next();
       assert.ok(gap.seq > 2 ** 52 && Number.isSafeInteger(gap.seq), String(gap.seq));
     });
+
+    test(`${transport.name}: the numbers that follow 2^52 can be acknowledged in every way`, async () => {
+      const user = unique("user");
+      const stream = await deployment.connect(transport, { user, seq: 2 ** 52 });
+      await deployment.publish(range(4).map((data) => ({ user, data })));
+      const [, first, second, third, last] = await stream.take(5);
+      await stream.ack(first.seq);
+      assert.equal((await deployment.device({ user })).pending, 3);
+      assert.equal(await deployment.ack({ user }, second.seq), 2);
+      assert.deepEqual(await (await deployment.connect(transport, { user, seq: third.seq })).rest(), [last]);
+    });
   }
 
   test("/ramen/ack takes GET and POST, says what is left, and may be repeated", async () => {

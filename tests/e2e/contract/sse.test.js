@@ -1,10 +1,12 @@
 import assert from "node:assert/strict";
 import { curl, startCurl } from "../support/curl.js";
-import { openRaw } from "../support/raw.js";
+import { withQuery } from "../support/http.js";
+import { openRaw, requestHead } from "../support/raw.js";
 import { test } from "../support/scope.js";
 import { overSetups } from "../support/setups.js";
 import { sse } from "../support/transports.js";
 import { pluck, range, unique } from "../support/values.js";
+import { until } from "../support/wait.js";
 import { refusalOf } from "../support/websocket.js";
 
 overSetups("server-sent events", ["--heartbeat", "100ms"], (deployment) => {
@@ -12,11 +14,14 @@ overSetups("server-sent events", ["--heartbeat", "100ms"], (deployment) => {
   async function openStream(query) {
     const raw = await openRaw(deployment.url(), sse.rawRequest(query));
     const head = await raw.head();
-    return { raw, ...head, opening: await raw.through(/\n\n/) };
+    return { raw, ...head, opening: await raw.chunk() };
   }
 
-  /** The next event's bytes, less any heartbeats before it. */
-  const nextEvent = async (raw) => (await raw.through(/[^\n]\n\n/)).trimStart();
+  /** The next chunk that is not a heartbeat. */
+  async function nextEvent(raw) {
+    const chunk = await raw.chunk();
+    return chunk === "\n" ? nextEvent(raw) : chunk;
+  }
 
   test("one curl publishes, another receives, and a third acknowledges", async () => {
     const user = unique("user");
@@ -28,15 +33,44 @@ overSetups("server-sent events", ["--heartbeat", "100ms"], (deployment) => {
     assert.deepEqual(JSON.parse(await curl(`${deployment.url()}/ramen/ack?user=${user}&seq=1`)), { pending: 0 });
   });
 
-  test("the answer is an unchunked event stream that no cache or proxy should hold", async () => {
+  test("the answer is a chunked event stream in UTF-8 that no cache or proxy should hold or change", async () => {
     const { status, headers, opening } = await openStream({ user: unique("user") });
     assert.equal(status, 200);
-    assert.match(headers["content-type"], /^text\/event-stream/);
-    assert.equal(headers["cache-control"], "no-store");
+    assert.equal(headers["content-type"], "text/event-stream; charset=utf-8");
+    assert.equal(headers["cache-control"], "no-store, no-transform");
     assert.equal(headers["x-accel-buffering"], "no");
-    assert.equal(headers["transfer-encoding"], undefined);
+    assert.equal(headers["transfer-encoding"], "chunked");
     assert.equal(headers["content-length"], undefined);
     assert.match(opening, /^retry: \d+\n\n$/);
+  });
+
+  test("HTTP/1.0 gets it unchunked", async () => {
+    const user = unique("user");
+    const id = await deployment.publish({ user, data: 1 });
+    const raw = await openRaw(deployment.url(), requestHead("GET", withQuery("/ramen/receive", { user }), {}, "1.0"));
+    assert.equal((await raw.head()).headers["transfer-encoding"], undefined);
+    assert.match(await raw.through(/}\n\n/), new RegExp(`^retry: \\d+\n\n+id: 1\ndata: {"id":"${id}","data":1}\n\n$`));
+  });
+
+  test("a chunk holds whole events, however large", async () => {
+    const user = unique("user");
+    await deployment.publish(range(20).map((i) => ({ user, data: "x".repeat(i * 5000) })));
+    const { raw } = await openStream({ user });
+    for (let count = 0; count < 20; ) {
+      const chunk = await nextEvent(raw);
+      assert.match(chunk, /^(id: \d+\ndata: {.*}\n\n)+$/);
+      count += chunk.split("\n\n").length - 1;
+    }
+  });
+
+  test("a client that closes its side after the request is served until it has gone", async () => {
+    const user = unique("user");
+    const raw = await openRaw(deployment.url());
+    raw.socket.end(sse.rawRequest({ user }));
+    assert.equal((await raw.head()).status, 200);
+    await raw.through(new RegExp(await deployment.publish({ user, data: 1 })));
+    raw.socket.destroy();
+    await until("it to be offline", async () => !(await deployment.device({ user })).online);
   });
 
   test("retry: is jittered", async () => {
@@ -64,12 +98,16 @@ overSetups("server-sent events", ["--heartbeat", "100ms"], (deployment) => {
 
   test("the heartbeat is a bare LF, again and again", async () => {
     const { raw } = await openStream({ user: unique("user") });
-    assert.equal(await raw.through(/[^]{2}/), "\n\n");
+    assert.deepEqual([await raw.chunk(), await raw.chunk()], ["\n", "\n"]);
   });
 
-  test("with heartbeat=event it is a ping, with the data line that EventSource needs and no id", async () => {
-    const { raw } = await openStream({ user: unique("user"), heartbeat: "event" });
-    assert.match(await raw.through(/\n\n/), /^event: ping\ndata:.*\n\n$/);
+  test("with heartbeat=event it is a ping with no id, and every block has a data line", async () => {
+    const user = unique("user");
+    const { raw, opening } = await openStream({ user, heartbeat: "event" });
+    assert.match(opening, /^retry: \d+\nevent: ping\ndata: {}\n\n$/);
+    assert.equal(await raw.chunk(), "event: ping\ndata: {}\n\n");
+    await openStream({ user });
+    assert.match(await raw.closed(), /\r\nretry: \d+\nevent: bye\ndata: {"reason":"replaced","reconnect":false}\n\n/);
   });
 
   test("gap has an id; a final bye has none, follows a long retry:, and ends the body", async () => {
@@ -77,9 +115,10 @@ overSetups("server-sent events", ["--heartbeat", "100ms"], (deployment) => {
     const { raw } = await openStream({ user, seq: 9 });
     assert.match(await nextEvent(raw), /^id: \d+\nevent: gap\ndata: {"reason":"reset"}\n\n$/);
     await openStream({ user });
-    const rest = await raw.closed();
+    const rest = await nextEvent(raw);
     const ending = rest.match(/^\n*retry: (\d+)\n+event: bye\ndata: {"reason":"replaced","reconnect":false}\n\n$/);
     assert.ok(ending?.[1] >= 3_600_000, rest);
+    assert.equal(await raw.closed(), "0\r\n\r\n");
   });
 
   test("Last-Event-ID wins over seq=", async () => {
@@ -93,6 +132,16 @@ overSetups("server-sent events", ["--heartbeat", "100ms"], (deployment) => {
       const stream = await deployment.with({ "Last-Event-ID": String(handled) }).connect(sse, { user, seq });
       assert.deepEqual(await stream.rest(), sent.slice(handled));
     }
+  });
+
+  test("lastEventId= comes between the two", async () => {
+    const user = unique("user");
+    await deployment.publish(range(4).map((data) => ({ user, data })));
+    const sent = await (await deployment.connect(sse, { user })).take(4);
+    const resume = async (client, query) => (await client.connect(sse, { user, ...query })).rest();
+    assert.deepEqual(await resume(deployment, { lastEventId: 1, seq: 3 }), sent.slice(1));
+    assert.deepEqual(await resume(deployment.with({ "Last-Event-ID": "2" }), { lastEventId: 4 }), sent.slice(2));
+    assert.deepEqual(await resume(deployment, { lastEventId: "", seq: 3 }), sent.slice(3));
   });
 
   test("a Last-Event-ID that is no number is a 400 that names it", async () => {

@@ -14,11 +14,20 @@ overSetups("topics", [], (deployment) => {
     test(`${transport.name}: a message on a/b/c reaches *, a, a/b and a/b/c once each, and no one else`, async () => {
       const a = unique("a");
       const covering = await Promise.all(["*", a, `${a}/b`, `${a}/b/c`, [`${a}/b`, a, "*"]].map(connect));
-      const others = await Promise.all([`${a}/b/c/d`, `${a}/bc`, `${a}/B`, a.slice(0, -1), `${a}/*`].map(connect));
+      const others = await Promise.all([`${a}/b/c/d`, `${a}/bc`, `${a}/B`, a.slice(0, -1), `${a}*`].map(connect));
       const id = await deployment.publish({ topic: `${a}/b/c`, data: 1 });
       for (const stream of covering)
         assert.deepEqual(await stream.rest(), [{ seq: 1, id, topic: `${a}/b/c`, data: 1 }]);
       for (const stream of others) assert.deepEqual(await stream.rest(), []);
+    });
+
+    test(`${transport.name}: a pattern is refused, with the topic that does its job`, async () => {
+      const stream = await connect("#");
+      for (const pattern of ["sport/*", "sport/#", "sport/+/scores"]) {
+        assertError(await refusalOf(connect(pattern)), 400, /"sport" already covers all beneath it/);
+        await assert.rejects(stream.subscribe(pattern), /already covers all beneath it/);
+      }
+      assert.deepEqual(await stream.subscribe("c++/a*b"), ["#", "c++/a*b"]);
     });
 
     test(`${transport.name}: subscribing below changes nothing, and above replaces`, async () => {

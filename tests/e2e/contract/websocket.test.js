@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { once } from "node:events";
 import { assertError } from "../support/http.js";
-import { openRaw } from "../support/raw.js";
+import { openRaw, requestHead, upgradeHeaders } from "../support/raw.js";
 import { test } from "../support/scope.js";
 import { overSetups } from "../support/setups.js";
 import { websocket } from "../support/transports.js";
@@ -17,6 +17,14 @@ overSetups("WebSocket frames", ["--heartbeat", "100ms"], (deployment) => {
     assert.equal(status, 101);
     assert.equal(headers["sec-websocket-accept"], "s3pPLMBiTxaQ9kYGzzhZRbK+xOo=");
     assert.equal(await raw.through(/[^]{6}/), "\x81\x01\n\x81\x01\n");
+  });
+
+  test("a client that offers subprotocols is given the first, on a chat socket too", async () => {
+    for (const path of [`/ramen/ws?user=${unique("user")}`, "/chat/room/ws"]) {
+      const offer = { ...upgradeHeaders, "Sec-WebSocket-Protocol": "v1.json, other" };
+      const { status, headers } = await (await openRaw(deployment.url(), requestHead("GET", path, offer))).head();
+      assert.deepEqual([status, headers["sec-websocket-protocol"]], [101, "v1.json"]);
+    }
   });
 
   test("a frame sent in the same packet as the handshake is not lost", async () => {

@@ -1,5 +1,8 @@
 import assert from "node:assert/strict";
+import { once } from "node:events";
+import http2 from "node:http2";
 import { fileURLToPath } from "node:url";
+import { promisify } from "node:util";
 import { runGateway } from "../support/gateway.js";
 import { assertEnds, Call, health, invoke, loadService, ramen } from "../support/grpc.js";
 import { grpc } from "../support/grpc_stream.js";
@@ -27,7 +30,7 @@ test("the banner's second line has the port, which a second gateway cannot take"
   assert.match(gateway.stdout.split("\n")[1], /^gRPC on 127\.0\.0\.1:[1-9]\d*$/);
   const { code, stderr } = await runGateway(["--listen", "127.0.0.1:0", "--grpc-listen", gateway.grpcAddress]);
   assert.equal(code, 1);
-  assert.match(stderr, /^.*--grpc-listen.*in use.*\n$/);
+  assert.match(stderr, /^.*in use.*--grpc-listen.*\n$/);
 });
 
 test("reflection lists and describes every service, with no credential", async () => {
@@ -42,6 +45,17 @@ test("reflection lists and describes every service, with no credential", async (
     assert.equal(`${file.package}.${file.services[0].name}`, name);
     assert.deepEqual(pluck(file.services[0].methods, "name"), expected);
   }
+});
+
+test("a client may ping as often as it likes, with no call open", async () => {
+  const { gateway } = await serveWith();
+  const session = http2.connect(`http://${gateway.grpcAddress}`);
+  defer(() => session.destroy());
+  await once(session, "remoteSettings");
+  const dismissals = [];
+  session.on("goaway", (code) => dismissals.push(code)).on("error", () => {});
+  for (let pings = 0; pings < 20; pings++) await promisify(session.ping).call(session);
+  assert.deepEqual(dismissals, []);
 });
 
 test("an unknown method is UNIMPLEMENTED", async () => {

@@ -102,3 +102,15 @@ test("the histograms fill as messages pass", async () => {
     assert.ok(0 < sum && sum < 60, `ramen_${name}_sum is ${sum}`);
   }
 });
+
+test("a client's own close is not counted as a refusal, whatever its code", async () => {
+  const { client } = await serve();
+  const codes = [1002, 1007, 1009];
+  for (const code of codes) {
+    (await client.connect(websocket, { user: `user${code}` })).socket.close(code);
+    (await client.join("room")).socket.close(code);
+  }
+  const closes = (reason) => client.metric(`ramen_closes_total{reason="${reason}"}`);
+  await until("the closes", async () => (await closes("closed")) + (await closes("refused")) === 2 * codes.length);
+  assert.equal(await closes("refused"), 0);
+});

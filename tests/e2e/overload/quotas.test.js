@@ -64,14 +64,46 @@ for (const store of ["memory", "ramen.db"]) {
     await client.post("a", "john", "again");
   });
 
-  test(`${store}: past --max-history-bytes a post gets 503`, async () => {
-    const { client } = await serveWith("--max-history-bytes", "64KiB");
-    const { accepted, refusal } = await untilRefused(() =>
-      client.tryPost("room", "john", { content: "x".repeat(10 * KiB) }),
-    );
-    assertError(refusal, 503, /max-history-bytes/);
-    assert.equal(accepted.length, 6);
-    assert.deepEqual(await client.history("room"), pluck(accepted, "message"));
+  test(`${store}: a store that is full at one priority has room for those above it`, async () => {
+    const { client } = await serveWith("--max-stored-bytes", "2MiB");
+    const stream = await client.connect(sse, { user: "driver" });
+    const fill = async (priority) => {
+      const { accepted, refusal } = await untilRefused(() =>
+        client.tryPublish({ user: "away", priority, data: "x".repeat(20 * KiB) }),
+      );
+      assertError(refusal, 503, new RegExp(`${priority} priority`));
+      return accepted.length;
+    };
+    assert.ok((await fill("low")) > 70);
+    assert.ok((await fill("medium")) > 10);
+    const offer = { user: "driver", priority: "high", data: "x".repeat(20 * KiB) };
+    assertError(await client.tryPublish([offer, { user: "away", priority: "low", data: 1 }]), 503);
+    const id = await client.publish(offer);
+    assert.equal((await stream.next()).id, id);
+  });
+
+  test(`${store}: past --max-history-bytes the largest room's oldest go, and every room carries on`, async () => {
+    const { gateway, client } = await serveWith("--max-history-bytes", "64KiB");
+    const quiet = [await client.post("quiet", "ann", "hello")];
+    const busy = [];
+    for (const i of range(20)) busy.push(await client.post("busy", "john", `${i}`.padEnd(10 * KiB)));
+    if (store !== "memory") await gateway.restart();
+    quiet.push(await client.post("quiet", "ann", "x".repeat(10 * KiB)));
+    const fresh = await client.post("fresh", "bob", "hello");
+    assert.deepEqual(await client.history("quiet"), quiet);
+    assert.deepEqual(await client.history("fresh"), [fresh]);
+    assert.deepEqual(await client.history("busy"), busy.slice(-5));
+    assertError(await client.tryHistory("busy", { after: busy[0].message_id }), 410);
+  });
+
+  test(`${store}: a room that has given up all its history still takes posts and members`, async () => {
+    const { client } = await serveWith("--max-history-bytes", "16KiB");
+    for (const room of ["first", "second"]) await client.post(room, "john", "x".repeat(10 * KiB));
+    assert.deepEqual(await client.history("first"), []);
+    const member = await client.join("first");
+    const posted = await client.post("first", "john", "again");
+    assert.deepEqual(await member.messages(1), [posted]);
+    assertError(await client.tryPost("first", "john", { content: "x".repeat(16 * KiB) }), 413, /max-history-bytes/);
   });
 }
 
@@ -108,7 +140,8 @@ test("a request with no valid credential is refused before a large body takes up
   const unknownKey = bearer(makeToken({ sub: "alice" }, makeSigner("ES256", "unknown")));
   for (const [status, method, path, headers] of [
     [413, "POST", "/healthz"],
-    [413, "OPTIONS", "/ramen/publish"],
+    [413, "OPTIONS", "/ramen/publish", { Origin: "http://localhost", "Access-Control-Request-Method": "POST" }],
+    [401, "OPTIONS", "/ramen/publish"],
     [401, "POST", "/ramen/publish"],
     [401, "POST", "/ramen/publish", unknownKey],
   ]) {

@@ -137,6 +137,31 @@ for (const threads of [1, 4]) {
       expectStatus(await raw.answer(), 202);
     });
 
+    test("every answer has the date: a page, an error, a stream and a refused stream", async () => {
+      const requests = [requestHead("GET", "/healthz"), requestHead("GET", "/nowhere"), "nonsense\r\n\r\n"];
+      for (const each of transports) requests.push(each.rawRequest({ user: unique("user") }), each.rawRequest({}));
+      for (const request of requests) {
+        const { headers } = await (await send(request)).head();
+        assert.equal(new Date(headers.date).toUTCString(), headers.date, request);
+        assert.ok(Math.abs(Date.parse(headers.date) - Date.now()) < 120_000, headers.date);
+      }
+    });
+
+    test("only a preflight gets 204: any other OPTIONS is a health check, or a 405", async () => {
+      const preflight = { Origin: client.url(), "Access-Control-Request-Method": "GET" };
+      assert.equal((await client.with(preflight).request("OPTIONS", "/readyz")).status, 204);
+      for (const headers of [{}, { Origin: client.url() }, { "Access-Control-Request-Method": "GET" }]) {
+        assert.equal((await client.with(headers).request("OPTIONS", "/readyz")).status, 200);
+        assertError(await client.with(headers).request("OPTIONS", "/ramen/publish"), 405);
+      }
+    });
+
+    test("a client that shuts down its sending side in the middle of a request is told so", async () => {
+      const raw = await send(publishRequest({ user: "alice", data: 1 }).slice(0, -3));
+      raw.socket.end();
+      assertError(await raw.answer(), 400, /closed its side/);
+    });
+
     test("HEAD is answered with no body", async () => {
       const raw = await send(
         requestHead("HEAD", "/healthz") + requestHead("HEAD", "/nowhere") + requestHead("GET", "/healthz"),

@@ -21,7 +21,7 @@ async function mailboxSize(flags, env) {
 async function admittedKeys(flags, env) {
   const { client } = await serve(flags, { env });
   const statuses = await Promise.all(
-    ["a", "b", "c"].map(async (key) => [key, await client.with(bearer(`key-${key}`)).get("/metrics")]),
+    ["a", "b", "c"].map(async (key) => [key, await client.with(bearer(`a-long-enough-key-${key}`)).get("/metrics")]),
   );
   return statuses.filter(([, { status }]) => status === 200).map(([key]) => key);
 }
@@ -46,16 +46,16 @@ test("RAMEN_LISTEN sets the address", async () => {
 });
 
 test("a repeatable setting is repeated as a flag, a comma list in the environment, and an array in the file", async () => {
-  assert.deepEqual(await admittedKeys(["--api-key", "key-a", "--api-key", "key-b"]), ["a", "b"]);
-  assert.deepEqual(await admittedKeys([], { RAMEN_API_KEY: "key-a,key-c" }), ["a", "c"]);
-  assert.deepEqual(await admittedKeys(configFlags('api-key = ["key-b", "key-c"]')), ["b", "c"]);
-  assert.deepEqual(await admittedKeys(configFlags('api_key = "key-b"')), ["b"]);
+  assert.deepEqual(await admittedKeys(["--api-key", "a-long-enough-key-a", "--api-key", "a-long-enough-key-b"]), ["a", "b"]);
+  assert.deepEqual(await admittedKeys([], { RAMEN_API_KEY: "a-long-enough-key-a,a-long-enough-key-c" }), ["a", "c"]);
+  assert.deepEqual(await admittedKeys(configFlags('api-key = ["a-long-enough-key-b", "a-long-enough-key-c"]')), ["b", "c"]);
+  assert.deepEqual(await admittedKeys(configFlags('api_key = "a-long-enough-key-b"')), ["b"]);
 });
 
 test("a list from a stronger source replaces the weaker one's", async () => {
-  const file = configFlags('api-key = ["key-a"]');
-  assert.deepEqual(await admittedKeys(file, { RAMEN_API_KEY: "key-b" }), ["b"]);
-  assert.deepEqual(await admittedKeys([...file, "--api-key", "key-c"], { RAMEN_API_KEY: "key-b" }), ["c"]);
+  const file = configFlags('api-key = ["a-long-enough-key-a"]');
+  assert.deepEqual(await admittedKeys(file, { RAMEN_API_KEY: "a-long-enough-key-b" }), ["b"]);
+  assert.deepEqual(await admittedKeys([...file, "--api-key", "a-long-enough-key-c"], { RAMEN_API_KEY: "a-long-enough-key-b" }), ["c"]);
 });
 
 test("a bad setting is one line that names it, and exit 2", async () => {
@@ -71,6 +71,17 @@ test("a bad setting is one line that names it, and exit 2", async () => {
     [["--allow-origin", "https://app.example.com/page"], /--allow-origin/],
     [["--trusted-proxy", "10.0.0.0/99"], /--trusted-proxy/],
     [["--api-key", ""], /--api-key/],
+    [["--api-key", "x"], /--api-key.*16 bytes.*openssl rand/],
+    [["--jwt-secret", "s".repeat(31)], /--jwt-secret.*32 bytes.*openssl rand/],
+    [["--jwks-url", "http://127.0.0.1:1/keys"], /--jwt-audience/],
+    [["--threads", "1", "--threads", "2"], /--threads is given twice/],
+    [["--jwt-issuer", "a", "check-config", "--jwt-issuer", "b"], /--jwt-issuer is given twice/],
+    [["--webhook-secret", "a", "--webhook-secret", "b"], /--webhook-secret is given twice/],
+    [[...configFlags("threads = 1"), ...configFlags("threads = 2")], /--config/],
+    [configFlags("max-rooms = 1\nmax_rooms = 2"), /max.rooms/],
+    [configFlags("threads = [1, 2]"), /threads/],
+    [["--redis-cert", "cert.pem"], /--redis-key/],
+    [["--upstream", "127.0.0.1:1", "--upstream-topic", "sport/#"], /already covers/],
     [["--api-key-file", "missing.txt"], /missing\.txt/],
     [["--tls-cert", "cert.pem"], /tls-key/],
     [["--config", "missing.toml"], /missing\.toml/],

@@ -1,5 +1,7 @@
 import assert from "node:assert/strict";
 import { EventSource } from "eventsource";
+import { hasGrpc } from "../support/gateway.js";
+import { allTransports } from "../support/grpc_stream.js";
 import { assertError } from "../support/http.js";
 import { Inbox } from "../support/inbox.js";
 import { openRaw, requestHead } from "../support/raw.js";
@@ -34,6 +36,22 @@ test("the retry: values before bye are spread", async () => {
     streams.map(async (raw) => Number((await raw.closed()).match(/retry: (\d+)\n+event: bye/)[1])),
   );
   assert.ok(Math.max(...delays) - Math.min(...delays) > 500, String(delays));
+});
+
+test("on every transport a bye's retry_ms is spread, and a final bye has none", async () => {
+  const { gateway, client } = await serve([], { grpc: hasGrpc });
+  const groups = [];
+  for (const transport of allTransports) {
+    const connect = (i) => client.connect(transport, { user: transport.name + i });
+    const replaced = await connect(0);
+    groups.push(await Promise.all(range(20).map(connect)));
+    assert.ok(!(await replaced.next()).retry_ms);
+  }
+  await gateway.stop();
+  for (const streams of groups) {
+    const waits = await Promise.all(streams.map(async (stream) => (await stream.next()).retry_ms));
+    assert.ok(Math.min(...waits) >= 1000 && Math.max(...waits) - Math.min(...waits) > 500, String(waits));
+  }
 });
 
 test("during --drain-delay /readyz fails, while /healthz and open streams still work", async () => {

@@ -114,6 +114,15 @@ test("rediss:// refuses a certificate that is not trusted, or is for another nam
   }
 });
 
+test("a Redis that asks for a client's certificate is given --redis-cert, and its alert is shown if there is none", async () => {
+  const [server, own] = [await makeCertificate("redis"), await makeCertificate("gateway")];
+  const files = ["--tls-cert-file", server.cert, "--tls-key-file", server.key, "--tls-ca-cert-file", own.cert];
+  const { port } = await Redis.start((free) => ["--port", 0, "--tls-port", free, ...files]);
+  const serveWith = (...flags) => serveOn({ url: `rediss://127.0.0.1:${port}` }, ["--redis-ca", server.cert, ...flags]);
+  assertError(await (await serveWith()).client.get("/readyz"), 503, /alert certificate required/);
+  await assertDelivers((await serveWith("--redis-cert", own.cert, "--redis-key", own.key)).client);
+});
+
 test("a Redis that may evict is warned of, and one that will not is not", async () => {
   const evicting = await Redis.start(["--maxmemory", "100mb", "--maxmemory-policy", "volatile-lru"]);
   const { gateway: warned } = await serveOn(evicting);

@@ -79,7 +79,7 @@ test("what a dead gateway held is reported and removed by another", async () => 
   assert.ok(leavesAt < Date.now() / 1000 + 60, "the subscription is still in its topic's set");
 });
 
-test("a record keeps nothing of messages that were acknowledged", async () => {
+test("a record keeps nothing of acknowledged messages but one note of their dedup keys", async () => {
   const redis = await Redis.start();
   const { client } = await serveOn(redis);
   const stream = await client.connect(websocket, { user });
@@ -88,8 +88,8 @@ test("a record keeps nothing of messages that were acknowledged", async () => {
   await client.publish(range(30).map(message));
   await stream.ack((await stream.take(30)).at(-1).seq);
   const fields = async () => (await redis.command("HKEYS", "ramen:1:user:alice")).split("\n").sort();
-  await until("the receipts to be confirmed", async () => (await fields()).length <= 2);
-  assert.deepEqual(await fields(), ["context:1", "head"]);
+  await until("the receipts to be confirmed", async () => (await fields()).length <= 4);
+  assert.deepEqual(await fields(), ["context:1", "head", "memo:keys:1", "memos:1"]);
 });
 
 test("a device's visits do not each leave an entry in the agenda", async () => {

@@ -34,8 +34,8 @@ async function replicatedPair(flags) {
   };
 }
 
-test("high priority, subscriptions and chat wait for a replica; other priorities do not", async () => {
-  const { client, partition, failOver } = await replicatedPair();
+test("with --redis-wait high, only that priority, subscriptions and chat wait for a replica", async () => {
+  const { client, partition, failOver } = await replicatedPair(["--redis-wait", "high"]);
   const kept = await client.publish({ user, data: 1, priority: "high" });
   await partition();
   await client.publish([
@@ -53,8 +53,8 @@ test("high priority, subscriptions and chat wait for a replica; other priorities
   assert.deepEqual(pluck(await (await client.connect(sse, { user })).rest(), "id"), [kept]);
 });
 
-test("with --redis-wait all every priority waits, and so does a repeat of what was not confirmed", async () => {
-  const { client, partition } = await replicatedPair(["--redis-wait", "all"]);
+test("by default every priority waits, and so does a repeat of what was not confirmed", async () => {
+  const { client, partition } = await replicatedPair();
   await client.publish({ user, data: 1, priority: "low" });
   await partition();
   for (const attempt of ["first", "repeat"]) {
@@ -88,7 +88,7 @@ test("with min-replicas-to-write, nothing is accepted while no replica is there"
 });
 
 test("a device whose last number a failover took back gets a gap, and loses nothing by its ack", async () => {
-  const { client, partition, failOver } = await replicatedPair();
+  const { client, partition, failOver } = await replicatedPair(["--redis-wait", "high"]);
   const stream = await client.connect(sse, { user });
   await partition();
   await client.publish({ user, data: "lost" });

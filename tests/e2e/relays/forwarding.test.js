@@ -61,6 +61,15 @@ suite("forwarding to a region in trouble", () => {
     await near.gateway.program.printed("stderr", /were dropped \(--queue-messages/);
   });
 
+  test("one whose certificate is trusted is sent its messages over HTTPS", async () => {
+    const { cert, key, ca } = await makeCertificate("region");
+    const far = await serve(["--tls-cert", cert, "--tls-key", key]);
+    far.client.options.ca = ca;
+    const near = await serve(["--replicate-to", far.gateway.url], { env: { SSL_CERT_FILE: cert } });
+    const id = await near.client.publish(urgent);
+    assert.equal((await (await far.client.connect(websocket, { user: "alice" })).next()).id, id);
+  });
+
   test("one whose certificate is not trusted is sent nothing, and a password in its URL is not shown", async () => {
     const region = await Backend.start(await makeCertificate("region"));
     const near = await serve(["--replicate-to", region.url.replace("//", "//user:hunter2@")]);

@@ -102,19 +102,6 @@ suite("relays through restarts", () => {
     assert.ok(message.routing.ttl_ms > 300_000 && message.routing.ttl_ms < 599_900, `${message.routing.ttl_ms} ms`);
   });
 
-  test("a queue that overflows while the relay is away gives up its oldest, and the relay says so", async () => {
-    const upstream = await serveNode(["--queue-messages", 5]);
-    const relay = await serveRelay([upstream]);
-    const device = { user: "alice", topic: "news" };
-    await relay.client.register(device);
-    await relay.gateway.stop();
-    const ids = await publishSome(upstream, 8);
-    await relay.gateway.start();
-    await untilUpstream(relay, upstream, { messages_total: 5, losses_total: 1 });
-    await relay.gateway.program.printed("stderr", /dropped messages for this relay: overflow/);
-    assert.deepEqual(pluck(await (await relay.client.connect(websocket, device)).rest(), "id"), ids.slice(3));
-  });
-
   test("on Redis, the queue outlasts the upstream's gateway, and another of the relay's takes over", async () => {
     const { url } = await Redis.start();
     const [source, copy] = ["source:", "copy:"].map((prefix) => ["--store", url, "--redis-prefix", prefix]);

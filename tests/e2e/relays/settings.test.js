@@ -25,7 +25,7 @@ const refused = {
   "a lease under a second": [["--tier-lease", "10ms"], /--tier-lease/],
   "a region that is no URL": [["--replicate-to", peer], /--replicate-to must be an http or https URL/],
   "a region with a query": [["--replicate-to", `http://${peer}/?a=b`], /--replicate-to/],
-  "a region's key that is no header": [["--replicate-key", "a\nb"], /--replicate-key must be/],
+  "a region's key that is no header": [["--replicate-key", "a\nb"], /--replicate-key is not one line/],
 };
 
 suite("the settings of relays and regions refuse", () => {

@@ -62,7 +62,7 @@ class GrpcStream extends Stream {
 
   #onFrame(frame) {
     if (frame.message) this.#onMessage(frame.message);
-    else if (frame.gap || frame.bye) this.push({ event: frame.frame, ...frame[frame.frame] });
+    else if (frame.gap || frame.bye) this.receive({ event: frame.frame, ...frame[frame.frame] });
     else if (frame.heartbeat) this.heartbeats++;
     else this.replies.push(frame);
   }

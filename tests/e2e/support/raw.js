@@ -13,9 +13,9 @@ export const upgradeHeaders = {
   "Sec-WebSocket-Key": "dGhlIHNhbXBsZSBub25jZQ==",
 };
 
-export function requestHead(method, target, headers = {}) {
+export function requestHead(method, target, headers = {}, version = "1.1") {
   const lines = Object.entries({ Host: "localhost", ...headers }).map(([name, value]) => `${name}: ${value}\r\n`);
-  return `${method} ${target} HTTP/1.1\r\n${lines.join("")}\r\n`;
+  return `${method} ${target} HTTP/${version}\r\n${lines.join("")}\r\n`;
 }
 
 export function publishRequest(message, headers = {}) {
@@ -72,10 +72,17 @@ class RawConnection {
     return { status: Number(statusLine.split(" ")[1]), headers };
   }
 
+  /** Takes the next chunk of a chunked body. The last is empty. */
+  async chunk() {
+    const size = parseInt(await this.through(/^[0-9a-f]+\r\n/), 16);
+    return (await this.through(new RegExp(`^[^]{${size}}\r\n`))).slice(0, -2);
+  }
+
   /** Takes the next answer whole. */
   async answer() {
     const { status, headers } = await this.head();
-    const body = await this.through(new RegExp(`^[^]{${headers["content-length"] ?? 0}}`));
+    let body = await this.through(new RegExp(`^[^]{${headers["content-length"] ?? 0}}`));
+    for (let chunk; headers["transfer-encoding"] && (chunk = await this.chunk()); ) body += chunk;
     return makeAnswer(status, headers, Buffer.from(body, "latin1").toString());
   }
 

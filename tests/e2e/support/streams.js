@@ -39,9 +39,9 @@ export class Stream extends Inbox {
     await until("the device to be offline", async () => !(await this.client.device(this.identity))?.online);
   }
 
-  /** The JSON as sent stays in `text`, which comparisons do not see. */
-  receive(fields, text) {
-    this.push(Object.defineProperty(fields, "text", { value: text }));
+  /** The JSON as sent stays in `text`, and a bye's random wait in `retry_ms`. Comparisons see neither. */
+  receive({ retry_ms, ...fields }, text) {
+    this.push(Object.defineProperties(fields, { text: { value: text }, retry_ms: { value: retry_ms } }));
   }
 }
 

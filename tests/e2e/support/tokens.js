@@ -1,4 +1,4 @@
-import { createHmac, generateKeyPairSync, sign } from "node:crypto";
+import { constants, createHmac, generateKeyPairSync, sign } from "node:crypto";
 
 export const apiKey = "test-api-key-0123456789abcdef";
 export const jwtSecret = "test-jwt-secret-0123456789abcdef-0123456789";
@@ -16,19 +16,20 @@ export function secondsFromNow(seconds) {
 export function makeToken(claims, { key = jwtSecret, alg = "HS256", kid } = {}) {
   const encode = (value) => Buffer.from(JSON.stringify(value)).toString("base64url");
   const signed = `${encode({ alg, typ: "JWT", kid })}.${encode({ exp: secondsFromNow(3600), ...claims })}`;
+  const hash = alg === "EdDSA" ? null : `sha${alg.match(/384|512/) ?? 256}`;
+  const pss = alg.startsWith("PS") && { padding: constants.RSA_PKCS1_PSS_PADDING, saltLength: Number(alg.slice(2)) / 8 };
   const signature =
     typeof key === "string"
-      ? createHmac("sha256", key).update(signed).digest()
-      : sign("sha256", Buffer.from(signed), { key, dsaEncoding: "ieee-p1363" });
+      ? createHmac(hash, key).update(signed).digest()
+      : sign(hash, Buffer.from(signed), { key, dsaEncoding: "ieee-p1363", ...pss });
   return `${signed}.${signature.toString("base64url")}`;
 }
 
-/** A new RS256 or ES256 key: what `makeToken` needs, and the public half as `pem` and `jwk`. */
+/** A new key for an RSA, ECDSA or EdDSA algorithm: what `makeToken` needs, and the public half as `pem` and `jwk`. */
 export function makeSigner(alg, kid) {
-  const { privateKey, publicKey } =
-    alg === "RS256"
-      ? generateKeyPairSync("rsa", { modulusLength: 2048 })
-      : generateKeyPairSync("ec", { namedCurve: "P-256" });
+  const namedCurve = { ES256: "P-256", ES384: "P-384", ES512: "P-521" }[alg];
+  const type = namedCurve ? "ec" : alg === "EdDSA" ? "ed25519" : "rsa";
+  const { privateKey, publicKey } = generateKeyPairSync(type, { modulusLength: 2048, namedCurve });
   const jwk = { ...publicKey.export({ format: "jwk" }), kid, alg, use: "sig" };
   return { key: privateKey, alg, kid, jwk, pem: publicKey.export({ type: "spki", format: "pem" }) };
 }

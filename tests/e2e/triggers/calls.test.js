@@ -1,5 +1,6 @@
 import assert from "node:assert/strict";
 import { createHmac } from "node:crypto";
+import { gzipSync } from "node:zlib";
 import { Backend } from "../support/backend.js";
 import { makeCertificate } from "../support/certificates.js";
 import { test } from "../support/scope.js";
@@ -28,6 +29,19 @@ test("a backend that is down, then failing, then slow is called until it answers
   (await backend.next()).answer(200, "at last");
   assert.deepEqual((await alice.next()).data, "at last");
   await untilOutcomes(client, "trip", { pushed: 1, failed: 0 });
+});
+
+test("a gzipped answer is unpacked, and counts at its full size", async () => {
+  const backend = await Backend.start();
+  backend.handle = (call) => {
+    const data = call.url === "/small" ? { city: "Åre" } : "x".repeat(50_000 * KiB);
+    call.answer(200, gzipSync(JSON.stringify(data)), { "Content-Type": "application/json", "Content-Encoding": "gzip" });
+  };
+  const { client, alice, fire } = await serveFetch(backend);
+  await fire("huge");
+  await untilOutcomes(client, "trip", { failed: 1 });
+  await fire("small");
+  assert.deepEqual((await alice.next()).data, { city: "Åre" });
 });
 
 test("408, 429, 5xx and a broken connection are tried again; other statuses are not", async () => {

@@ -1,5 +1,7 @@
 import assert from "node:assert/strict";
 import { Backend } from "../support/backend.js";
+import { makeFile } from "../support/files.js";
+import { outputOf } from "../support/program.js";
 import { Redis } from "../support/redis.js";
 import { test } from "../support/scope.js";
 import { websocket } from "../support/transports.js";
@@ -39,9 +41,46 @@ test("an entry that is too large, or is not text, does not stop the stream", asy
   const { redis, client, alice } = await serveStream({}, ["--max-payload-bytes", 200]);
   await add(redis, "to", "alice", "n", "x".repeat(200));
   await redis.command("EVAL", "redis.call('XADD', 'trips', '*', 'to', 'alice', 'n', '\\255')", 0);
+  await redis.command("EVAL", "redis.call('XADD', 'trips', '*', 'to', 'alice', '\\255', 'n')", 0);
   await add(redis, "to", "alice", "n", "fine");
-  assert.deepEqual(pluck(pluck(await alice.take(2), "data"), "n"), ["\uFFFD", "fine"]);
-  await untilOutcomes(client, "trips", { skipped: 1 });
+  assert.deepEqual(pluck(await alice.take(2), "data"), [
+    { to: "alice", n_base64: "/w==" },
+    { to: "alice", n: "fine" },
+  ]);
+  await untilOutcomes(client, "trips", { skipped: 2 });
+});
+
+test("an entry whose only field is binary data is pushed as those bytes", async () => {
+  const { redis, alice } = await serveStream({ users: "alice" });
+  await redis.command("EVAL", "redis.call('XADD', 'trips', '*', 'data', '\\0\\255\\10')", 0);
+  assert.equal((await alice.next()).data_base64, "AP8K");
+});
+
+test("an entry is as old as its id says, unless that is no time", async () => {
+  const redis = await Redis.start();
+  const { client, gateway } = await serveRules({ trips: { stream: "trips", redis: redis.url, users: "alice", ttl: "1m" } });
+  const alice = await client.connect(websocket, { user: "alice" });
+  const ids = { counted: 7, stale: Date.now() - 120_000, recent: Date.now() - 1000, future: Date.now() + 1e9 };
+  for (const [name, id] of Object.entries(ids)) await redis.command("XADD", "trips", id, "data", name);
+  assert.deepEqual(pluck(await alice.take(3), "data"), ["counted", "recent", "future"]);
+  await untilOutcomes(client, "trips", { expired: 1, pushed: 3 });
+  assert.match(gateway.stderr, /"trips" expired/);
+});
+
+test("a stream on another Redis is not sent the password of the gateway's own", async () => {
+  const [own, other] = [await Redis.start(["--requirepass", "hunter2"]), await Redis.start()];
+  const flags = ["--store", own.url, "--redis-password-file", makeFile("password", "hunter2")];
+  const rules = {
+    there: { stream: "trips", redis: other.url, users: "alice" },
+    here: { stream: "trips", redis: own.url, users: "alice" },
+  };
+  const { client } = await serveRules(rules, flags);
+  const alice = await client.connect(websocket, { user: "alice" });
+  await add(other, "data", "from the other");
+  assert.equal((await alice.next()).data, "from the other");
+  await outputOf("redis-cli", ["-p", own.port, "-a", "hunter2", "XADD", "trips", "*", "data", "from its own"]);
+  assert.equal((await alice.next()).data, "from its own");
+  assert.doesNotMatch(await other.command("INFO", "commandstats"), /cmdstat_(auth|hello)/);
 });
 
 test("entries wait while the gateway is dead, those that a lost consumer had read too", async () => {

@@ -1,5 +1,6 @@
 import assert from "node:assert/strict";
 import { Backend } from "../support/backend.js";
+import { Redis } from "../support/redis.js";
 import { test } from "../support/scope.js";
 import { websocket } from "../support/transports.js";
 import { serveRules, untilOutcomes } from "../support/triggers.js";
@@ -135,3 +136,17 @@ test("a part of the first screen that hangs does not hold back the rest", async 
   const stream = await (await serveFirstScreen(backend)).connect(websocket, { user: "alice" });
   assert.deepEqual(pluck(await stream.take(2), "data").sort(), ["/low", "/medium"]);
 });
+
+for (const store of ["SQLite", "Redis"]) {
+  test(`on ${store}, every event that expires is counted and logged, also one that never left its queue`, async () => {
+    const backend = await Backend.start();
+    const flags = store === "Redis" ? ["--store", (await Redis.start()).url] : [];
+    const { client, gateway } = await serveRules({ slow: { webhook: backend.url, ttl: "3s", timeout } }, flags);
+    backend.goDown();
+    // A rule works on 1,000 at a time.
+    for (const round of range(3)) await client.publish(range(500).map((i) => ({ topic: "slow", data: [round, i] })));
+    await gateway.program.printed("stderr", /trigger "slow" expired/);
+    await untilOutcomes(client, "slow", { matched: 1500, expired: 1500 });
+    assert.ok((await client.metric("ramen_queue_expired_total")) > 0);
+  });
+}

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <algorithm>
+#include <memory>
+#include <string_view>
+
+#include "core/limits.hpp"
+#include "core/message.hpp"
+#include "core/text.hpp"
+
+// How what is scarce is divided, so that no user and no low priority can take all of it.
+namespace ramen {
+
+inline std::size_t user_share_of(std::size_t bytes) {
+  return bytes / 8;
+}
+
+/// For connections and rooms: `most`, but never more than a quarter of `all`.
+inline std::size_t user_share_of(std::size_t all, std::size_t most) {
+  return std::clamp<std::size_t>(all / 4, 1, most);
+}
+
+/// How full a message may make the store. The rest is kept for those of a higher priority.
+inline std::size_t stored_bytes_for(Priority priority, const Limits& limits) {
+  const std::size_t all = limits.stored_bytes;
+  return priority == Priority::high ? all : all - all / (priority == Priority::medium ? 10 : 4);
+}
+
+inline std::size_t all_subscription_bytes(const Limits& limits) {
+  return limits.stored_bytes / 2;
+}
+
+/// The most that one user's subscriptions may take. They are saved as one record, which must stay quick to write.
+inline std::size_t user_subscription_bytes(const Limits& limits) {
+  return std::min(user_share_of(limits.stored_bytes), 8 * mib);
+}
+
+/// A `Share` for each user who has something: it is kept while someone holds it, or its `used()` is not 0.
+template <class Share>
+class Shares {
+ public:
+  /// `arguments` are for making it, if the user has none.
+  template <class... Arguments>
+  std::shared_ptr<Share> of(std::string_view user, Arguments&&... arguments) {
+    if (const auto found = by_user_.find(user); found != by_user_.end()) return found->second;
+    if (by_user_.size() >= sweep_at_size_) {
+      std::erase_if(by_user_,
+                    [](const auto& each) { return each.second.use_count() == 1 && each.second->used() == 0; });
+      sweep_at_size_ = std::max<std::size_t>(1024, 2 * by_user_.size());
+    }
+    return by_user_.emplace(user, std::make_shared<Share>(std::forward<Arguments>(arguments)...)).first->second;
+  }
+
+ private:
+  TextMap<std::shared_ptr<Share>> by_user_;
+  std::size_t sweep_at_size_ = 1024;
+};
+
+}  // namespace ramen

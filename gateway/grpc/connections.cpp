@@ -1,0 +1,97 @@
+#include "gateway/grpc/connections.hpp"
+
+#include <fcntl.h>
+
+#include "gateway/app/worker.hpp"
+
+namespace ramen {
+
+/// gRPC has a second descriptor for the socket. It tells no one when it closes that, but shuts the socket down first.
+class GrpcConnections::Connection final : Watch::Watcher {
+ public:
+  Connection(GrpcConnections& owner, Socket accepted)
+      : key(accepted.peer.bytes, accepted.peer_port),
+        socket(std::move(accepted)),
+        owner_(owner),
+        watch_(std::in_place, owner.loop_, socket.fd.get(), static_cast<Watcher&>(*this)) {
+    watch_->wait_failed();
+  }
+
+  /// Another thread may hold the connection a little longer, and the watch belongs to the loop.
+  void close() {
+    watch_.reset();
+    const Socket closed = std::move(socket);
+  }
+
+  const Key key;
+  Socket socket;
+  std::size_t calls = 0;
+
+ private:
+  void on_readable() override {}
+
+  void on_failed() override {
+    // Urgent data wakes the watch too, and must not leave a live connection uncounted.
+    socket.shut_down();
+    owner_.remove(*this);
+  }
+
+  GrpcConnections& owner_;
+  std::optional<Watch> watch_;
+};
+
+GrpcConnections::GrpcConnections(Gateway& gateway, const HostPort& address,
+                                 grpc::experimental::ExternalConnectionAcceptor& acceptor)
+    : gateway_(gateway),
+      loop_(gateway.workers.front()->loop),
+      acceptor_(acceptor),
+      listener_(std::in_place, loop_, gateway.listener_options(address, "--grpc-listen"), gateway.sockets,
+                gateway.sockets.open, [this](Socket socket) { accept(std::move(socket)); }),
+      port_(listener_->port()) {}
+
+GrpcConnections::~GrpcConnections() = default;
+
+void GrpcConnections::stop() {
+  listener_.reset();
+  const std::scoped_lock lock(mutex_);
+  for (const auto& [key, connection] : std::exchange(by_peer_, {})) connection->close();
+}
+
+void GrpcConnections::accept(Socket socket) {
+  // HTTP/2's own window bounds what is on its way.
+  socket.lift_unsent_limit();
+  grpc::experimental::ExternalConnectionAcceptor::NewConnectionParameters parameters;
+  parameters.fd = ::fcntl(socket.fd.get(), F_DUPFD_CLOEXEC, 0);
+  if (parameters.fd < 0) return;
+  const auto connection = std::make_shared<Connection>(*this, std::move(socket));
+  {
+    const std::scoped_lock lock(mutex_);
+    by_peer_.emplace(connection->key, connection);
+  }
+  acceptor_.HandleNewConnection(&parameters);
+}
+
+void GrpcConnections::remove(const Connection& connection) {
+  const std::scoped_lock lock(mutex_);
+  auto entry = by_peer_.lower_bound(connection.key);
+  while (entry->second.get() != &connection) ++entry;
+  entry->second->close();
+  by_peer_.erase(entry);
+}
+
+std::shared_ptr<void> GrpcConnections::vouch_for(const Address& peer, std::uint16_t peer_port) {
+  const std::scoped_lock lock(mutex_);
+  const auto [first, last] = by_peer_.equal_range({peer.bytes, peer_port});
+  if (first == last) return nullptr;
+  const auto& connection = std::prev(last)->second;
+  ++connection->calls;
+  connection->socket.stranger.reset();
+  return {connection.get(), [this, connection](void*) {
+            const std::scoped_lock locked(mutex_);
+            Socket& socket = connection->socket;
+            if (--connection->calls == 0 && socket.fd)
+              socket.stranger = std::make_unique<Strangers::Ticket>(gateway_.sockets.strangers, socket.fd.get());
+          }};
+}
+
+}  // namespace ramen

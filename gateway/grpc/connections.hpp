@@ -1,0 +1,47 @@
+#pragma once
+
+#include <grpcpp/server_builder.h>
+
+#include <map>
+#include <memory>
+#include <mutex>
+
+#include "gateway/app/gateway.hpp"
+#include "gateway/net/listener.hpp"
+
+namespace ramen {
+
+/// Accepts gRPC's connections for it, so that they count as other sockets do. One is a stranger while it has no call
+/// that was let in. It lives on the first loop.
+class GrpcConnections {
+ public:
+  class Connection;
+
+  /// Binds at once. Throws `std::runtime_error`.
+  GrpcConnections(Gateway& gateway, const HostPort& address, grpc::experimental::ExternalConnectionAcceptor& acceptor);
+  ~GrpcConnections();
+
+  std::uint16_t port() const { return port_; }
+
+  /// Stops accepting and watching. The connections themselves are gRPC's to close.
+  void stop();
+
+  /// Keeps the connection from this peer from being evicted, while the result is held. Any thread may call it.
+  std::shared_ptr<void> vouch_for(const Address& peer, std::uint16_t peer_port);
+
+ private:
+  using Key = std::pair<decltype(Address::bytes), std::uint16_t>;
+
+  void accept(Socket socket);
+  void remove(const Connection& connection);
+
+  Gateway& gateway_;
+  Loop& loop_;
+  grpc::experimental::ExternalConnectionAcceptor& acceptor_;
+  std::optional<Listener> listener_;
+  std::uint16_t port_;
+  std::mutex mutex_;  ///< Guards the map, and each connection's socket and count of calls.
+  std::multimap<Key, std::shared_ptr<Connection>> by_peer_;
+};
+
+}  // namespace ramen

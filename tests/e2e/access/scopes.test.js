@@ -1,0 +1,58 @@
+import assert from "node:assert/strict";
+import { before } from "node:test";
+import { makeFile } from "../support/files.js";
+import { hasGrpc } from "../support/gateway.js";
+import { invoke, ramen } from "../support/grpc.js";
+import { allTransports } from "../support/grpc_stream.js";
+import { assertError } from "../support/http.js";
+import { suite, test } from "../support/scope.js";
+import { serve } from "../support/serve.js";
+import { bearer } from "../support/tokens.js";
+import { refusalOf } from "../support/websocket.js";
+
+const routes = {
+  publish: ["POST /ramen/publish", "POST /ramen/forward"],
+  users: [
+    "POST /ramen/ack?seq=0&user=alice",
+    "GET /ramen/subscriptions?user=alice",
+    "PUT /ramen/subscriptions?user=alice&topic=a",
+    "POST /chat/room/message?user=alice",
+    "GET /chat/room/messages",
+    "DELETE /ramen/users/alice/devices/0000000000000000",
+  ],
+  inspect: ["GET /ramen/users/alice/devices", "GET /ramen/users/alice/devices/0000000000000000/messages"],
+  metrics: ["GET /metrics"],
+};
+const keys = [["publish"], ["users"], ["inspect"], ["metrics"], ["inspect", "metrics"], []];
+const keyFor = (scopes) => `a-key-for-the-scopes-${scopes.join("-")}`;
+
+suite("scopes", () => {
+  let client;
+  before(async () => {
+    const file = makeFile("keys", keys.map((scopes) => [keyFor(scopes), ...scopes].join(" ")).join("\n"));
+    ({ client } = await serve(["--api-key-file", file], { grpc: hasGrpc }));
+  });
+
+  for (const scopes of keys) {
+    const may = (scope) => scopes.length === 0 || scopes.includes(scope);
+
+    test(`a key with [${scopes}] reaches just its routes and streams`, async () => {
+      const backend = client.with(bearer(keyFor(scopes)));
+      for (const [scope, requests] of Object.entries(routes)) {
+        for (const request of requests) {
+          const answer = await backend.request(...request.split(" "));
+          if (may(scope)) assert.ok(![401, 403].includes(answer.status), request);
+          else assert.equal(assertError(answer, 403, new RegExp(scope)).code, "scope_required");
+        }
+      }
+      const openers = allTransports.map((each) => () => backend.connect(each, { user: "alice" }));
+      for (const open of [...openers, () => backend.join("room")]) {
+        if (may("users")) await open();
+        else assertError(await refusalOf(open()), 403, /users/);
+      }
+      if (!hasGrpc) return;
+      const { code } = await invoke(backend, ramen.Publish, { messages: [] }).status();
+      assert.equal(code === "PERMISSION_DENIED", !may("publish"), code);
+    });
+  }
+});

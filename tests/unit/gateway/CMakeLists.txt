@@ -1,0 +1,6 @@
+file(GLOB sources CONFIGURE_DEPENDS *_test.cpp)
+add_executable(ramen-gateway-tests ${sources})
+target_link_libraries(ramen-gateway-tests PRIVATE ramen_gateway ramen_test_main)
+
+add_test(NAME gateway COMMAND ramen-gateway-tests)
+set_tests_properties(gateway PROPERTIES LABELS unit)

@@ -1,0 +1,73 @@
+#include "core/budget.hpp"
+#include "refusal.hpp"
+#include "shard_fixture.hpp"
+
+namespace ramen::test {
+namespace {
+
+Caller client_named(const std::string& user) {
+  Caller caller;
+  caller.role = Caller::Role::client;
+  caller.user = user;
+  return caller;
+}
+
+TEST_CASE("budget: a user fills an eighth, all clients half, and backends keep the rest") {
+  Budget budget(8 * mib, 100, 100);
+  const auto account_of = [&budget](int i) { return budget.account_of(client_named(std::to_string(i)), true); };
+  std::vector<Charge> held;
+  held.push_back(account_of(0)->reserve(mib));
+  CHECK(refusal([&] { account_of(0)->check_room(1); }).starts_with("429 user_buffers_full"));
+  for (int i = 1; i < 4; ++i) held.push_back(account_of(i)->reserve(mib));
+  CHECK(refusal([&] { account_of(4)->check_room(1); }).starts_with("503 buffers_full"));
+  CHECK(budget.account_of({}, false)->has_room(4 * mib));
+  CHECK_FALSE(budget.account_of({}, false)->has_room(4 * mib + 1));
+  held.clear();
+  CHECK(account_of(0)->has_room(mib));
+}
+
+TEST_CASE("budget: a user has at most a quarter of the connections") {
+  Budget budget(mib, 8, 100);
+  const auto alice = budget.account_of(client_named("alice"), true);
+  const std::array seats{alice->take_seat(), alice->take_seat()};
+  CHECK(refusal([&] { alice->take_seat(); }).starts_with("429 too_many_user_connections"));
+  CHECK(refusal([&] { budget.account_of(client_named("bob"), true)->take_seat(); }) == "accepted");
+}
+
+TEST_CASE("shares: a user's is kept while something is charged to it") {
+  Shares<Quota> shares;
+  const Charge charge(*shares.of("alice"), 7);
+  const std::weak_ptr<Quota> idle = shares.of("bob");
+  for (int i = 0; i < 2000; ++i) shares.of(std::to_string(i));
+  CHECK(shares.of("alice")->used() == 7);
+  CHECK(idle.expired());
+}
+
+TEST_CASE_FIXTURE(ShardFixture, "subscriptions: they count as stored bytes, within a user's share and half of all") {
+  limits.stored_bytes = 80 * kib;
+  const auto subscribe_until_refused = [this](const std::string& user) {
+    for (int i = 0;; ++i) {
+      const std::string topic = fmt::format("{}-{}-{}", user, i, std::string(200, 'x'));
+      auto outcome = refusal([&] { change({user, {}}, TopicChange::Kind::add, topic); });
+      if (outcome != "accepted") return outcome;
+    }
+  };
+  CHECK(subscribe_until_refused("alice").starts_with("400 too_many_subscriptions"));
+  CHECK(quotas.stored_bytes.used() > 9 * kib);
+  CHECK(quotas.stored_bytes.used() <= 10 * kib);
+
+  request.topics = topic_set({std::string(250, 'y'), std::string(250, 'z')});
+  CHECK(refusal([this] { connect(alices("second")); }).starts_with("400 too_many_subscriptions"));
+  CHECK(devices() == "default");
+
+  for (const char* user : {"b", "c", "d"}) CHECK(subscribe_until_refused(user).starts_with("400"));
+  CHECK(subscribe_until_refused("e").starts_with("503 store_full"));
+  request.topics = topic_set({"fewer"});
+  CHECK(refusal([this] { connect(alices("default")).disconnect(); }) == "accepted");
+
+  pass(limits.device_ttl);
+  CHECK(quotas.stored_bytes.used() == 0);
+}
+
+}  // namespace
+}  // namespace ramen::test
