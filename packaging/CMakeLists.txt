@@ -3,7 +3,7 @@ include(GNUInstallDirs)
 # What `cmake --install` puts under its prefix.
 set(doc_directory ${CMAKE_INSTALL_DATAROOTDIR}/doc/ramen-gateway)
 install(TARGETS ramen-gateway)
-install(FILES ${PROJECT_SOURCE_DIR}/README.md DESTINATION ${doc_directory})
+install(FILES ${PROJECT_SOURCE_DIR}/README.md ${PROJECT_SOURCE_DIR}/CHANGELOG.md DESTINATION ${doc_directory})
 install(FILES ${PROJECT_SOURCE_DIR}/LICENSE DESTINATION ${doc_directory} RENAME copyright)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs DESTINATION ${doc_directory})
 install(FILES ramen-gateway.toml ${PROJECT_SOURCE_DIR}/protocol/ramen.proto ${PROJECT_SOURCE_DIR}/protocol/transistor.proto

@@ -43,7 +43,9 @@ suite("cmake --install", () => {
 
   test("it stays under its prefix, and brings the docs", () => {
     assert.deepEqual(readdirSync(stage), ["prefix"]);
-    assert.ok(existsSync(join(stage, "prefix/share/doc/ramen-gateway/docs/operations.md")));
+    for (const page of ["CHANGELOG.md", "docs/operations.md"]) {
+      assert.ok(existsSync(join(stage, "prefix/share/doc/ramen-gateway", page)), page);
+    }
   });
 
   test("the installed program runs the main job", () => runMainJob(program, []));

@@ -5,8 +5,7 @@ import { Cable } from "../support/redis_cable.js";
 import { publishPersistently, Redis } from "../support/redis.js";
 import { listen, serveNode, serveRelay, untilUpstream, upstreamFlags } from "../support/relays.js";
 import { suite, test } from "../support/scope.js";
-import { websocket } from "../support/transports.js";
-import { pluck, range } from "../support/values.js";
+import { range } from "../support/values.js";
 import { until } from "../support/wait.js";
 
 function publishSome({ client }, count, fields = {}) {
