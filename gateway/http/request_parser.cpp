@@ -1,6 +1,7 @@
 #include "gateway/http/request_parser.hpp"
 
 #include <boost/beast/http/basic_parser.hpp>
+#include <boost/version.hpp>
 #include <cctype>
 #include <limits>
 
@@ -26,7 +27,7 @@ class RequestParser::Parser final : public http::basic_parser<true> {
   }
 
   void on_field_impl(http::field, Text name, Text value, error_code&) override {
-    if (head_read_) return;  // A trailer.
+    if (head_read_) return;  // A trailer, before Boost 1.90.
     for (char& c : request.headers.emplace_back(name, value).first) c = static_cast<char>(std::tolower(c));
   }
 
@@ -48,6 +49,9 @@ class RequestParser::Parser final : public http::basic_parser<true> {
   void on_body_init_impl(const boost::optional<std::uint64_t>&, error_code&) override {}
   void on_chunk_header_impl(std::uint64_t, Text, error_code&) override {}
   void on_finish_impl(error_code&) override {}
+#if BOOST_VERSION >= 109000
+  void on_trailer_field_impl(http::field, Text, Text, error_code&) override {}
+#endif
 
   bool head_read_ = false;
 };
