@@ -47,6 +47,10 @@ std::optional<Error> Account::refusal_of(std::size_t more_bytes) const {
                budget_.most_bytes_);
 }
 
+std::optional<Error> Account::refusal_of_more() const {
+  return bytes.used() < next_to_nothing ? std::nullopt : refusal_of(0);
+}
+
 void Account::check_room(std::size_t more_bytes) const {
   if (auto refusal = refusal_of(more_bytes)) throw Error(std::move(*refusal));
 }

@@ -13,6 +13,11 @@ namespace ramen {
 
 class Budget;
 
+/// A connection may always hold so much of a request, and of what it has yet to send. That is part of what a
+/// connection costs, and is charged to no account.
+inline constexpr std::size_t free_input_bytes = 8 * kib;
+inline constexpr std::size_t free_output_bytes = 4 * kib;
+
 /// What the connections of one party hold. Any thread may use it.
 class Account {
  public:
@@ -34,6 +39,9 @@ class Account {
   /// size.
   std::optional<Error> refusal_of(std::size_t more_bytes) const;
   bool has_room(std::size_t more_bytes) const { return within_share(more_bytes) && within_pool(more_bytes); }
+
+  /// The same for what must be done before its size is known. One that holds next to nothing may always do it.
+  std::optional<Error> refusal_of_more() const;
 
   /// Throws what `refusal_of` gives.
   void check_room(std::size_t more_bytes) const;
@@ -68,6 +76,9 @@ class Budget {
 
   /// Whether slow readers hold so much that no stream should be given more until they have made way.
   bool is_congested() const { return client_bytes_.used() > most_bytes_ / 4 * 3; }
+
+  /// Whether strangers hold so much that those who dawdle should make way for others with a long request.
+  bool has_crowd() const { return strangers_->bytes.used() > strangers_->share() / 2; }
 
   /// Throws a 503 if every seat is taken.
   void check_free_seat() const;

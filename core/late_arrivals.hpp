@@ -6,8 +6,8 @@
 #include "core/message.hpp"
 #include "core/trail.hpp"
 
-// Dedup goes by arrival, except for a message from another store, which may have been long on its way. Its id tells
-// when it was published.
+// Dedup goes by arrival, except for a message from another store, which may have been long on its way. The first half
+// of its id tells when it was published, and a tie goes by arrival too.
 namespace ramen {
 
 inline bool is_forwarded(const Message& message) {
@@ -16,7 +16,7 @@ inline bool is_forwarded(const Message& message) {
 
 /// Whether `message` must not replace `held`, which came first. What is relayed along one path comes in order.
 inline bool is_overtaken_by(const Message& message, const Message& held) {
-  if (message.trail().empty() || message.id >= held.id) return false;
+  if (message.trail().empty() || message.id.high >= held.id.high) return false;
   return is_forwarded(message) ||
          (trail::last_mark(message.trail()).starts_with('g') && message.trail() != held.trail());
 }

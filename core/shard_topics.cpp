@@ -1,6 +1,7 @@
 #include <unordered_set>
 
 #include "core/shard_witness.hpp"
+#include "core/store_errors.hpp"
 
 // Devices' subscriptions, and what they may cost.
 namespace ramen {
@@ -83,13 +84,17 @@ void Shard::check_room_for(const DeviceKey& key, const TopicSet& topics) {
         "this user's subscriptions would take {} bytes; the most is {} (8 MiB, or an eighth of --max-stored-bytes)",
         cost, user_subscription_bytes(limits_));
   }
-  throw Error(Status::unavailable, "store_full", "subscriptions have filled {} bytes, half of --max-stored-bytes",
-              all_subscription_bytes(limits_));
+  throw Error(Status::unavailable, std::string(store_full_code),
+              "subscriptions have filled {} bytes, half of --max-stored-bytes", all_subscription_bytes(limits_));
 }
 
 void Shard::pass_on_loss(const MessageRef& notice, Time now) {
+  std::unordered_set<const Device*> relays;
   index_.overlap(notice->dedup_key(), [&](Device& device) {
-    if (is_relay_queue(*device.user->name)) return enqueue(*device.user, &device, {&notice, 1}, now);
+    if (is_relay_queue(*device.user->name)) {
+      if (relays.insert(&device).second) enqueue(*device.user, &device, {&notice, 1}, now);
+      return;
+    }
     device.mailbox.raise_gap(Gap::overflow);
     mark_dirty(*device.user);
     if (device.receiver) device.receiver->on_ready(false);

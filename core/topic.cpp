@@ -84,9 +84,9 @@ bool TopicSet::covers(std::string_view topic) const {
   return std::ranges::any_of(topics_, [topic](const std::string& held) { return ramen::covers(held, topic); });
 }
 
-std::size_t TopicSet::text_bytes() const {
+std::size_t TopicSet::footprint() const {
   std::size_t bytes = 0;
-  for (const auto& topic : topics_) bytes += topic.size();
+  for (const auto& topic : topics_) bytes += topic.size() + 64;
   return bytes;
 }
 

@@ -53,10 +53,9 @@ class TopicSet {
 
   bool covers(std::string_view topic) const;
   const std::vector<std::string>& list() const { return topics_; }
-  std::size_t text_bytes() const;
 
   /// Roughly the memory that a subscriber's copy takes, with its places in an index.
-  std::size_t footprint() const { return text_bytes() + 64 * topics_.size(); }
+  std::size_t footprint() const;
 
   /// Throws if one device may not hold this many.
   void check_size(const Limits& limits) const;

@@ -93,7 +93,7 @@ export class RamenError extends Error {
   static async from(response) {
     const { status } = response;
     const { code, message } = (await response.json().catch(() => null))?.error ?? {};
-    const own = typeof code === "string" && typeof message === "string";
+    const own = typeof code === "string" && /^[a-z][a-z0-9_]*$/.test(code) && typeof message === "string";
     return new RamenError(own ? code : "http_error", own ? message : `the answer was HTTP ${status}`, {
       status,
       permanent: own && status < 500 && status !== 408 && status !== 429,

@@ -35,7 +35,7 @@ std::size_t usable_memory() {
   for (std::string line; std::getline(groups, line);) {
     const auto fields = split(line, ':');
     if (fields.size() < 3) continue;
-    const std::string group(fields[2].data());
+    const std::string group = line.substr(fields[0].size() + fields[1].size() + 2);
     if (fields[1].empty()) {
       for (const char* name : {"memory.max", "memory.high"})
         bytes = std::min(bytes, lowest_limit("/sys/fs/cgroup", group, name));

@@ -55,8 +55,6 @@ class Server {
       stop();
       throw std::runtime_error(trouble->message);
     }
-    // So that gRPC's health is up to date for whoever reads the banner.
-    if (grpc_) on_loop(first(), [this] { grpc_->tick(first()); });
     print_banner(settings_, listener_->port(), grpc_port());
     log::info("serving with {} threads and {} MiB of memory: {}", settings_.threads, settings_.memory / mib,
               describe_sizing(settings_));
@@ -106,6 +104,7 @@ class Server {
       const auto keys = gateway_.access.generation();
       if (std::exchange(worker.key_generation, keys) != keys) worker.connections.on_keys_changed();
       worker.connections.tick();
+      worker.history.resume();
       worker.store->tick();
       if (auto expired = worker.store->take_expired(); !expired.empty()) {
         worker.run_on(first(), [this, expired = std::move(expired)] {

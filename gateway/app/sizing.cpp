@@ -13,7 +13,7 @@ namespace {
 // docs/operations.md states these.
 constexpr std::size_t program_bytes = 64 * mib;
 constexpr std::size_t device_bytes = 4608;
-constexpr std::size_t connection_bytes = 12 * kib;
+constexpr std::size_t connection_bytes = 16 * kib;
 constexpr std::size_t tls_or_grpc_connection_bytes = 48 * kib;
 
 std::size_t connections_for_files(const Settings& settings) {

@@ -10,6 +10,7 @@
 #include "gateway/app/traffic_stats.hpp"
 #include "gateway/app/turns.hpp"
 #include "gateway/net/connection_set.hpp"
+#include "gateway/transports/history_reads.hpp"
 #include "gateway/transports/rooms.hpp"
 
 namespace ramen {
@@ -26,6 +27,7 @@ struct Worker {
         random(random_seed()),
         ids(random()),
         rooms(*this),
+        history(*this),
         connections(loop, shared.budget, settings.write_timeout),
         ticker(loop) {}
 
@@ -57,8 +59,8 @@ struct Worker {
   }
 
   /// As `Store::change_topics`, from any loop. A user's changes are made one at a time, because each holds copies of
-  /// all the device's topics until it is answered. One that `is_wanted` says no to by then only reads.
-  void change_topics(const TopicChange& change, Done<TopicSet> done, std::function<bool()> is_wanted = {});
+  /// all the device's topics until it is answered. `refusal` is asked when its turn comes, on the user's loop.
+  void change_topics(const TopicChange& change, std::function<std::optional<Error>()> refusal, Done<TopicSet> done);
 
   Gateway& gateway;
   const Settings& settings;
@@ -67,6 +69,7 @@ struct Worker {
   IdSource ids;
   TrafficStats stats;
   Rooms rooms;
+  HistoryReads history;
   Loop loop;
   std::unique_ptr<Store> store;
   std::unordered_map<const Session*, std::string> presences;  ///< The connected devices, while there are triggers.

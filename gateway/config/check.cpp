@@ -40,9 +40,8 @@ void check_access(const Settings& settings) {
     check_http_url("jwks-url", settings.jwks_url);
     if (settings.token_rules.audience.empty()) {
       throw UsageError(
-          "--jwks-url needs --jwt-audience, or the provider's tokens for other apps would get in; give '*' if it "
-          "serves "
-          "only yours");
+          "--jwks-url needs --jwt-audience, or the provider's tokens for other apps would get in; "
+          "give '*' if it serves only yours");
     }
   }
   const bool takes_tokens =

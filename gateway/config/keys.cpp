@@ -55,6 +55,7 @@ ApiKey parse_api_key(std::string_view text) {
   std::string line(text);
   std::ranges::replace_if(line, [](char c) { return c == '\t' || c == ','; }, ' ');
   line = parse_secret(line);
+  if (line.starts_with('#')) throw std::runtime_error("is a comment, since it starts with #");
   const auto key_end = std::min(line.find(' '), line.size());
   ApiKey key{parse_secret(line.substr(0, key_end), least_api_key_bytes), {}};
   const std::string scopes = lower_case(line.substr(key_end));

@@ -1,6 +1,7 @@
 #include "gateway/config/load.hpp"
 
 #include <fmt/core.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <cstdlib>
@@ -10,6 +11,25 @@
 
 namespace ramen {
 namespace {
+
+std::string without_spelling(std::string_view variable) {
+  std::string letters = lower_case(variable);
+  std::erase_if(letters, [](char c) { return c == '_' || c == '-'; });
+  if (letters.ends_with('s')) letters.pop_back();
+  return letters;
+}
+
+/// A misspelt key would leave the gateway open. Other variables with the prefix are let be: Kubernetes makes some.
+void refuse_near_misses(const std::vector<Option>& options) {
+  TextMap<std::string> spellings;
+  for (const Option& option : options) spellings[without_spelling(option.variable())] = option.variable();
+  for (char** entry = environ; *entry; ++entry) {
+    const std::string_view name = split(*entry, '=').front();
+    const auto meant = spellings.find(without_spelling(name));
+    if (meant != spellings.end() && meant->second != name && !std::getenv(meant->second.c_str()))
+      throw UsageError(fmt::format("{} is no setting; did you mean {}?", name, meant->second));
+  }
+}
 
 /// An empty variable is unset, as container tools leave them.
 GivenOptions read_environment(const std::vector<Option>& options) {
@@ -39,6 +59,7 @@ void add_weaker(GivenOptions& given, GivenOptions weaker) {
 Settings load_settings(GivenOptions flags, const std::string& config_path) {
   Settings settings;
   const auto options = bind_options(settings);
+  refuse_near_misses(options);
   add_weaker(flags, read_environment(options));
   if (!config_path.empty()) add_weaker(flags, read_config_file(config_path));
 

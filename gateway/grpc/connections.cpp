@@ -26,6 +26,7 @@ class GrpcConnections::Connection final : Watch::Watcher {
   const Key key;
   Socket socket;
   std::size_t calls = 0;
+  std::size_t public_calls = 0;
 
  private:
   void on_readable() override {}
@@ -79,11 +80,28 @@ void GrpcConnections::remove(const Connection& connection) {
   by_peer_.erase(entry);
 }
 
+std::shared_ptr<GrpcConnections::Connection> GrpcConnections::find(const Address& peer, std::uint16_t peer_port) const {
+  const auto [first, last] = by_peer_.equal_range({peer.bytes, peer_port});
+  return first == last ? nullptr : std::prev(last)->second;
+}
+
+std::shared_ptr<void> GrpcConnections::place_public_call(const Address& peer, std::uint16_t peer_port) {
+  constexpr std::size_t call_bytes = 24 * kib;
+  const std::size_t most_shared = gateway_.budget.strangers()->share() / call_bytes;
+  const std::scoped_lock lock(mutex_);
+  const auto connection = find(peer, peer_port);
+  if (!connection || (connection->public_calls > 0 && shared_public_calls_ >= most_shared)) return nullptr;
+  if (connection->public_calls++ > 0) ++shared_public_calls_;
+  return {connection.get(), [this, connection](void*) {
+            const std::scoped_lock locked(mutex_);
+            if (--connection->public_calls > 0) --shared_public_calls_;
+          }};
+}
+
 std::shared_ptr<void> GrpcConnections::vouch_for(const Address& peer, std::uint16_t peer_port) {
   const std::scoped_lock lock(mutex_);
-  const auto [first, last] = by_peer_.equal_range({peer.bytes, peer_port});
-  if (first == last) return nullptr;
-  const auto& connection = std::prev(last)->second;
+  const auto connection = find(peer, peer_port);
+  if (!connection) return nullptr;
   ++connection->calls;
   connection->socket.stranger.reset();
   return {connection.get(), [this, connection](void*) {

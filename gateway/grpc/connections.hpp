@@ -29,9 +29,14 @@ class GrpcConnections {
   /// Keeps the connection from this peer from being evicted, while the result is held. Any thread may call it.
   std::shared_ptr<void> vouch_for(const Address& peer, std::uint16_t peer_port);
 
+  /// A place for a call that needs no credential, while the result is held; null if there is none. Each connection has
+  /// one of its own, and the others are shared by all. Any thread may call it.
+  std::shared_ptr<void> place_public_call(const Address& peer, std::uint16_t peer_port);
+
  private:
   using Key = std::pair<decltype(Address::bytes), std::uint16_t>;
 
+  std::shared_ptr<Connection> find(const Address& peer, std::uint16_t peer_port) const;
   void accept(Socket socket);
   void remove(const Connection& connection);
 
@@ -40,8 +45,9 @@ class GrpcConnections {
   grpc::experimental::ExternalConnectionAcceptor& acceptor_;
   std::optional<Listener> listener_;
   std::uint16_t port_;
-  std::mutex mutex_;  ///< Guards the map, and each connection's socket and count of calls.
+  std::mutex mutex_;  ///< Guards all below, and each connection's socket and counts of calls.
   std::multimap<Key, std::shared_ptr<Connection>> by_peer_;
+  std::size_t shared_public_calls_ = 0;
 };
 
 }  // namespace ramen

@@ -29,6 +29,10 @@ class Gate final : public RpcHandler {
   }
 
   bool identify() {
+    if (method_.is_public) {
+      rpc_->admit({worker_.gateway.budget.strangers(), {}, {}, kib});
+      return is_identified_ = true;
+    }
     try {
       call_.caller = worker_.gateway.identify(call_.request);
     } catch (const Error& error) {

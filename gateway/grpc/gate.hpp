@@ -9,6 +9,7 @@ struct Method {
   std::optional<Scope> backend_scope;  ///< With one, tokens are refused. With none, an API key needs the scope `users`.
   bool needs_first_frame;
   void (*serve)(Call&, const std::shared_ptr<Rpc>&);
+  bool is_public = false;  ///< It needs no credential.
 };
 
 /// The one way in for gRPC: checks a call as the router checks a request, and then hands it to its method.

@@ -10,6 +10,10 @@ namespace ramen::methods {
 // device_rpc.cpp
 void receive(Call& call, const std::shared_ptr<Rpc>& rpc);
 
+// health_rpc.cpp
+void health_check(Call& call, const std::shared_ptr<Rpc>& rpc);
+void health_watch(Call& call, const std::shared_ptr<Rpc>& rpc);
+
 // publish_rpc.cpp
 void publish(Call& call, const std::shared_ptr<Rpc>& rpc);
 

@@ -14,6 +14,8 @@ RpcStatus::Code code_of(Status status) {
       return Code::unauthenticated;
     case Status::forbidden:
       return Code::permission_denied;
+    case Status::not_found:
+      return Code::not_found;
     case Status::timeout:
       return Code::deadline_exceeded;
     case Status::too_large:

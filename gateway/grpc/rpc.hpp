@@ -19,6 +19,7 @@ struct RpcStatus {
     cancelled = 1,
     invalid_argument = 3,
     deadline_exceeded = 4,
+    not_found = 5,
     permission_denied = 7,
     resource_exhausted = 8,
     aborted = 10,

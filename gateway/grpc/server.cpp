@@ -2,7 +2,6 @@
 #include <grpcpp/grpcpp.h>
 #include <grpcpp/impl/codegen/server_callback_handlers.h>
 #include <grpcpp/impl/service_type.h>
-#include <health.pb.h>
 
 #include <span>
 
@@ -28,6 +27,11 @@ constexpr std::array<Method, 3> transistor_methods{{
     {"/transistor.v1.TransistorService/Command", Scope::metrics, true, methods::transistor_command},
     {"/transistor.v1.TransistorService/Publish", Scope::publish, false, methods::transistor_publish},
     {"/transistor.v1.TransistorService/Subscribe", std::nullopt, false, methods::transistor_subscribe},
+}};
+// The library has a health service too, which would take any number of calls.
+constexpr std::array<Method, 2> health_methods{{
+    {"/grpc.health.v1.Health/Check", std::nullopt, true, methods::health_check, true},
+    {"/grpc.health.v1.Health/Watch", std::nullopt, true, methods::health_watch, true},
 }};
 
 class ServedRpc final : public Rpc, public Reactor {
@@ -108,9 +112,17 @@ class Service final : public grpc::Service {
  private:
   Reactor* accept(grpc::CallbackServerContext& context, const Method& method) {
     const auto peer = peer_of(context);
-    const auto rpc = std::make_shared<ServedRpc>(
-        context, gateway_.grpc_calls, [this, peer] { return connections_->vouch_for(peer.first, peer.second); });
+    auto place = method.is_public ? connections_->place_public_call(peer.first, peer.second) : nullptr;
+    const bool has_no_place = method.is_public && !place;
+    const auto rpc = std::make_shared<ServedRpc>(context, gateway_.grpc_calls, [this, peer, place = std::move(place)] {
+      return place ? place : connections_->vouch_for(peer.first, peer.second);
+    });
     rpc->self = rpc;
+    if (has_no_place) {
+      rpc->finish(
+          RpcStatus::of(Error(Status::too_many, "too_many_calls", "too many calls with no credential are open")));
+      return rpc.get();
+    }
     Request request = request_of(context, peer.first);
     Worker& worker = *gateway_.workers[next_worker_++ % gateway_.workers.size()];
     worker.loop.post(
@@ -134,9 +146,14 @@ void set_limits(grpc::ServerBuilder& builder, const Settings& settings) {
   set_time(GRPC_ARG_KEEPALIVE_TIMEOUT_MS, 2 * settings.write_timeout);
   // Otherwise gRPC throws off a client that pings often, or between calls.
   builder.AddChannelArgument(GRPC_ARG_HTTP2_MAX_PING_STRIKES, 0);
+  builder.AddChannelArgument(GRPC_ARG_MAX_CONCURRENT_STREAMS, 1024);
   builder.AddChannelArgument(GRPC_ARG_MAX_METADATA_SIZE, static_cast<int>(settings.header_bytes));
   // Probing would widen the window of a fast publisher, and with it the memory that it can take.
   builder.AddChannelArgument(GRPC_ARG_HTTP2_BDP_PROBE, 0);
+  // gRPC would inflate a frame to any size before it looked at the limit.
+  builder.AddChannelArgument(GRPC_ARG_ENABLE_PER_MESSAGE_DECOMPRESSION, 0);
+  for (const auto algorithm : {GRPC_COMPRESS_DEFLATE, GRPC_COMPRESS_GZIP})
+    builder.SetCompressionAlgorithmSupportStatus(algorithm, false);
   builder.SetMaxReceiveMessageSize(static_cast<int>(settings.body_bytes));
   builder.SetResourceQuota(grpc::ResourceQuota().Resize(settings.buffered_bytes).SetMaxThreads(16));
 }
@@ -146,19 +163,17 @@ class RunningServer final : public GrpcServer {
   RunningServer(Gateway& gateway, const HostPort& address)
       : ramen_(gateway, connections_, ramen_methods),
         transistor_(gateway, connections_, transistor_methods),
+        health_(gateway, connections_, health_methods),
         credentials_(server_credentials(gateway.settings)) {
     capture_library_logs();
-    grpc::EnableDefaultHealthCheckService(true);
-    grpc::health::v1::HealthCheckRequest::descriptor();  // Links the schema in, for reflection.
     grpc::reflection::InitProtoReflectionServerBuilderPlugin();
     grpc::ServerBuilder builder;
     set_limits(builder, gateway.settings);
     acceptor_ = builder.experimental().AddExternalConnectionAcceptor(
         grpc::ServerBuilder::experimental_type::ExternalConnectionType::FROM_FD, credentials_);
     connections_.emplace(gateway, address, *acceptor_);
-    server_ = builder.RegisterService(&ramen_).RegisterService(&transistor_).BuildAndStart();
+    server_ = builder.RegisterService(&ramen_).RegisterService(&transistor_).RegisterService(&health_).BuildAndStart();
     if (!server_) throw std::runtime_error("cannot start gRPC (--grpc-listen)");
-    set_serving(!gateway.storage->trouble());
   }
 
   ~RunningServer() override { server_->Shutdown(std::chrono::system_clock::now() + std::chrono::milliseconds(200)); }
@@ -169,7 +184,6 @@ class RunningServer final : public GrpcServer {
   void tick(Worker& worker) override {
     const Instant now = instant_now();
     for (const auto& [address, handler] : worker.rpcs) handler->tick(now);
-    if (worker.index == 0 && is_serving_ == worker.gateway.trouble().has_value()) set_serving(!is_serving_);
   }
 
   void drain(Worker& worker) override {
@@ -178,19 +192,12 @@ class RunningServer final : public GrpcServer {
   }
 
  private:
-  void set_serving(bool is_serving) {
-    is_serving_ = is_serving;
-    for (const char* name : {"", "ramen.v1.Ramen", "transistor.v1.TransistorService"}) {
-      server_->GetHealthCheckService()->SetServingStatus(name, is_serving);
-    }
-  }
-
   std::unique_ptr<grpc::experimental::ExternalConnectionAcceptor> acceptor_;
   std::optional<GrpcConnections> connections_;
   Service ramen_;
   Service transistor_;
+  Service health_;
   std::shared_ptr<grpc::ServerCredentials> credentials_;
-  bool is_serving_ = false;
   std::unique_ptr<grpc::Server> server_;
 };
 

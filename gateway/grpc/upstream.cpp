@@ -12,7 +12,7 @@
 namespace ramen {
 
 Upstream::Upstream(Worker& worker, Outlet& outlet, Dialler& dialler, std::string device)
-    : worker_(worker), outlet_(outlet), dialler_(dialler), device_(std::move(device)) {}
+    : worker_(worker), outlet_(outlet), notices_(worker), dialler_(dialler), device_(std::move(device)) {}
 
 Upstream::~Upstream() {
   disconnect();
@@ -138,7 +138,7 @@ void Upstream::announce_loss(Instant now) {
     notice.dedup_key = topic;
     stored.add();
     const Time time = time_now();
-    outlet_.push({make_message(notice, worker_.ids.next(time), time), {}, {}}, [stored](bool) { stored.finish(); });
+    notices_.push({make_message(notice, worker_.ids.next(time), time), {}, {}}, [stored](bool) { stored.finish(); });
   }
   stored.finish();
 }

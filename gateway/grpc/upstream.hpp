@@ -41,6 +41,7 @@ class Upstream {
 
   Worker& worker_;
   Outlet& outlet_;
+  Outlet notices_;  ///< Apart, since a notice may take long, and must hold up no message.
   Dialler& dialler_;
   std::string device_;
   std::string own_mark_;

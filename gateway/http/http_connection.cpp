@@ -44,9 +44,10 @@ std::size_t HttpConnection::parse(std::string_view bytes) {
     if (used == bytes.size()) return used;
     phase_ = Phase::reading;
     parser_.emplace(worker_.settings.header_bytes);
-    head_only_ = is_backends_ = false;
+    head_only_ = only_reads_ = is_backends_ = false;
     cors_headers_.clear();
-    set_due(instant_now() + worker_.settings.request_timeout);
+    request_start_ = instant_now();
+    set_due(request_start_ + worker_.settings.request_timeout);
   }
   if (phase_ != Phase::reading) return used;
 
@@ -78,6 +79,7 @@ void HttpConnection::check_head() {
   keep_alive_ = parser_->keep_alive();
   is_http_1_1_ = request.is_http_1_1;
   head_only_ = request.method == "HEAD";
+  only_reads_ = request.method == "GET";
   cors_headers_ = worker_.gateway.origins.cors_headers(request);
   request.split_target();
   if (parser_->stage() == Stage::done) return;
@@ -102,21 +104,33 @@ void HttpConnection::check_body(std::uint64_t bytes) {
                 "the request body is over {} bytes, which is this caller's part of --max-buffered-bytes",
                 account()->share());
   }
-  if (bytes > input_charge_.amount()) account()->check_room(bytes - input_charge_.amount());
+  if (bytes > std::max(input_charge_.amount(), free_input_bytes)) account()->check_room(bytes - input_charge_.amount());
 }
 
 /// A request that is whole is served whatever it takes, since that frees it.
 void HttpConnection::charge_input() {
   if (parser_) request_bytes_ = parser_->request().footprint();
-  input_charge_.resize(request_bytes_ + input_.size());
-  if (input_charge_.amount() <= small_exchange) return;
+  resize_input_charge();
+  if (input_charge_.amount() == 0) return;
   const auto refusal = account()->refusal_of(0);
   if (!refusal) return;
   if (phase_ == Phase::reading && parser_->stage() != Stage::done) refuse(*refusal);
   // A client that sent requests ahead sends them again when the connection closes.
   if (!input_.empty()) keep_alive_ = false;
   std::string().swap(input_);
-  input_charge_.resize(request_bytes_);
+  resize_input_charge();
+}
+
+void HttpConnection::resize_input_charge() {
+  const std::size_t bytes = request_bytes_ + input_.size();
+  input_charge_.resize(bytes > free_input_bytes ? bytes : 0);
+}
+
+/// A stranger has no body of any size to send, so a second is enough for its request.
+void HttpConnection::shed_if_stalled(Instant now) {
+  Connection::shed_if_stalled(now);
+  if (!is_seated() && input_charge_.amount() > 0 && now - request_start_ > std::chrono::seconds(1))
+    close(CloseReason::slow);
 }
 
 void HttpConnection::dispatch() {
@@ -139,8 +153,9 @@ void HttpConnection::refuse(const Error& error) {
 }
 
 void HttpConnection::answer(const Response& response) {
-  // Any other status tells of something that was done, and must get through. So must an operator's look.
-  if (response.status == 200 && response.body.size() > small_exchange && !response.rest && !is_backends_) {
+  // An operator's look must get through.
+  if (only_reads_ && response.status == 200 && response.body.size() > free_output_bytes && !response.rest &&
+      !is_backends_) {
     if (const auto refusal = account()->refusal_of(response.body.size())) return answer(Response::of(*refusal));
   }
   ++worker_.stats.responses[response.status];
@@ -148,7 +163,7 @@ void HttpConnection::answer(const Response& response) {
   phase_ = Phase::answering;
   set_due(Instant::max());
   request_bytes_ = 0;
-  input_charge_.resize(input_.size());
+  resize_input_charge();
   keep_alive_ = keep_alive_ && !worker_.gateway.draining && (is_http_1_1_ || !response.rest);
   const bool is_chunked = response.rest && is_http_1_1_;
   if (is_chunked) cors_headers_ += "Transfer-Encoding: chunked\r\n";
@@ -157,9 +172,17 @@ void HttpConnection::answer(const Response& response) {
   std::string bytes = response.head(cors_headers_);
   if (head_only_) return send(bytes);
   rest_ = response.rest;
+  lasting_body_ = response.lasting_body;
   std::string body = response.body;
   if (is_chunked) make_chunk(body);
   send(bytes += body);
+}
+
+/// In pieces so small that a peer who does not read is charged nothing.
+bool HttpConnection::fill(std::string& out) {
+  out += lasting_body_.substr(0, free_output_bytes);
+  lasting_body_.remove_prefix(out.size());
+  return !lasting_body_.empty();
 }
 
 void HttpConnection::continue_body() {

@@ -25,21 +25,21 @@ class HttpConnection final : public Connection {
   /// A body this small is read from anyone, and also while large ones have used up the buffers.
   static constexpr std::size_t small_body = 4 * kib;
 
-  /// The same for all that is held of a request, and for an answer.
-  static constexpr std::size_t small_exchange = 8 * kib;
-
   enum class Phase : std::uint8_t { idle, reading, handling, answering };
 
   void on_data(std::string_view bytes) override;
   void on_input_end() override;
+  bool fill(std::string& out) override;
   void on_written() override;
   void on_due() override;
+  void shed_if_stalled(Instant now) override;
 
   Responder responder();
   std::size_t parse(std::string_view bytes);
   void check_head();
   void check_body(std::uint64_t bytes);
   void charge_input();
+  void resize_input_charge();
   void dispatch();
   void answer(const Response& response);
   void continue_body();
@@ -52,10 +52,13 @@ class HttpConnection final : public Connection {
   std::size_t request_bytes_ = 0;  ///< What the request that is being read or handled takes.
   Charge input_charge_;
   decltype(Response::rest) rest_;
+  std::string_view lasting_body_;  ///< What is left of it.
+  Instant request_start_;
   Phase phase_ = Phase::idle;
   bool keep_alive_ = true;
   bool is_http_1_1_ = true;
   bool head_only_ = false;
+  bool only_reads_ = false;  ///< The request changes nothing, so it can still be refused once it has been served.
   bool input_ended_ = false;
   bool is_backends_ = false;  ///< The request is one that only a backend may make.
   bool awaits_piece_ = false;

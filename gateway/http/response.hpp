@@ -26,6 +26,9 @@ struct Response {
   /// For a body that is too large to hold, of which `body` is the start. It is called each time that a piece has been
   /// written, and gives the next, or an empty one at the end. An error cuts the answer off.
   std::function<void(std::function<void(Result<std::string>)>)> rest = {};
+
+  /// In place of `body`, bytes that outlive every connection, and so need no copy.
+  std::string_view lasting_body = {};
 };
 
 /// The present time, for the `Date` header. It is good until this thread's next call.

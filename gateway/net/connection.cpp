@@ -80,7 +80,11 @@ void Connection::send(std::string_view bytes) {
 void Connection::queue(std::string_view bytes) {
   if (unsent_start_ > unsent_.size() / 2) unsent_.erase(0, std::exchange(unsent_start_, 0));
   unsent_ += bytes;
-  if (blocked_ || unsent_.size() > 4 * kib) unsent_charge_.resize(unsent_.size());
+  charge_unsent();
+}
+
+void Connection::charge_unsent() {
+  unsent_charge_.resize(unsent_.size() > free_output_bytes ? unsent_.size() : 0);
 }
 
 void Connection::enlist(bool urgent) {
@@ -124,7 +128,7 @@ bool Connection::write_unsent() {
     std::string().swap(unsent_);
     unsent_start_ = 0;
   }
-  unsent_charge_.resize(unsent_.size());
+  charge_unsent();
   return unsent_.empty();
 }
 
@@ -199,7 +203,7 @@ void Connection::schedule() {
 
 /// Nothing is lost by it: what a device has not acknowledged is sent again.
 void Connection::shed_if_stalled(Instant now) {
-  if (blocked_ && unsent_bytes() > 4 * kib && now - last_progress_ > moment) close(CloseReason::slow);
+  if (blocked_ && unsent_charge_.amount() > 0 && now - last_progress_ > moment) close(CloseReason::slow);
 }
 
 void Connection::on_tick(Instant now) {

@@ -50,6 +50,9 @@ class Connection : public std::enable_shared_from_this<Connection>, Watch::Watch
   /// The peer has read nothing for the write timeout.
   virtual void on_slow() { close(CloseReason::slow); }
 
+  /// Memory is short: closes it if it holds some and has made no progress for a moment.
+  virtual void shed_if_stalled(Instant now);
+
   /// Called once, and never from within another call.
   virtual void on_closed(CloseReason /*reason*/) {}
 
@@ -107,7 +110,7 @@ class Connection : public std::enable_shared_from_this<Connection>, Watch::Watch
   void enlist(bool urgent);
   void flush();
   void write_all();
-  void shed_if_stalled(Instant now);
+  void charge_unsent();
   bool write_unsent();
   std::size_t write(std::string_view bytes);
   void queue(std::string_view bytes);

@@ -85,9 +85,9 @@ void ConnectionSet::tick() {
       if (!log::contain([&] { connection.on_tick(now); })) connection.close(CloseReason::overloaded);
     }
   }
-  if (budget_.is_congested()) {
+  if (const bool is_congested = budget_.is_congested(); is_congested || budget_.has_crowd()) {
     for (const auto& connection : connections_) {
-      if (connection) connection->shed_if_stalled(now);
+      if (connection && (is_congested || !connection->is_seated())) connection->shed_if_stalled(now);
     }
   }
   for (const auto slot : std::exchange(starved_, {})) {

@@ -18,6 +18,16 @@ void set_option(const Descriptor& fd, int level, int name, int value) {
   ::setsockopt(fd.get(), level, name, &value, sizeof value);
 }
 
+/// Whether it has said nothing in the listen queue, for as long as a stranger is given.
+bool has_idled(const Descriptor& fd) {
+  tcp_info info{};
+  socklen_t size = sizeof info;
+  char byte = 0;
+  return ::getsockopt(fd.get(), IPPROTO_TCP, TCP_INFO, &info, &size) == 0 &&
+         std::chrono::milliseconds(info.tcpi_last_ack_recv) >= Strangers::time_to_speak &&
+         ::recv(fd.get(), &byte, 1, MSG_PEEK) <= 0;
+}
+
 Descriptor bind_and_listen(const Listener::Options& options) {
   const Address address = resolve(options.host).front();
   sockaddr_in v4{AF_INET, htons(options.port), {}, {}};
@@ -86,6 +96,7 @@ void Listener::on_readable() {
     socklen_t size = sizeof storage;
     Descriptor fd(::accept4(fd_.get(), &peer, &size, SOCK_NONBLOCK | SOCK_CLOEXEC));
     if (fd) {
+      if (is_full && has_idled(fd)) continue;
       if (is_full) strangers.evict_oldest();
       Socket socket{std::move(fd), nullptr, Address::of(peer), ntohs(storage.sin6_port), Charge(open_, 1), {}, {}};
       socket.stranger = std::make_unique<Strangers::Ticket>(strangers, socket.fd.get());

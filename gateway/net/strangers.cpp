@@ -16,7 +16,6 @@ Strangers::Ticket::~Ticket() {
 }
 
 bool Strangers::can_evict() const {
-  constexpr auto time_to_speak = std::chrono::milliseconds(250);
   const std::scoped_lock lock(mutex_);
   return !waiting_.empty() && waiting_.front().since + time_to_speak <= instant_now();
 }

@@ -32,6 +32,8 @@ class Strangers {
     std::list<Entry>::iterator entry_;
   };
 
+  static constexpr std::chrono::milliseconds time_to_speak{250};
+
   /// Whether the oldest has had time to speak.
   bool can_evict() const;
 

@@ -1,5 +1,8 @@
 #include "gateway/queues/outlet.hpp"
 
+#include <unordered_set>
+
+#include "core/store_errors.hpp"
 #include "gateway/app/clock.hpp"
 #include "gateway/regions/publish.hpp"
 
@@ -7,30 +10,50 @@ namespace ramen {
 
 void Outlet::push(Publication publication, Sent sent) {
   items_.push_back({std::move(publication), std::move(sent)});
-  if (!std::exchange(is_busy_, true)) worker_.loop.post(lifetime_.guard([this] { send(); }));
+  if (!std::exchange(is_busy_, true)) worker_.loop.post(lifetime_.guard([this] { send(Priority::low); }));
 }
 
-void Outlet::send() {
+/// A message does not overtake one with its dedup key, which would then replace it.
+void Outlet::send(Priority lowest) {
   const Time now = time_now();
   std::vector<Publication> batch;
-  std::size_t count = 0;
-  for (std::size_t bytes = 0; count < items_.size() && batch.size() < 1000 && bytes < mib; ++count) {
-    const Publication& publication = items_[count].publication;
-    items_[count].is_live = now < publication.message->expires_at;
-    if (!items_[count].is_live) continue;
-    bytes += publication.message->json().size();
-    batch.push_back(publication);
+  Chosen chosen;
+  std::unordered_set<std::string_view> keys_left;
+  Priority lowest_sent = Priority::high;
+  std::size_t bytes = 0;
+  for (auto item = items_.begin(); item != items_.end() && batch.size() < 1000 && bytes < mib; ++item) {
+    const Message& message = *item->publication.message;
+    item->is_live = now < message.expires_at;
+    if (item->is_live && (message.priority > lowest || keys_left.contains(message.dedup_key()))) {
+      if (!message.dedup_key().empty()) keys_left.insert(message.dedup_key());
+      continue;
+    }
+    chosen.push_back(item);
+    if (!item->is_live) continue;
+    bytes += message.json().size();
+    lowest_sent = std::max(lowest_sent, message.priority);
+    batch.push_back(item->publication);
   }
-  if (batch.empty()) return finish_first(count);
-  publish_and_replicate(worker_, std::move(batch), lifetime_.guard([this, count](const auto& published) {
-    published ? finish_first(count) : retry_.start(std::chrono::milliseconds(250), [this] { send(); });
-  }));
+  if (batch.empty()) return chosen.empty() ? retry_soon() : finish(chosen);
+  const auto on_result = [this, chosen = std::move(chosen), lowest_sent](const auto& published) {
+    if (published) return finish(chosen);
+    if (published.error().code != store_full_code || lowest_sent == Priority::high) return retry_soon();
+    send(lowest_sent == Priority::low ? Priority::medium : Priority::high);
+  };
+  publish_and_replicate(worker_, std::move(batch), lifetime_.guard(on_result));
 }
 
-void Outlet::finish_first(std::size_t count) {
-  for (; count > 0; --count, items_.pop_front()) items_.front().sent(items_.front().is_live);
+void Outlet::finish(const Chosen& chosen) {
+  for (const auto item : chosen) {
+    item->sent(item->is_live);
+    items_.erase(item);
+  }
   is_busy_ = !items_.empty();
-  if (is_busy_) send();
+  if (is_busy_) send(Priority::low);
+}
+
+void Outlet::retry_soon() {
+  retry_.start(std::chrono::milliseconds(250), [this] { send(Priority::low); });
 }
 
 }  // namespace ramen

@@ -1,12 +1,13 @@
 #pragma once
 
-#include <deque>
+#include <list>
 
 #include "gateway/queues/consumer.hpp"
 
 namespace ramen {
 
 /// Publishes the gateway's own messages in order, a batch at a time, and tries again while the store refuses.
+/// Where the store has room only for a higher priority, that goes ahead.
 class Outlet {
  public:
   explicit Outlet(Worker& worker) : worker_(worker), retry_(worker.loop) {}
@@ -24,11 +25,14 @@ class Outlet {
     bool is_live = true;
   };
 
-  void send();
-  void finish_first(std::size_t count);
+  using Chosen = std::vector<std::list<Item>::iterator>;
+
+  void send(Priority lowest);
+  void finish(const Chosen& chosen);
+  void retry_soon();
 
   Worker& worker_;
-  std::deque<Item> items_;
+  std::list<Item> items_;
   bool is_busy_ = false;
   Timer retry_;
   Lifetime lifetime_;

@@ -35,7 +35,7 @@ std::optional<TopicSet> read_topics(const Call& call) {
   }
   if (named.empty()) return std::nullopt;
   // With the widest first, the set only grows, and so a long list can be refused before it is all read.
-  std::ranges::stable_sort(named, {}, [](std::string_view topic) { return topic == root_topic ? 0 : topic.size(); });
+  std::ranges::sort(named, {}, [](std::string_view topic) { return topic == root_topic ? 0 : topic.size(); });
   TopicSet topics;
   for (const auto topic : named) {
     if (topic.empty()) continue;

@@ -78,20 +78,21 @@ void chat_history(Call& call) {
       throw invalid("limit", "limit is {}; it must be from 1 to {}", excerpt(*text), most_messages);
     }
   }
-  auto reserved = std::make_shared<Charge>(call.account->reserve(most_slice_bytes(call.limits())));
   Store& store = *call.worker.store;
-  store.history(query, [&store, room = query.room, reserved,
-                        responder = call.responder](const Result<HistoryPage>& page) {
-    if (!page) return responder.fail(page.error());
-    const bool is_whole = page->reached() == page->last;
-    Response response{200, history_piece(page->messages, true, is_whole)};
-    if (is_whole) {
-      reserved->resize(0);
-    } else {
-      response.rest = std::bind_front(HistoryRest::next, std::make_shared<HistoryRest>(store, room, reserved, *page));
-    }
-    responder.send(response);
-  });
+  call.worker.history.read(query, call.account,
+                           [&store, room = query.room, responder = call.responder](
+                               const Result<HistoryPage>& page, const std::shared_ptr<Charge>& reserved) {
+                             if (!page) return responder.fail(page.error());
+                             const bool is_whole = page->reached() == page->last;
+                             Response response{200, history_piece(page->messages, true, is_whole)};
+                             if (is_whole) {
+                               reserved->resize(0);
+                             } else {
+                               response.rest = std::bind_front(
+                                   HistoryRest::next, std::make_shared<HistoryRest>(store, room, reserved, *page));
+                             }
+                             responder.send(response);
+                           });
 }
 
 void chat_websocket(Call& call) {

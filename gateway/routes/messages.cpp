@@ -47,7 +47,8 @@ void subscriptions(Call& call) {
       call.caller.require_topic(change.topic);
     }
   }
-  call.worker.change_topics(change, call.answer_with<TopicSet>(200, [](const TopicSet& topics) {
+  const auto refusal = [account = call.account] { return account->refusal_of_more(); };
+  call.worker.change_topics(change, refusal, call.answer_with<TopicSet>(200, [](const TopicSet& topics) {
     return fmt::format(R"({{"topics":{}}})", json_strings(topics.list()));
   }));
 }

@@ -25,7 +25,7 @@ void page(Call& call) {
                                                      : path.substr(path.rfind('/') + 1);
   const auto content = embedded_file(name);
   if (!content) throw Error(Status::not_found, "not_found", "there is no file {}", excerpt(path));
-  call.responder.send({200, std::string(*content), content_type_of(name), std::string(safety_headers)});
+  call.responder.send({200, "", content_type_of(name), std::string(safety_headers), {}, *content});
 }
 
 }  // namespace ramen::routes

@@ -28,16 +28,13 @@ class ChatSocket final : public WebSocketStream, Rooms::Member {
   }
 
  private:
-  std::size_t slice_bytes() const { return most_slice_bytes(worker_.settings.limits); }
-
-  /// Throws `Error` if there is no room for a page.
+  /// Throws `Error` if its user has no room for a page.
   void fetch(HistoryQuery query) {
-    const auto reserved = std::make_shared<Charge>(query.limit > 0 ? account()->reserve(slice_bytes()) : Charge());
+    const auto on_read = [this, self = weak_from_this()](const Result<HistoryPage>& page, const auto& /*reserved*/) {
+      if (!self.expired() && is_open()) on_page(page);
+    };
     fetching_ = true;
-    worker_.store->history(std::move(query),
-                           [this, self = weak_from_this(), reserved](const Result<HistoryPage>& page) {
-                             if (!self.expired() && is_open()) on_page(page);
-                           });
+    worker_.history.read(std::move(query), account(), on_read);
   }
 
   void on_page(const Result<HistoryPage>& page) {
@@ -68,13 +65,14 @@ class ChatSocket final : public WebSocketStream, Rooms::Member {
     try {
       fetch({user_.room, page_messages, {}, {}, sent_});
     } catch (const Error&) {
+      fetching_ = false;
       wait_for_room();
     }
   }
 
   bool has_room_for(std::string_view frame) const {
     const std::size_t bytes = unsent_bytes() + frame.size();
-    return unsent_bytes() < chunk_bytes && (bytes <= 4 * kib || account()->has_room(frame.size()));
+    return unsent_bytes() < chunk_bytes && (bytes <= free_output_bytes || account()->has_room(frame.size()));
   }
 
   void on_message(std::string_view text) override {

@@ -50,13 +50,13 @@ void Commands::execute(Worker& worker, const ws::Command& command, Done<std::opt
     caller_.require_topic(command.topic);
   }
   const TopicChange change{key_, adds ? TopicChange::Kind::add : TopicChange::Kind::remove, command.topic};
-  const auto on_result = [account = account_, done = std::move(done)](Result<TopicSet> topics) {
-    if (!topics) return done(topics.error());
-    const auto refusal = topics->text_bytes() > 8 * kib ? account->refusal_of(topics->text_bytes()) : std::nullopt;
-    done(refusal ? *refusal : Answer(std::move(*topics)));
-  };
   if (!is_wanted_) is_wanted_ = std::make_shared<bool>();
-  worker.change_topics(change, on_result, [wanted = std::weak_ptr(is_wanted_)] { return !wanted.expired(); });
+  const auto refusal = [account = account_, wanted = std::weak_ptr(is_wanted_)] {
+    return wanted.expired() ? Error(Status::gone, "closed", "the stream has ended") : account->refusal_of_more();
+  };
+  worker.change_topics(change, refusal, [done = std::move(done)](Result<TopicSet> topics) {
+    done(topics ? Answer(std::move(*topics)) : topics.error());
+  });
 }
 
 }  // namespace ramen

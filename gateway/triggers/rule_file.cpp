@@ -8,6 +8,7 @@
 #include <ranges>
 
 #include "core/event.hpp"
+#include "gateway/config/keys.hpp"
 #include "gateway/config/load.hpp"
 #include "gateway/config/toml_file.hpp"
 #include "gateway/config/values.hpp"
@@ -120,7 +121,7 @@ class RuleReader {
         {"fetch", [](RuleReader& r, Node n) { r.rule_.url = url_of(n); }},
         {"webhook", [](RuleReader& r, Node n) { r.rule_.url = url_of(n); }},
         {"headers", [](RuleReader& r, Node n) { r.read_headers(table_of(n)); }},
-        {"secret", [](RuleReader& r, Node n) { r.rule_.secret = text_of(n); }},
+        {"secret", [](RuleReader& r, Node n) { r.rule_.secret = parse_secret(text_of(n)); }},
         {"timeout", [](RuleReader& r, Node n) { r.rule_.timeout = values::parse_time(text_of(n), milliseconds(10)); }},
         {"concurrency", [](RuleReader& r, Node n) { r.rule_.concurrency = values::parse_count(text_of(n), 1, 256); }},
         {"type", [](RuleReader& r, Node n) { r.rule_.type = r.name_template(n); }},

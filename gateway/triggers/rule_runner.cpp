@@ -80,6 +80,8 @@ void RuleRunner::enqueue(std::string_view event, MessageId event_id, Time time, 
   draft.payload = {std::string(event)};
   draft.trail = std::move(*longer_trail);
   draft.ttl = time + rule_->lifetime() - now;
+  // Only for room in the store. A low rule's event, kept out, would hold up the queue that all rules share.
+  draft.priority = std::min(rule_->priority, Priority::medium);
   // The serial is given here, because the rules take from their queues in no common order.
   draft.type = std::to_string(context_.next_serial());
   const auto count_loss =

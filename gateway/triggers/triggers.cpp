@@ -88,7 +88,8 @@ bool Triggers::on_expired(std::string_view queue, std::size_t count) {
 
 void Triggers::on_overflow() {
   ++overflows_;
-  log::error("events were dropped before the triggers could match them (--queue-messages, --queue-bytes)");
+  log::error(
+      "events were dropped before the triggers could match them, here or upstream (--queue-messages, --queue-bytes)");
 }
 
 }  // namespace ramen

@@ -47,6 +47,7 @@ for (const transport of ["sse", "ws"]) {
       [404, "<h1>Not found</h1>"],
       [401, '{"error":"unauthorized"}'],
       [403, '{"error":{"code":403,"message":"Forbidden"}}'],
+      [410, '{"error":{"code":"DeploymentNotFound","message":"No such deployment"}}'],
     ];
     for (const [failWith, failBody] of proxyAnswers) {
       test(`a proxy's ${failWith} is retried`, async () => {

@@ -32,6 +32,14 @@ TEST_CASE_FIXTURE(ShardFixture, "dedup: a forward also loses to a newer message 
   CHECK(connect(alices("phone")).take_all() == "1:newer");
 }
 
+TEST_CASE_FIXTURE(ShardFixture, "dedup: forwards from the same moment go by arrival, whatever the rest of their ids") {
+  Client& phone = connect(alices("phone"));
+  publish(keyed("first", 20, "f"));
+  log.back().message->id.low = 1000;
+  publish(keyed("second", 20, "f"));
+  CHECK(phone.take_all() == "1:second");
+}
+
 TEST_CASE_FIXTURE(ShardFixture, "dedup: what is published here, or relayed along one path, goes by arrival") {
   request.topics = topic_set({"news"});
   Client& phone = connect(alices("phone"));
@@ -60,7 +68,7 @@ TEST_CASE_FIXTURE(ShardFixture, "loss: those above, at and below the topic get a
   for (const char* topic : {"*", "a", "a/b", "a/b/c/d"}) told.push_back(&subscriber(alices(topic), {topic}));
   Client& other = subscriber(alices("other"), {"a/c", "a/bc", "$relay"});
   Client& own_topics = subscriber(alices("own"), {"$events"});
-  Client& relay = subscriber({relay_queue("edge"), {}}, {"a/b/c"});
+  Client& relay = subscriber({relay_queue("edge"), {}}, {"a/b/c", "a/b/d"});
 
   publish({.label = "notice", .topic = std::string(loss_topic), .dedup_key = "a/b"});
   for (Client* client : told) CHECK(client->take_all() == "1:gap/overflow");

@@ -1,4 +1,5 @@
 #include "core/budget.hpp"
+#include "core/room_sizes.hpp"
 #include "refusal.hpp"
 #include "shard_fixture.hpp"
 
@@ -41,6 +42,22 @@ TEST_CASE("shares: a user's is kept while something is charged to it") {
   for (int i = 0; i < 2000; ++i) shares.of(std::to_string(i));
   CHECK(shares.of("alice")->used() == 7);
   CHECK(idle.expired());
+}
+
+TEST_CASE("rooms: one user's many rooms give way before another's larger one, but a backend's do not") {
+  Limits limits;
+  limits.history_bytes = 8000;
+  limits.user_rooms = 10;
+  RoomSizes sizes(limits);
+  sizes.add(1, "team", 1500);
+  for (RoomSizes::Key room = 10; room < 20; ++room) sizes.add(room, "greedy", 400 + room);
+  CHECK(sizes.next_to_give_way() == 19);
+  sizes.resize(19, 0);
+  CHECK(sizes.next_to_give_way() == 18);
+  CHECK(sizes.bytes() == 1500 + 9 * 414);
+  sizes.add(20, "greedy", 1);
+  CHECK(sizes.opened_by("greedy") == 11);
+  CHECK(sizes.next_to_give_way() == 1);
 }
 
 TEST_CASE_FIXTURE(ShardFixture, "subscriptions: they count as stored bytes, within a user's share and half of all") {

@@ -144,7 +144,7 @@ std::optional<Error> Committer::check_room_for(std::span<const Publication> publ
   }
   const std::size_t most = stored_bytes_for(lowest, limits_);
   if (bytes <= most) return std::nullopt;
-  return Error(Status::unavailable, "store_full",
+  return Error(Status::unavailable, std::string(store_full_code),
                "pending messages would pass {} bytes, the most at {} priority (--max-stored-bytes)", most,
                name_of(lowest));
 }

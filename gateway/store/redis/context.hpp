@@ -43,6 +43,7 @@ struct RedisContext {
   IdSource ids;
   const std::string loop_id;
   StoreStats stats;
+  Instant next_loss_error;  ///< The same error is not logged at each retry.
   TextMap<std::size_t> expired_in_queues;
 };
 

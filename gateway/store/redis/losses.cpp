@@ -12,7 +12,7 @@ struct LossScan {
     const auto on_page = [scan = *this, giver](const Result<redis::Reply>& page) {
       const redis::Node* node = scan.context->client.answering();
       if (!page) {
-        log::error("devices cannot be told of an upstream's loss: {}", page.error().message);
+        scan.complain(page.error());
       } else if (giver && giver != node) {
         scan.read("0", nullptr);
       } else {
@@ -22,6 +22,12 @@ struct LossScan {
     };
     join.add();
     context->client.call(slot, redis::Command("SCAN", cursor, "COUNT", "500"), on_page);
+  }
+
+  void complain(const Error& error) const {
+    if (instant_now() < context->next_loss_error) return;
+    context->next_loss_error = instant_now() + std::chrono::minutes(1);
+    log::error("devices cannot be told of an upstream's loss: {}", error.message);
   }
 
   void tell(redis::Reply keys, const std::string& next_cursor, const redis::Node* giver) const {

@@ -167,8 +167,8 @@ local function trail_of(entry)
   return string.sub(entry.label, at)
 end
 
-local function id_of(entry)
-  return string.sub(entry.label, 1, 36)
+local function id_time_of(entry)
+  return string.sub(entry.label, 1, 18)
 end
 
 local function last_mark_of(entry)
@@ -177,7 +177,7 @@ end
 
 -- As core/late_arrivals.hpp.
 local function is_overtaken_by(entry, held)
-  if id_of(entry) >= id_of(held) then return false end
+  if id_time_of(entry) >= id_time_of(held) then return false end
   local mark = last_mark_of(entry)
   return mark == 'f' or (string.sub(mark, 1, 1) == 'g' and trail_of(entry) ~= trail_of(held))
 end
@@ -185,7 +185,7 @@ end
 -- The memo lists the 32 most recent keys, each as a space, its hash, and the 18 characters of an id that give its time.
 local function comes_late(user, mailbox, entry)
   if entry.dedup == '' or entry.topic ~= '' then return false end
-  local memo, key, time = 'keys:' .. mailbox.number, ' ' .. Lanes.key_hash(mailbox, entry), string.sub(entry.label, 1, 18)
+  local memo, key, time = 'keys:' .. mailbox.number, ' ' .. Lanes.key_hash(mailbox, entry), id_time_of(entry)
   local keys = Record.recall(user, memo) or ''
   local _, key_end = string.find(keys, key, 1, true)
   if key_end then

@@ -44,6 +44,7 @@ user_function('pass_on_loss', function(user, arguments)
       else
         Mailbox.raise_gap(device, OVERFLOW)
       end
+      if device.holder then device.untaken_since = device.untaken_since or user.now end
       note(user, 'reached', device.holder or '', device.size)
     end
   end

@@ -31,7 +31,14 @@ overSetups("dedup across regions", [], (deployment) => {
     });
   }
 
-  test("nor does it follow a newer one that has been acknowledged", async () => {
+  test("forwards from the same moment go by arrival, whatever the rest of their ids", async () => {
+    const [user, start] = [unique("user"), idAt(0).slice(0, -1)];
+    await forward(user, 0, "first", { id: `${start}f` });
+    await forward(user, 0, "second", { id: `${start}0` });
+    assert.deepEqual(await dataFor(user), ["second"]);
+  });
+
+  test("a late forward does not follow a newer one that has been acknowledged", async () => {
     const user = unique("user");
     const stream = await deployment.connect(websocket, { user });
     await deployment.publish({ user, dedup: "offer", data: "newer" });

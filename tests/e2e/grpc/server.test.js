@@ -3,9 +3,11 @@ import { once } from "node:events";
 import http2 from "node:http2";
 import { fileURLToPath } from "node:url";
 import { promisify } from "node:util";
+import { gzipSync } from "node:zlib";
 import { runGateway } from "../support/gateway.js";
 import { assertEnds, Call, health, invoke, loadService, ramen } from "../support/grpc.js";
 import { grpc } from "../support/grpc_stream.js";
+import { assertPeakWithin } from "../support/memory.js";
 import "../support/needs_grpc.js";
 import { Redis } from "../support/redis.js";
 import { defer, test } from "../support/scope.js";
@@ -13,10 +15,12 @@ import { serve } from "../support/serve.js";
 import { keyFlags } from "../support/tokens.js";
 import { envelope, listen, transistor } from "../support/transistor.js";
 import { sse } from "../support/transports.js";
-import { KiB, pluck, range } from "../support/values.js";
-import { until } from "../support/wait.js";
+import { KiB, MiB, pluck, range } from "../support/values.js";
+import { until, within } from "../support/wait.js";
 
 const serveWith = (...flags) => serve(["--threads", 4, ...flags], { grpc: true });
+
+const callHeaders = (path) => ({ ":method": "POST", ":path": path, "content-type": "application/grpc", te: "trailers" });
 
 const methods = {
   "grpc.health.v1.Health": ["Check", "Watch"],
@@ -61,6 +65,43 @@ test("a client may ping as often as it likes, with no call open", async () => {
 test("an unknown method is UNIMPLEMENTED", async () => {
   const { client } = await serveWith();
   await assertEnds(invoke(client, { ...ramen.Publish, path: "/ramen.v1.Ramen/Other" }, {}), "UNIMPLEMENTED", /^/);
+});
+
+test("a compressed frame is refused, and not inflated", async (context) => {
+  const { gateway } = await serveWith();
+  const session = http2.connect(`http://${gateway.grpcAddress}`).on("error", () => {});
+  defer(() => session.destroy());
+  const frame = Buffer.concat([Buffer.of(1, 0, 0, 0, 0), gzipSync(Buffer.alloc(200 * MiB))]);
+  frame.writeUInt32BE(frame.length - 5, 1);
+  for (const { path } of [health.Check, ramen.Receive]) {
+    const stream = session.request({ ...callHeaders(path), "grpc-encoding": "gzip" }).on("error", () => {});
+    const [headers] = await within("the answer", once(stream.end(frame), "response"));
+    assert.equal(headers["grpc-status"], "12");
+    assert.match(decodeURIComponent(headers["grpc-message"]), /gzip.* disabled/);
+  }
+  assertPeakWithin(context, gateway, 100 * MiB);
+});
+
+test("health knows the services by name", async () => {
+  const { client } = await serveWith(...keyFlags);
+  assert.equal((await invoke(client, health.Check, { service: "ramen.v1.Ramen" }).answer()).status, "SERVING");
+  await assertEnds(invoke(client, health.Check, { service: "other" }), "NOT_FOUND");
+  assert.equal((await invoke(client, health.Watch, { service: "other" }).next()).status, "SERVICE_UNKNOWN");
+});
+
+test("one connection's health watches are bounded, and another's check is still answered", async () => {
+  const { gateway, client } = await serveWith(...keyFlags, "--max-buffered-bytes", "12MiB");
+  const session = http2.connect(`http://${gateway.grpcAddress}`).on("error", () => {});
+  defer(() => session.destroy());
+  const watch = async () => {
+    const stream = session.request(callHeaders(health.Watch.path)).on("error", () => {});
+    stream.end(Buffer.alloc(5));
+    return new Promise((resolve) => stream.on("data", () => resolve("open")).on("close", () => resolve("refused")));
+  };
+  const outcomes = await within("the watches", Promise.all(range(300).map(watch)));
+  // Its own, and an eighth of the buffers at 24 KiB each.
+  assert.equal(outcomes.filter((each) => each === "open").length, 1 + 64);
+  assert.equal((await invoke(client, health.Check, {}).answer()).status, "SERVING");
 });
 
 test("health follows the store, and publishers are told to try again while it is away", async () => {

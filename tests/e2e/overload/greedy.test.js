@@ -21,6 +21,12 @@ const mostBytes = (32 + 32 + 64) * MiB;
 const tokenOf = (sub, topics = ["*"]) => bearer(makeToken({ sub, topics }));
 const longTopic = (i) => range(15).map((token) => `${i}-${token}-`.padEnd(240, "x")).join("/");
 
+/** The status of each connection's first answer, of which nothing more is read. */
+async function firstStatuses(connections) {
+  await until("an answer on each", () => connections.every(({ socket }) => socket.readableLength >= 12));
+  return connections.map(({ socket }) => Number(String(socket.read(12)).slice(9)));
+}
+
 async function serveLimited(flags = []) {
   const { gateway, client } = await serve([...keyFlags, ...limits, ...noRates, "--threads", 2, ...flags], { grpc: hasGrpc });
   const backend = client.with(bearer(apiKey));
@@ -41,16 +47,15 @@ async function serveLimited(flags = []) {
 }
 
 test("600 subscriptions of 3.6 KB, on 300 connections that read nothing", async (context) => {
-  const { gateway, as, assertOthersAreServed } = await serveLimited();
+  const { gateway, assertOthersAreServed } = await serveLimited();
   const put = (i) => {
     const target = withQuery("/ramen/subscriptions", { device: `d${i % 3}`, topic: longTopic(i) });
     return requestHead("PUT", target, tokenOf("greedy"));
   };
   const hogs = await Promise.all(range(300).map((i) => openRaw(gateway.url, put(i) + put(300 + i), { reading: false })));
-  await until("a subscription", async () => (await as("greedy").trySubscriptions("GET", { device: "d0" })).json.topics?.length > 5);
+  const statuses = await firstStatuses(hogs);
+  assert.ok(statuses.includes(200) && statuses.every((status) => [200, 400, 429].includes(status)), String(statuses));
   await assertOthersAreServed();
-  for (const raw of hogs) raw.read();
-  await until("every first answer", () => hogs.every((raw) => /^HTTP\/1.1 (200|400|429)/.test(raw.text)));
   assertPeakWithin(context, gateway, mostBytes);
 });
 
@@ -82,7 +87,7 @@ for (const store of ["ramen.db", "Redis"]) {
       requestHead("GET", "/chat/room/ws?after=start", { ...upgradeHeaders, ...tokenOf("greedy") }),
     ];
     const hogs = await Promise.all(range(80).map((i) => openRaw(gateway.url, requests[i % 2], { reading: false })));
-    await until("the user's share to be full", async () => (await as("greedy").tryHistory("room")).status === 429);
+    assert.ok((await firstStatuses(hogs)).includes(429));
     await assertOthersAreServed();
     assert.deepEqual(await as("bob").history("room", { limit: 100 }), posts);
     assertPeakWithin(context, gateway, mostBytes);
@@ -91,6 +96,13 @@ for (const store of ["ramen.db", "Redis"]) {
     await until("the share to be free", async () => (await as("greedy").tryHistory("room", { limit: 1 })).status === 200);
   });
 }
+
+test("many users who read history at once are all served, though there is room for few pages", async () => {
+  const { as, backend } = await serveLimited();
+  const posted = await backend.post("room", "john", "hello");
+  const read = async (i) => (i % 2 ? as(`user${i}`).history("room") : (await as(`user${i}`).join("room", { after: "start" })).messages(1));
+  for (const page of await Promise.all(range(400).map(read))) assert.deepEqual(page, [posted]);
+});
 
 test("a user's pending posts have a share of the store, until they are acknowledged", async () => {
   const { as, assertOthersAreServed } = await serveLimited();
@@ -119,6 +131,17 @@ test("a token for all of chat opens only its user's share of the rooms, over a r
   await as("bob", ["chat"]).post("bobs", undefined, "hello");
   for (const room of ["a", "bobs"]) await greedy.post(room, undefined, "again");
   await as("greedy", ["chat/order-7"]).post("order-7", undefined, "a backend chose this one");
+});
+
+test("a user who fills history by way of many rooms loses their own messages, and no one else's", async () => {
+  const { gateway, backend, as } = await serveLimited(["--max-history-bytes", "256KiB"]);
+  const posts = [];
+  while (posts.length < 10) posts.push(await backend.post("team", "ann", "x".repeat(4 * KiB)));
+  for (const i of range(40)) {
+    if (i === 20) await gateway.restart();
+    await as("greedy", ["chat"]).post(`room${i}`, undefined, "x".repeat(16 * KiB));
+  }
+  assert.deepEqual(await backend.history("team"), posts);
 });
 
 test("one user's streams take a quarter of the connections at most", async () => {

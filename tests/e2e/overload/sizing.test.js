@@ -20,7 +20,7 @@ test("the default limits, at the manual's costs, add up to less than the memory"
   for (const memory of [128, 512, 4096]) {
     const sizing = await sizingOf((await serve(["--memory", `${memory}MiB`, "--store", "memory"])).gateway);
     const bytes = sizing["max-stored-bytes"] + sizing["max-buffered-bytes"] + sizing["max-history-bytes"];
-    const sum = 64 * MiB + bytes + sizing["max-devices"] * 4.5 * KiB + sizing["max-connections"] * 12 * KiB;
+    const sum = 64 * MiB + bytes + sizing["max-devices"] * 4.5 * KiB + sizing["max-connections"] * 16 * KiB;
     assert.ok(memory * MiB * 0.5 < sum && sum < memory * MiB, `${sum} of ${memory} MiB`);
   }
 });

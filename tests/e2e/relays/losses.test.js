@@ -8,7 +8,7 @@ import { websocket } from "../support/transports.js";
 import { pluck, range } from "../support/values.js";
 import { until } from "../support/wait.js";
 
-const overflow = { seq: 1, event: "gap", reason: "overflow" };
+const gapsAndIds = (events) => ["reason", "id"].map((field) => pluck(events, field).filter(Boolean));
 const stores = {
   SQLite: async () => "ramen.db",
   Redis: async () => (await Redis.start()).url,
@@ -35,8 +35,7 @@ for (const [name, makeStore] of Object.entries(stores)) {
 
     const ids = await overflowQueue(upstream, relay);
     await relay.gateway.program.printed("stderr", /dropped messages for this relay: overflow/);
-    const [gap, ...messages] = await online.take(6);
-    assert.deepEqual([gap, pluck(messages, "id")], [overflow, ids]);
+    assert.deepEqual(gapsAndIds(await online.take(6)), [["overflow"], ids]);
 
     await relay.gateway.kill();
     await relay.gateway.start();
@@ -50,6 +49,19 @@ for (const [name, makeStore] of Object.entries(stores)) {
   });
 }
 
+test("a Redis that refuses SCAN delays only the gap, and the log says why", async () => {
+  const [upstream, redis] = [await serveNode(["--queue-messages", 5]), await Redis.start()];
+  await redis.command("ACL", "SETUSER", "default", "-scan");
+  const relay = await serveRelay([upstream], ["--store", redis.url]);
+  await relay.client.register({ user: "alice", topic: "news" });
+  const ids = await overflowQueue(upstream, relay);
+  await relay.gateway.program.printed("stderr", /cannot be told of an upstream's loss.*NOPERM/);
+  const stream = await relay.client.connect(websocket, { user: "alice" });
+  assert.deepEqual(pluck(await stream.rest(), "id"), ids);
+  await redis.command("ACL", "SETUSER", "default", "+scan");
+  assert.equal((await stream.next()).reason, "overflow");
+});
+
 test("among relays that take from each other, the notice of a loss does not go round", async () => {
   const upstream = await serveNode(["--queue-messages", 5]);
   const relay = await serveRelay([upstream]);
@@ -58,7 +70,7 @@ test("among relays that take from each other, the notice of a loss does not go r
   await untilUpstream(relay, peer, { up: 1 });
   const stream = await listen(peer, "news");
   await overflowQueue(upstream, relay);
-  assert.deepEqual((await stream.take(6))[0], overflow);
+  assert.deepEqual(gapsAndIds(await stream.take(6))[0], ["overflow"]);
 
   await peer.client.publish({ topic: "other", data: 0 });
   await untilUpstream(relay, peer, { messages_total: 1 });

@@ -53,3 +53,17 @@ test("an overflow of the shared queue is counted", async () => {
   await client.publish(range(100).map((data) => ({ topic: "trip", data })));
   await until("the count", async () => (await client.metric(series)) > 0);
 });
+
+test("a rule's high push passes low ones that the store has no room for", async () => {
+  const rules = { news: { users: "alice", priority: "low" }, offer: { users: "alice", priority: "high" } };
+  const { client } = await serveRules(rules, ["--max-stored-bytes", "2MiB"]);
+  const alice = await client.connect(websocket, { user: "alice" });
+  await client.register({ user: "away" });
+  await client.publish(range(8).map(() => ({ user: "away", data: "x".repeat(200 * 1024) })));
+  await client.publish({ topic: "news", data: "news" });
+  await untilOutcomes(client, "news", { matched: 1 });
+  await client.publish({ topic: "offer", data: "offer" });
+  assert.equal((await alice.next()).data, "offer");
+  await client.forget({ user: "away" });
+  assert.equal((await alice.next()).data, "news");
+});

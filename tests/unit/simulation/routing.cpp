@@ -20,8 +20,9 @@ void Routing::add(const Published& message) {
     if (to_user ? !matches(message, name) : !device.topics.covers(message.topic)) continue;
     device.copies.push_back({&message});
     matched = true;
-    std::erase_if(waiting_, [&, &name = name](const Published* older) {
-      return to_user && !message.dedup_key.empty() && older->dedup_key == message.dedup_key && matches(*older, name);
+    std::erase_if(waiting_, [&, &device_name = name](const Published* older) {
+      return to_user && !message.dedup_key.empty() && older->dedup_key == message.dedup_key &&
+             matches(*older, device_name);
     });
   }
   if (to_user && !matched) waiting_.push_back(&message);
