@@ -74,6 +74,16 @@ std::string Socket::failure(Outcome outcome) const {
   return errno == 0 || errno == EAGAIN ? "TLS failed" : std::strerror(errno);
 }
 
+std::string Socket::write_failure(Outcome outcome) {
+  if (tls && ERR_peek_last_error() == 0) {
+    const int cause = errno;
+    char byte = 0;
+    read({&byte, 1});
+    errno = cause;
+  }
+  return failure(outcome);
+}
+
 void Socket::lift_unsent_limit() {
   const int bytes = INT_MAX;
   ::setsockopt(fd.get(), IPPROTO_TCP, TCP_NOTSENT_LOWAT, &bytes, sizeof bytes);

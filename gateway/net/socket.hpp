@@ -29,6 +29,9 @@ struct Socket {
   /// The cause of an outcome that ends the connection. Ask at once.
   std::string failure(Outcome outcome) const;
 
+  /// The same after a write, which may meet the peer's reset before the alert that gives its reason has been read.
+  std::string write_failure(Outcome outcome);
+
   /// Lets the kernel take all that it has room for, so that last words get behind a backlog.
   void lift_unsent_limit();
   void shut_down_output();
