@@ -207,6 +207,11 @@ void Connection::shed_if_stalled(Instant now) {
 }
 
 void Connection::on_tick(Instant now) {
+  if (state_ == State::finishing && !blocked_) {
+    // The loop was too busy to write the last words, and the peer's time to take them starts when it has.
+    set_due(now + linger_time);
+    return flush();
+  }
   if (state_ != State::open) return close(finish_reason_);
   if (blocked_ && last_progress_ + set_.write_timeout_ <= now) return on_slow();
   if (due_ <= now) {

@@ -50,6 +50,10 @@ test("with a low open-file limit it neither dies nor spins, and recovers", async
 
 test("the same when descriptors run out unforeseen", async () => {
   const { gateway, client } = await serve(flags);
+  // UBSan needs a spare descriptor to check a type for the first time, so let it see a request that is cut off.
+  const cutOff = await openRaw(gateway.url, "GET /healthz HT");
+  cutOff.socket.end();
+  assert.equal((await cutOff.answer()).status, 400);
   await assertSurvivesFlood(gateway, client, () =>
     outputOf("prlimit", ["--pid", gateway.pid, `--nofile=${openFiles(gateway) + 20}:`]),
   );
