@@ -65,5 +65,5 @@ export const nchan = nchanWith();
 export function nchanVersion() {
   const version = (/** @type {string} */ name) =>
     execFileSync("dpkg-query", ["--show", "--showformat=${source:Upstream-Version}", name], { encoding: "utf8" });
-  return `Nchan ${version("libnginx-mod-nchan")} on nginx ${version("nginx-light")}`;
+  return `Nchan ${version("libnginx-mod-nchan")} on nginx ${version("nginx")}`;
 }
