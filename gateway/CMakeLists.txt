@@ -75,7 +75,10 @@ endforeach()
 add_executable(ramen-gateway main.cpp)
 if(NOT RAMEN_SANITIZE)
   # It takes the place of glibc's malloc, which is slow when one thread frees what another made, as the store does.
-  find_library(mimalloc mimalloc REQUIRED)
-  target_link_libraries(ramen-gateway PRIVATE ${mimalloc})
+  # Version 3.0 keeps so much freed memory that the peak passes the limits, and no later one has been tried.
+  find_package(mimalloc CONFIG REQUIRED)
+  if(mimalloc_VERSION VERSION_LESS 3)
+    target_link_libraries(ramen-gateway PRIVATE mimalloc)
+  endif()
 endif()
 target_link_libraries(ramen-gateway PRIVATE ramen_gateway)

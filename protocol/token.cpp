@@ -138,8 +138,8 @@ Caller verify_token(std::string_view token, std::span<const TokenKey> keys, cons
                     const Limits& limits, Time now) {
   const auto parts = split(token, '.');
   if (parts.size() != 3) refuse("invalid_credential", "the credential is neither a known API key nor a JWT token");
-  const TokenKey& key =
-      check_signature(read_part(parts[0], "header"), token.substr(0, token.rfind('.')), parts[2], keys);
+  const Json header = read_part(parts[0], "header");
+  const TokenKey& key = check_signature(header, token.substr(0, token.rfind('.')), parts[2], keys);
 
   const Json claims = read_part(parts[1], "payload");
   const auto expires_at = time_of(claims, "exp");
