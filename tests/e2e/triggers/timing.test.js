@@ -140,11 +140,11 @@ test("a part of the first screen that hangs does not hold back the rest", async 
 for (const store of ["SQLite", "Redis"]) {
   test(`on ${store}, every event that expires is counted and logged, also one that never left its queue`, async () => {
     const backend = await Backend.start();
-    const flags = store === "Redis" ? ["--store", (await Redis.start()).url] : [];
+    const flags = ["--max-batch-messages", 1500, ...(store === "Redis" ? ["--store", (await Redis.start()).url] : [])];
     const { client, gateway } = await serveRules({ slow: { webhook: backend.url, ttl: "3s", timeout } }, flags);
     backend.goDown();
-    // A rule works on 1,000 at a time.
-    for (const round of range(3)) await client.publish(range(500).map((i) => ({ topic: "slow", data: [round, i] })));
+    // A rule works on 1,000 at a time. One publish gives all one deadline, so the rest are dead when their turn comes.
+    await client.publish(range(1500).map((data) => ({ topic: "slow", data })));
     await gateway.program.printed("stderr", /trigger "slow" expired/);
     await untilOutcomes(client, "slow", { matched: 1500, expired: 1500 });
     assert.ok((await client.metric("ramen_queue_expired_total")) > 0);
