@@ -60,7 +60,10 @@ Socket::Transfer Socket::write(std::string_view bytes) {
   return {total, total == bytes.size() ? Outcome::done : Outcome::wants_write};
 }
 
-std::string Socket::failure(Outcome outcome) const {
+std::string Socket::failure(Outcome outcome) {
+  const int system_error = errno;
+  // A write may meet the peer's reset before the alert that gives its reason has been read.
+  if (char byte = 0; tls && ERR_peek_last_error() == 0) read({&byte, 1});
   if (const long result = tls ? SSL_get_verify_result(tls.get()) : X509_V_OK; result != X509_V_OK) {
     return std::string("its certificate is not trusted: ") + X509_verify_cert_error_string(result);
   }
@@ -71,17 +74,7 @@ std::string Socket::failure(Outcome outcome) const {
            (wants_certificate ? "; it may want a client certificate" : "");
   }
   if (outcome == Outcome::ended) return "it closed the connection";
-  return errno == 0 || errno == EAGAIN ? "TLS failed" : std::strerror(errno);
-}
-
-std::string Socket::write_failure(Outcome outcome) {
-  if (tls && ERR_peek_last_error() == 0) {
-    const int cause = errno;
-    char byte = 0;
-    read({&byte, 1});
-    errno = cause;
-  }
-  return failure(outcome);
+  return system_error == 0 || system_error == EAGAIN ? "TLS failed" : std::strerror(system_error);
 }
 
 void Socket::lift_unsent_limit() {

@@ -27,10 +27,7 @@ struct Socket {
   Transfer write(std::string_view bytes);
 
   /// The cause of an outcome that ends the connection. Ask at once.
-  std::string failure(Outcome outcome) const;
-
-  /// The same after a write, which may meet the peer's reset before the alert that gives its reason has been read.
-  std::string write_failure(Outcome outcome);
+  std::string failure(Outcome outcome);
 
   /// Lets the kernel take all that it has room for, so that last words get behind a backlog.
   void lift_unsent_limit();

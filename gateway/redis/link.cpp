@@ -102,7 +102,7 @@ void Link::flush() {
     if (size > 0) last_progress_ = instant_now();
     watch_->wait_writable();
   } else if (outcome != Outcome::done && outcome != Outcome::wants_read) {
-    return fail(socket_.write_failure(outcome));
+    return fail(socket_.failure(outcome));
   }
   bytes.erase(0, size);
   if (bytes.empty() && bytes.capacity() > mib) bytes.shrink_to_fit();

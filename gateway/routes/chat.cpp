@@ -79,20 +79,19 @@ void chat_history(Call& call) {
     }
   }
   Store& store = *call.worker.store;
-  call.worker.history.read(query, call.account,
-                           [&store, room = query.room, responder = call.responder](
-                               const Result<HistoryPage>& page, const std::shared_ptr<Charge>& reserved) {
-                             if (!page) return responder.fail(page.error());
-                             const bool is_whole = page->reached() == page->last;
-                             Response response{200, history_piece(page->messages, true, is_whole)};
-                             if (is_whole) {
-                               reserved->resize(0);
-                             } else {
-                               response.rest = std::bind_front(
-                                   HistoryRest::next, std::make_shared<HistoryRest>(store, room, reserved, *page));
-                             }
-                             responder.send(response);
-                           });
+  const auto on_page = [&store, room = query.room, responder = call.responder](
+                           const Result<HistoryPage>& page, const std::shared_ptr<Charge>& reserved) {
+    if (!page) return responder.fail(page.error());
+    const bool is_whole = page->reached() == page->last;
+    Response response{200, history_piece(page->messages, true, is_whole)};
+    if (is_whole) {
+      reserved->resize(0);
+    } else {
+      response.rest = std::bind_front(HistoryRest::next, std::make_shared<HistoryRest>(store, room, reserved, *page));
+    }
+    responder.send(response);
+  };
+  call.worker.history.read(std::move(query), call.account, on_page);
 }
 
 void chat_websocket(Call& call) {
