@@ -20,6 +20,12 @@ import { until, within } from "../support/wait.js";
 
 const serveWith = (...flags) => serve(["--threads", 4, ...flags], { grpc: true });
 
+function openHttp2(gateway) {
+  const session = http2.connect(`http://${gateway.grpcAddress}`).on("error", () => {});
+  defer(() => session.destroy());
+  return session;
+}
+
 const callHeaders = (path) => ({ ":method": "POST", ":path": path, "content-type": "application/grpc", te: "trailers" });
 
 const methods = {
@@ -69,8 +75,7 @@ test("an unknown method is UNIMPLEMENTED", async () => {
 
 test("a compressed frame is refused, and not inflated", async (context) => {
   const { gateway } = await serveWith();
-  const session = http2.connect(`http://${gateway.grpcAddress}`).on("error", () => {});
-  defer(() => session.destroy());
+  const session = openHttp2(gateway);
   const frame = Buffer.concat([Buffer.of(1, 0, 0, 0, 0), gzipSync(Buffer.alloc(200 * MiB))]);
   frame.writeUInt32BE(frame.length - 5, 1);
   for (const { path } of [health.Check, ramen.Receive]) {
@@ -91,8 +96,7 @@ test("health knows the services by name", async () => {
 
 test("one connection's health watches are bounded, and another's check is still answered", async () => {
   const { gateway, client } = await serveWith(...keyFlags, "--max-buffered-bytes", "12MiB");
-  const session = http2.connect(`http://${gateway.grpcAddress}`).on("error", () => {});
-  defer(() => session.destroy());
+  const session = openHttp2(gateway);
   const watch = async () => {
     const stream = session.request(callHeaders(health.Watch.path)).on("error", () => {});
     stream.end(Buffer.alloc(5));

@@ -18,6 +18,11 @@ function cpuMs(gateway) {
 
 /** Floods the gateway with more connections than it has descriptors for, while one stream watches. */
 async function assertSurvivesFlood(gateway, client, lowerLimit = () => {}) {
+  // UBSan needs a spare descriptor to check a type for the first time, so let it see a request that is cut off.
+  const cutOff = await openRaw(gateway.url, "GET /healthz HT");
+  cutOff.socket.end();
+  assert.equal((await cutOff.answer()).status, 400);
+
   const stream = await openRaw(gateway.url, sse.rawRequest({ user: "alice", heartbeat: "event" }));
   await stream.through(/event: ping/);
   await lowerLimit();
@@ -50,10 +55,6 @@ test("with a low open-file limit it neither dies nor spins, and recovers", async
 
 test("the same when descriptors run out unforeseen", async () => {
   const { gateway, client } = await serve(flags);
-  // UBSan needs a spare descriptor to check a type for the first time, so let it see a request that is cut off.
-  const cutOff = await openRaw(gateway.url, "GET /healthz HT");
-  cutOff.socket.end();
-  assert.equal((await cutOff.answer()).status, 400);
   await assertSurvivesFlood(gateway, client, () =>
     outputOf("prlimit", ["--pid", gateway.pid, `--nofile=${openFiles(gateway) + 20}:`]),
   );
