@@ -6,7 +6,6 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <filesystem>
 #include <fstream>
 
 #include "core/text.hpp"
@@ -25,22 +24,22 @@ std::size_t lowest_limit(const std::filesystem::path& mount, std::filesystem::pa
 
 }  // namespace
 
-std::size_t usable_memory() {
+std::size_t usable_memory(const std::filesystem::path& root) {
   auto bytes = static_cast<std::size_t>(::sysconf(_SC_PHYS_PAGES)) * static_cast<std::size_t>(::sysconf(_SC_PAGESIZE));
   for (const auto resource : {RLIMIT_AS, RLIMIT_DATA}) {
     if (rlimit limit{}; ::getrlimit(resource, &limit) == 0) bytes = std::min<std::size_t>(bytes, limit.rlim_cur);
   }
   // Each line is ID:CONTROLLERS:PATH, and version 2 names no controllers.
-  std::ifstream groups("/proc/self/cgroup");
+  std::ifstream groups(root / "proc/self/cgroup");
   for (std::string line; std::getline(groups, line);) {
     const auto fields = split(line, ':');
     if (fields.size() < 3) continue;
     const std::string group = line.substr(fields[0].size() + fields[1].size() + 2);
     if (fields[1].empty()) {
       for (const char* name : {"memory.max", "memory.high"})
-        bytes = std::min(bytes, lowest_limit("/sys/fs/cgroup", group, name));
+        bytes = std::min(bytes, lowest_limit(root / "sys/fs/cgroup", group, name));
     } else if (fields[1] == "memory") {
-      bytes = std::min(bytes, lowest_limit("/sys/fs/cgroup/memory", group, "memory.limit_in_bytes"));
+      bytes = std::min(bytes, lowest_limit(root / "sys/fs/cgroup/memory", group, "memory.limit_in_bytes"));
     }
   }
   return bytes;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <filesystem>
 #include <string>
 
 namespace ramen {
@@ -9,7 +10,8 @@ namespace ramen {
 std::size_t usable_cpus();
 
 /// The bytes that the process may use: the least of the machine's memory, its cgroups' limits and its resource limits.
-std::size_t usable_memory();
+/// `root` holds `proc` and `sys`.
+std::size_t usable_memory(const std::filesystem::path& root = "/");
 
 /// Raises the limit on open files as far as it may, and returns it.
 std::size_t raise_open_file_limit();

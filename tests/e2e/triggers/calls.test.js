@@ -189,8 +189,9 @@ test("HTTPS needs a trusted certificate for the host in the URL", async () => {
 test("a webhook posts the event, signed with the rule's secret or else the gateway's, on each try", async () => {
   const backend = await Backend.start();
   const hook = { webhook: backend.url, timeout: "5m" };
-  const rules = { own: { ...hook, secret: "the rule's secret" }, shared: hook };
-  const { client, gateway } = await serveRules(rules, ["--webhook-secret", "the gateway's secret"]);
+  // White space at either end is no part of a secret.
+  const rules = { own: { ...hook, secret: " the rule's secret\n" }, shared: hook };
+  const { client, gateway } = await serveRules(rules, ["--webhook-secret", "the gateway's secret\r\n"]);
   for (const [topic, secret] of [
     ["own", "the rule's secret"],
     ["shared", "the gateway's secret"],

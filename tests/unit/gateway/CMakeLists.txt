@@ -1,5 +1,6 @@
 file(GLOB sources CONFIGURE_DEPENDS *_test.cpp)
 add_executable(ramen-gateway-tests ${sources})
+target_include_directories(ramen-gateway-tests PRIVATE ..)
 target_link_libraries(ramen-gateway-tests PRIVATE ramen_gateway ramen_test_main)
 
 add_test(NAME gateway COMMAND ramen-gateway-tests)

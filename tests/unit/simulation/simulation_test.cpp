@@ -1,34 +1,16 @@
 #include <doctest/doctest.h>
 
-#include <filesystem>
 #include <ostream>
 
 #include "run.hpp"
+#include "scratch_folder.hpp"
 
 // RAMEN_TEST_RUNS runs, with the seeds from RAMEN_TEST_SEED on. A single run prints every step.
 
 namespace ramen::test::simulation {
 namespace {
 
-namespace fs = std::filesystem;
-
 constexpr std::uint64_t default_runs = 150;
-
-/// In memory where there is such a place, because each start of the store waits for the disk.
-class ScratchFolder {
- public:
-  ScratchFolder() {
-    std::string path = (fs::is_directory("/dev/shm") ? "/dev/shm" : fs::temp_directory_path()) / "ramen-XXXXXX";
-    if (!::mkdtemp(path.data())) throw std::system_error(errno, std::generic_category(), path);
-    path_ = path;
-  }
-  ~ScratchFolder() { fs::remove_all(path_); }
-
-  const fs::path& path() const { return path_; }
-
- private:
-  fs::path path_;
-};
 
 TEST_CASE("simulation: what was accepted is delivered as promised, whatever fails and whenever") {
   const char* given = std::getenv("RAMEN_TEST_RUNS");
