@@ -56,3 +56,15 @@ test("with --http-proxy they all go through it", async () => {
   assert.deepEqual(seen, paths.map((path) => backend.url + path));
   assert.deepEqual(backend.calls, []);
 });
+
+test("--http-proxy is passed over for the hosts in no_proxy, and for no others", async () => {
+  const [backend, proxy] = [await startAnswering(), await startAnswering()];
+  const flags = ["--http-proxy", proxy.url];
+  assert.deepEqual(await callsSeenAt(backend, backend, flags, { no_proxy: "localhost,127.0.0.1" }), paths);
+  assert.deepEqual(proxy.calls, []);
+
+  const unlisted = await startAnswering();
+  const seen = await callsSeenAt(proxy, unlisted, flags, { no_proxy: "localhost" });
+  assert.deepEqual(seen, paths.map((path) => unlisted.url + path));
+  assert.deepEqual(unlisted.calls, []);
+});

@@ -5,6 +5,7 @@ import "../support/needs_grpc.js";
 import { openRaw } from "../support/raw.js";
 import { test } from "../support/scope.js";
 import { serve } from "../support/serve.js";
+import { apiKey, bearer, keyFlags, makeToken } from "../support/tokens.js";
 import { change, envelope, Operation, transistor } from "../support/transistor.js";
 import { sse } from "../support/transports.js";
 import { KiB, range } from "../support/values.js";
@@ -72,6 +73,27 @@ test("a frame past --max-body-bytes, or metadata past --max-header-bytes, fails 
 
   assert.notEqual((await ping(client.with({ padding: "x".repeat(20 * KiB) })).status()).code, "OK");
   assert.equal((await ping(client.with({ padding: "x".repeat(12 * KiB) })).status()).code, "OK");
+});
+
+test("a frame past 64 KiB ends a token's call, and not an API key's", async () => {
+  const { client } = await serveWith(...keyFlags);
+  const [alice, backend] = [makeToken({ sub: "alice", topics: ["*"] }), apiKey].map((each) => client.with(bearer(each)));
+  // The field's tag and length take 4 bytes. A frame that gets through is answered: its topic is too long.
+  const frameOf = (bytes) => ({ subscribe: "x".repeat(bytes - 4) });
+  const assertTooLarge = async (call) =>
+    assert.equal((await assertEnds(call, "RESOURCE_EXHAUSTED", /over 65536 bytes/)).name, "frame_too_large");
+
+  const stream = await alice.connect(grpc, {});
+  assert.match((await stream.command(frameOf(64 * KiB))).error.message, /topic/);
+  await assertTooLarge(stream.call.send(frameOf(64 * KiB + 1)));
+  await assertTooLarge(invoke(alice, ramen.Receive, { open: { locale: "x".repeat(64 * KiB) } }));
+  await assertTooLarge(invoke(alice, transistor.Subscribe, change(Operation.add, "x".repeat(64 * KiB))));
+
+  const keyed = await backend.connect(grpc, { user: "alice" });
+  assert.match((await keyed.command(frameOf(64 * KiB + 1))).error.message, /topic/);
+  const data = Buffer.alloc(100 * KiB, "x");
+  await invoke(backend, ramen.Publish, { messages: [{ users: ["alice"], data }] }).answer();
+  assert.equal((await keyed.next()).data_base64, data.toString("base64"));
 });
 
 test("a call with no first frame, and a connection with no handshake, end after --request-timeout", async () => {

@@ -4,6 +4,7 @@ import { Client } from "../support/client.js";
 import { makeFile } from "../support/files.js";
 import "../support/needs_grpc.js";
 import { listen, serveNode, serveRelay, untilUpstream, upstreamFlags } from "../support/relays.js";
+import { rotate } from "../support/rotate.js";
 import { suite, test } from "../support/scope.js";
 import { apiKey, bearer, keyFlags, makeToken } from "../support/tokens.js";
 
@@ -24,6 +25,19 @@ suite("a guarded upstream", () => {
     }
 
     const relay = await serveRelay([upstream], ["--upstream-key-file", makeFile("key", `${apiKey}\n`)]);
+    const stream = await listen(relay, "news");
+    const id = await upstream.client.with(bearer(apiKey)).publish({ topic: "news", data: 1 });
+    assert.equal((await stream.next()).id, id);
+  });
+
+  test("SIGHUP rereads --upstream-key-file, and the next attempt shows the new key", async () => {
+    const upstream = await serveNode(keyFlags);
+    const file = makeFile("key", "not-the-key-0123456789\n");
+    const relay = await serveNode([...upstreamFlags(upstream), "--upstream-key-file", file]);
+    await assertRefused(relay, upstream, /key|token|credential/);
+
+    await rotate(relay.gateway, file, apiKey);
+    await untilUpstream(relay, upstream, { up: 1 });
     const stream = await listen(relay, "news");
     const id = await upstream.client.with(bearer(apiKey)).publish({ topic: "news", data: 1 });
     assert.equal((await stream.next()).id, id);

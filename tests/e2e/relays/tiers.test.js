@@ -1,4 +1,5 @@
 import assert from "node:assert/strict";
+import { makeFile } from "../support/files.js";
 import "../support/needs_grpc.js";
 import { freePort } from "../support/raw.js";
 import { Cable } from "../support/redis_cable.js";
@@ -23,6 +24,17 @@ async function assertRelayed(source, stream) {
 }
 
 suite("tiers", () => {
+  test("--redis-password-file is for the tiers' Redis only if the store is not on another", async () => {
+    const [guarded, open] = [await Redis.start(["--requirepass", "hunter2"]), await Redis.start()];
+    const file = ["--redis-password-file", makeFile("password", "hunter2")];
+    const member = await serveNode(tierFlags(guarded, "--tier", "core", ...file));
+    await untilUpstream(await serveNode(tierFlags(guarded, "--upstream-tier", "core", ...file)), member, { up: 1 });
+
+    await serveNode(tierFlags(open, "--tier", "core", "--store", guarded.url, ...file));
+    await until("the member to be listed", async () => (await open.keys()).length > 0);
+    assert.doesNotMatch(await open.command("INFO", "commandstats"), /cmdstat_(auth|hello)/);
+  });
+
   test("a relay follows a tier as its members come, die and return", async () => {
     const redis = await Redis.start();
     const member = (name) => serveNode(tierFlags(redis, "--tier", name));

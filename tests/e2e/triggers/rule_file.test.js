@@ -139,6 +139,19 @@ for (const store of ["sqlite", "redis"]) {
   });
 }
 
+test("a SIGHUP with a bad rule file sets ramen_reload_failed, and one with a good file clears it", async () => {
+  const served = await serveRules(valid);
+  const untilFlagIs = (value) =>
+    until(`ramen_reload_failed to be ${value}`, async () =>
+      (await served.client.get("/metrics")).text.includes(`\nramen_reload_failed ${value}\n`),
+    );
+  await untilFlagIs(0);
+  await reload(served, head, /the old triggers stay/);
+  await untilFlagIs(1);
+  await reload(served, valid);
+  await untilFlagIs(0);
+});
+
 test("calls that are out during a reload finish if their rule stays, and are dropped if it goes", async () => {
   const backend = await Backend.start();
   const rule = (name) => ({ on: "trip", users: "alice", fetch: `${backend.url}/${name}`, timeout: "5m" });
