@@ -20,10 +20,25 @@ inline std::size_t user_share_of(std::size_t all, std::size_t most) {
   return std::clamp<std::size_t>(all / 4, 1, most);
 }
 
-/// How full a message may make the store. The rest is kept for those of a higher priority.
-inline std::size_t stored_bytes_for(Priority priority, const Limits& limits) {
-  const std::size_t all = limits.stored_bytes;
+/// How full a message may make a store of `all` bytes. The rest is kept for those of a higher priority.
+inline std::size_t stored_bytes_for(Priority priority, std::size_t all) {
   return priority == Priority::high ? all : all - all / (priority == Priority::medium ? 10 : 4);
+}
+
+/// How full the store may be made by a user whose subscriptions take `bytes`. The usual few may use half of what is
+/// kept for high priority, so that a device can still come for such a message.
+inline std::size_t stored_bytes_for_subscriptions(std::size_t bytes, const Limits& limits) {
+  const std::size_t all = limits.stored_bytes;
+  return bytes <= 64 * kib ? all - all / 20 : stored_bytes_for(Priority::low, all);
+}
+
+/// Past this, a subscriber's mailboxes together are held to `user_mailbox_bytes`.
+inline std::size_t scarce_stored_bytes(const Limits& limits) {
+  return limits.stored_bytes / 2;
+}
+
+inline std::size_t user_mailbox_bytes(const Limits& limits) {
+  return limits.stored_bytes / 4;
 }
 
 inline std::size_t all_subscription_bytes(const Limits& limits) {

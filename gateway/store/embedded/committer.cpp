@@ -142,7 +142,7 @@ std::optional<Error> Committer::check_room_for(std::span<const Publication> publ
     lowest = std::max(lowest, publication.message->priority);
     bytes += publication.message->footprint() + publication.users.size() * bytes_per_user;
   }
-  const std::size_t most = stored_bytes_for(lowest, limits_);
+  const std::size_t most = stored_bytes_for(lowest, limits_.stored_bytes);
   if (bytes <= most) return std::nullopt;
   return Error(Status::unavailable, std::string(store_full_code),
                "pending messages would pass {} bytes, the most at {} priority (--max-stored-bytes)", most,

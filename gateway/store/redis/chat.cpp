@@ -25,8 +25,10 @@ std::string channel_of(const RedisContext& context, std::string_view room) {
 }  // namespace
 
 void RedisChat::post(ChatPost post, Done<ChatMessage> done) {
-  const std::string key = context_.layout.room(post.room);
   Publication publication = post.publication;
+  if (auto full = context_.memory.admit(publication.message->priority, publication.message->footprint()))
+    return done(*full);
+  const std::string key = context_.layout.room(post.room);
   if (!publication.idempotency_key.empty()) publication.idempotency_key = chat_key_scope(post);
   auto command = context_.layout.function("post", key);
   command.add(publication.idempotency_key, post.message.id.text() + post.message.json, channel_of(context_, post.room));

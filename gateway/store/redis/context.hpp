@@ -8,6 +8,7 @@
 #include "gateway/app/random.hpp"
 #include "gateway/redis/channels.hpp"
 #include "gateway/store/redis/layout.hpp"
+#include "gateway/store/redis/memory.hpp"
 
 namespace ramen {
 
@@ -16,12 +17,14 @@ struct RedisContext {
   /// The length of a loop's id, and of a subscription's token.
   static constexpr std::size_t token_bytes = 16;
 
-  RedisContext(const Settings& given, const RedisLayout& names, const redis::Server& server, Loop& own_loop)
+  RedisContext(const Settings& given, const RedisLayout& names, const redis::Server& server, Loop& own_loop,
+               bool is_first_loop)
       : settings(given),
         layout(names),
         loop(own_loop),
         client(loop, server),
         channels(loop, client),
+        memory(client, is_first_loop),
         random(random_seed()),
         ids(random()),
         loop_id(make_token()) {}
@@ -39,6 +42,7 @@ struct RedisContext {
   Loop& loop;
   redis::Client client;
   redis::Channels channels;
+  RedisMemory memory;
   std::mt19937_64 random;
   IdSource ids;
   const std::string loop_id;

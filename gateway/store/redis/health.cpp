@@ -1,5 +1,7 @@
 #include "gateway/store/redis/health.hpp"
 
+#include <set>
+
 #include "core/store_errors.hpp"
 #include "gateway/app/log.hpp"
 
@@ -91,20 +93,8 @@ void RedisHealth::check_primaries(const Join& join) {
   for (std::size_t i = 0; i < most_tries && probed.size() < std::max<std::size_t>(context_.client.primary_count(), 1);
        ++i) {
     const std::string key = context_.layout.probe(i);
-    const redis::Node* primary = context_.client.primary_of(key);
-    if (!probed.insert(primary).second) continue;
-    context_.call("probe", key, join.step());
-    if (primary && loop_ == 0 && inspected_.insert(primary).second) warn_of_eviction(key, *primary);
+    if (probed.insert(context_.client.primary_of(key)).second) context_.call("probe", key, join.step());
   }
-}
-
-void RedisHealth::warn_of_eviction(const std::string& key, const redis::Node& primary) {
-  context_.client.call(key, Command("INFO", "memory"), [&primary](const Result<Reply>& info) {
-    const auto says = [&info](std::string_view line) { return info->text().find(line) != std::string_view::npos; };
-    if (!info || says("\nmaxmemory:0\r") || says("\nmaxmemory_policy:noeviction\r")) return;
-    log::warn("Redis at {} may evict keys, and so lose messages; set maxmemory-policy noeviction",
-              primary.address.text());
-  });
 }
 
 void RedisHealth::conclude(std::optional<Error> error) {

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <mutex>
-#include <set>
 
 #include "gateway/store/join.hpp"
 #include "gateway/store/redis/wakes.hpp"
@@ -42,7 +41,6 @@ class RedisHealth {
  private:
   void check_format(const Join& join);
   void check_primaries(const Join& join);
-  void warn_of_eviction(const std::string& key, const redis::Node& primary);
   void conclude(std::optional<Error> error);
 
   RedisContext& context_;
@@ -53,7 +51,6 @@ class RedisHealth {
   Instant next_check_;
   Instant started_ = instant_now();
   std::optional<Error> wrong_format_;
-  std::set<const redis::Node*> inspected_;
 };
 
 }  // namespace ramen

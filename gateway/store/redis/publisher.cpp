@@ -55,6 +55,8 @@ class RedisPublisher::Round : public std::enable_shared_from_this<Round> {
     Done<std::vector<MessageId>> done;
     std::vector<MessageId> ids = {};
     std::optional<Error> error = {};
+    std::size_t bytes = 0;             ///< Of all the copies that it would make.
+    Priority lowest = Priority::high;  ///< Of its messages that may be refused for want of room.
   };
 
   struct Item {
@@ -124,12 +126,28 @@ class RedisPublisher::Round : public std::enable_shared_from_this<Round> {
     context_.call("subscribers", context_.layout.topic(topic), on_page, cursor);
   }
 
-  void choose_recipients() {
+  /// Fails the requests whose audience is not known, or has no room. Events and chat tell of what has happened already.
+  void admit() {
     for (const Item& item : items_) {
-      for (const auto held : covering_topics(item.publication.message->topic())) {
-        if (const auto& error = audiences_.find(held)->second.error) fail(item, *error);
+      const Message& message = *item.publication.message;
+      std::size_t copies = item.publication.users.size();
+      for (const auto held : covering_topics(message.topic())) {
+        const Audience& audience = audiences_.find(held)->second;
+        if (audience.error) fail(item, *audience.error);
+        copies += audience.users.size();
       }
+      if (item.is_completed) continue;
+      Request& request = requests_[item.request];
+      request.bytes += copies * message.footprint();
+      if (item.origin == Origin::request) request.lowest = std::max(request.lowest, message.priority);
     }
+    for (Request& request : requests_) {
+      if (!request.error) request.error = context_.memory.admit(request.lowest, request.bytes);
+    }
+  }
+
+  void choose_recipients() {
+    admit();
     for (Item& item : items_) {
       if (item.is_completed || requests_[item.request].error) continue;
       const auto add = [&](std::string_view user) {

@@ -29,7 +29,7 @@ class RedisStore final : public Store {
   RedisStore(const Settings& settings, const RedisLayout& layout, const redis::Server& server, RedisFindings& findings,
              std::size_t index, Loop& loop, RoomListener& rooms)
       : index_(index),
-        context_(settings, layout, server, loop),
+        context_(settings, layout, server, loop, index == 0),
         wakes_(context_,
                {[this](auto serial, auto cause) { feeds_.wake(serial, cause); }, [this] { feeds_.wake_all(); }}),
         users_(context_, wakes_,
@@ -120,6 +120,7 @@ class RedisStore final : public Store {
     const Instant now = instant_now();
     context_.channels.tick(now);
     wakes_.tick();
+    context_.memory.tick(now);
     health_.tick(now);
     feeds_.tick();
     chat_.tick(now);

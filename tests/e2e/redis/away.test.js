@@ -173,7 +173,7 @@ test("a full Redis refuses messages, and still lets devices take and acknowledge
   const { client } = await serveOn(redis);
   const id = await client.publish({ user, data: 1 });
   await redis.command("CONFIG", "SET", "maxmemory", 1);
-  assertError(await client.tryPublish({ user, data: 2 }), 503, /OOM/);
+  assertError(await client.tryPublish({ user, priority: "high", data: 2 }), 503, /OOM/);
   await untilReadiness(client, 503);
   assert.deepEqual(await (await client.connect(sse, { user })).next(), { seq: 1, id, data: 1 });
   assert.equal(await client.ack({ user }, 1), 0);

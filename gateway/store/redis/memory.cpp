@@ -1,0 +1,77 @@
+#include "gateway/store/redis/memory.hpp"
+
+#include "core/shares.hpp"
+#include "core/store_errors.hpp"
+#include "gateway/app/log.hpp"
+#include "gateway/store/join.hpp"
+
+namespace ramen {
+namespace {
+
+/// The value on the line `name:value` of an answer to `INFO`.
+std::string_view info_field(std::string_view info, std::string_view name) {
+  for (const auto line : split(info, '\n')) {
+    if (line.starts_with(name) && line.substr(name.size()).starts_with(':'))
+      return trimmed(line.substr(name.size() + 1));
+  }
+  return {};
+}
+
+}  // namespace
+
+std::optional<Error> RedisMemory::admit(Priority priority, std::size_t bytes) {
+  const std::size_t sent = sent_ + bytes / std::max<std::size_t>(client_.primary_count(), 1);
+  bool is_stale = false;
+  for (const auto& [used, all] : readings_) {
+    const std::size_t most = stored_bytes_for(priority, all);
+    if (priority != Priority::high && used + sent > most) {
+      return Error(Status::unavailable, std::string(store_full_code),
+                   "Redis would hold over {} bytes, the most at {} priority (its maxmemory)", most, name_of(priority));
+    }
+    is_stale = is_stale || sent > all / 100;
+  }
+  // Before these bytes are counted, since Redis will answer before it has them.
+  if (is_stale) measure();
+  sent_ = sent;
+  return std::nullopt;
+}
+
+void RedisMemory::tick(Instant now) {
+  if (now >= next_measure_) measure();
+}
+
+void RedisMemory::measure() {
+  if (std::exchange(is_measuring_, true)) return;
+  const auto readings = std::make_shared<std::vector<Reading>>();
+  const Join join([this, readings, seen = sent_](const auto&) {
+    readings_ = std::move(*readings);
+    sent_ -= seen;
+    is_measuring_ = false;
+    next_measure_ = instant_now() + std::chrono::milliseconds(500);
+  });
+  for (const auto slot : client_.slot_of_each_primary()) {
+    join.add();
+    client_.call(slot, redis::Command("INFO", "memory"), [this, readings, join](const Result<redis::Reply>& info) {
+      if (const auto reading = info ? read(info->text()) : std::nullopt) readings->push_back(*reading);
+      join.finish();
+    });
+  }
+  join.finish();
+}
+
+std::optional<RedisMemory::Reading> RedisMemory::read(std::string_view info) {
+  const auto number = [info](std::string_view name) { return parse_unsigned(info_field(info, name)).value_or(0); };
+  const std::size_t most = number("maxmemory");
+  if (most == 0) return std::nullopt;
+  if (info_field(info, "maxmemory_policy") == "noeviction") {
+    const std::size_t used = number("used_memory");
+    return Reading{used - std::min(used, number("mem_not_counted_for_evict")), most};
+  }
+  if (warns_ && warned_of_.insert(client_.answering()).second) {
+    log::warn("Redis at {} may evict keys, and so lose messages; set maxmemory-policy noeviction",
+              client_.answering()->address.text());
+  }
+  return std::nullopt;
+}
+
+}  // namespace ramen
