@@ -20,7 +20,8 @@ void Mailbox::push(MessageRef message, Time now, const Limits& limits, Observer&
     }
   }
   append({std::move(message), 0});
-  if (size_ > limits.mailbox_messages || bytes_ > limits.mailbox_bytes) make_room(now, limits, observer);
+  if (size_ > limits.mailbox_messages || bytes_ > limits.mailbox_bytes)
+    shrink_to(limits.mailbox_messages, limits.mailbox_bytes, now, observer);
 }
 
 /// False, with no change, if the message that is held under `scope` is the newer one after all.
@@ -45,10 +46,10 @@ void Mailbox::replace_waiting(const Message& newer, std::string_view device, std
   }
 }
 
-void Mailbox::make_room(Time now, const Limits& limits, Observer& observer) {
+void Mailbox::shrink_to(std::size_t messages, std::size_t bytes, Time now, Observer& observer) {
   expire(now, observer);
   bool offered = !open_;
-  while (size_ > limits.mailbox_messages || bytes_ > limits.mailbox_bytes) {
+  while (size_ > messages || bytes_ > bytes) {
     Lane& lane = *std::find_if(lanes_.rbegin(), lanes_.rend(), [](const Lane& each) { return each.live > 0; });
     const bool sent = lane.head < lane.cursor;
     if (!sent && !std::exchange(offered, true)) {
@@ -245,6 +246,7 @@ void Mailbox::tidy() {
   for (Lane& lane : lanes_) {
     if (lane.entries.size() > std::size_t{2} * lane.live) compact(lane);
   }
+  if (by_dedup_key_ && by_dedup_key_->bucket_count() > 4 * by_dedup_key_->size() + 16) by_dedup_key_->rehash(0);
   if (size_ == 0) {
     by_dedup_key_.reset();
     next_expiry_ = never;

@@ -56,9 +56,21 @@ class Mailbox {
 
   explicit Mailbox(Owner owner = Owner::device) : owner_(owner) {}
 
+  /// Roughly the memory that holding `message` adds to a mailbox: its entry, and a copy of its key in the dedup index.
+  static std::size_t footprint_of(const Message& message) {
+    constexpr std::size_t entry_bytes = 24;
+    constexpr std::size_t index_bytes = 112;
+    if (message.dedup_key().empty()) return entry_bytes;
+    return entry_bytes + index_bytes + message.topic().size() + message.device().size() + message.app().size() +
+           message.dedup_key().size();
+  }
+
   /// Queues a message, in place of any with its dedup key, and drops what no longer fits. One that a newer message has
   /// overtaken leaves at once, as replaced.
   void push(MessageRef message, Time now, const Limits& limits, Observer& observer);
+
+  /// Drops messages as an overflow does, until it is within both bounds.
+  void shrink_to(std::size_t messages, std::size_t bytes, Time now, Observer& observer);
 
   /// Of the messages that wait for a device, removes those that `newer` replaces for this one.
   void replace_waiting(const Message& newer, std::string_view device, std::string_view app, Time now,
@@ -86,6 +98,7 @@ class Mailbox {
   Gap gap() const { return gap_.reason; }
 
   std::size_t size() const { return size_; }
+  std::size_t bytes() const { return bytes_; }
   Seq last_seq() const { return last_seq_; }
 
   /// No message expires before this.
@@ -135,7 +148,6 @@ class Mailbox {
   void append(Entry entry);
   MessageRef unlink(Lane& lane, std::uint32_t index);
   void remove(Lane& lane, std::uint32_t index, Fate fate, Observer& observer);
-  void make_room(Time now, const Limits& limits, Observer& observer);
   void tidy();
   void compact(Lane& lane);
   Seq number(Seq had);

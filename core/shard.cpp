@@ -42,7 +42,12 @@ void Shard::fan_out(std::span<const MessageRef> messages, Time now) {
     for (const MessageRef& notice : messages) pass_on_loss(notice, now);
     return;
   }
-  index_.match(messages.front()->topic(), [&](Device& device) { enqueue(*device.user, &device, messages, now); });
+  // A replay holds the whole log at once, which says nothing of how full the store was.
+  const bool is_scarce = !restoring_ && quotas_.stored_bytes.used() > scarce_stored_bytes(limits_);
+  index_.match(messages.front()->topic(), [&](Device& device) {
+    if (is_scarce) hold_to_share(*device.user, now);
+    enqueue(*device.user, &device, messages, now);
+  });
 }
 
 /// Null if none of the recipients can be here.
@@ -80,7 +85,7 @@ void Shard::enqueue(User& user, Device* device, std::span<const MessageRef> mess
   Witness witness(*this, user, device, now);
   bool is_urgent = false;
   for (const MessageRef& message : messages) {
-    ++stats_.pending;
+    count_entry(*message);
     mailbox.push(message, now, limits, witness);
     stats_.depth.record(mailbox.size());
     if (message->expires_at < user.due) schedule(user, message->expires_at);
@@ -134,7 +139,7 @@ void Shard::claim_waiting(Device& device, Seq handled, Time now) {
     messages.push_back(std::move(message));
   }
   std::ranges::sort(messages, {}, [](const MessageRef& message) { return message->position; });
-  stats_.pending -= messages.size();
+  for (const MessageRef& message : messages) uncount_entry(*message);
   enqueue(user, &device, messages, now);
   mark_unsaved(device);
 }
@@ -245,8 +250,7 @@ void Shard::mark_unsaved(Device& device) {
 
 /// A message is charged once, wherever it is; each mailbox that holds it adds a little.
 void Shard::update_charges() {
-  constexpr std::size_t bytes_per_entry = 24;
-  entry_bytes_.resize(stats_.pending * bytes_per_entry + waiting_mailboxes_ * (sizeof(Mailbox) + 2 * sizeof(User)));
+  entry_bytes_.resize(mailbox_bytes_ + waiting_mailboxes_ * (sizeof(Mailbox) + 2 * sizeof(User)));
   subscription_bytes_.resize(topic_bytes_ + index_.footprint());
 }
 

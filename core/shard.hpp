@@ -124,11 +124,14 @@ class Shard {
   void schedule(User& user, Time due);
   void mark_dirty(User& user);
   void mark_unsaved(Device& device);
+  void count_entry(const Message& message);
+  void uncount_entry(const Message& message);
   void update_charges();
   void detach(Device& device, CloseReason reason);
 
   // shard_topics.cpp
   void check_room_for(const DeviceKey& key, const TopicSet& topics);
+  void hold_to_share(User& user, Time now);
   void set_topics(Device& device, TopicSet topics);
   void apply_topics(Device& device, const ConnectRequest& request, Time now);
   void pass_on_loss(const MessageRef& notice, Time now);
@@ -150,7 +153,8 @@ class Shard {
   Position position_ = 0;                               ///< Of the last message delivered.
   std::uint64_t stamp_ = 0;                             ///< Of the last change that must be saved.
   std::size_t waiting_mailboxes_ = 0;
-  std::size_t topic_bytes_ = 0;  ///< Of the devices' own copies.
+  std::size_t mailbox_bytes_ = 0;  ///< Of the entries, without their messages.
+  std::size_t topic_bytes_ = 0;    ///< Of the devices' own copies.
   Charge entry_bytes_;
   Charge subscription_bytes_;
   Charge device_count_;

@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "core/shard.hpp"
+#include "core/shard_witness.hpp"
 
 namespace ramen {
 
@@ -56,21 +56,24 @@ void Shard::restore(std::vector<UserState> states, std::span<const Publication> 
     return held[static_cast<std::size_t>(found - positions.begin())];
   };
 
+  const auto restore_mailbox = [&](Mailbox& mailbox, const MailboxState& state) {
+    mailbox.restore(state, find_message);
+    mailbox.for_each([this](const Message& message, Seq, bool) { count_entry(message); });
+  };
+
   std::vector<Device*> subscribers;
   for (UserState& state : states) {
     User& user = make_user(state.name);
     user.restored_as_of = state.as_of;
     user.keep_until = state.keep_until;
     if (!state.waiting.items.empty() || state.waiting.gap != Gap::none) {
-      make_waiting(user).restore(state.waiting, find_message);
-      stats_.pending += user.waiting->size();
+      restore_mailbox(make_waiting(user), state.waiting);
     }
     for (auto& saved : state.devices) {
       Device& device = add_device(user);
       device.profile = std::move(saved.profile);
-      device.mailbox.restore(saved.mailbox, find_message);
+      restore_mailbox(device.mailbox, saved.mailbox);
       device.reserved_seq = saved.mailbox.last_seq + seq_block;
-      stats_.pending += device.mailbox.size();
       count_event_subscriber(device.profile.topics, true);
       topic_bytes_ += device.profile.topics.footprint();
       if (saved.online) disconnect(device, now, CloseReason::vanished);

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <unordered_set>
 
 #include "core/shard_witness.hpp"
@@ -75,17 +76,46 @@ void Shard::check_room_for(const DeviceKey& key, const TopicSet& topics) {
   };
 
   const std::size_t cost = cost_with(topics);
-  const bool passes_share = cost > user_subscription_bytes(limits_);
-  const bool passes_all = quotas_.subscription_bytes.used() >= all_subscription_bytes(limits_);
-  if ((!passes_share && !passes_all) || (changed && cost <= cost_with(changed->profile.topics))) return;
-  if (passes_share) {
+  const std::size_t old_cost = cost_with(changed ? changed->profile.topics : TopicSet());
+  if (cost <= old_cost) return;
+  if (cost > user_subscription_bytes(limits_)) {
     throw Error(
         Status::invalid, "too_many_subscriptions",
         "this user's subscriptions would take {} bytes; the most is {} (8 MiB, or an eighth of --max-stored-bytes)",
         cost, user_subscription_bytes(limits_));
   }
-  throw Error(Status::unavailable, std::string(store_full_code),
-              "subscriptions have filled {} bytes, half of --max-stored-bytes", all_subscription_bytes(limits_));
+  if (quotas_.subscription_bytes.used() >= all_subscription_bytes(limits_)) {
+    throw Error(Status::unavailable, std::string(store_full_code),
+                "subscriptions have filled {} bytes, half of --max-stored-bytes", all_subscription_bytes(limits_));
+  }
+  const std::size_t most = stored_bytes_for_subscriptions(cost, limits_);
+  if (quotas_.stored_bytes.used() + (cost - old_cost) > most) {
+    throw Error(Status::unavailable, std::string(store_full_code),
+                "this user's subscriptions would take the store past {} bytes (--max-stored-bytes)", most);
+  }
+}
+
+/// Anyone may subscribe and never acknowledge, and so make the store keep what it would have let go. It comes before a
+/// burst is queued, so a device that keeps up loses nothing by it.
+void Shard::hold_to_share(User& user, Time now) {
+  std::size_t bytes = 0;
+  for (const auto& device : user.devices) bytes += device->mailbox.bytes();
+  const std::size_t share = user_mailbox_bytes(limits_);
+  if (user.is_queue || bytes <= share) return;
+
+  // From the smallest up, each keeps an equal part of what is left, so only the largest lose anything.
+  std::vector<Device*> devices;
+  devices.reserve(user.devices.size());
+  for (const auto& device : user.devices) devices.push_back(device.get());
+  std::ranges::sort(devices, {}, [](const Device* device) { return device->mailbox.bytes(); });
+  for (std::size_t left = share, count = devices.size(); Device * device : devices) {
+    if (const std::size_t part = left / count--; device->mailbox.bytes() > part) {
+      Witness witness(*this, *device, now);
+      device->mailbox.shrink_to(limits_.mailbox_messages, part, now, witness);
+      if (device->receiver) device->receiver->on_ready(false);
+    }
+    left -= device->mailbox.bytes();
+  }
 }
 
 void Shard::pass_on_loss(const MessageRef& notice, Time now) {

@@ -4,6 +4,16 @@
 
 namespace ramen {
 
+inline void Shard::count_entry(const Message& message) {
+  ++stats_.pending;
+  mailbox_bytes_ += Mailbox::footprint_of(message);
+}
+
+inline void Shard::uncount_entry(const Message& message) {
+  --stats_.pending;
+  mailbox_bytes_ -= Mailbox::footprint_of(message);
+}
+
 /// Does the bookkeeping for what happens in one mailbox: a device's, or else the user's waiting one.
 class Shard::Witness final : public Mailbox::Observer {
  public:
@@ -13,7 +23,7 @@ class Shard::Witness final : public Mailbox::Observer {
 
   void on_leave(const Message& message, Fate fate, bool ever_sent) override {
     shard_.mark_dirty(user_);
-    --shard_.stats_.pending;
+    shard_.uncount_entry(message);
     if (message.receipt) shard_.report_fate(user_, device_, message, fate);
     if (user_.is_queue) return;
     ++shard_.stats_.by_fate[static_cast<std::size_t>(fate)];

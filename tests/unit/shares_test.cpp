@@ -86,5 +86,56 @@ TEST_CASE_FIXTURE(ShardFixture, "subscriptions: they count as stored bytes, with
   CHECK(quotas.stored_bytes.used() == 0);
 }
 
+TEST_CASE_FIXTURE(ShardFixture, "subscriptions: many stop where low messages do, and a few leave room for high ones") {
+  limits.stored_bytes = 8 * mib;
+  int serial = 0;
+  const auto subscribe = [&](const std::string& user) {
+    const std::string topic = fmt::format("{}-{}", ++serial, std::string(200, 'x'));
+    return refusal([&] { change({user, {}}, TopicChange::Kind::add, topic); });
+  };
+  const Charge messages(quotas.stored_bytes, 7 * mib);
+  while (subscribe("alice") == "accepted") continue;
+  CHECK(subscribe("alice").starts_with("503 store_full"));
+  CHECK(quotas.subscription_bytes.used() > 60 * kib);
+  CHECK(quotas.subscription_bytes.used() <= 64 * kib);
+
+  while (subscribe(std::to_string(serial)) == "accepted") continue;
+  CHECK(quotas.stored_bytes.used() > limits.stored_bytes / 100 * 94);
+  CHECK(quotas.stored_bytes.used() <= limits.stored_bytes / 20 * 19 + 20);
+  request.topics = topic_set({"fewer"});
+  CHECK(refusal([this] { connect(alices("default")).disconnect(); }) == "accepted");
+}
+
+TEST_CASE_FIXTURE(ShardFixture, "mailboxes: each one's copy of a dedup key is charged, until the message leaves") {
+  for (const char* device : {"phone", "tab"}) change(alices(device), TopicChange::Kind::add, "orders");
+  const std::size_t before = quotas.stored_bytes.used();
+  for (int i = 0; i < 2; ++i) publish({.label = "status", .topic = "orders", .dedup_key = std::string(200, 'k')});
+  CHECK(quotas.stored_bytes.used() - before > 2 * 200);
+  CHECK(quotas.stored_bytes.used() - before < 4 * 200);
+  pass(default_ttl);
+  CHECK(quotas.stored_bytes.used() == before);
+}
+
+TEST_CASE_FIXTURE(ShardFixture,
+                  "mailboxes: in a store that is half full, a subscriber's largest give way, with a gap") {
+  limits.stored_bytes = 400 * kib;
+  for (const char* name : {"a", "b", "quiet"}) change(alices(name), TopicChange::Kind::add, name);
+  const auto publish_to = [this](const char* topic) { publish({.label = std::string(10 * kib, 'x'), .topic = topic}); };
+  const auto pending = [this] {
+    std::string counts;
+    for (const auto& device : report().devices) append_word(counts, std::to_string(device.pending_count));
+    return counts;
+  };
+  for (int i = 0; i < 2; ++i) publish_to("quiet");
+  for (int i = 0; i < 20; ++i) publish_to(i % 2 == 0 ? "a" : "b");
+  CHECK(pending() == "10 10 2");
+
+  const Charge messages(quotas.stored_bytes, 200 * kib);
+  publish_to("a");
+  CHECK(pending() == "5 4 2");
+  CHECK(connect(alices("b")).take_all().starts_with("1:gap/overflow 2:x"));
+  CHECK(connect(alices("quiet")).take_all().starts_with("1:x"));
+}
+
 }  // namespace
 }  // namespace ramen::test

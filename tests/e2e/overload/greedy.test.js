@@ -76,6 +76,45 @@ test("a user's subscriptions have a share, which connecting cannot get round", a
   assertPeakWithin(context, gateway, mostBytes);
 });
 
+test("subscriptions do not take the room that is kept for high priority", async () => {
+  const { as, backend } = await serveLimited();
+  const data = "x".repeat(100 * KiB);
+  for (let i = 0; (await backend.tryPublish({ user: `away${i}`, data })).status === 202; i++);
+  let answer;
+  for (let i = 0; !answer || answer.status === 200; i++) {
+    answer = await as("greedy").trySubscriptions("PUT", { device: `d${i % 30}` }, longTopic(i));
+  }
+  assertError(answer, 503, /max-stored-bytes/);
+  const driver = await as("driver").connect(sse, { topic: "offers" });
+  const id = await backend.publish({ topic: "offers", priority: "high", data });
+  assert.equal((await driver.next()).id, id);
+});
+
+test("a subscriber that never acknowledges gets a gap, and does not fill the store", async () => {
+  const { as, backend, assertOthersAreServed } = await serveLimited();
+  const devices = ["a", "b", "c"];
+  for (const device of devices) await as("greedy").subscriptions("PUT", { device }, `feed/${device}`);
+  for (const i of range(240)) {
+    const message = { topic: `feed/${devices[i % 3]}`, data: "x".repeat(200 * KiB) };
+    await until("room", async () => (await backend.tryPublish(message)).status === 202);
+  }
+  await assertOthersAreServed();
+  const { event, reason } = await (await as("greedy").connect(sse, { device: "a" })).next();
+  assert.deepEqual([event, reason], ["gap", "overflow"]);
+});
+
+test("messages with dedup keys for 400 offline subscribers", async (context) => {
+  const { gateway, backend } = await serveLimited();
+  for (const i of range(400)) await backend.subscriptions("PUT", { user: `user${i}` }, "orders/eu/status");
+  const status = (i) => ({ topic: "orders/eu/status", data: 1, dedup: `order-${i}`.padEnd(42, "x") });
+  let answer;
+  for (let i = 0; i < 4000 && answer?.status !== 503; i += 50) {
+    answer = await backend.tryPublish(range(50).map((each) => status(i + each)));
+  }
+  assertError(answer, 503, /max-stored-bytes/);
+  assertPeakWithin(context, gateway, mostBytes);
+});
+
 for (const store of ["ramen.db", "Redis"]) {
   test(`${store}: 40 unread pages of history, and 40 chat sockets that read nothing`, async (context) => {
     const flags = store === "Redis" ? ["--store", (await Redis.start()).url] : [];
