@@ -39,18 +39,22 @@ void RpcHandler::wake() {
   if (!std::exchange(is_awake_, true)) worker_.loop.post(lifetime_.guard([this] { turn(); }));
 }
 
-void RpcHandler::turn() {
-  if (!rpc_) return;
-  is_awake_ = false;
-  rpc_->rearm();
+void RpcHandler::guarded(const std::function<void()>& step) {
   try {
-    if (!has_ended_) rpc_->state().is_broken ? finish({RpcStatus::Code::cancelled}) : work();
+    step();
   } catch (const Error& error) {
     fail(error);
   } catch (const std::exception& cause) {
     log::unexpected(cause);
     fail(internal_error());
   }
+}
+
+void RpcHandler::turn() {
+  if (!rpc_) return;
+  is_awake_ = false;
+  rpc_->rearm();
+  if (!has_ended_) guarded([this] { rpc_->state().is_broken ? finish({RpcStatus::Code::cancelled}) : work(); });
   if (!rpc_) return;
   rpc_->flush();
   if (rpc_->state().is_done) release();

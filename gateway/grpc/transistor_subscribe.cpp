@@ -79,7 +79,9 @@ class TransistorSubscriber final : public RpcHandler, Receiver {
   }
 
   void on_ready(bool /*urgent*/) override { wake(); }
-  void on_full() override { fill(); }
+  void on_full() override {
+    guarded([this] { fill(); });
+  }
   void on_detached(CloseReason reason) override { end(reason); }
 
   DeviceKey key_;

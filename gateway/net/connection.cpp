@@ -152,13 +152,15 @@ void Connection::spill() {
   constexpr std::size_t most_bytes = mib;
   if (state_ != State::open) return;
   if (blocked_ && instant_now() - last_progress_ > moment) return;
-  for (bool more = true; more && state_ == State::open && unsent_bytes() < most_bytes && account_->has_room(0);) {
-    std::string out;
-    more = fill(out);
-    queue(out);
-    // The peer may have made room since the loop last looked.
-    write_unsent();
-  }
+  guarded([this] {
+    for (bool more = true; more && state_ == State::open && unsent_bytes() < most_bytes && account_->has_room(0);) {
+      std::string out;
+      more = fill(out);
+      queue(out);
+      // The peer may have made room since the loop last looked.
+      write_unsent();
+    }
+  });
   wake(true);
 }
 

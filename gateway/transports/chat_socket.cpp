@@ -52,8 +52,8 @@ class ChatSocket final : public WebSocketStream, Rooms::Member {
     if (fetching_) {
       heard_ = std::max(heard_, index);
     } else if (index == sent_ + 1 && !frame.empty() && has_room_for(frame)) {
-      sent_ = index;
       send(frame);
+      sent_ = index;
     } else if (index > sent_) {
       behind_ = true;
       wake(true);

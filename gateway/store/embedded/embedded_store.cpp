@@ -182,7 +182,8 @@ void EmbeddedStore::catch_up() noexcept {  // NOLINT(bugprone-exception-escape)
       if (options_.index == 0 && !is_for_queue(publication)) ++published_;
     }
     shard_.deliver(notice.batch->publications, now);
-    for (const auto& [room, message] : notice.batch->chat) rooms_.on_chat(room, message);
+    // A member that misses one of these finds it in the history when the next comes.
+    for (const auto& posted : notice.batch->chat) log::contain([&] { rooms_.on_chat(posted.first, posted.second); });
   }
 }
 

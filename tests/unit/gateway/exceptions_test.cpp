@@ -9,6 +9,14 @@
 namespace ramen::test {
 namespace {
 
+std::pair<Socket, Descriptor> socket_pair() {
+  std::array<int, 2> ends{};
+  REQUIRE(::socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK, 0, ends.data()) == 0);
+  Socket socket;
+  socket.fd = Descriptor(ends[0]);
+  return {std::move(socket), Descriptor(ends[1])};
+}
+
 /// Sends back what it is sent, except that it throws at "!".
 class Echo final : public Connection {
  public:
@@ -28,13 +36,10 @@ TEST_CASE("connection: a handler that throws closes its own connection, and no o
   Budget budget(mib, 10, 10);
   ConnectionSet connections(loop, budget, std::chrono::minutes(1));
   const auto connect_and_send = [&](std::string_view text) {
-    std::array<int, 2> ends{};
-    REQUIRE(::socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK, 0, ends.data()) == 0);
-    Socket socket;
-    socket.fd = Descriptor(ends[0]);
+    auto [socket, peer] = socket_pair();
     connections.make<Echo>(connections, std::move(socket), budget.strangers());
-    REQUIRE(::send(ends[1], text.data(), text.size(), 0) == std::ssize(text));
-    return Descriptor(ends[1]);
+    REQUIRE(::send(peer.get(), text.data(), text.size(), 0) == std::ssize(text));
+    return std::move(peer);
   };
   const Descriptor thrower = connect_and_send("!");
   const Descriptor other = connect_and_send("hello");
@@ -50,6 +55,28 @@ TEST_CASE("connection: a handler that throws closes its own connection, and no o
   loop.run();
   CHECK(waiting_at(thrower) == 0);
   CHECK(waiting_at(other) == 5);
+}
+
+TEST_CASE("connection: one that throws while a full mailbox is emptied into it closes, and the store goes on") {
+  class Failing final : public Connection {
+   public:
+    using Connection::Connection;
+    using Connection::is_open;
+    using Connection::spill;
+    void on_drain() override {}
+
+   private:
+    void on_data(std::string_view /*bytes*/) override {}
+    void on_due() override {}
+    bool fill(std::string& /*out*/) override { throw std::bad_alloc(); }
+  };
+  Loop loop;
+  Budget budget(mib, 10, 10);
+  ConnectionSet connections(loop, budget, std::chrono::minutes(1));
+  auto [socket, peer] = socket_pair();
+  auto& connection = connections.make<Failing>(connections, std::move(socket), budget.strangers());
+  CHECK_NOTHROW(connection.spill());
+  CHECK_FALSE(connection.is_open());
 }
 
 TEST_CASE("loop: a task that throws stops neither the tasks after it nor a repeating timer") {
