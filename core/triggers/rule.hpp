@@ -60,7 +60,7 @@ struct Rule {
   std::optional<UrlTemplate> url;  ///< Of `fetch` or `webhook`.
   bool is_webhook = false;
   std::vector<std::pair<std::string, Template>> headers;
-  std::string secret;
+  std::string secret;  ///< Empty for the gateway's, which a reload may change while the rule stays.
   Duration timeout = std::chrono::seconds(5);
   std::size_t concurrency = 16;
 

@@ -44,6 +44,8 @@ std::string parse_secret(std::string_view text, std::size_t least_bytes) {
     throw std::runtime_error("is not one line of printable ASCII; a file must be saved as ASCII or UTF-8");
   }
   if (text.starts_with('"') || text.starts_with('\'')) throw std::runtime_error("is in quotes; leave them out");
+  if (text.starts_with("-n "))
+    throw std::runtime_error("starts with -n, which an echo has printed; write it with printf");
   if (text.size() < least_bytes) {
     throw std::runtime_error(
         fmt::format("is too short: it must have {} bytes or more; `openssl rand -hex 32` makes one", least_bytes));

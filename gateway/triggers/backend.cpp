@@ -16,7 +16,7 @@ std::string header_text(std::string_view text) {
   return percent_encode(text, R"(!"#$&'()*+,/:;<=>?@[\]^`{|})");
 }
 
-HttpCall make_call(const Action& action, const Rule& rule, const Plan& plan, const Limits& limits) {
+HttpCall make_call(const Action& action, const Rule& rule, const Plan& plan, const Settings& settings) {
   const Firing& firing = *action.firing;
   HttpCall call{plan.url, plan.headers};
   call.timeout = std::chrono::ceil<std::chrono::milliseconds>(rule.timeout);
@@ -26,7 +26,7 @@ HttpCall make_call(const Action& action, const Rule& rule, const Plan& plan, con
   add("Trigger", rule.name);
   add("Event", firing.event_id);
   if (!rule.is_webhook) {
-    call.max_answer_bytes = limits.payload_bytes;
+    call.max_answer_bytes = settings.limits.payload_bytes;
     add("User", action.user());
     add("Device", action.device);
     add("App", action.app);
@@ -38,9 +38,10 @@ HttpCall make_call(const Action& action, const Rule& rule, const Plan& plan, con
 
   call.body = firing.event;
   call.headers.emplace_back("Content-Type: application/json");
-  if (rule.secret.empty()) return call;
+  const std::string secret = rule.secret.empty() ? settings.webhook_secret.get() : rule.secret;
+  if (secret.empty()) return call;
   const auto timestamp = std::to_string(time_now().time_since_epoch() / std::chrono::seconds(1));
-  const std::string digest = hmac_sha256(rule.secret, timestamp + '.' + firing.event);
+  const std::string digest = hmac_sha256(secret, timestamp + '.' + firing.event);
   add("Timestamp", timestamp);
   add("Signature",
       fmt::format("sha256={:02x}", fmt::join(std::vector<unsigned char>(digest.begin(), digest.end()), "")));
@@ -48,17 +49,17 @@ HttpCall make_call(const Action& action, const Rule& rule, const Plan& plan, con
 }
 
 /// By the `latest` rule if that can make this call, so that a reload which mends a URL or a key saves the event.
-HttpCall make_call(const Action& action, const Rule& latest, const Limits& limits) {
+HttpCall make_call(const Action& action, const Rule& latest, const Settings& settings) {
   const Firing& firing = *action.firing;
   if (&latest != firing.rule.get() && latest.url && latest.is_webhook == firing.rule->is_webhook) {
     try {
-      const Plan plan = make_plan(latest, read_event_fields(firing.event, latest.paths()), limits);
-      return make_call(action, latest, plan, limits);
+      const Plan plan = make_plan(latest, read_event_fields(firing.event, latest.paths()), settings.limits);
+      return make_call(action, latest, plan, settings);
     } catch (const Error& error) {
       log::debug("trigger {} calls as it did before the reload: {}", excerpt(latest.name), error.message);
     }
   }
-  return make_call(action, *firing.rule, firing.plan, limits);
+  return make_call(action, *firing.rule, firing.plan, settings);
 }
 
 }  // namespace
@@ -91,7 +92,7 @@ void Backend::start_jobs() {
       continue;
     }
     ++running_;
-    HttpCall call = make_call(*job.action, *rule_, context_.worker.settings.limits);
+    HttpCall call = make_call(*job.action, *rule_, context_.worker.settings);
     context_.http.call(std::move(call), lifetime_.guard([this, job = std::move(job),
                                                          started = instant_now()](HttpAnswer answer) mutable {
       --running_;

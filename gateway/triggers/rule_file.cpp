@@ -240,7 +240,6 @@ class RuleReader {
     if (rule_.is_webhook) {
       forbid({"fetch", "users", "topic", "device", "app", "type", "priority", "dedup", "receipt", "only_changed"},
              "it is for a push, and this rule has a webhook; write a second rule");
-      if (!has("secret")) rule_.secret = settings_.webhook_secret.get();
     } else {
       forbid({"secret"}, "it goes with webhook");
     }

@@ -26,7 +26,7 @@ void Triggers::set_rules(Rules rules) {
     names.insert(rule->name);
     const auto [runner, is_new] = runners_.try_emplace(rule->name, context_, rule);
     if (!is_new) runner->second.set_rule(rule);
-    if (rule->is_webhook && rule->secret.empty()) {
+    if (rule->is_webhook && rule->secret.empty() && context_.worker.settings.webhook_secret.get().empty()) {
       log::warn("trigger {} has no secret and there is no --webhook-secret, so its webhook is not signed",
                 excerpt(rule->name));
     }

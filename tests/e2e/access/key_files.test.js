@@ -1,5 +1,6 @@
 import assert from "node:assert/strict";
 import { writeFileSync } from "node:fs";
+import { codeBlocks } from "../support/docs.js";
 import { makeFile } from "../support/files.js";
 import { hasGrpc, runGateway } from "../support/gateway.js";
 import { allTransports } from "../support/grpc_stream.js";
@@ -42,11 +43,12 @@ test("a file that holds what nobody can type is refused by its name and line, wi
     ["--api-key-file", Buffer.from(`${first}\r\n`, "utf16le"), /:1: .*ASCII or UTF-8/],
     ["--api-key-file", `# keys\n${first}\u00A0\n`, /:2: .*printable ASCII/],
     ["--api-key-file", `"${first}" \r\n`, /:1: .*quotes/],
-    ["--api-key-file", `-n ${first}\n`, /:1: .*16 bytes/],
+    ["--api-key-file", `-n ${first}\n`, /:1: .*starts with -n/],
     ["--api-key-file", `${second}\n${first} admin\n`, /:2: .*no scope/],
     ["--api-key-file", `${first} publish\n${first} users\n`, /:2: .*other scopes/],
     ["--api-key-file", "\n", / is empty/],
     ["--jwt-secret-file", `${jwtSecret}\n${nextSecret}\n`, /:2: .*one line/],
+    ["--jwt-secret-file", `-n ${jwtSecret}\n`, /:1: .*starts with -n/],
     ["--jwt-secret-file", "secret\n", /:1: .*32 bytes.*openssl rand/],
     ["--webhook-secret-file", Buffer.from(`\uFEFF${first}`, "utf16le"), /:1: .*ASCII or UTF-8/],
     ["--redis-password-file", "# nothing yet\n", / holds only comments/],
@@ -63,6 +65,17 @@ test("a file of only comments does not open the gateway", async () => {
   const { code, stderr } = await runGateway(["check-config", "--api-key-file", makeFile("keys", `#${first}\n`)]);
   assert.equal(code, 2);
   assert.match(stderr, /only comments/);
+});
+
+test("the manual's key file lets no one in until its keys are filled in", async () => {
+  const sample = codeBlocks("access.md", "").find((block) => block.includes("openssl rand"));
+  const { code, stderr } = await runGateway(["check-config", "--api-key-file", makeFile("keys", sample)]);
+  assert.equal(code, 2);
+  assert.match(stderr, /too short/);
+
+  const filled = sample.replace(/^KEY/m, first).replace(/^KEY/m, second);
+  const { client } = await serve(["--api-key-file", makeFile("keys", filled)]);
+  assert.deepEqual([await statusFor(client, first), await statusFor(client, second)], [200, 403]);
 });
 
 test("every secret that is given verifies, and the first signs", async () => {

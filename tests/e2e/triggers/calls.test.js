@@ -1,8 +1,10 @@
 import assert from "node:assert/strict";
 import { createHmac } from "node:crypto";
+import { writeFileSync } from "node:fs";
 import { gzipSync } from "node:zlib";
 import { Backend } from "../support/backend.js";
 import { makeCertificate } from "../support/certificates.js";
+import { makeFile } from "../support/files.js";
 import { test } from "../support/scope.js";
 import { websocket } from "../support/transports.js";
 import { outcomeCount, serveRules, untilOutcomes } from "../support/triggers.js";
@@ -118,6 +120,8 @@ test("a rule's queue is bounded, and says when it overflows", async () => {
     await fire(data);
     await untilOutcomes(client, "trip", { matched: data + 1 });
   }
+  // An event counts as matched before it is in the rule's queue, and leaves the shared one only after.
+  await until("the last event to be queued", async () => (await client.metric("ramen_pending_messages")) === 10);
   backend.handle = (call) => call.answer(204);
   for (const call of await backend.take(10)) call.answer(204);
   await gateway.program.printed("stderr", /trigger "trip" overflowed: .*--queue-messages/);
@@ -211,6 +215,20 @@ test("a webhook posts the event, signed with the rule's secret or else the gatew
     await untilOutcomes(client, topic, { posted: 1, retried: 1 });
   }
   assert.doesNotMatch(gateway.output, /secret/);
+});
+
+test("a new webhook secret takes effect although the trigger file is bad", async () => {
+  const backend = await Backend.start();
+  const secretFile = makeFile("secret", "the old secret");
+  const { client, gateway, file } = await serveRules({ hook: { webhook: backend.url } }, ["--webhook-secret-file", secretFile]);
+  writeFileSync(secretFile, "the new secret");
+  writeFileSync(file, "[[trigger");
+  gateway.program.signal("SIGHUP");
+  await gateway.program.printed("stderr", /the old triggers stay/);
+  await client.publish({ topic: "hook", data: 1 });
+  const { headers, body } = await backend.next();
+  const digest = createHmac("sha256", "the new secret").update(`${headers["x-ramen-timestamp"]}.${body}`).digest("hex");
+  assert.equal(headers["x-ramen-signature"], `sha256=${digest}`);
 });
 
 test("with no secret a webhook is unsigned, and the log says so but never shows the URL", async () => {
