@@ -221,6 +221,7 @@ void Mailbox::append(Entry entry) {
   lane.last_expiry = message.expires_at;
   next_expiry_ = std::min(next_expiry_, message.expires_at);
   bytes_ += message.json().size();
+  footprint_ += message.footprint() + footprint_of(message);
   ++size_;
   ++lane.live;
   lane.entries.push_back(std::move(entry));
@@ -230,6 +231,7 @@ MessageRef Mailbox::unlink(Lane& lane, std::uint32_t index) {
   MessageRef message = std::move(lane.entries[index].message);
   if (dedups(*message)) by_dedup_key_->erase(dedup_scope(*message));
   bytes_ -= message->json().size();
+  footprint_ -= message->footprint() + footprint_of(*message);
   --size_;
   --lane.live;
   while (lane.head < lane.entries.size() && !lane.entries[lane.head].message) ++lane.head;

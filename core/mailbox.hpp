@@ -99,6 +99,9 @@ class Mailbox {
 
   std::size_t size() const { return size_; }
   std::size_t bytes() const { return bytes_; }
+
+  /// What it would take if it alone held its messages.
+  std::size_t footprint() const { return footprint_; }
   Seq last_seq() const { return last_seq_; }
 
   /// No message expires before this.
@@ -163,6 +166,7 @@ class Mailbox {
   std::unique_ptr<RecentKeys> recent_keys_;  ///< Of messages to the user. They are not saved.
   std::size_t size_ = 0;
   std::size_t bytes_ = 0;
+  std::size_t footprint_ = 0;
   Time next_expiry_ = never;
   Seq last_seq_ = 0;     ///< The highest number given.
   Seq last_sent_ = 0;    ///< The highest number sent on the last connection.

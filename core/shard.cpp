@@ -42,11 +42,11 @@ void Shard::fan_out(std::span<const MessageRef> messages, Time now) {
     for (const MessageRef& notice : messages) pass_on_loss(notice, now);
     return;
   }
-  // A replay holds the whole log at once, which says nothing of how full the store was.
-  const bool is_scarce = !restoring_ && quotas_.stored_bytes.used() > scarce_stored_bytes(limits_);
+  const bool is_scarce = is_room_scarce();
   index_.match(messages.front()->topic(), [&](Device& device) {
-    if (is_scarce) hold_to_share(*device.user, now);
     enqueue(*device.user, &device, messages, now);
+    // The sweep looks closer, when a device that keeps up has had time to.
+    if (is_scarce && may_pass_share(*device.user)) schedule(*device.user, now + std::chrono::seconds(1));
   });
 }
 

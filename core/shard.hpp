@@ -131,6 +131,8 @@ class Shard {
 
   // shard_topics.cpp
   void check_room_for(const DeviceKey& key, const TopicSet& topics);
+  bool is_room_scarce() const;
+  bool may_pass_share(const User& user) const;
   void hold_to_share(User& user, Time now);
   void set_topics(Device& device, TopicSet topics);
   void apply_topics(Device& device, const ConnectRequest& request, Time now);

@@ -81,6 +81,7 @@ void Shard::expire(User& user, Time now) {
 
 void Shard::sweep_user(User& user, Time now) {
   expire(user, now);
+  if (is_room_scarce() && may_pass_share(user)) hold_to_share(user, now);
   for (std::size_t i = user.devices.size(); i-- > 0;) {
     if (forget_time(*user.devices[i]) <= now) remove_device(*user.devices[i], now);
   }

@@ -6,6 +6,22 @@
 
 // Devices' subscriptions, and what they may cost.
 namespace ramen {
+namespace {
+
+/// What the store holds for a user's subscriptions: each message once, and its entries.
+std::size_t topic_message_bytes(const User& user) {
+  std::size_t bytes = 0;
+  std::unordered_set<Position> seen;
+  for (const auto& device : user.devices) {
+    device->mailbox.for_each([&](const Message& message, Seq, bool) {
+      if (message.topic().empty()) return;
+      bytes += Mailbox::footprint_of(message) + (seen.insert(message.position).second ? message.footprint() : 0);
+    });
+  }
+  return bytes;
+}
+
+}  // namespace
 
 void Shard::apply_topics(Device& device, const ConnectRequest& request, Time now) {
   TopicSet kept = device.profile.topics;
@@ -95,26 +111,30 @@ void Shard::check_room_for(const DeviceKey& key, const TopicSet& topics) {
   }
 }
 
-/// Anyone may subscribe and never acknowledge, and so make the store keep what it would have let go. It comes before a
-/// burst is queued, so a device that keeps up loses nothing by it.
-void Shard::hold_to_share(User& user, Time now) {
-  std::size_t bytes = 0;
-  for (const auto& device : user.devices) bytes += device->mailbox.bytes();
-  const std::size_t share = user_mailbox_bytes(limits_);
-  if (user.is_queue || bytes <= share) return;
+bool Shard::is_room_scarce() const {
+  return quotas_.stored_bytes.used() > scarce_stored_bytes(limits_);
+}
 
-  // From the smallest up, each keeps an equal part of what is left, so only the largest lose anything.
-  std::vector<Device*> devices;
-  devices.reserve(user.devices.size());
-  for (const auto& device : user.devices) devices.push_back(device.get());
-  std::ranges::sort(devices, {}, [](const Device* device) { return device->mailbox.bytes(); });
-  for (std::size_t left = share, count = devices.size(); Device * device : devices) {
-    if (const std::size_t part = left / count--; device->mailbox.bytes() > part) {
+/// A quick look, which counts a message in each mailbox that has it.
+bool Shard::may_pass_share(const User& user) const {
+  std::size_t bytes = 0;
+  for (const auto& device : user.devices) bytes += device->mailbox.footprint();
+  return !user.is_queue && bytes > user_topic_message_bytes(limits_);
+}
+
+/// Anyone may subscribe and never acknowledge, and so make the store keep what it would have let go. The largest
+/// mailboxes overflow first.
+void Shard::hold_to_share(User& user, Time now) {
+  std::size_t most = 0;
+  for (const auto& device : user.devices) most = std::max(most, device->mailbox.bytes());
+  while (topic_message_bytes(user) > user_topic_message_bytes(limits_)) {
+    most = most / 4 * 3;
+    for (const auto& device : user.devices) {
+      if (device->mailbox.bytes() <= most) continue;
       Witness witness(*this, *device, now);
-      device->mailbox.shrink_to(limits_.mailbox_messages, part, now, witness);
+      device->mailbox.shrink_to(limits_.mailbox_messages, most, now, witness);
       if (device->receiver) device->receiver->on_ready(false);
     }
-    left -= device->mailbox.bytes();
   }
 }
 

@@ -32,12 +32,12 @@ inline std::size_t stored_bytes_for_subscriptions(std::size_t bytes, const Limit
   return bytes <= 64 * kib ? all - all / 20 : stored_bytes_for(Priority::low, all);
 }
 
-/// Past this, a subscriber's mailboxes together are held to `user_mailbox_bytes`.
+/// Past this, the topics' messages that one user has yet to acknowledge are held to `user_topic_message_bytes`.
 inline std::size_t scarce_stored_bytes(const Limits& limits) {
   return limits.stored_bytes / 2;
 }
 
-inline std::size_t user_mailbox_bytes(const Limits& limits) {
+inline std::size_t user_topic_message_bytes(const Limits& limits) {
   return limits.stored_bytes / 4;
 }
 

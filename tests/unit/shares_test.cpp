@@ -116,25 +116,52 @@ TEST_CASE_FIXTURE(ShardFixture, "mailboxes: each one's copy of a dedup key is ch
   CHECK(quotas.stored_bytes.used() == before);
 }
 
-TEST_CASE_FIXTURE(ShardFixture,
-                  "mailboxes: in a store that is half full, a subscriber's largest give way, with a gap") {
-  limits.stored_bytes = 400 * kib;
-  for (const char* name : {"a", "b", "quiet"}) change(alices(name), TopicChange::Kind::add, name);
-  const auto publish_to = [this](const char* topic) { publish({.label = std::string(10 * kib, 'x'), .topic = topic}); };
-  const auto pending = [this] {
+struct HalfFullFixture : ShardFixture {
+  HalfFullFixture() { limits.stored_bytes = 400 * kib; }
+
+  /// Each takes 10 KiB, since its label is its type too.
+  void publish_large(const char* topic, int count) {
+    for (int i = 0; i < count; ++i) publish({.label = std::string(5 * kib, 'x'), .topic = topic});
+  }
+
+  /// How many messages each device has once the sweep has come.
+  std::string pending() {
+    pass(std::chrono::seconds(1));
     std::string counts;
     for (const auto& device : report().devices) append_word(counts, std::to_string(device.pending_count));
     return counts;
-  };
-  for (int i = 0; i < 2; ++i) publish_to("quiet");
-  for (int i = 0; i < 20; ++i) publish_to(i % 2 == 0 ? "a" : "b");
+  }
+
+  Charge others{quotas.stored_bytes, 200 * kib};
+};
+
+TEST_CASE_FIXTURE(HalfFullFixture, "share: a subscriber's largest mailboxes give way with a gap, if room is scarce") {
+  for (const char* name : {"a", "b", "quiet"}) change(alices(name), TopicChange::Kind::add, name);
+  others.resize(0);
+  publish_large("quiet", 2);
+  for (const char* topic : {"a", "b"}) publish_large(topic, 10);
   CHECK(pending() == "10 10 2");
 
-  const Charge messages(quotas.stored_bytes, 200 * kib);
-  publish_to("a");
-  CHECK(pending() == "5 4 2");
+  others.resize(200 * kib);
+  publish_large("a", 1);
+  CHECK(pending() == "3 3 2");
   CHECK(connect(alices("b")).take_all().starts_with("1:gap/overflow 2:x"));
   CHECK(connect(alices("quiet")).take_all().starts_with("1:x"));
+}
+
+TEST_CASE_FIXTURE(HalfFullFixture, "share: a message counts once for all devices, and one to the user not at all") {
+  for (const char* name : {"a", "b", "c"}) change(alices(name), TopicChange::Kind::add, "news");
+  publish_large("", 10);
+  publish_large("news", 9);
+  CHECK(pending() == "19 19 19");
+}
+
+TEST_CASE_FIXTURE(HalfFullFixture, "share: the copies of dedup keys count") {
+  for (int i = 0; i < 32; ++i) change(alices(std::to_string(i)), TopicChange::Kind::add, "orders");
+  for (int i = 0; i < 20; ++i) publish({.label = "1", .topic = "orders", .dedup_key = fmt::format("{:200}", i)});
+  CHECK(quotas.stored_bytes.used() > 400 * kib);
+  CHECK(pending().starts_with("6 6"));
+  CHECK(quotas.stored_bytes.used() < 300 * kib);
 }
 
 }  // namespace

@@ -26,14 +26,16 @@ std::string channel_of(const RedisContext& context, std::string_view room) {
 
 void RedisChat::post(ChatPost post, Done<ChatMessage> done) {
   Publication publication = post.publication;
-  if (auto full = context_.memory.admit(publication.message->priority, publication.message->footprint()))
-    return done(*full);
+  const std::size_t bytes = publication.message->footprint();
+  if (auto full = context_.memory.refusal_of(publication.message->priority, bytes, true)) return done(*full);
+  const auto reserved = std::make_shared<Charge>(context_.memory.reserve(bytes));
   const std::string key = context_.layout.room(post.room);
   if (!publication.idempotency_key.empty()) publication.idempotency_key = chat_key_scope(post);
   auto command = context_.layout.function("post", key);
   command.add(publication.idempotency_key, post.message.id.text() + post.message.json, channel_of(context_, post.room));
 
-  auto on_reply = [this, publication, done = std::move(done)](const Result<Reply>& reply) mutable {
+  auto on_reply = [this, publication, reserved, done = std::move(done)](const Result<Reply>& reply) mutable {
+    context_.memory.settle(std::move(*reserved));
     if (!reply) return done(reply.error());
     const ChatMessage message = read_message((*reply)[0].count(), (*reply)[1].text());
     if (message.index == 0) {

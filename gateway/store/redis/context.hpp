@@ -18,13 +18,13 @@ struct RedisContext {
   static constexpr std::size_t token_bytes = 16;
 
   RedisContext(const Settings& given, const RedisLayout& names, const redis::Server& server, Loop& own_loop,
-               bool is_first_loop)
+               RedisWrites& writes, bool is_first_loop)
       : settings(given),
         layout(names),
         loop(own_loop),
         client(loop, server),
         channels(loop, client),
-        memory(client, is_first_loop),
+        memory(client, writes, settings.limits, is_first_loop),
         random(random_seed()),
         ids(random()),
         loop_id(make_token()) {}

@@ -19,21 +19,32 @@ std::string_view info_field(std::string_view info, std::string_view name) {
 
 }  // namespace
 
-std::optional<Error> RedisMemory::admit(Priority priority, std::size_t bytes) {
-  const std::size_t sent = sent_ + bytes / std::max<std::size_t>(client_.primary_count(), 1);
-  bool is_stale = false;
+std::optional<Error> RedisMemory::refusal_of(Priority priority, std::size_t bytes, bool more_follows) {
+  measure_if_stale();
+  if (priority == Priority::high) return std::nullopt;
+  // In this order, a write that another loop settles meanwhile is not missed.
+  std::size_t more = for_each_primary(bytes) + writes_.under_way.used();
+  more += writes_.done - done_before_;
   for (const auto& [used, all] : readings_) {
-    const std::size_t most = stored_bytes_for(priority, all);
-    if (priority != Priority::high && used + sent > most) {
+    const std::size_t most = stored_bytes_for(priority, all) - (more_follows ? all / 50 : 0);
+    if (used + more > most) {
       return Error(Status::unavailable, std::string(store_full_code),
                    "Redis would hold over {} bytes, the most at {} priority (its maxmemory)", most, name_of(priority));
     }
-    is_stale = is_stale || sent > all / 100;
   }
-  // Before these bytes are counted, since Redis will answer before it has them.
-  if (is_stale) measure();
-  sent_ = sent;
   return std::nullopt;
+}
+
+void RedisMemory::settle(Charge reserved) {
+  writes_.done += reserved.amount();
+  reserved.resize(0);
+  measure_if_stale();
+}
+
+/// A message to a user was counted once, and Redis has it for each of the user's devices.
+void RedisMemory::measure_if_stale() {
+  const std::size_t unseen = (writes_.done - done_before_) * limits_.user_devices;
+  if (std::ranges::any_of(readings_, [unseen](const Reading& each) { return unseen > each.most / 100; })) measure();
 }
 
 void RedisMemory::tick(Instant now) {
@@ -43,11 +54,12 @@ void RedisMemory::tick(Instant now) {
 void RedisMemory::measure() {
   if (std::exchange(is_measuring_, true)) return;
   const auto readings = std::make_shared<std::vector<Reading>>();
-  const Join join([this, readings, seen = sent_](const auto&) {
+  const Join join([this, readings, done = writes_.done.load()](const auto&) {
     readings_ = std::move(*readings);
-    sent_ -= seen;
+    done_before_ = done;
     is_measuring_ = false;
     next_measure_ = instant_now() + std::chrono::milliseconds(500);
+    measure_if_stale();
   });
   for (const auto slot : client_.slot_of_each_primary()) {
     join.add();

@@ -57,6 +57,7 @@ class RedisPublisher::Round : public std::enable_shared_from_this<Round> {
     std::optional<Error> error = {};
     std::size_t bytes = 0;             ///< Of all the copies that it would make.
     Priority lowest = Priority::high;  ///< Of its messages that may be refused for want of room.
+    Charge reserved = {};
   };
 
   struct Item {
@@ -82,6 +83,7 @@ class RedisPublisher::Round : public std::enable_shared_from_this<Round> {
 
   struct Audience {
     std::unordered_set<std::string> users;
+    std::size_t devices = 0;  ///< With those that have only just left.
     std::optional<Error> error;
   };
 
@@ -113,9 +115,11 @@ class RedisPublisher::Round : public std::enable_shared_from_this<Round> {
       Audience& audience = audiences_.at(topic);
       const redis::Node* node = context_.client.answering();
       if (page && giver && giver != node) {
+        audience.devices = 0;
         read_audience(topic, "0", nullptr, join);
       } else if (page) {
         for (const Reply user : (*page)[1]) audience.users.emplace(user.text());
+        audience.devices += (*page)[1].size();
         if ((*page)[0].text() != "0") read_audience(topic, (*page)[0].text(), node, join);
       } else {
         audience.error = page.error();
@@ -126,7 +130,7 @@ class RedisPublisher::Round : public std::enable_shared_from_this<Round> {
     context_.call("subscribers", context_.layout.topic(topic), on_page, cursor);
   }
 
-  /// Fails the requests whose audience is not known, or has no room. Events and chat tell of what has happened already.
+  /// Fails the requests whose audience is not known, or has no room. An event tells of what has happened already.
   void admit() {
     for (const Item& item : items_) {
       const Message& message = *item.publication.message;
@@ -134,15 +138,16 @@ class RedisPublisher::Round : public std::enable_shared_from_this<Round> {
       for (const auto held : covering_topics(message.topic())) {
         const Audience& audience = audiences_.find(held)->second;
         if (audience.error) fail(item, *audience.error);
-        copies += audience.users.size();
+        copies += audience.devices;
       }
       if (item.is_completed) continue;
       Request& request = requests_[item.request];
       request.bytes += copies * message.footprint();
-      if (item.origin == Origin::request) request.lowest = std::max(request.lowest, message.priority);
+      if (item.origin != Origin::event) request.lowest = std::max(request.lowest, message.priority);
     }
     for (Request& request : requests_) {
-      if (!request.error) request.error = context_.memory.admit(request.lowest, request.bytes);
+      if (!request.error) request.error = context_.memory.refusal_of(request.lowest, request.bytes);
+      if (!request.error) request.reserved = context_.memory.reserve(request.bytes);
     }
   }
 
@@ -204,6 +209,7 @@ class RedisPublisher::Round : public std::enable_shared_from_this<Round> {
   }
 
   void complete_keys() {
+    for (Request& request : requests_) context_.memory.settle(std::move(request.reserved));
     // The wake-ups are written before the answers, in case this gateway dies between the two.
     wakes_.flush();
     const Join join([this, self = shared_from_this()](const auto&) { context_.loop.post([self] { self->answer(); }); });

@@ -27,9 +27,9 @@ redis::OnReply reading(Done<T> done, Read read) {
 class RedisStore final : public Store {
  public:
   RedisStore(const Settings& settings, const RedisLayout& layout, const redis::Server& server, RedisFindings& findings,
-             std::size_t index, Loop& loop, RoomListener& rooms)
+             RedisWrites& writes, std::size_t index, Loop& loop, RoomListener& rooms)
       : index_(index),
-        context_(settings, layout, server, loop, index == 0),
+        context_(settings, layout, server, loop, writes, index == 0),
         wakes_(context_,
                {[this](auto serial, auto cause) { feeds_.wake(serial, cause); }, [this] { feeds_.wake_all(); }}),
         users_(context_, wakes_,
@@ -202,7 +202,7 @@ class RedisStorage final : public Storage {
   }
 
   std::unique_ptr<Store> attach(std::size_t index, Loop& loop, RoomListener& rooms) override {
-    return std::make_unique<RedisStore>(settings_, layout_, server_, findings_, index, loop, rooms);
+    return std::make_unique<RedisStore>(settings_, layout_, server_, findings_, writes_, index, loop, rooms);
   }
 
   std::optional<Error> trouble() const override { return findings_.trouble(); }
@@ -214,6 +214,7 @@ class RedisStorage final : public Storage {
   RedisLayout layout_;
   redis::Server server_;
   RedisFindings findings_;
+  RedisWrites writes_;
 };
 
 }  // namespace

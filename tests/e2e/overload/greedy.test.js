@@ -94,10 +94,12 @@ test("a subscriber that never acknowledges gets a gap, and does not fill the sto
   const { as, backend, assertOthersAreServed } = await serveLimited();
   const devices = ["a", "b", "c"];
   for (const device of devices) await as("greedy").subscriptions("PUT", { device }, `feed/${device}`);
+  // Half as much again as the store holds.
   for (const i of range(240)) {
     const message = { topic: `feed/${devices[i % 3]}`, data: "x".repeat(200 * KiB) };
     await until("room", async () => (await backend.tryPublish(message)).status === 202);
   }
+  await until("room for others", async () => (await backend.metric("ramen_stored_bytes")) < 20 * MiB);
   await assertOthersAreServed();
   const { event, reason } = await (await as("greedy").connect(sse, { device: "a" })).next();
   assert.deepEqual([event, reason], ["gap", "overflow"]);
