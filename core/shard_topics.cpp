@@ -92,23 +92,25 @@ void Shard::check_room_for(const DeviceKey& key, const TopicSet& topics) {
   };
 
   const std::size_t cost = cost_with(topics);
-  const std::size_t old_cost = cost_with(changed ? changed->profile.topics : TopicSet());
-  if (cost <= old_cost) return;
-  if (cost > user_subscription_bytes(limits_)) {
+  const std::size_t most_stored = stored_bytes_for_subscriptions(cost, limits_);
+  const bool passes_share = cost > user_subscription_bytes(limits_);
+  const bool passes_all = quotas_.subscription_bytes.used() >= all_subscription_bytes(limits_);
+  const bool passes_store = quotas_.stored_bytes.used() >= most_stored;
+  if ((!passes_share && !passes_all && !passes_store) || (changed && cost <= cost_with(changed->profile.topics)))
+    return;
+  if (passes_share) {
     throw Error(
         Status::invalid, "too_many_subscriptions",
         "this user's subscriptions would take {} bytes; the most is {} (8 MiB, or an eighth of --max-stored-bytes)",
         cost, user_subscription_bytes(limits_));
   }
-  if (quotas_.subscription_bytes.used() >= all_subscription_bytes(limits_)) {
+  if (passes_all) {
     throw Error(Status::unavailable, std::string(store_full_code),
                 "subscriptions have filled {} bytes, half of --max-stored-bytes", all_subscription_bytes(limits_));
   }
-  const std::size_t most = stored_bytes_for_subscriptions(cost, limits_);
-  if (quotas_.stored_bytes.used() + (cost - old_cost) > most) {
-    throw Error(Status::unavailable, std::string(store_full_code),
-                "this user's subscriptions would take the store past {} bytes (--max-stored-bytes)", most);
-  }
+  throw Error(Status::unavailable, std::string(store_full_code),
+              "the store holds over {} bytes, past which this user may not subscribe to more (--max-stored-bytes)",
+              most_stored);
 }
 
 bool Shard::is_room_scarce() const {

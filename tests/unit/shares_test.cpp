@@ -101,7 +101,7 @@ TEST_CASE_FIXTURE(ShardFixture, "subscriptions: many stop where low messages do,
 
   while (subscribe(std::to_string(serial)) == "accepted") continue;
   CHECK(quotas.stored_bytes.used() > limits.stored_bytes / 100 * 94);
-  CHECK(quotas.stored_bytes.used() <= limits.stored_bytes / 20 * 19 + 20);
+  CHECK(quotas.stored_bytes.used() <= limits.stored_bytes / 20 * 19 + kib);
   request.topics = topic_set({"fewer"});
   CHECK(refusal([this] { connect(alices("default")).disconnect(); }) == "accepted");
 }

@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { hasGrpc } from "../support/gateway.js";
 import { allTransports } from "../support/grpc_stream.js";
 import { assertError, expectStatus, withQuery } from "../support/http.js";
-import { assertPeakWithin } from "../support/memory.js";
+import { assertPeakWithin, isSanitized } from "../support/memory.js";
 import { openRaw, requestHead, upgradeHeaders } from "../support/raw.js";
 import { Redis } from "../support/redis.js";
 import { test } from "../support/scope.js";
@@ -70,8 +70,8 @@ test("a user's subscriptions have a share, which connecting cannot get round", a
   for (const transport of allTransports) {
     await assert.rejects(greedy.connect(transport, { topic: [longTopic(-1), longTopic(-2)] }), /this user's subscriptions/);
   }
-  // Each of these has the user's whole state saved.
-  await Promise.all(range(300).map((i) => openRaw(gateway.url, requestHead("GET", `/ramen/receive?topic=t${i}`, tokenOf("greedy")))).map(async (raw) => (await raw).head()));
+  // Each of these has the user's whole state saved. It takes many to show in the peak, which a sanitizer hides.
+  await Promise.all(range(isSanitized(gateway) ? 40 : 300).map((i) => openRaw(gateway.url, requestHead("GET", `/ramen/receive?topic=t${i}`, tokenOf("greedy")))).map(async (raw) => (await raw).head()));
   await assertOthersAreServed();
   assertPeakWithin(context, gateway, mostBytes);
 });
