@@ -1,5 +1,4 @@
 import assert from "node:assert/strict";
-import { createHmac } from "node:crypto";
 import { Backend } from "../support/backend.js";
 import { makeFile } from "../support/files.js";
 import { publishPersistently, Redis, serveOn } from "../support/redis.js";
@@ -9,7 +8,7 @@ import { test } from "../support/scope.js";
 import { serve } from "../support/serve.js";
 import { apiKey, bearer } from "../support/tokens.js";
 import { websocket } from "../support/transports.js";
-import { serveRules } from "../support/triggers.js";
+import { serveRules, signatureOf } from "../support/triggers.js";
 import { pluck } from "../support/values.js";
 
 test("SIGHUP rereads --webhook-secret-file, and later calls are signed with the new secret", async () => {
@@ -21,8 +20,7 @@ test("SIGHUP rereads --webhook-secret-file, and later calls are signed with the 
     const id = await client.publish({ topic: "hook", data: 1 });
     const { headers, body, answer } = await backend.next();
     answer(204);
-    const digest = createHmac("sha256", secret).update(`${headers["x-ramen-timestamp"]}.${body}`).digest("hex");
-    assert.deepEqual([headers["x-ramen-event"], headers["x-ramen-signature"]], [id, `sha256=${digest}`]);
+    assert.deepEqual([headers["x-ramen-event"], headers["x-ramen-signature"]], [id, signatureOf({ headers, body }, secret)]);
   };
 
   await assertSignsWith("the-old-secret");

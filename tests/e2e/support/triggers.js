@@ -1,3 +1,4 @@
+import { createHmac } from "node:crypto";
 import { makeFile } from "./files.js";
 import { serve } from "./serve.js";
 import { range } from "./values.js";
@@ -43,4 +44,9 @@ export async function untilOutcomes(client, rule, expected) {
       async () => (actual = await outcomeCount(client, rule, outcome)) === count,
     );
   }
+}
+
+/** The `X-Ramen-Signature` that a webhook's call has if it was signed with `secret`. */
+export function signatureOf({ headers, body }, secret) {
+  return `sha256=${createHmac("sha256", secret).update(`${headers["x-ramen-timestamp"]}.${body}`).digest("hex")}`;
 }

@@ -1,5 +1,4 @@
 import assert from "node:assert/strict";
-import { createHmac } from "node:crypto";
 import { writeFileSync } from "node:fs";
 import { gzipSync } from "node:zlib";
 import { Backend } from "../support/backend.js";
@@ -7,7 +6,7 @@ import { makeCertificate } from "../support/certificates.js";
 import { makeFile } from "../support/files.js";
 import { test } from "../support/scope.js";
 import { websocket } from "../support/transports.js";
-import { outcomeCount, serveRules, untilOutcomes } from "../support/triggers.js";
+import { outcomeCount, serveRules, signatureOf, untilOutcomes } from "../support/triggers.js";
 import { KiB, pluck, range } from "../support/values.js";
 import { until } from "../support/wait.js";
 
@@ -208,8 +207,7 @@ test("a webhook posts the event, signed with the rule's secret or else the gatew
       assert.deepEqual([headers["x-ramen-trigger"], headers["x-ramen-event"]], [topic, id]);
       assert.equal(headers["content-type"], "application/json");
       assert.ok(Math.abs(timestamp - Date.now() / 1000) < 60);
-      const digest = createHmac("sha256", secret).update(`${timestamp}.${body}`).digest("hex");
-      assert.equal(headers["x-ramen-signature"], `sha256=${digest}`);
+      assert.equal(headers["x-ramen-signature"], signatureOf({ headers, body }, secret));
       answer(status);
     }
     await untilOutcomes(client, topic, { posted: 1, retried: 1 });
@@ -226,9 +224,8 @@ test("a new webhook secret takes effect although the trigger file is bad", async
   gateway.program.signal("SIGHUP");
   await gateway.program.printed("stderr", /the old triggers stay/);
   await client.publish({ topic: "hook", data: 1 });
-  const { headers, body } = await backend.next();
-  const digest = createHmac("sha256", "the new secret").update(`${headers["x-ramen-timestamp"]}.${body}`).digest("hex");
-  assert.equal(headers["x-ramen-signature"], `sha256=${digest}`);
+  const call = await backend.next();
+  assert.equal(call.headers["x-ramen-signature"], signatureOf(call, "the new secret"));
 });
 
 test("with no secret a webhook is unsigned, and the log says so but never shows the URL", async () => {
