@@ -80,10 +80,10 @@ Budget::Budget(std::size_t bytes, std::size_t connections, std::size_t user_conn
       unnamed_(std::make_shared<Account>(*this, Party::unnamed)),
       strangers_(std::make_shared<Account>(*this, Party::strangers)) {}
 
-std::shared_ptr<Account> Budget::account_of(const Caller& caller, bool as_user) {
-  if (caller.role != Caller::Role::client) return as_user ? unnamed_ : backends_;
+std::shared_ptr<Account> Budget::account_of(const Principal& principal, bool as_user) {
+  if (principal.role != Principal::Role::client) return as_user ? unnamed_ : backends_;
   const std::scoped_lock lock(mutex_);
-  return users_.of(caller.user, *this, Party::user);
+  return users_.of(principal.user, *this, Party::user);
 }
 
 void Budget::check_free_seat() const {

@@ -5,7 +5,7 @@
 #include <mutex>
 #include <optional>
 
-#include "core/caller.hpp"
+#include "core/principal.hpp"
 #include "core/quota.hpp"
 #include "core/shares.hpp"
 
@@ -71,7 +71,7 @@ class Budget {
   Budget(std::size_t bytes, std::size_t connections, std::size_t user_connections);
 
   /// `as_user` says whether the request is one that a client could make.
-  std::shared_ptr<Account> account_of(const Caller& caller, bool as_user);
+  std::shared_ptr<Account> account_of(const Principal& principal, bool as_user);
   const std::shared_ptr<Account>& strangers() const { return strangers_; }
 
   /// Whether slow readers hold so much that no stream should be given more until they have made way.

@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <exception>
 #include <string>
+#include <string_view>
 #include <utility>
 #include <variant>
 
@@ -37,7 +38,7 @@ struct Error : std::exception {
   const char* what() const noexcept override { return message.c_str(); }
 
   /// Whether the same request may succeed later.
-  bool is_passing() const { return status == Status::too_many || status == Status::unavailable; }
+  bool is_retryable() const { return status == Status::too_many || status == Status::unavailable; }
 
   Status status;
   std::string code;     ///< For programs: stable, snake_case.

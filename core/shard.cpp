@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "core/shard_witness.hpp"
+#include "core/shard_observer.hpp"
 #include "core/store_errors.hpp"
 
 namespace ramen {
@@ -70,8 +70,8 @@ void Shard::route(const MessageRef& message, const std::vector<std::string>& use
       matched = true;
       if (user.waiting) {
         // A device that has only subscribed has yet to claim what waits.
-        Witness witness(*this, user, nullptr, now);
-        user.waiting->replace_waiting(*message, device->profile.name.device, device->profile.name.app, now, witness);
+        MailboxObserver observer(*this, user, nullptr, now);
+        user.waiting->replace_waiting(*message, device->profile.name.device, device->profile.name.app, now, observer);
       }
       enqueue(user, device.get(), {&message, 1}, now);
     }
@@ -82,11 +82,11 @@ void Shard::route(const MessageRef& message, const std::vector<std::string>& use
 void Shard::enqueue(User& user, Device* device, std::span<const MessageRef> messages, Time now) {
   Mailbox& mailbox = device ? device->mailbox : make_waiting(user);
   const Limits& limits = user.is_queue ? queue_limits_ : limits_;
-  Witness witness(*this, user, device, now);
+  MailboxObserver observer(*this, user, device, now);
   bool is_urgent = false;
   for (const MessageRef& message : messages) {
     count_entry(*message);
-    mailbox.push(message, now, limits, witness);
+    mailbox.push(message, now, limits, observer);
     stats_.depth.record(mailbox.size());
     if (message->expires_at < user.due) schedule(user, message->expires_at);
     is_urgent = is_urgent || message->priority == Priority::high;
@@ -105,8 +105,8 @@ Device& Shard::connect(const ConnectRequest& request, Receiver& receiver, Time n
   device.profile.context = request.context;
   device.profile.ephemeral = request.ephemeral;
   // What the client has handled is acknowledged, even if it has since lost its right to the topic.
-  Witness witness(*this, device, now);
-  device.mailbox.ack(request.seq, witness);
+  MailboxObserver observer(*this, device, now);
+  device.mailbox.ack(request.seq, observer);
   apply_topics(device, request, now);
   claim_waiting(device, request.seq, now);
 
@@ -115,7 +115,7 @@ Device& Shard::connect(const ConnectRequest& request, Receiver& receiver, Time n
   } else if (request.seq > 0) {
     device.profile.last_ack = now;
   }
-  device.mailbox.open(request.seq, witness);
+  device.mailbox.open(request.seq, observer);
   device.receiver = &receiver;
   report_presence(device, std::nullopt);
   touch(device, now);
@@ -160,8 +160,8 @@ void Shard::disconnect(Device& device, Time now, CloseReason reason) {
 std::optional<Delivery> Shard::take(Device& device, Time now) {
   if (device.mailbox.last_seq() >= device.reserved_seq) return std::nullopt;
   device.user->numbered = true;
-  Witness witness(*this, device, now);
-  return device.mailbox.take(now, witness);
+  MailboxObserver observer(*this, device, now);
+  return device.mailbox.take(now, observer);
 }
 
 std::size_t Shard::ack(const DeviceKey& key, Seq seq, Time now) {
@@ -169,9 +169,9 @@ std::size_t Shard::ack(const DeviceKey& key, Seq seq, Time now) {
   const Seq last_seq = device ? device->mailbox.last_seq() : 0;
   if (seq > last_seq) throw unknown_seq(seq, last_seq);
   if (!device) return 0;
-  Witness witness(*this, *device, now);
-  device->mailbox.ack(seq, witness);
-  device->mailbox.expire(now, witness);
+  MailboxObserver observer(*this, *device, now);
+  device->mailbox.ack(seq, observer);
+  device->mailbox.expire(now, observer);
   if (seq > 0) device->profile.last_ack = now;
   touch(*device, now);
   return device->mailbox.size();

@@ -103,7 +103,7 @@ class Shard {
   void restore(std::vector<UserState> states, std::span<const Publication> log, Position last, Time now);
 
  private:
-  class Witness;
+  class MailboxObserver;
 
   bool owns(std::string_view user) const { return shard_of(user, options_.count) == options_.index; }
   MessageRef hold(const Publication& publication);

@@ -3,7 +3,7 @@
 #include <tuple>
 
 #include "core/error.hpp"
-#include "core/shard_witness.hpp"
+#include "core/shard_observer.hpp"
 
 // How devices come and go, and when messages and users expire.
 namespace ramen {
@@ -42,8 +42,8 @@ Device& Shard::add_device(User& user) {
 void Shard::remove_device(Device& device, Time now) {
   User& user = *device.user;
   detach(device, CloseReason::revoked);
-  Witness witness(*this, device, now);
-  device.mailbox.revoke([](const Message&) { return true; }, witness);
+  MailboxObserver observer(*this, device, now);
+  device.mailbox.revoke([](const Message&) { return true; }, observer);
   set_topics(device, {});
   std::erase_if(user.devices, [&device](const auto& each) { return each.get() == &device; });
   if (!user.is_queue) device_count_.resize(--stats_.devices);
@@ -72,11 +72,11 @@ bool Shard::sweep(Time now, std::size_t max_users) {
 
 void Shard::expire(User& user, Time now) {
   for (const auto& device : user.devices) {
-    Witness witness(*this, *device, now);
-    device->mailbox.expire(now, witness);
+    MailboxObserver observer(*this, *device, now);
+    device->mailbox.expire(now, observer);
   }
-  Witness witness(*this, user, nullptr, now);
-  if (user.waiting) user.waiting->expire(now, witness);
+  MailboxObserver observer(*this, user, nullptr, now);
+  if (user.waiting) user.waiting->expire(now, observer);
 }
 
 void Shard::sweep_user(User& user, Time now) {

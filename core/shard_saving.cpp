@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "core/shard_witness.hpp"
+#include "core/shard_observer.hpp"
 
 namespace ramen {
 

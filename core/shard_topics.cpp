@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <unordered_set>
 
-#include "core/shard_witness.hpp"
+#include "core/shard_observer.hpp"
 #include "core/store_errors.hpp"
 
 // Devices' subscriptions, and what they may cost.
@@ -33,14 +33,14 @@ void Shard::apply_topics(Device& device, const ConnectRequest& request, Time now
   }
   set_topics(device, request.topics.value_or(kept));
   if (!request.allowed) return;
-  Witness witness(*this, device, now);
+  MailboxObserver observer(*this, device, now);
   device.mailbox.revoke(
       [&](const Message& message) {
         const auto topic = message.topic();
         if (topic.empty()) return false;
         return !request.allowed->covers(topic) || (lost.covers(topic) && !device.profile.topics.covers(topic));
       },
-      witness);
+      observer);
 }
 
 Device* Shard::change_topics(const TopicChange& change, Time now) {
@@ -133,8 +133,8 @@ void Shard::hold_to_share(User& user, Time now) {
     most = most / 4 * 3;
     for (const auto& device : user.devices) {
       if (device->mailbox.bytes() <= most) continue;
-      Witness witness(*this, *device, now);
-      device->mailbox.shrink_to(limits_.mailbox_messages, most, now, witness);
+      MailboxObserver observer(*this, *device, now);
+      device->mailbox.shrink_to(limits_.mailbox_messages, most, now, observer);
       if (device->receiver) device->receiver->on_ready(false);
     }
   }

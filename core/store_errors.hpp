@@ -27,7 +27,7 @@ inline Error history_outrun() {
   return {Status::gone, "message_gone", "the room no longer has the messages that come next"};
 }
 
-/// The codes of a store's trouble while its first answer is awaited, and when waiting will not help.
+/// The codes of a store's health_error while its first answer is awaited, and when waiting will not help.
 inline constexpr std::string_view store_starting_code = "store_starting";
 inline constexpr std::string_view store_unusable_code = "store_unusable";
 

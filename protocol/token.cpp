@@ -134,8 +134,8 @@ TopicSet read_topics(const Json& claims, const std::string& name, const Limits& 
 
 }  // namespace
 
-Caller verify_token(std::string_view token, std::span<const TokenKey> keys, const TokenRules& rules,
-                    const Limits& limits, Time now) {
+Principal verify_token(std::string_view token, std::span<const TokenKey> keys, const TokenRules& rules,
+                       const Limits& limits, Time now) {
   const auto parts = split(token, '.');
   if (parts.size() != 3) refuse("invalid_credential", "the credential is neither a known API key nor a JWT token");
   const Json header = read_part(parts[0], "header");
@@ -151,8 +151,8 @@ Caller verify_token(std::string_view token, std::span<const TokenKey> keys, cons
   }
   check_parties(claims, rules);
 
-  Caller client{Caller::Role::client, text_of(claims, "sub"), text_of(claims, "name"), {},
-                *expires_at,          key.fingerprint()};
+  Principal client{Principal::Role::client, text_of(claims, "sub"), text_of(claims, "name"), {}, *expires_at,
+                   key.fingerprint()};
   client.display_name = std::string(truncated(client.display_name, limits.name_bytes));
   try {
     if (!find(claims, "sub")) throw invalid("sub", "sub is missing");
@@ -164,7 +164,7 @@ Caller verify_token(std::string_view token, std::span<const TokenKey> keys, cons
   return client;
 }
 
-std::string mint_token(const Caller& client, std::string_view secret, const TokenRules& rules, Time now) {
+std::string mint_token(const Principal& client, std::string_view secret, const TokenRules& rules, Time now) {
   using std::chrono::seconds;
   Json claims{{"sub", client.user},
               {"iat", std::chrono::floor<seconds>(now).time_since_epoch().count()},

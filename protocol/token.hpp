@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-#include "core/caller.hpp"
+#include "core/principal.hpp"
 #include "protocol/token_key.hpp"
 
 namespace ramen {
@@ -22,10 +22,10 @@ struct TokenRules {
 inline constexpr std::string_view unknown_key_code = "unknown_key";
 
 /// Checks a JWT. Throws a 401 that says which check failed.
-Caller verify_token(std::string_view token, std::span<const TokenKey> keys, const TokenRules& rules,
-                    const Limits& limits, Time now);
+Principal verify_token(std::string_view token, std::span<const TokenKey> keys, const TokenRules& rules,
+                       const Limits& limits, Time now);
 
 /// An HS256 token for a client.
-std::string mint_token(const Caller& client, std::string_view secret, const TokenRules& rules, Time now);
+std::string mint_token(const Principal& client, std::string_view secret, const TokenRules& rules, Time now);
 
 }  // namespace ramen

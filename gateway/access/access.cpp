@@ -37,13 +37,13 @@ void Access::reload() {
   ++reloads_;
 }
 
-Caller Access::authenticate(const Credentials& credentials) const {
+Principal Access::authenticate(const Credentials& credentials) const {
   if (settings_.open_mode()) return {};
   const auto credential = credentials.api_key ? *credentials.api_key : bearer_or_token(credentials);
   const auto api_keys = api_keys_.get();
   if (const auto found = api_keys->find(sha256(credential)); found != api_keys->end()) {
-    Caller backend;
-    backend.role = Caller::Role::backend;
+    Principal backend;
+    backend.role = Principal::Role::backend;
     backend.key = found->second.fingerprint;
     backend.scopes = found->second.scopes;
     return backend;
@@ -63,8 +63,8 @@ bool Access::wants_new_keys(const Error& error) const {
 }
 
 std::optional<CloseReason> Access::ending_of(const KeyUse& use) const {
-  if (use.role == Caller::Role::anyone) return std::nullopt;
-  if (use.role == Caller::Role::client) {
+  if (use.role == Principal::Role::anyone) return std::nullopt;
+  if (use.role == Principal::Role::client) {
     const auto keys = key_ring_.keys();
     // The user is still welcome, with a token from a present key.
     if (std::ranges::find(*keys, use.key, &TokenKey::fingerprint) == keys->end()) return CloseReason::token_expired;

@@ -2,11 +2,9 @@
 
 #include <optional>
 #include <string_view>
-#include <vector>
 
 #include "core/delivery.hpp"
 #include "gateway/access/key_ring.hpp"
-#include "protocol/token.hpp"
 
 namespace ramen {
 
@@ -27,7 +25,7 @@ class Access {
   void reload();
 
   /// Throws a 401; or a 503, if the keys that might verify a token have yet to be fetched.
-  Caller authenticate(const Credentials& credentials) const;
+  Principal authenticate(const Credentials& credentials) const;
 
   /// Whether fetching the keys again might turn `error` into success.
   bool wants_new_keys(const Error& error) const;

@@ -1,6 +1,7 @@
 #include "gateway/access/key_ring.hpp"
 
 #include <algorithm>
+#include <stdexcept>
 
 #include "core/store_errors.hpp"
 #include "gateway/app/log.hpp"
@@ -10,7 +11,7 @@ namespace ramen {
 
 KeyRing::KeyRing(const Settings& settings) : settings_(settings), fetching_(!settings.jwks_url.empty()) {
   if (fetching_)
-    trouble_ = Error(Status::unavailable, std::string(store_starting_code), "--jwks-url has not answered yet");
+    health_error_ = Error(Status::unavailable, std::string(store_starting_code), "--jwks-url has not answered yet");
   gather();
 }
 
@@ -45,9 +46,9 @@ bool KeyRing::is_incomplete() const {
   return !settings_.jwks_url.empty() && !fetched_;
 }
 
-std::optional<Error> KeyRing::trouble() const {
+std::optional<Error> KeyRing::health_error() const {
   const std::scoped_lock lock(mutex_);
-  return trouble_;
+  return health_error_;
 }
 
 bool KeyRing::refresh(std::function<void()> then) {
@@ -69,12 +70,12 @@ void KeyRing::keep_fetching(const std::stop_token& stop) {
     std::unique_lock lock(mutex_);
     if (set) {
       take(std::move(*set));
-    } else if (trouble_) {
-      trouble_ = set.error();
+    } else if (health_error_) {
+      health_error_ = set.error();
     }
     fetching_ = false;
     for (const auto& then : std::exchange(waiting_, {})) then();
-    wanted_.wait_for(lock, stop, set && !trouble_ ? settings_.jwks_refresh : settings_.jwks_min_refresh,
+    wanted_.wait_for(lock, stop, set && !health_error_ ? settings_.jwks_refresh : settings_.jwks_min_refresh,
                      [this] { return fetching_; });
     fetching_ = true;
   }
@@ -97,11 +98,11 @@ Result<KeySet> KeyRing::fetch(const std::stop_token& stop) const {
 void KeyRing::take(KeySet set) {
   const bool is_news =
       !fetched_ || fetched_->passed_over != set.passed_over || fetched_->keys.empty() != set.keys.empty();
-  trouble_.reset();
+  health_error_.reset();
   if (set.keys.empty()) {
-    trouble_ = Error(Status::unavailable, std::string(keys_unavailable_code), "--jwks-url has no usable key: {}",
-                     set.passed_over.empty() ? "the set is empty" : set.passed_over);
-    if (is_news) log::error("{}", trouble_->message);
+    health_error_ = Error(Status::unavailable, std::string(keys_unavailable_code), "--jwks-url has no usable key: {}",
+                          set.passed_over.empty() ? "the set is empty" : set.passed_over);
+    if (is_news) log::error("{}", health_error_->message);
   } else if (is_news && !set.passed_over.empty()) {
     log::info("some keys at --jwks-url are passed over: {}", set.passed_over);
   }

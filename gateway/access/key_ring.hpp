@@ -37,7 +37,7 @@ class KeyRing {
   bool is_incomplete() const;
 
   /// A 503 that says why the key set gives no key, if it gives none.
-  std::optional<Error> trouble() const;
+  std::optional<Error> health_error() const;
 
   /// Calls `then`, on another thread, after the next fetch. False, with no call, if it is too soon for one.
   bool refresh(std::function<void()> then);
@@ -54,7 +54,7 @@ class KeyRing {
   std::condition_variable_any wanted_;
   std::optional<KeySet> fetched_;
   std::shared_ptr<const std::vector<TokenKey>> keys_ = std::make_shared<const std::vector<TokenKey>>();
-  std::optional<Error> trouble_;
+  std::optional<Error> health_error_;
   std::vector<std::function<void()>> waiting_;
   bool fetching_ = false;
   Instant next_refresh_;

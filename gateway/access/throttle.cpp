@@ -10,8 +10,8 @@ Throttle::Throttle(std::string_view action, const RateSettings& given, const Usu
       by_user_(given.per_user.value_or(open_mode ? Rate() : usual.per_user)),
       by_address_(given.per_address.value_or(open_mode ? Rate() : usual.per_address)) {}
 
-void Throttle::check(const Caller& caller, std::string_view user, const Address& address) {
-  if (!enabled_ || caller.role == Caller::Role::backend) return;
+void Throttle::check(const Principal& principal, std::string_view user, const Address& address) {
+  if (!enabled_ || principal.role == Principal::Role::backend) return;
   const std::scoped_lock lock(mutex_);
   // The user first, so that one who is over their rate does not use up that of their neighbours.
   if (!user.empty()) check(by_user_, "user", user);

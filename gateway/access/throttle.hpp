@@ -3,7 +3,7 @@
 #include <mutex>
 #include <string_view>
 
-#include "core/caller.hpp"
+#include "core/principal.hpp"
 #include "gateway/config/settings.hpp"
 #include "gateway/net/address.hpp"
 
@@ -16,7 +16,7 @@ class Throttle {
   Throttle(std::string_view action, const RateSettings& given, const UsualRates& usual, bool open_mode);
 
   /// Throws a 429. Backends are never held back. `user` may be empty.
-  void check(const Caller& caller, std::string_view user, const Address& address);
+  void check(const Principal& principal, std::string_view user, const Address& address);
 
  private:
   void check(RateLimiter& limiter, std::string_view party, std::string_view key);

@@ -39,22 +39,22 @@ Worker& Gateway::worker_of(std::string_view name) const {
   return *workers[shard_of(name, workers.size())];
 }
 
-Caller Gateway::identify(const Request& request) const {
+Principal Gateway::identify(const Request& request) const {
   origins.check(request, false);
   return access.authenticate(
       {request.header("authorization"), request.header("x-api-key"), request.parameter("token")});
 }
 
-std::optional<Error> Gateway::trouble() const {
+std::optional<Error> Gateway::health_error() const {
   if (draining) return shutting_down();
-  if (auto trouble = storage->trouble()) return trouble;
+  if (auto health_error = store_backend->health_error()) return health_error;
   if (!services_started) return triggers_starting();
-  return access.key_ring().trouble();
+  return access.key_ring().health_error();
 }
 
 void Gateway::check_accepting() const {
   if (draining) throw shutting_down();
-  if (!services_started) throw storage->trouble().value_or(triggers_starting());
+  if (!services_started) throw store_backend->health_error().value_or(triggers_starting());
 }
 
 Listener::Options Gateway::listener_options(const HostPort& address, std::string_view flag) const {

@@ -33,10 +33,10 @@ struct Gateway {
   Worker& worker_of(std::string_view name) const;
 
   /// The one check of where a request comes from and who is asking, on any transport. Throws `Error`.
-  Caller identify(const Request& request) const;
+  Principal identify(const Request& request) const;
 
   /// Why it is not ready for new messages or streams, if it is not.
-  std::optional<Error> trouble() const;
+  std::optional<Error> health_error() const;
 
   /// Throws a 503 while it drains, and until the triggers can hear of what it accepts.
   void check_accepting() const;
@@ -58,7 +58,7 @@ struct Gateway {
   std::atomic<bool> draining = false;
   std::atomic<bool> services_started = false;
   Services* services = nullptr;  ///< Only for the first loop.
-  std::unique_ptr<Storage> storage;
+  std::unique_ptr<StoreBackend> store_backend;
   std::vector<std::unique_ptr<Worker>> workers;
 };
 

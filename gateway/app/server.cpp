@@ -4,6 +4,7 @@
 
 #include <csignal>
 #include <future>
+#include <stdexcept>
 #include <thread>
 
 #include "core/store_errors.hpp"
@@ -16,8 +17,8 @@
 #include "gateway/http/http_connection.hpp"
 #include "gateway/net/listener.hpp"
 #include "gateway/redis/server.hpp"
-#include "gateway/store/embedded/embedded_storage.hpp"
-#include "gateway/store/redis/redis_storage.hpp"
+#include "gateway/store/embedded/embedded_backend.hpp"
+#include "gateway/store/redis/redis_backend.hpp"
 #include "gateway/triggers/rule_file.hpp"
 
 namespace ramen {
@@ -33,9 +34,10 @@ class Server {
     if (!settings_.tls_cert.empty()) tls_.emplace(settings_.tls_cert, settings_.tls_key);
     listener_.emplace(first().loop, gateway_.listener_options(settings_.listen, "--listen"), gateway_.sockets,
                       gateway_.http_sockets, [this](Socket socket) { accept(std::move(socket)); });
-    gateway_.storage = (redis::Server::is_url(settings_.store) ? open_redis_storage : open_embedded_storage)(settings_);
+    gateway_.store_backend =
+        (redis::Server::is_url(settings_.store) ? open_redis_backend : open_embedded_backend)(settings_);
     for (const auto& worker : gateway_.workers)
-      worker->store = gateway_.storage->attach(worker->index, worker->loop, worker->rooms);
+      worker->store = gateway_.store_backend->attach(worker->index, worker->loop, worker->rooms);
     // Loading a large store leaves much freed memory behind.
     ::malloc_trim(0);
     try {
@@ -51,9 +53,9 @@ class Server {
   int run(const sigset_t& signals) {
     gateway_.access.key_ring().start();
     start_loops();
-    if (const auto trouble = await_store(); trouble && trouble->code == store_unusable_code) {
+    if (const auto health_error = await_store(); health_error && health_error->code == store_unusable_code) {
       stop();
-      throw std::runtime_error(trouble->message);
+      throw std::runtime_error(health_error->message);
     }
     print_banner(settings_, listener_->port(), grpc_port());
     log::info("serving with {} threads and {} MiB of memory: {}", settings_.threads, settings_.memory / mib,
@@ -79,8 +81,8 @@ class Server {
   std::optional<Error> await_store() const {
     const Instant deadline = instant_now() + std::chrono::seconds(5);
     for (;; std::this_thread::sleep_for(milliseconds(10))) {
-      auto trouble = gateway_.trouble();
-      if (!trouble || trouble->code != store_starting_code || instant_now() >= deadline) return trouble;
+      auto health_error = gateway_.health_error();
+      if (!health_error || health_error->code != store_starting_code || instant_now() >= deadline) return health_error;
     }
   }
 
@@ -94,7 +96,7 @@ class Server {
     grpc_.reset();
     on_every_loop([](Worker& worker) { worker.store->stop([&worker] { worker.loop.stop(); }); });
     threads_.clear();
-    if (!gateway_.storage->close()) {
+    if (!gateway_.store_backend->close()) {
       log::warn("the store could not record a clean stop, so the next start will renumber messages");
     }
   }

@@ -7,7 +7,7 @@
 #include "gateway/config/values.hpp"
 #include "gateway/grpc/grpc.hpp"
 #include "gateway/metrics/exposition.hpp"
-#include "gateway/queues/outlet.hpp"
+#include "gateway/queues/retrying_publisher.hpp"
 #include "gateway/regions/publish.hpp"
 #include "gateway/regions/region.hpp"
 #include "gateway/relays/tier.hpp"
@@ -33,7 +33,7 @@ void add_trigger_metrics(Exposition& out, const Triggers& triggers) {
   out.family("ramen_trigger_events_total", counter, "What each rule has done.");
   for (const auto& [rule, runner] : triggers.runners()) {
     for (std::size_t i = 0; i < outcome_names.size(); ++i) {
-      out.sample(runner.tally().counts[i], {{"rule", rule}, {"outcome", std::string(outcome_names[i])}});
+      out.sample(runner.stats().counts[i], {{"rule", rule}, {"outcome", std::string(outcome_names[i])}});
     }
   }
   out.single("ramen_trigger_event_overflows_total", counter, "Times that events were dropped before they were matched.",
@@ -41,9 +41,9 @@ void add_trigger_metrics(Exposition& out, const Triggers& triggers) {
   add("ramen_trigger_unfinished", gauge, "Events that a rule is working on.",
       [](const auto& each) { return std::uint64_t{each.unfinished()}; });
   add("ramen_trigger_calls_total", counter, "A rule's calls to its backend.",
-      [](const auto& each) { return each.tally().calls; });
+      [](const auto& each) { return each.stats().calls; });
   add("ramen_trigger_call_seconds_total", counter, "Time that those calls took.",
-      [](const auto& each) { return std::chrono::duration<double>(each.tally().call_time).count(); });
+      [](const auto& each) { return std::chrono::duration<double>(each.stats().call_time).count(); });
 }
 
 void add_peer_metrics(Exposition& out, const std::string& kind, const std::vector<PeerStats>& peers) {
@@ -60,10 +60,10 @@ void add_peer_metrics(Exposition& out, const std::string& kind, const std::vecto
 }  // namespace
 
 struct Services::Parts {
-  explicit Parts(Worker& worker) : http(worker.loop, worker.settings.http_proxy), outlet(worker) {}
+  explicit Parts(Worker& worker) : http(worker.loop, worker.settings.http_proxy), publisher(worker) {}
 
   HttpPool http;
-  Outlet outlet;
+  RetryingPublisher publisher;
   std::optional<Triggers> triggers;
   std::list<Region> regions;
   std::unique_ptr<Relay> relay;
@@ -73,9 +73,9 @@ struct Services::Parts {
 Services::Services(Worker& worker, Rules rules, std::uint16_t grpc_port)
     : worker_(worker), parts_(std::make_unique<Parts>(worker)) {
   const Settings& settings = worker.settings;
-  if (settings.is_relay()) parts_->relay = start_relay(worker, parts_->outlet);
+  if (settings.is_relay()) parts_->relay = start_relay(worker, parts_->publisher);
   if (!settings.triggers.empty()) {
-    parts_->triggers.emplace(worker, parts_->http, parts_->outlet, std::move(rules));
+    parts_->triggers.emplace(worker, parts_->http, parts_->publisher, std::move(rules));
   } else if (!redis::Server::is_url(settings.store)) {
     // Rules that have gone must collect no events. On Redis, another gateway may still have them.
     const DeviceKey key = Consumer::key_of(Triggers::event_queue());

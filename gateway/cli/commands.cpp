@@ -47,7 +47,7 @@ void token(const TokenArguments& arguments, const Settings& settings) {
   const auto ttl = parse_duration(arguments.ttl);
   if (!ttl || *ttl <= Duration::zero()) throw UsageError("--ttl must be a time such as 15m, 1h or 7d");
   const Time now = time_now();
-  Caller client{Caller::Role::client, arguments.user, arguments.name, {}, now + *ttl};
+  Principal client{Principal::Role::client, arguments.user, arguments.name, {}, now + *ttl};
   try {
     check_name("user", client.user, settings.limits);
     if (!arguments.name.empty()) check_name("name", arguments.name, settings.limits);

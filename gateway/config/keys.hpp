@@ -4,7 +4,7 @@
 #include <string_view>
 #include <vector>
 
-#include "core/caller.hpp"
+#include "core/principal.hpp"
 
 /// Keys and secrets, as typed and as saved. Each function throws `std::runtime_error`, which never quotes one.
 namespace ramen {

@@ -17,12 +17,12 @@ class DeviceRpc final : public RpcHandler, Receiver {
         is_relay_(is_queue(admission.request.key.user)) {}
 
   void open(const Admission& admission) {
-    end_when_expired(admission.caller);
+    end_when_expired(admission.principal);
     due_ = instant_now() + worker_.settings.request_timeout;
     session_.open(worker_, admission, *this, [this](const Result<Nothing>& opened) {
       if (!opened) return turn_away(opened.error());
       if (has_ended()) return;
-      if (is_relay_) own_mark_ = frames::relay_mark(worker_.gateway.storage->identity());
+      if (is_relay_) own_mark_ = frames::relay_mark(worker_.gateway.store_backend->identity());
       is_open_ = true;
       send(frames::opened());
       wake();
@@ -136,7 +136,7 @@ void methods::receive(Call& call, const std::shared_ptr<Rpc>& rpc) {
   Admission admission = admit_device(call);
   std::string& user = admission.request.key.user;
   if (!frame.open().relay().empty()) {
-    call.caller.require_backend();
+    call.principal.require_backend();
     user = relay_queue(user);
   }
   Worker& owner = call.worker.gateway.worker_of(user);

@@ -34,7 +34,7 @@ class Gate final : public RpcHandler {
       return is_identified_ = true;
     }
     try {
-      call_.caller = worker_.gateway.identify(call_.request);
+      call_.principal = worker_.gateway.identify(call_.request);
     } catch (const Error& error) {
       if (!worker_.gateway.access.wants_new_keys(error) || std::exchange(has_fetched_keys_, true)) throw;
       const auto resume = lifetime_.guard([this] {
@@ -45,14 +45,14 @@ class Gate final : public RpcHandler {
       if (!awaits_keys_) throw;
       return false;
     }
-    const Caller& caller = call_.caller;
+    const Principal& principal = call_.principal;
     const auto scope = method_.backend_scope;
-    scope ? caller.require(*scope) : caller.require_user();
-    call_.account = worker_.gateway.budget.account_of(caller, !scope);
-    const bool is_client = caller.role == Caller::Role::client;
+    scope ? principal.require(*scope) : principal.require_user();
+    call_.account = worker_.gateway.budget.account_of(principal, !scope);
+    const bool is_client = principal.role == Principal::Role::client;
     rpc_->admit({call_.account,
                  call_.account->take_seat(),
-                 {caller.key, caller.role, scope.value_or(Scope::users)},
+                 {principal.key, principal.role, scope.value_or(Scope::users)},
                  is_client ? max_command_bytes(call_.limits()) : worker_.settings.body_bytes});
     is_identified_ = true;
     return true;

@@ -9,7 +9,7 @@
 // All that the rest of the gateway knows of this folder, which the CMake option RAMEN_GRPC can leave out.
 namespace ramen {
 
-class Outlet;
+class RetryingPublisher;
 struct Gateway;
 struct Worker;
 
@@ -39,6 +39,6 @@ class Relay {
 
 /// Binds at once. Both throw `std::runtime_error`.
 std::unique_ptr<GrpcServer> start_grpc_server(Gateway& gateway);
-std::unique_ptr<Relay> start_relay(Worker& worker, Outlet& outlet);
+std::unique_ptr<Relay> start_relay(Worker& worker, RetryingPublisher& publisher);
 
 }  // namespace ramen

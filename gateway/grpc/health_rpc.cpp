@@ -22,9 +22,9 @@ class HealthRpc final : public RpcHandler {
  private:
   void work() override {
     HealthAnswer answer;
-    answer.set_status(!is_known_                  ? HealthAnswer::SERVICE_UNKNOWN
-                      : worker_.gateway.trouble() ? HealthAnswer::NOT_SERVING
-                                                  : HealthAnswer::SERVING);
+    answer.set_status(!is_known_                       ? HealthAnswer::SERVICE_UNKNOWN
+                      : worker_.gateway.health_error() ? HealthAnswer::NOT_SERVING
+                                                       : HealthAnswer::SERVING);
     if (std::exchange(sent_, answer.status()) != answer.status()) rpc_->send(answer.SerializeAsString());
     if (!watches_) return finish({});
     due_ = instant_now();

@@ -1,7 +1,7 @@
 #include "gateway/grpc/grpc.hpp"
 #include "gateway/grpc/library_log.hpp"
 #include "gateway/grpc/upstream.hpp"
-#include "gateway/queues/duty.hpp"
+#include "gateway/queues/leader_lease.hpp"
 #include "gateway/relays/tier.hpp"
 
 namespace ramen {
@@ -10,23 +10,24 @@ namespace {
 /// Keeps one `Upstream` for each fixed address, and one for each store in the tier that it follows.
 class RunningRelay final : public Relay {
  public:
-  RunningRelay(Worker& worker, Outlet& outlet) : worker_(worker), outlet_(outlet), duty_(worker, "relay") {
+  RunningRelay(Worker& worker, RetryingPublisher& publisher)
+      : worker_(worker), publisher_(publisher), lease_(worker, "relay") {
     capture_library_logs();
     if (!worker.settings.upstream_tier.empty()) tier_.emplace(worker, worker.settings.upstream_tier, "");
   }
 
   void tick(Instant now) override {
-    duty_.tick(now);
+    lease_.tick(now);
     if (tier_) tier_->tick(now);
-    const std::string identity = worker_.gateway.storage->identity();
+    const std::string identity = worker_.gateway.store_backend->identity();
     auto wanted = tier_ ? tier_->members() : Tier::Members();
     wanted.erase(identity);
     for (const auto& address : worker_.settings.upstreams) wanted[address] = {address};
 
     std::erase_if(upstreams_, [&wanted](const auto& each) { return !wanted.contains(each.first); });
     for (const auto& [name, addresses] : wanted) {
-      Upstream& upstream = upstreams_.try_emplace(name, worker_, outlet_, dialler_, name).first->second;
-      upstream.tick(now, addresses, duty_.is_held(now) && !identity.empty());
+      Upstream& upstream = upstreams_.try_emplace(name, worker_, publisher_, dialler_, name).first->second;
+      upstream.tick(now, addresses, lease_.is_held(now) && !identity.empty());
     }
   }
 
@@ -41,8 +42,8 @@ class RunningRelay final : public Relay {
 
  private:
   Worker& worker_;
-  Outlet& outlet_;
-  Duty duty_;
+  RetryingPublisher& publisher_;
+  LeaderLease lease_;
   std::optional<Tier> tier_;
   Dialler dialler_;
   std::map<std::string, Upstream> upstreams_;
@@ -50,8 +51,8 @@ class RunningRelay final : public Relay {
 
 }  // namespace
 
-std::unique_ptr<Relay> start_relay(Worker& worker, Outlet& outlet) {
-  return std::make_unique<RunningRelay>(worker, outlet);
+std::unique_ptr<Relay> start_relay(Worker& worker, RetryingPublisher& publisher) {
+  return std::make_unique<RunningRelay>(worker, publisher);
 }
 
 }  // namespace ramen

@@ -89,8 +89,8 @@ bool RpcHandler::may_fill() {
   return !is_starved_;
 }
 
-void RpcHandler::end_when_expired(const Caller& caller) {
-  if (const Duration left = caller.expires_at - time_now(); left < std::chrono::years(100))
+void RpcHandler::end_when_expired(const Principal& principal) {
+  if (const Duration left = principal.expires_at - time_now(); left < std::chrono::years(100))
     expires_at_ = instant_now() + left;
 }
 

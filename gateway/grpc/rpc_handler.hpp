@@ -43,7 +43,7 @@ class RpcHandler {
   void fail(const Error& error) { finish(RpcStatus::of(error), CloseReason::refused); }
 
   /// For a stream that could not start. A refusal that will pass is told as a goodbye.
-  void turn_away(const Error& error) { error.is_passing() ? end(close_reason_of(error)) : fail(error); }
+  void turn_away(const Error& error) { error.is_retryable() ? end(close_reason_of(error)) : fail(error); }
 
   /// Gives up the call, for another handler.
   std::shared_ptr<Rpc> release();
@@ -51,7 +51,7 @@ class RpcHandler {
   /// Whether messages may be taken for it now. If not, `work` is called again soon.
   bool may_fill();
 
-  void end_when_expired(const Caller& caller);
+  void end_when_expired(const Principal& principal);
   bool has_ended() const { return has_ended_; }
 
   Worker& worker_;
@@ -66,7 +66,7 @@ class RpcHandler {
   Transport transport_;
   Instant expires_at_ = Instant::max();
   Instant cancel_at_ = Instant::max();
-  std::uint64_t key_generation_ = 0;  ///< That of the keys which its caller was last checked against.
+  std::uint64_t key_generation_ = 0;  ///< That of the keys which its principal was last checked against.
   bool is_awake_ = false;
   bool is_starved_ = false;
   bool has_ended_ = false;

@@ -4,6 +4,7 @@
 #include <grpcpp/impl/service_type.h>
 
 #include <span>
+#include <stdexcept>
 
 #include "gateway/grpc/byte_buffer.hpp"
 #include "gateway/grpc/connections.hpp"
@@ -11,8 +12,8 @@
 #include "gateway/grpc/gate.hpp"
 #include "gateway/grpc/grpc.hpp"
 #include "gateway/grpc/library_log.hpp"
-#include "gateway/grpc/rpc_handler.hpp"
 #include "gateway/net/url.hpp"
+#include "gateway/queues/consumer.hpp"
 
 namespace ramen {
 namespace {
@@ -98,9 +99,9 @@ Request request_of(const grpc::CallbackServerContext& context, const Address& pe
 
 /// On the wire every kind of call is a stream each way, so one adapter serves all. It is registered as generated code
 /// would do it, because reflection does not list a generic service.
-class Service final : public grpc::Service {
+class MethodAdapter final : public grpc::Service {
  public:
-  Service(Gateway& gateway, std::optional<GrpcConnections>& connections, std::span<const Method> methods)
+  MethodAdapter(Gateway& gateway, std::optional<GrpcConnections>& connections, std::span<const Method> methods)
       : gateway_(gateway), connections_(connections) {
     for (int index = 0; const Method& method : methods) {
       AddMethod(new grpc::internal::RpcServiceMethod(method.path, grpc::internal::RpcMethod::BIDI_STREAMING, nullptr));
@@ -194,9 +195,9 @@ class RunningServer final : public GrpcServer {
  private:
   std::unique_ptr<grpc::experimental::ExternalConnectionAcceptor> acceptor_;
   std::optional<GrpcConnections> connections_;
-  Service ramen_;
-  Service transistor_;
-  Service health_;
+  MethodAdapter ramen_;
+  MethodAdapter transistor_;
+  MethodAdapter health_;
   std::shared_ptr<grpc::ServerCredentials> credentials_;
   std::unique_ptr<grpc::Server> server_;
 };

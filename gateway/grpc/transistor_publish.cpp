@@ -1,7 +1,7 @@
 #include "gateway/app/clock.hpp"
-#include "gateway/grpc/laggards.hpp"
 #include "gateway/grpc/methods.hpp"
 #include "gateway/grpc/rpc_handler.hpp"
+#include "gateway/grpc/slow_subscribers.hpp"
 #include "gateway/grpc/transistor_frames.hpp"
 
 namespace ramen {
@@ -18,7 +18,8 @@ class TransistorPublisher final : public RpcHandler {
     if (is_storing_) return;
     if (refusal_)
       throw Error(refusal_->status, refusal_->code, "{}; messages accepted: {}", refusal_->message, accepted_);
-    if (Laggards::here().must_wait(last_topics_)) return pause_.start(std::chrono::milliseconds(1), [this] { wake(); });
+    if (SlowSubscribers::here().must_wait(last_topics_))
+      return pause_.start(std::chrono::milliseconds(1), [this] { wake(); });
 
     auto batch = read_batch();
     if (!batch.empty()) return store(std::move(batch));

@@ -1,7 +1,7 @@
 #include "core/internal_users.hpp"
-#include "gateway/grpc/laggards.hpp"
 #include "gateway/grpc/methods.hpp"
 #include "gateway/grpc/rpc_handler.hpp"
+#include "gateway/grpc/slow_subscribers.hpp"
 #include "gateway/grpc/transistor_frames.hpp"
 #include "gateway/transports/session.hpp"
 
@@ -14,12 +14,12 @@ class TransistorSubscriber final : public RpcHandler, Receiver {
   TransistorSubscriber(Worker& worker, std::shared_ptr<Rpc> rpc, const Admission& admission)
       : RpcHandler(worker, std::move(rpc), Transport::transistor),
         key_(admission.request.key),
-        caller_(admission.caller),
+        principal_(admission.principal),
         address_(admission.address),
         commands_(admission) {}
 
   void open(const Admission& admission) {
-    end_when_expired(admission.caller);
+    end_when_expired(admission.principal);
     session_.open(worker_, admission, *this, [this](const Result<Nothing>& opened) {
       if (!opened) return turn_away(opened.error());
       is_open_ = true;
@@ -45,7 +45,7 @@ class TransistorSubscriber final : public RpcHandler, Receiver {
       return !has_missed && rpc_->send(transistor_frames::delivery(*delivery.message));
     });
     // A client may not slow a backend.
-    Laggards::here().mark(topics_, is_behind && caller_.role != Caller::Role::client);
+    SlowSubscribers::here().mark(topics_, is_behind && principal_.role != Principal::Role::client);
     if (has_missed) end(CloseReason::slow);
   }
 
@@ -59,7 +59,7 @@ class TransistorSubscriber final : public RpcHandler, Receiver {
 
   /// The service has no frame for an error, so one ends the call.
   void change(const std::string& frame) {
-    worker_.gateway.frame_throttle.check(caller_, caller_.user, address_);
+    worker_.gateway.frame_throttle.check(principal_, principal_.user, address_);
     const auto command =
         transistor_frames::command_of(parse_frame<transistor::v1::SubscribeRequest>(frame), worker_.settings.limits);
     is_changing_ = true;
@@ -72,7 +72,7 @@ class TransistorSubscriber final : public RpcHandler, Receiver {
   }
 
   void on_ended(CloseReason reason) override {
-    Laggards::here().mark(topics_, false);
+    SlowSubscribers::here().mark(topics_, false);
     commands_.close();
     session_.close(worker_, reason);
     worker_.store->forget(key_.user, key_.id(), [](const auto&) {});
@@ -85,7 +85,7 @@ class TransistorSubscriber final : public RpcHandler, Receiver {
   void on_detached(CloseReason reason) override { end(reason); }
 
   DeviceKey key_;
-  Caller caller_;
+  Principal principal_;
   Address address_;
   Session session_;
   Commands commands_;
@@ -100,12 +100,12 @@ class TransistorSubscriber final : public RpcHandler, Receiver {
 }  // namespace
 
 void methods::transistor_subscribe(Call& call, const std::shared_ptr<Rpc>& rpc) {
-  Admission admission{{}, call.caller, call.account, call.client_address(), {}};
-  call.worker.gateway.connect_throttle.check(call.caller, call.caller.user, admission.address);
+  Admission admission{{}, call.principal, call.account, call.client_address(), {}};
+  call.worker.gateway.connect_throttle.check(call.principal, call.principal.user, admission.address);
   // The calls of a token's user are devices of one user, so that --max-user-devices bounds them.
   const std::string id = call.worker.ids.next(time_now()).text();
-  const bool is_client = call.caller.role == Caller::Role::client;
-  admission.request.key = {live_user(is_client ? "user:" + call.caller.user : id), {id, "transistor"}};
+  const bool is_client = call.principal.role == Principal::Role::client;
+  admission.request.key = {live_user(is_client ? "user:" + call.principal.user : id), {id, "transistor"}};
   admission.request.ephemeral = true;
   Worker& first = call.worker.gateway.worker_of(admission.request.key.user);
   call.worker.run_on(first, [&first, rpc, admission] {

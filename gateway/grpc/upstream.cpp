@@ -11,8 +11,8 @@
 
 namespace ramen {
 
-Upstream::Upstream(Worker& worker, Outlet& outlet, Dialler& dialler, std::string device)
-    : worker_(worker), outlet_(outlet), notices_(worker), dialler_(dialler), device_(std::move(device)) {}
+Upstream::Upstream(Worker& worker, RetryingPublisher& publisher, Dialler& dialler, std::string device)
+    : worker_(worker), publisher_(publisher), notices_(worker), dialler_(dialler), device_(std::move(device)) {}
 
 Upstream::~Upstream() {
   disconnect();
@@ -36,7 +36,7 @@ std::vector<std::string> Upstream::topics() const {
 
 void Upstream::connect(const std::string& address) {
   const Settings& settings = worker_.settings;
-  const std::string identity = worker_.gateway.storage->identity();
+  const std::string identity = worker_.gateway.store_backend->identity();
   own_mark_ = frames::relay_mark(identity);
 
   v1::ClientFrame frame;
@@ -113,7 +113,7 @@ void Upstream::on_frame(const std::string& bytes) {
     Taken& taken = taken_.emplace_back(Taken{frame.message().seq(), bytes.size()});
     taken_bytes_ += taken.bytes;
     if (trail::has(frame.message().routing().trail(), own_mark_)) return finish(taken);
-    outlet_.push(publication_of(frame.message()), connection_.guard([this, &taken](bool /*is_stored*/) {
+    publisher_.push(publication_of(frame.message()), connection_.guard([this, &taken](bool /*is_stored*/) {
       ++stats_.messages;
       finish(taken);
     }));

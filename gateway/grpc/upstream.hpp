@@ -4,7 +4,7 @@
 
 #include "gateway/grpc/dial.hpp"
 #include "gateway/metrics/peer_stats.hpp"
-#include "gateway/queues/outlet.hpp"
+#include "gateway/queues/retrying_publisher.hpp"
 
 namespace ramen {
 namespace v1 {
@@ -15,7 +15,7 @@ class Message;
 class Upstream {
  public:
   /// `device` names the queue there, and must stay the same over restarts.
-  Upstream(Worker& worker, Outlet& outlet, Dialler& dialler, std::string device);
+  Upstream(Worker& worker, RetryingPublisher& publisher, Dialler& dialler, std::string device);
   ~Upstream();
 
   /// Connects or disconnects. It tries the `addresses`, which all lead to one store, in turn.
@@ -40,8 +40,8 @@ class Upstream {
   std::vector<std::string> topics() const;
 
   Worker& worker_;
-  Outlet& outlet_;
-  Outlet notices_;  ///< Apart, since a notice may take long, and must hold up no message.
+  RetryingPublisher& publisher_;
+  RetryingPublisher notices_;  ///< Apart, since a notice may take long, and must hold up no message.
   Dialler& dialler_;
   std::string device_;
   std::string own_mark_;

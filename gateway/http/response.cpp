@@ -15,7 +15,7 @@ namespace ramen {
 Response Response::of(const Error& error) {
   Response response{static_cast<unsigned>(error.status), error_json(error)};
   if (error.status == Status::unauthorized) response.headers = "WWW-Authenticate: Bearer\r\n";
-  if (error.is_passing()) response.headers = fmt::format("Retry-After: {}\r\n", error.retry_after.count());
+  if (error.is_retryable()) response.headers = fmt::format("Retry-After: {}\r\n", error.retry_after.count());
   return response;
 }
 

@@ -148,7 +148,7 @@ std::size_t Connection::write(std::string_view bytes) {
   return size;
 }
 
-void Connection::spill() {
+void Connection::buffer_ahead() {
   constexpr std::size_t most_bytes = mib;
   if (state_ != State::open) return;
   if (blocked_ && instant_now() - last_progress_ > moment) return;

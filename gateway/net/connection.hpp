@@ -68,7 +68,7 @@ class Connection : public std::enable_shared_from_this<Connection>, Watch::Watch
   void wait_for_room();
 
   /// Calls `fill` now, past the kernel's room if the peer was reading a moment ago.
-  void spill();
+  void buffer_ahead();
 
   /// Writes what was sent, and closes once the peer has had time to read it.
   void finish(CloseReason reason);

@@ -29,7 +29,7 @@ struct HttpAnswer {
   bool succeeded() const { return status >= 200 && status < 300; }
 
   /// Whether the same call may succeed later.
-  bool is_passing() const { return status == 0 || status == 408 || status == 429 || status >= 500; }
+  bool is_retryable() const { return status == 0 || status == 408 || status == 429 || status >= 500; }
 
   /// Why it did not succeed, or else why its body is cut short. It never holds the URL, which may hold a secret.
   std::string problem() const;

@@ -29,7 +29,7 @@ class Pipe {
     if (!owner) return;
     pending_ = std::make_unique<ReadWith<std::decay_t<Handler>>>(std::forward<Handler>(handler));
     pending_->buffer = beast::buffers_front(buffers);
-    if (input_.size() == 0) owner->on_hungry();
+    if (input_.size() == 0) owner->on_input_needed();
     serve_read();
   }
 

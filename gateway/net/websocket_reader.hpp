@@ -24,7 +24,7 @@ class WebSocketReader {
     virtual void on_output(std::string_view bytes) = 0;
 
     /// All that was fed has been read.
-    virtual void on_hungry() = 0;
+    virtual void on_input_needed() = 0;
 
     /// No other message is read until `read_next`.
     virtual void on_message(std::string_view payload) = 0;

@@ -32,7 +32,7 @@ class Consumer final : Receiver {
   /// `queue` is a `queue_user`.
   Consumer(Worker& worker, const std::string& queue, Handler& handler);
 
-  /// Connects or disconnects. Only the gateway that has the duty for the queue may want it.
+  /// Connects or disconnects. Only the gateway that has the lease for the queue may want it.
   void tick(Instant now, bool is_wanted);
   void resume();
 

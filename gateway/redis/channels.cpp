@@ -3,6 +3,7 @@
 #include <set>
 
 #include "core/store_errors.hpp"
+#include "gateway/net/listener.hpp"
 
 namespace ramen::redis {
 

@@ -25,13 +25,13 @@ Region::Region(Worker& worker, HttpPool& http, std::string_view url)
       url_(std::string(region_url(url)) + "/ramen/forward"),
       queue_(region_queue(url)),
       stats_{label_of(url), true},
-      duty_(worker, "regions"),
+      lease_(worker, "regions"),
       consumer_(worker, queue_, *this),
       retry_(worker.loop) {}
 
 void Region::tick(Instant now) {
-  duty_.tick(now);
-  consumer_.tick(now, duty_.is_held(now));
+  lease_.tick(now);
+  consumer_.tick(now, lease_.is_held(now));
 }
 
 void Region::on_message(const Message& message, Finish finish) {

@@ -3,7 +3,7 @@
 #include "gateway/metrics/peer_stats.hpp"
 #include "gateway/net/http_pool.hpp"
 #include "gateway/queues/consumer.hpp"
-#include "gateway/queues/duty.hpp"
+#include "gateway/queues/leader_lease.hpp"
 
 namespace ramen {
 
@@ -40,7 +40,7 @@ class Region final : Consumer::Handler {
   std::string url_;
   std::string queue_;
   PeerStats stats_;
-  Duty duty_;
+  LeaderLease lease_;
   Consumer consumer_;
   std::deque<Item> items_;
   std::size_t bytes_ = 0;

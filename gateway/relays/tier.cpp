@@ -32,11 +32,11 @@ Tier::Tier(Worker& worker, std::string name, std::string own_address)
 void Tier::tick(Instant now) {
   if (is_busy_ || now < next_call_) return;
   const Settings& settings = worker_.settings;
-  const bool announces = !own_address_.empty() && !worker_.gateway.trouble();
+  const bool announces = !own_address_.empty() && !worker_.gateway.health_error();
   is_busy_ = true;
   next_call_ = now + std::min<Duration>(settings.tier_lease / 4, std::chrono::seconds(1));
   const std::string key = settings.redis_prefix + "tier:" + name_;
-  const std::string member = announces ? worker_.gateway.storage->identity() + ' ' + own_address_ : "";
+  const std::string member = announces ? worker_.gateway.store_backend->identity() + ' ' + own_address_ : "";
   client_.call(key,
                redis::Command("EVAL", script, "1", key, member,
                               std::to_string(settings.tier_lease / std::chrono::milliseconds(1))),

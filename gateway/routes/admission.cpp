@@ -40,7 +40,7 @@ std::optional<TopicSet> read_topics(const Call& call) {
   for (const auto topic : named) {
     if (topic.empty()) continue;
     check_subscription(topic, call.limits());
-    call.caller.require_topic(topic);
+    call.principal.require_topic(topic);
     topics.add(topic);
     topics.check_size(call.limits());
   }
@@ -51,10 +51,10 @@ std::optional<TopicSet> read_topics(const Call& call) {
 
 Admission admit_device(const Call& call) {
   ConnectRequest request{call.device_key(),      read_context(call), call.is_ephemeral(),
-                         read_seq(call.request), read_topics(call),  call.caller.topics};
+                         read_seq(call.request), read_topics(call),  call.principal.topics};
   const Address address = call.client_address();
-  call.worker.gateway.connect_throttle.check(call.caller, request.key.user, address);
-  return {std::move(request), call.caller, call.account, address, {}};
+  call.worker.gateway.connect_throttle.check(call.principal, request.key.user, address);
+  return {std::move(request), call.principal, call.account, address, {}};
 }
 
 }  // namespace ramen

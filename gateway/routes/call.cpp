@@ -6,7 +6,7 @@
 namespace ramen {
 
 std::string Call::user() const {
-  if (caller.role == Caller::Role::client) return caller.user;
+  if (principal.role == Principal::Role::client) return principal.user;
   const auto checked = [this](std::string_view name) {
     check_name("user", name, limits());
     return std::string(name);

@@ -34,7 +34,7 @@ struct Call {
   Worker& worker;
   Request request;
   Responder responder;
-  Caller caller = {};
+  Principal principal = {};
   std::shared_ptr<Account> account = {};    ///< Null on a route that needs no credential.
   std::vector<std::string> arguments = {};  ///< The path's variable parts, decoded.
 };

@@ -1,5 +1,5 @@
 #include "core/store_errors.hpp"
-#include "gateway/routes/routes.hpp"
+#include "gateway/routes/call.hpp"
 #include "gateway/transports/chat_socket.hpp"
 #include "gateway/transports/websocket_stream.hpp"
 
@@ -9,8 +9,8 @@ namespace {
 ChatUser admit_to_room(const Call& call) {
   const std::string& room = call.arguments.front();
   check_token("chat_id", room, call.limits());
-  call.caller.require_topic(chat_topic(room));
-  return {room, call.user(), call.caller, call.client_address()};
+  call.principal.require_topic(chat_topic(room));
+  return {room, call.user(), call.principal, call.client_address()};
 }
 
 std::optional<MessageId> read_id(const Request& request, std::string_view field) {
@@ -99,7 +99,7 @@ void chat_websocket(Call& call) {
   WebSocketOffer offer = websocket_offer(call.request);
   HistoryQuery start = read_start(call);
   call.worker.gateway.check_accepting();
-  call.worker.gateway.connect_throttle.check(user.caller, user.username, user.address);
+  call.worker.gateway.connect_throttle.check(user.principal, user.username, user.address);
   if (auto handoff = call.responder.take_over()) {
     start_chat_socket(call.worker, std::move(*handoff), std::move(user), std::move(start), std::move(offer));
   }

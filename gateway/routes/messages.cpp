@@ -1,6 +1,6 @@
 #include "gateway/app/clock.hpp"
 #include "gateway/regions/publish.hpp"
-#include "gateway/routes/routes.hpp"
+#include "gateway/routes/call.hpp"
 #include "protocol/fields.hpp"
 #include "protocol/json_text.hpp"
 #include "protocol/publish_request.hpp"
@@ -44,7 +44,7 @@ void subscriptions(Call& call) {
     check_topic(change.topic, call.limits());
     if (change.kind == TopicChange::Kind::add) {
       check_subscription(change.topic, call.limits());
-      call.caller.require_topic(change.topic);
+      call.principal.require_topic(change.topic);
     }
   }
   const auto refusal = [account = call.account] { return account->refusal_of_more(); };

@@ -1,7 +1,7 @@
 #include "gateway/app/services.hpp"
 #include "gateway/metrics/exposition.hpp"
 #include "gateway/metrics/totals.hpp"
-#include "gateway/routes/routes.hpp"
+#include "gateway/routes/call.hpp"
 
 namespace ramen::routes {
 namespace {
@@ -11,7 +11,7 @@ std::string render(const Totals& totals, const Gateway& gateway) {
   constexpr auto gauge = Exposition::Type::Gauge;
   const auto& [traffic, store] = totals;
   Exposition out;
-  out.single("ramen_ready", gauge, "Whether /readyz passes.", gateway.trouble() ? 0 : 1);
+  out.single("ramen_ready", gauge, "Whether /readyz passes.", gateway.health_error() ? 0 : 1);
   out.single("ramen_reload_failed", gauge, "Whether the last SIGHUP left some file unread.",
              gateway.reload_failed ? 1 : 0);
   out.family("ramen_connections", gauge, "Open connections.");

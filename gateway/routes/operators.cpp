@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "gateway/routes/routes.hpp"
+#include "gateway/routes/call.hpp"
 #include "protocol/report_json.hpp"
 
 namespace ramen::routes {
@@ -29,8 +29,8 @@ void health(Call& call) {
 }
 
 void readiness(Call& call) {
-  const auto trouble = call.worker.gateway.trouble();
-  call.responder.send(trouble ? Response::of(*trouble) : Response{200, R"({"status":"ready"})"});
+  const auto health_error = call.worker.gateway.health_error();
+  call.responder.send(health_error ? Response::of(*health_error) : Response{200, R"({"status":"ready"})"});
 }
 
 void devices(Call& call) {

@@ -88,7 +88,7 @@ bool needs_no_credential(const Request& request, const Route* route) {
 }
 
 struct Admitted {
-  Caller caller;
+  Principal principal;
   std::shared_ptr<Account> account;
 };
 
@@ -104,8 +104,8 @@ Admitted admit(Gateway& gateway, const Request& request, const Responder& respon
   Admitted admitted{gateway.identify(request), {}};
   if (!route) return admitted;
   const auto scope = route->audience.backend_scope;
-  scope ? admitted.caller.require(*scope) : admitted.caller.require_user();
-  admitted.account = gateway.budget.account_of(admitted.caller, !scope);
+  scope ? admitted.principal.require(*scope) : admitted.principal.require_user();
+  admitted.account = gateway.budget.account_of(admitted.principal, !scope);
   try {
     responder.seat(admitted.account);
   } catch (const Error&) {
@@ -133,7 +133,7 @@ Response wrong_method(const Request& request, const Route& route) {
 void serve(Call& call, const Route* route) {
   const Request& request = call.request;
   Admitted admitted = admit(call.worker.gateway, request, call.responder, route);
-  call.caller = std::move(admitted.caller);
+  call.principal = std::move(admitted.principal);
   call.account = std::move(admitted.account);
   if (!route) throw Error(Status::not_found, "not_found", "there is no route {}", excerpt(request.path));
   if (is_preflight(request)) return call.responder.send(preflight(request, *route));
@@ -153,7 +153,7 @@ void dispatch(Call& call, bool may_fetch_keys) {
       Worker& worker = call.worker;
       const auto retry = [kept = std::make_shared<Call>(std::move(call))] { dispatch(*kept, false); };
       if (!worker.gateway.access.key_ring().refresh([&worker, retry] { worker.loop.post(retry); })) retry();
-    } else if (error.is_passing() && route && route->turn_away) {
+    } else if (error.is_retryable() && route && route->turn_away) {
       try {
         route->turn_away(call, error);
       } catch (const Error& malformed) {

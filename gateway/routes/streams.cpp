@@ -1,5 +1,5 @@
+#include "gateway/config/options.hpp"
 #include "gateway/routes/admission.hpp"
-#include "gateway/routes/routes.hpp"
 #include "gateway/transports/device_socket.hpp"
 #include "gateway/transports/sse_stream.hpp"
 #include "gateway/transports/websocket_stream.hpp"

@@ -10,6 +10,7 @@
 #include "core/device.hpp"
 #include "core/error.hpp"
 #include "core/stats.hpp"
+#include "core/text.hpp"
 
 namespace ramen {
 
@@ -78,9 +79,9 @@ class Store {
   virtual void history(HistoryQuery query, Done<HistoryPage> done) = 0;
   virtual void watch_room(const std::string& room, bool watched) = 0;
 
-  /// Asks for a duty that only one of the gateways on this store may have, and gives whether this one has it.
+  /// Asks for a lease that only one of the gateways on this store may have, and gives whether this one has it.
   /// It keeps it by asking every second.
-  virtual void claim(const std::string& duty, Done<bool> done) = 0;
+  virtual void claim_lease(const std::string& lease, Done<bool> done) = 0;
 
   /// Called at each `tick_interval`.
   virtual void tick() = 0;
@@ -95,15 +96,15 @@ class Store {
 };
 
 /// The store as a whole.
-class Storage {
+class StoreBackend {
  public:
-  virtual ~Storage() = default;
+  virtual ~StoreBackend() = default;
 
   /// Called for each loop in turn, before any runs.
   virtual std::unique_ptr<Store> attach(std::size_t index, Loop& loop, RoomListener& rooms) = 0;
 
   /// Why it cannot accept and deliver now, if it cannot. Any thread may ask.
-  virtual std::optional<Error> trouble() const = 0;
+  virtual std::optional<Error> health_error() const = 0;
 
   /// Tells this store from all others, over restarts too. Empty while it is not known. Any thread may ask.
   virtual std::string identity() const = 0;

@@ -17,7 +17,7 @@ class ChatSocket final : public WebSocketStream, Rooms::Member {
         user_(std::move(user)) {}
 
   void start(HistoryQuery query) {
-    await_start(user_.caller);
+    await_start(user_.principal);
     worker_.rooms.join(user_.room, *this);
     query.limit = query.after || query.after_index ? page_messages : 0;
     try {
@@ -39,7 +39,7 @@ class ChatSocket final : public WebSocketStream, Rooms::Member {
 
   void on_page(const Result<HistoryPage>& page) {
     if (!page && !has_started()) return reject(page.error());
-    if (!page) return end(page.error().is_passing() ? CloseReason::overloaded : CloseReason::slow);
+    if (!page) return end(page.error().is_retryable() ? CloseReason::overloaded : CloseReason::slow);
     accept();
     fetching_ = false;
     for (const auto& message : page->messages) send(chat_frame(message, worker_.settings.chat_frames));
@@ -78,7 +78,7 @@ class ChatSocket final : public WebSocketStream, Rooms::Member {
   void on_message(std::string_view text) override {
     if (!is_open()) return;
     try {
-      worker_.gateway.frame_throttle.check(user_.caller, user_.username, user_.address);
+      worker_.gateway.frame_throttle.check(user_.principal, user_.username, user_.address);
       post_chat(worker_, user_, std::string(text), [this, self = weak_from_this()](const Result<ChatMessage>& posted) {
         if (!self.expired()) posted ? read_next() : refuse_post(posted.error());
       });
@@ -113,13 +113,13 @@ void post_chat(Worker& worker, const ChatUser& user, std::string body, Done<Chat
   if (user.username.empty())
     throw Error(Status::invalid, "missing_user", "posting needs a name: give user= or the x-username header");
   worker.gateway.check_accepting();
-  worker.gateway.chat_throttle.check(user.caller, user.username, user.address);
-  const bool is_clients = user.caller.role == Caller::Role::client;
+  worker.gateway.chat_throttle.check(user.principal, user.username, user.address);
+  const bool is_clients = user.principal.role == Principal::Role::client;
   // One loop makes a room's ids and times, so that they rise in the room's order.
   worker.ask<ChatMessage>(
       user.room,
-      [room = user.room, author = ChatAuthor{user.username, user.caller.display_name}, body = std::move(body),
-       is_clients, chose_room = is_clients && user.caller.topics && user.caller.topics->covers("chat")](
+      [room = user.room, author = ChatAuthor{user.username, user.principal.display_name}, body = std::move(body),
+       is_clients, chose_room = is_clients && user.principal.topics && user.principal.topics->covers("chat")](
           Worker& owner, Done<ChatMessage> posted) {
         const Time now = time_now();
         ChatPost post = parse_chat_post(body, room, author, owner.settings.limits, owner.ids.next(now), now);

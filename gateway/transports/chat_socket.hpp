@@ -12,7 +12,7 @@ namespace ramen {
 struct ChatUser {
   std::string room;
   std::string username;  ///< Empty for one who only reads.
-  Caller caller;
+  Principal principal;
   Address address;
 };
 

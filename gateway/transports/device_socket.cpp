@@ -13,10 +13,10 @@ class DeviceSocket final : public WebSocketStream, Receiver {
         commands_(admission) {}
 
   void start(const Admission& admission) {
-    await_start(admission.caller);
+    await_start(admission.principal);
     session_.open(worker_, admission, *this, [this](const Result<Nothing>& opened) {
       if (opened) return accept();
-      opened.error().is_passing() ? end(close_reason_of(opened.error())) : reject(opened.error());
+      opened.error().is_retryable() ? end(close_reason_of(opened.error())) : reject(opened.error());
     });
   }
 
@@ -65,7 +65,7 @@ class DeviceSocket final : public WebSocketStream, Receiver {
   }
 
   void on_ready(bool urgent) override { wake(urgent); }
-  void on_full() override { spill(); }
+  void on_full() override { buffer_ahead(); }
   void on_detached(CloseReason reason) override { end(reason); }
 
   Session session_;

@@ -47,7 +47,7 @@ void Commands::execute(Worker& worker, const ws::Command& command, Done<std::opt
   const bool adds = command.kind == ws::Command::Kind::subscribe;
   if (adds) {
     check_subscription(command.topic, worker.settings.limits);
-    caller_.require_topic(command.topic);
+    principal_.require_topic(command.topic);
   }
   const TopicChange change{key_, adds ? TopicChange::Kind::add : TopicChange::Kind::remove, command.topic};
   if (!is_wanted_) is_wanted_ = std::make_shared<bool>();

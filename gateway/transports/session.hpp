@@ -3,7 +3,7 @@
 #include <functional>
 #include <memory>
 
-#include "core/caller.hpp"
+#include "core/principal.hpp"
 #include "gateway/app/clock.hpp"
 #include "gateway/app/worker.hpp"
 #include "protocol/ws_frames.hpp"
@@ -13,7 +13,7 @@ namespace ramen {
 /// What a route has made of a device's request for a stream.
 struct Admission {
   ConnectRequest request;
-  Caller caller;
+  Principal principal;
   std::shared_ptr<Account> account;
   Address address;
   std::optional<Error> refusal;  ///< A passing one, which the stream tells as a `bye`.
@@ -58,12 +58,12 @@ class Commands {
  public:
   explicit Commands(const Admission& admission)
       : key_(admission.request.key),
-        caller_(admission.caller),
+        principal_(admission.principal),
         account_(admission.account),
         address_(admission.address) {}
 
   /// Throws a 429 if the device sends too much.
-  void check_rate(Worker& worker) const { worker.gateway.frame_throttle.check(caller_, key_.user, address_); }
+  void check_rate(Worker& worker) const { worker.gateway.frame_throttle.check(principal_, key_.user, address_); }
 
   /// Gives the device's topics, or for an ack nothing. Throws `Error`.
   void execute(Worker& worker, const ws::Command& command, Done<std::optional<TopicSet>> done);
@@ -73,7 +73,7 @@ class Commands {
 
  private:
   DeviceKey key_;
-  Caller caller_;
+  Principal principal_;
   std::shared_ptr<Account> account_;
   Address address_;
   std::shared_ptr<bool> is_wanted_;  ///< Made for the first change.

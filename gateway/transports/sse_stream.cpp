@@ -11,9 +11,9 @@ class SseStream final : public Stream, Receiver {
       : Stream(worker, handoff, Transport::sse), headers_(std::move(handoff.headers)), options_(options) {}
 
   void start(const Admission& admission) {
-    await_start(admission.caller);
+    await_start(admission.principal);
     session_.open(worker_, admission, *this, [this](const Result<Nothing>& opened) {
-      if (!opened && opened.error().is_passing()) return end(close_reason_of(opened.error()));
+      if (!opened && opened.error().is_retryable()) return end(close_reason_of(opened.error()));
       if (!opened) return reject(opened.error(), headers_);
       send_head();
       mark_started();
@@ -65,7 +65,7 @@ class SseStream final : public Stream, Receiver {
   void on_data(std::string_view) override {}
   void on_ended(CloseReason reason) override { session_.close(worker_, reason); }
   void on_ready(bool urgent) override { wake(urgent); }
-  void on_full() override { spill(); }
+  void on_full() override { buffer_ahead(); }
   void on_detached(CloseReason reason) override { end(reason); }
 
   Session session_;

@@ -13,10 +13,10 @@ Stream::Stream(Worker& worker, Handoff& handoff, Transport transport)
   ++worker_.stats.connections_of(transport_);
 }
 
-void Stream::await_start(const Caller& caller) {
-  key_use_ = {caller.key, caller.role};
+void Stream::await_start(const Principal& principal) {
+  key_use_ = {principal.key, principal.role};
   const Instant now = instant_now();
-  if (const Duration left = caller.expires_at - time_now(); left < std::chrono::years(100)) expires_at_ = now + left;
+  if (const Duration left = principal.expires_at - time_now(); left < std::chrono::years(100)) expires_at_ = now + left;
   set_due(now + worker_.settings.request_timeout);
 }
 

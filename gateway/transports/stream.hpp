@@ -21,7 +21,7 @@ class Stream : public Connection {
   Stream(Worker& worker, Handoff& handoff, Transport transport);
 
   /// Starts the clock for `mark_started`, and for the credential.
-  void await_start(const Caller& caller);
+  void await_start(const Principal& principal);
   void mark_started();
   bool has_started() const { return started_; }
 

@@ -47,7 +47,7 @@ void WebSocketStream::read_next() {
   if (!wants_message_ && is_open()) reader_->read_next();
 }
 
-void WebSocketStream::on_hungry() {
+void WebSocketStream::on_input_needed() {
   input_charge_.resize(reader_->held_bytes());
   if (input_charge_.amount() > small_frame && !account()->has_room(0)) return end(CloseReason::overloaded);
   wants_input_ = is_backed_up();
@@ -62,7 +62,7 @@ void WebSocketStream::on_data(std::string_view bytes) {
 
 bool WebSocketStream::fill(std::string& /*out*/) {
   if (wants_message_) read_next();
-  if (wants_input_) on_hungry();
+  if (wants_input_) on_input_needed();
   return false;
 }
 

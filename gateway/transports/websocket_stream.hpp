@@ -3,6 +3,7 @@
 #include <optional>
 #include <string>
 
+#include "gateway/app/worker.hpp"
 #include "gateway/http/request.hpp"
 #include "gateway/http/responder.hpp"
 #include "gateway/net/websocket_reader.hpp"
@@ -49,7 +50,7 @@ class WebSocketStream : public Stream, WebSocketReader::Owner {
   bool is_backed_up() const;
   void on_data(std::string_view bytes) override;
   void on_output(std::string_view bytes) override { send(bytes); }
-  void on_hungry() override;
+  void on_input_needed() override;
   void on_close(unsigned code, bool is_peers) override;
 
   std::unique_ptr<Handshake> handshake_;

@@ -16,7 +16,7 @@ struct Firing {
   std::uint64_t serial;  ///< Rises with the order of events, over all rules.
   std::string event_id = {};
   Plan plan = {};
-  std::string subject = {};  ///< For one recipient, a later push stands in for one with the same. Empty if none does.
+  std::string subject = {};  ///< A later push with the same subject and recipient replaces it. Empty if none can.
   std::shared_ptr<const Payload> data = {};  ///< The event's, if that is what is pushed.
 };
 
@@ -24,7 +24,7 @@ struct Firing {
 struct Action {
   std::string_view user() const { return users.empty() ? std::string_view() : users.front(); }
 
-  /// Tells its recipient from the rule's others.
+  /// A key that is the same for two actions of a rule exactly when they have the same recipient.
   std::string recipient() const { return joined_key({user(), device, app, firing->plan.topic}); }
 
   std::shared_ptr<const Firing> firing;

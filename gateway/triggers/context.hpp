@@ -2,9 +2,9 @@
 
 #include "gateway/app/clock.hpp"
 #include "gateway/net/http_pool.hpp"
+#include "gateway/triggers/pending_actions.hpp"
 #include "gateway/triggers/precedence.hpp"
 #include "gateway/triggers/pushes.hpp"
-#include "gateway/triggers/steps.hpp"
 
 namespace ramen {
 
@@ -17,10 +17,10 @@ struct TriggerContext {
 
   Worker& worker;
   HttpPool& http;
-  Outlet& outlet;
-  Pushes pushes{worker, outlet};
+  RetryingPublisher& publisher;
+  Pushes pushes{worker, publisher};
   Precedence precedence = {};
-  Steps steps = {};
+  PendingActions pending_actions = {};
   std::uint64_t last_serial = 0;
 };
 

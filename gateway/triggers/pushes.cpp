@@ -6,7 +6,7 @@
 
 namespace ramen {
 
-const Message& Pushes::add(const Action& action, const Payload& payload, Outlet::Sent sent) {
+const Message& Pushes::add(const Action& action, const Payload& payload, RetryingPublisher::Sent sent) {
   if (gathered_.empty()) worker_.loop.post(lifetime_.guard([this] { flush(); }));
   const Firing& firing = *action.firing;
   const Rule& rule = *firing.rule;
@@ -39,7 +39,7 @@ void Pushes::flush() {
     auto& users = each.publication.users;
     std::ranges::sort(users);
     users.erase(std::unique(users.begin(), users.end()), users.end());
-    outlet_.push(std::move(each.publication), [waiting = std::move(each.waiting)](bool is_stored) {
+    publisher_.push(std::move(each.publication), [waiting = std::move(each.waiting)](bool is_stored) {
       for (const auto& sent : waiting) sent(is_stored);
     });
   }

@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "gateway/queues/outlet.hpp"
+#include "gateway/queues/retrying_publisher.hpp"
 #include "gateway/triggers/action.hpp"
 
 namespace ramen {
@@ -11,21 +11,21 @@ namespace ramen {
 /// only in their users are one message, so an event's data is not copied for each user that it names.
 class Pushes {
  public:
-  Pushes(Worker& worker, Outlet& outlet) : worker_(worker), outlet_(outlet) {}
+  Pushes(Worker& worker, RetryingPublisher& publisher) : worker_(worker), publisher_(publisher) {}
 
   /// Gives the message, which is good for this turn.
-  const Message& add(const Action& action, const Payload& payload, Outlet::Sent sent);
+  const Message& add(const Action& action, const Payload& payload, RetryingPublisher::Sent sent);
 
  private:
   struct Gathered {
     Publication publication;
-    std::vector<Outlet::Sent> waiting;
+    std::vector<RetryingPublisher::Sent> waiting;
   };
 
   void flush();
 
   Worker& worker_;
-  Outlet& outlet_;
+  RetryingPublisher& publisher_;
   /// By serial, id, device and app.
   std::map<std::tuple<std::uint64_t, MessageId, std::string, std::string>, Gathered> gathered_;
   Lifetime lifetime_;

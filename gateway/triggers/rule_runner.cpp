@@ -32,8 +32,8 @@ bool looks_up_devices(const Firing& firing) {
 
 RuleRunner::RuleRunner(TriggerContext& context, std::shared_ptr<const Rule> rule)
     : context_(context),
-      tally_(rule->name),
-      performer_(context, tally_),
+      stats_(rule->name),
+      actions_(context, stats_),
       consumer_(context.worker, queue_of(*rule), *this) {
   set_rule(std::move(rule));
 }
@@ -49,13 +49,13 @@ void RuleRunner::set_rule(std::shared_ptr<const Rule> rule) {
   }
   rule_ = std::move(rule);
   paths_ = rule_->paths();
-  performer_.set_rule(rule_);
+  actions_.set_rule(rule_);
 }
 
-void RuleRunner::tick(Instant now, bool has_duty) {
-  consumer_.tick(now, has_duty);
-  performer_.tick(now);
-  if (stream_reader_) stream_reader_->tick(now, has_duty && has_room());
+void RuleRunner::tick(Instant now, bool is_leader) {
+  consumer_.tick(now, is_leader);
+  actions_.tick(now);
+  if (stream_reader_) stream_reader_->tick(now, is_leader && has_room());
   for (const auto& retry : std::exchange(failed_lookups_, {})) retry();
   if (rule_->every > Duration::zero() && now >= next_poll_) {
     next_poll_ = std::max(next_poll_ + rule_->every, now);
@@ -65,14 +65,14 @@ void RuleRunner::tick(Instant now, bool has_duty) {
 
 bool RuleRunner::has_room() const {
   constexpr std::size_t most_under_way = 1000;
-  return performer_.busy() + lookups_ < most_under_way;
+  return actions_.busy() + lookups_ < most_under_way;
 }
 
 void RuleRunner::enqueue(std::string_view event, MessageId event_id, Time time, std::string_view trail, Finish finish) {
-  tally_.count(Outcome::matched);
+  stats_.count(Outcome::matched);
   auto longer_trail = trail_through(*rule_, trail);
   if (!longer_trail) {
-    tally_.warn(Outcome::looped, "the event was caused by this rule, or by too long a chain of rules");
+    stats_.warn(Outcome::looped, "the event was caused by this rule, or by too long a chain of rules");
     return finish();
   }
   const Time now = time_now();
@@ -85,12 +85,12 @@ void RuleRunner::enqueue(std::string_view event, MessageId event_id, Time time, 
   // The serial is given here, because the rules take from their queues in no common order.
   draft.type = std::to_string(context_.next_serial());
   const auto count_loss =
-      lifetime_.guard([this] { tally_.warn(Outcome::expired, "the event was older than the ttl"); });
-  context_.outlet.push({make_message(draft, event_id.derived(rule_->name), now), {queue_of(*rule_)}, {}},
-                       [count_loss = count_loss, finish = std::move(finish)](bool is_stored) mutable {
-                         if (!is_stored) count_loss();
-                         finish();
-                       });
+      lifetime_.guard([this] { stats_.warn(Outcome::expired, "the event was older than the ttl"); });
+  context_.publisher.push({make_message(draft, event_id.derived(rule_->name), now), {queue_of(*rule_)}, {}},
+                          [count_loss = count_loss, finish = std::move(finish)](bool is_stored) mutable {
+                            if (!is_stored) count_loss();
+                            finish();
+                          });
 }
 
 void RuleRunner::on_stream_entry(const StreamReader::Entry& entry, Finish finish) {
@@ -100,7 +100,7 @@ void RuleRunner::on_stream_entry(const StreamReader::Entry& entry, Finish finish
     if (!rule_->failed_condition(read_event_fields(event, paths_)))
       return enqueue(event, entry.event_id, entry.time, "", std::move(finish));
   } catch (const Error& error) {
-    tally_.warn(Outcome::skipped, fmt::format("entry {}: {}", entry.id, error.message));
+    stats_.warn(Outcome::skipped, fmt::format("entry {}: {}", entry.id, error.message));
   }
   finish();
 }
@@ -112,13 +112,13 @@ void RuleRunner::on_message(const Message& message, Finish finish) {
 }
 
 void RuleRunner::on_overflow() {
-  tally_.warn(Outcome::overflowed,
+  stats_.warn(Outcome::overflowed,
               "its queue was full, and dropped the oldest events (--queue-messages, --queue-bytes)");
 }
 
 bool RuleRunner::on_expired(std::string_view queue, std::size_t count) {
   if (queue != queue_of(*rule_)) return false;
-  tally_.warn(Outcome::expired, fmt::format("the ttl of {} of its events ended while they waited in its queue", count),
+  stats_.warn(Outcome::expired, fmt::format("the ttl of {} of its events ended while they waited in its queue", count),
               count);
   return true;
 }
@@ -152,7 +152,7 @@ void RuleRunner::run_polls() {
       polled_.erase(device);
       continue;
     }
-    tally_.count(Outcome::matched);
+    stats_.count(Outcome::matched);
     fire({rule_, std::move(event), id, *trail_through(*rule_, ""), now + rule_->lifetime(), context_.next_serial()},
          [this, device] {
            polled_.erase(device);
@@ -176,7 +176,7 @@ void RuleRunner::fire(Firing unplanned, Finish finish) {
     firing->event_id = text_at(fields, "id");
     firing->plan = make_plan(rule, fields, context_.worker.settings.limits);
   } catch (const Error& error) {
-    tally_.warn(Outcome::skipped, fmt::format("event {}: {}", firing->event_id, error.message));
+    stats_.warn(Outcome::skipped, fmt::format("event {}: {}", firing->event_id, error.message));
     return join.finish();
   }
 
@@ -201,9 +201,9 @@ void RuleRunner::fire(Firing unplanned, Finish finish) {
 void RuleRunner::submit(const std::shared_ptr<const Firing>& firing, std::vector<std::string> users,
                         const DeviceProfile* device, const Join& join) {
   join.add();
-  performer_.submit({firing, std::move(users), device ? device->name.device : firing->plan.device,
-                     device ? device->name.app : firing->plan.app, device ? device->context : DeviceContext(),
-                     [join] { join.finish(); }, !device && looks_up_devices(*firing)});
+  actions_.submit({firing, std::move(users), device ? device->name.device : firing->plan.device,
+                   device ? device->name.app : firing->plan.app, device ? device->context : DeviceContext(),
+                   [join] { join.finish(); }, !device && looks_up_devices(*firing)});
 }
 
 /// A user with no device yet gets one message, which waits for the first.
@@ -223,7 +223,7 @@ void RuleRunner::look_up(const std::shared_ptr<const Firing>& firing, const std:
       }
       if (!has_device) submit(firing, {user}, nullptr, join);
     } else {
-      tally_.warn(Outcome::expired, report.error().message);
+      stats_.warn(Outcome::expired, report.error().message);
     }
     join.finish();
     consumer_.resume();

@@ -3,7 +3,7 @@
 #include <set>
 
 #include "gateway/store/join.hpp"
-#include "gateway/triggers/performer.hpp"
+#include "gateway/triggers/action_runner.hpp"
 #include "gateway/triggers/stream_reader.hpp"
 
 namespace ramen {
@@ -19,13 +19,13 @@ class RuleRunner final : Consumer::Handler {
 
   /// Puts an event that has matched in the rule's queue. `finish` is called once it is safe there.
   void enqueue(std::string_view event, MessageId event_id, Time time, std::string_view trail, Finish finish);
-  void tick(Instant now, bool has_duty);
+  void tick(Instant now, bool is_leader);
 
   /// So many messages have expired in `queue`. Gives whether it is this rule's.
   bool on_expired(std::string_view queue, std::size_t count);
 
   bool has_started() const { return !stream_reader_ || stream_reader_->has_started(); }
-  const Tally& tally() const { return tally_; }
+  const RuleStats& stats() const { return stats_; }
   std::size_t unfinished() const { return unfinished_; }
 
  private:
@@ -44,8 +44,8 @@ class RuleRunner final : Consumer::Handler {
   TriggerContext& context_;
   std::shared_ptr<const Rule> rule_;
   FieldPaths paths_;
-  Tally tally_;
-  Performer performer_;
+  RuleStats stats_;
+  ActionRunner actions_;
   Consumer consumer_;
   std::unique_ptr<StreamReader> stream_reader_;
   std::size_t unfinished_ = 0;

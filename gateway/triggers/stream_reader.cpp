@@ -76,7 +76,7 @@ void StreamReader::create_group() {
 
 /// The consumer is named after the store, so only a store that is gone leaves entries to another.
 void StreamReader::claim_abandoned() {
-  const std::string consumer = worker_.gateway.storage->identity();
+  const std::string consumer = worker_.gateway.store_backend->identity();
   call(Command("XAUTOCLAIM", rule_->stream, rule_->stream_group, consumer, "10000", claim_cursor_, "JUSTID"),
        [this](Reply claimed) {
          claim_cursor_ = claimed[0].text();
@@ -87,7 +87,8 @@ void StreamReader::claim_abandoned() {
 }
 
 void StreamReader::read() {
-  Command command("XREADGROUP", "GROUP", rule_->stream_group, worker_.gateway.storage->identity(), "COUNT", "200");
+  Command command("XREADGROUP", "GROUP", rule_->stream_group, worker_.gateway.store_backend->identity(), "COUNT",
+                  "200");
   command.add("BLOCK", "1000", "STREAMS", rule_->stream, has_backlog_ ? "0" : ">");
   call(std::move(command), [this](Reply streams) { on_entries(streams[0][1]); });
 }

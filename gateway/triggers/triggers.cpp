@@ -6,8 +6,8 @@
 
 namespace ramen {
 
-Triggers::Triggers(Worker& worker, HttpPool& http, Outlet& outlet, Rules rules)
-    : context_{worker, http, outlet}, duty_(worker, "triggers"), consumer_(worker, event_queue(), *this) {
+Triggers::Triggers(Worker& worker, HttpPool& http, RetryingPublisher& publisher, Rules rules)
+    : context_{worker, http, publisher}, lease_(worker, "triggers"), consumer_(worker, event_queue(), *this) {
   set_rules(std::move(rules));
 }
 
@@ -37,19 +37,19 @@ void Triggers::set_rules(Rules rules) {
 }
 
 void Triggers::tick(Instant now) {
-  duty_.tick(now);
-  const bool has_duty = duty_.is_held(now);
-  consumer_.tick(now, has_duty);
+  lease_.tick(now);
+  const bool is_leader = lease_.is_held(now);
+  consumer_.tick(now, is_leader);
   context_.precedence.tick(now);
-  for (auto& [name, runner] : runners_) runner.tick(now, has_duty);
-  if (duty_.is_anothers() && !has_seen_queue_) look_for_queue();
+  for (auto& [name, runner] : runners_) runner.tick(now, is_leader);
+  if (lease_.is_anothers() && !has_seen_queue_) look_for_queue();
   if (is_reloading_ && is_settled()) {
     is_reloading_ = false;
     log::info("reloaded the triggers: {} in all", runners_.size());
   }
 }
 
-/// The gateway that has the duty may only just have started too. Its queue is stored together with its topics.
+/// The gateway that has the lease may only just have started too. Its queue is stored together with its topics.
 void Triggers::look_for_queue() {
   context_.worker.store->report(event_queue(), "", lifetime_.guard([this](const Result<UserReport>& report) {
     if (report && !report->devices.empty()) has_seen_queue_ = true;
@@ -57,7 +57,7 @@ void Triggers::look_for_queue() {
 }
 
 bool Triggers::is_settled() const {
-  return (consumer_.is_open() || (duty_.is_anothers() && has_seen_queue_)) &&
+  return (consumer_.is_open() || (lease_.is_anothers() && has_seen_queue_)) &&
          std::ranges::all_of(runners_, [](const auto& runner) { return runner.second.has_started(); });
 }
 

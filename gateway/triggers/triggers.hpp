@@ -3,7 +3,7 @@
 #include <map>
 
 #include "core/triggers/rule_index.hpp"
-#include "gateway/queues/duty.hpp"
+#include "gateway/queues/leader_lease.hpp"
 #include "gateway/triggers/rule_runner.hpp"
 
 namespace ramen {
@@ -12,7 +12,7 @@ namespace ramen {
 /// of the rules that they match.
 class Triggers final : Consumer::Handler {
  public:
-  Triggers(Worker& worker, HttpPool& http, Outlet& outlet, Rules rules);
+  Triggers(Worker& worker, HttpPool& http, RetryingPublisher& publisher, Rules rules);
 
   /// A rule that keeps its name keeps its queue and its counts. Logs once the new rules are in effect.
   void reload(Rules rules);
@@ -42,7 +42,7 @@ class Triggers final : Consumer::Handler {
   void on_overflow() override;
 
   TriggerContext context_;
-  Duty duty_;
+  LeaderLease lease_;
   RuleIndex index_;
   std::map<std::string, RuleRunner> runners_;
   Consumer consumer_;

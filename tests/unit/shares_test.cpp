@@ -6,11 +6,11 @@
 namespace ramen::test {
 namespace {
 
-Caller client_named(const std::string& user) {
-  Caller caller;
-  caller.role = Caller::Role::client;
-  caller.user = user;
-  return caller;
+Principal client_named(const std::string& user) {
+  Principal principal;
+  principal.role = Principal::Role::client;
+  principal.user = user;
+  return principal;
 }
 
 TEST_CASE("budget: a user fills an eighth, all clients half, and backends keep the rest") {

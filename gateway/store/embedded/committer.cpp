@@ -53,27 +53,27 @@ Batch Committer::commit(std::span<Job> jobs, Time now) {
   for (Job& job : jobs) {
     for (SavedUser& user : job.users) unsaved_users_[std::move(user.name)] = std::move(user.state);
     for (const Position position : job.released) log_.release(position);
-    if (!trouble_ || unsaved_events_.size() < limits_.queue_messages)
+    if (!health_error_ || unsaved_events_.size() < limits_.queue_messages)
       std::ranges::move(job.events, std::back_inserter(unsaved_events_));
   }
 
   Batch batch;
   // A failing disk is tried only now and then, so that refusals are quick.
-  if (!trouble_ || std::chrono::abs(now - last_failure_) >= retry_interval) {
+  if (!health_error_ || std::chrono::abs(now - last_failure_) >= retry_interval) {
     try {
       write(jobs, now, batch);
-      trouble_.reset();
+      health_error_.reset();
     } catch (const std::exception& error) {
       database_.roll_back();
       batch = {};
-      trouble_ = store_unavailable(error.what());
+      health_error_ = store_unavailable(error.what());
       last_failure_ = now;
     }
-    settle(!trouble_);
+    settle(!health_error_);
   }
 
   for (Job& job : jobs) {
-    if (trouble_) fail_writes(job, *trouble_);
+    if (health_error_) fail_writes(job, *health_error_);
     for (auto& task : job.reads) {
       try {
         task.result = history_.read(task.request);
@@ -86,7 +86,7 @@ Batch Committer::commit(std::span<Job> jobs, Time now) {
 }
 
 void Committer::write(std::span<Job> jobs, Time now, Batch& batch) {
-  if (trouble_) probe();
+  if (health_error_) probe();
   const bool uses_database = durable_ || std::ranges::any_of(jobs, [](const Job& job) { return !job.posts.empty(); });
   if (uses_database) database_.run("BEGIN");
   keys_.expire(now);
@@ -212,11 +212,11 @@ void Committer::admit(Publication& publication, Quota& quota, Batch& batch) {
 bool Committer::close(Time now) {
   commit({}, std::max(now, last_failure_ + retry_interval));
   try {
-    if (!trouble_) file_.mark_clean();
+    if (!health_error_) file_.mark_clean();
   } catch (const SqliteError& error) {
-    trouble_ = store_unavailable(error.what());
+    health_error_ = store_unavailable(error.what());
   }
-  return !trouble_;
+  return !health_error_;
 }
 
 }  // namespace ramen

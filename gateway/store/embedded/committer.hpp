@@ -41,7 +41,7 @@ class Committer {
   const std::string& identity() const { return file_.identity(); }
 
   /// Why the last attempt to write failed, if it did.
-  const std::optional<Error>& trouble() const { return trouble_; }
+  const std::optional<Error>& health_error() const { return health_error_; }
 
   /// Records a clean stop, if all was saved. Returns whether it was.
   bool close(Time now);
@@ -70,7 +70,7 @@ class Committer {
   TextMap<std::string> unsaved_users_;  ///< Kept through failures: no message may be deleted before they are saved.
   std::vector<Publication> unsaved_events_;  ///< Saved with or before the states that they tell of.
   Position last_position_ = 0;
-  std::optional<Error> trouble_;
+  std::optional<Error> health_error_;
   Time last_failure_;
 };
 

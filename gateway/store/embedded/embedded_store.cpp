@@ -97,22 +97,22 @@ class EmbeddedStore::DeviceFeed final : public Feed, public Receiver {
   bool told_ = true;  ///< The receiver knows that there is something to take.
 };
 
-EmbeddedStore::EmbeddedStore(const Limits& limits, Quotas& quotas, Shard::Options options, Journal& journal,
+EmbeddedStore::EmbeddedStore(const Limits& limits, Quotas& quotas, Shard::Options options, CommitQueue& commit_queue,
                              RoomListener& rooms, Host host)
     : limits_(limits),
       quotas_(quotas),
       options_(options),
       shard_(limits, quotas, options),
-      journal_(journal),
+      commit_queue_(commit_queue),
       rooms_(rooms),
       host_(std::move(host)),
       event_ids_(random_seed()) {
   shard_.on_event([this](const Event& event) {
-    if (job_.events.size() >= limits_.queue_messages && journal_.is_stalled()) return;
+    if (job_.events.size() >= limits_.queue_messages && commit_queue_.is_stalled()) return;
     const Time now = host_.now();
     job().events.push_back(event_publication(event, event_ids_.next(now), now));
   });
-  journal_.attach(options.index, host_.request_turn);
+  commit_queue_.attach(options.index, host_.request_turn);
 }
 
 void EmbeddedStore::restore(Committer::Contents& contents) {
@@ -135,7 +135,7 @@ void EmbeddedStore::defer(std::function<void()> task) {
 
 void EmbeddedStore::turn() {
   turn_requested_ = false;
-  const bool is_stalled = journal_.is_stalled();
+  const bool is_stalled = commit_queue_.is_stalled();
   if (!is_stalled) submit();
   catch_up();
   for (Job& job : std::exchange(finished_, {})) {
@@ -154,28 +154,28 @@ void EmbeddedStore::submit() {
   if (job_.empty()) return;
   job_.shard = options_.index;
   submitted_.push_back(std::exchange(waiters_, {}));
-  journal_.submit(std::exchange(job_, {}));
+  commit_queue_.submit(std::exchange(job_, {}));
   host_.on_submitted();
 }
 
-/// What the journal has already may still be committed, if the disk comes back.
+/// What the commit queue has already may still be committed, if the disk comes back.
 void EmbeddedStore::refuse_waiters() {
   job_.publishes.clear();
   job_.posts.clear();
   job_.saves.clear();
   job_.reads.clear();
   const Waiters latest = std::exchange(waiters_, {});
-  for (Waiters& waiters : submitted_) refuse(std::exchange(waiters, {}), Journal::stall_error());
-  refuse(latest, Journal::stall_error());
+  for (Waiters& waiters : submitted_) refuse(std::exchange(waiters, {}), CommitQueue::stall_error());
+  refuse(latest, CommitQueue::stall_error());
 }
 
 /// Comes before all that reads or changes a device, so that it sees every message that any loop has answered for.
 /// An exception here ends the process: a start replays the log, whereas going on would lose part of a batch.
 void EmbeddedStore::catch_up() noexcept {  // NOLINT(bugprone-exception-escape)
-  if (!journal_.has_notices(options_.index)) return;
+  if (!commit_queue_.has_notices(options_.index)) return;
   const Time now = host_.now();
-  // The turn that the journal asked for is still to come, and will answer the jobs.
-  for (auto& notice : journal_.take_notices(options_.index)) {
+  // The turn that the commit queue asked for is still to come, and will answer the jobs.
+  for (auto& notice : commit_queue_.take_notices(options_.index)) {
     std::ranges::move(notice.finished, std::back_inserter(finished_));
     if (!notice.batch) continue;
     for (const auto& publication : notice.batch->publications) {
@@ -255,7 +255,7 @@ void EmbeddedStore::save_now(const std::string& user, Done<Nothing> done) {
   constexpr std::size_t large = 64 * kib;
   if (const auto next = next_saves_.find(user); next != next_saves_.end())
     return next->second.push_back(std::move(done));
-  if (journal_.is_stalled()) return defer([done = std::move(done)] { done(Journal::stall_error()); });
+  if (commit_queue_.is_stalled()) return defer([done = std::move(done)] { done(CommitQueue::stall_error()); });
   Shard::SaveTicket ticket;
   bool is_large = false;
   // A user who went while waiting for this was saved before going.
@@ -290,7 +290,7 @@ void EmbeddedStore::tick() {
   shard_.sweep(host_.now(), users_in_a_tick);
   if (!options_.saved) return;
   if (!job_.empty()) request_turn();
-  if (journal_.is_stalled()) return request_turn();
+  if (commit_queue_.is_stalled()) return request_turn();
 
   for (const auto& user : std::exchange(low_on_numbers_, {})) {
     if (!shard_.find(user)) continue;
@@ -333,7 +333,7 @@ void EmbeddedStore::add_stats(StoreStats& stats) {
   stats.published += published_;
   stats.has_totals = true;
   stats.stored_bytes = quotas_.stored_bytes.used();
-  stats.commit_time = journal_.commit_time();
+  stats.commit_time = commit_queue_.commit_time();
 }
 
 }  // namespace ramen

@@ -4,12 +4,12 @@
 #include <set>
 
 #include "core/shard.hpp"
-#include "gateway/store/embedded/journal.hpp"
+#include "gateway/store/embedded/commit_queue.hpp"
 #include "gateway/store/store.hpp"
 
 namespace ramen {
 
-/// One loop's part of the memory or SQLite store: its shard, and the journal's work for it.
+/// One loop's part of the memory or SQLite store: its shard, and the commit queue's work for it.
 /// It has no thread or clock of its own, so a simulation can drive it step by step.
 class EmbeddedStore final : public Store {
  public:
@@ -19,8 +19,8 @@ class EmbeddedStore final : public Store {
     std::function<void()> on_submitted;
   };
 
-  EmbeddedStore(const Limits& limits, Quotas& quotas, Shard::Options options, Journal& journal, RoomListener& rooms,
-                Host host);
+  EmbeddedStore(const Limits& limits, Quotas& quotas, Shard::Options options, CommitQueue& commit_queue,
+                RoomListener& rooms, Host host);
 
   void restore(Committer::Contents& contents);
 
@@ -36,7 +36,7 @@ class EmbeddedStore final : public Store {
   void post(ChatPost post, Done<ChatMessage> done) override;
   void history(HistoryQuery query, Done<HistoryPage> done) override;
   void watch_room(const std::string&, bool) override {}
-  void claim(const std::string&, Done<bool> done) override { done(true); }
+  void claim_lease(const std::string&, Done<bool> done) override { done(true); }
   void tick() override;
   void stop(std::function<void()> stopped) override;
   TextMap<std::size_t> take_expired() override { return shard_.take_expired(); }
@@ -59,13 +59,13 @@ class EmbeddedStore final : public Store {
   Quotas& quotas_;
   Shard::Options options_;
   Shard shard_;
-  Journal& journal_;
+  CommitQueue& commit_queue_;
   RoomListener& rooms_;
   Host host_;
   IdSource event_ids_;
   Job job_;
   Waiters waiters_;                ///< For `job_`.
-  std::deque<Waiters> submitted_;  ///< For each job that is with the journal or in `finished_`, oldest first.
+  std::deque<Waiters> submitted_;  ///< For each job that is with the commit queue or in `finished_`, oldest first.
   TextMap<std::vector<Done<Nothing>>> next_saves_;  ///< The large users being saved, and who waits for the save after.
   bool turn_requested_ = false;
   std::vector<Job> finished_;

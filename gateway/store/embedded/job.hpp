@@ -4,11 +4,12 @@
 #include <string>
 #include <vector>
 
+#include "gateway/http/request.hpp"
 #include "gateway/store/store.hpp"
 
 namespace ramen {
 
-/// Something asked of the journal, which fills in the result.
+/// Something asked of the commit queue, which fills in the result.
 template <class Request, class Answer>
 struct Task {
   Request request;

@@ -20,29 +20,29 @@ Error starting() {
 
 }  // namespace
 
-RedisFindings::RedisFindings(std::size_t loops) : troubles_(loops, starting()) {}
+RedisFindings::RedisFindings(std::size_t loops) : health_errors_(loops, starting()) {}
 
-void RedisFindings::set_trouble(std::size_t loop, std::optional<Error> trouble) {
+void RedisFindings::set_health_error(std::size_t loop, std::optional<Error> health_error) {
   const std::scoped_lock lock(mutex_);
-  const bool ends_the_start = troubles_[loop] && troubles_[loop]->code == store_starting_code && trouble &&
-                              trouble->code == store_unusable_code;
-  if (trouble && !std::exchange(failing_, true) && !ends_the_start) {
-    log::error("{}; publishes are refused until it recovers", trouble->message);
+  const bool ends_the_start = health_errors_[loop] && health_errors_[loop]->code == store_starting_code &&
+                              health_error && health_error->code == store_unusable_code;
+  if (health_error && !std::exchange(failing_, true) && !ends_the_start) {
+    log::error("{}; publishes are refused until it recovers", health_error->message);
   }
-  troubles_[loop] = std::move(trouble);
-  if (!first_trouble() && std::exchange(failing_, false)) log::info("the store has recovered");
+  health_errors_[loop] = std::move(health_error);
+  if (!first_health_error() && std::exchange(failing_, false)) log::info("the store has recovered");
 }
 
-std::optional<Error> RedisFindings::first_trouble() const {
-  for (const auto& trouble : troubles_) {
-    if (trouble) return trouble;
+std::optional<Error> RedisFindings::first_health_error() const {
+  for (const auto& health_error : health_errors_) {
+    if (health_error) return health_error;
   }
   return std::nullopt;
 }
 
-std::optional<Error> RedisFindings::trouble() const {
+std::optional<Error> RedisFindings::health_error() const {
   const std::scoped_lock lock(mutex_);
-  return first_trouble();
+  return first_health_error();
 }
 
 void RedisFindings::set_identity(std::string_view identity) {
@@ -106,7 +106,7 @@ void RedisHealth::conclude(std::optional<Error> error) {
     error = store_unavailable("wake-ups do not come back through Redis's sharded pub/sub");
   }
   next_check_ = now + (error ? 200ms : 500ms);
-  findings_.set_trouble(loop_, std::move(error));
+  findings_.set_health_error(loop_, std::move(error));
 }
 
 }  // namespace ramen

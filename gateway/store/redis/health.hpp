@@ -12,17 +12,17 @@ class RedisFindings {
  public:
   explicit RedisFindings(std::size_t loops);
 
-  void set_trouble(std::size_t loop, std::optional<Error> trouble);
-  std::optional<Error> trouble() const;
+  void set_health_error(std::size_t loop, std::optional<Error> health_error);
+  std::optional<Error> health_error() const;
 
   void set_identity(std::string_view identity);
   std::string identity() const;
 
  private:
-  std::optional<Error> first_trouble() const;
+  std::optional<Error> first_health_error() const;
 
   mutable std::mutex mutex_;
-  std::vector<std::optional<Error>> troubles_;
+  std::vector<std::optional<Error>> health_errors_;
   std::string identity_;
   bool failing_ = false;
 };

@@ -23,7 +23,7 @@ class RedisLayout {
   std::string topic(std::string_view name) const { return key("topic", name); }
   std::string topic_key(std::string_view scope) const { return key("key", scope); }
   std::string agenda(std::size_t index) const { return key("agenda", std::to_string(index % agendas)); }
-  std::string duty(std::string_view name) const { return key("duty", name); }
+  std::string lease(std::string_view name) const { return key("duty", name); }
   std::string probe(std::size_t index) const { return key("probe", std::to_string(index)); }
 
   /// Channels span a Redis's databases, so a room's names its own. In database 0 it is the room's key.

@@ -1,5 +1,7 @@
 #include "gateway/store/redis/wakes.hpp"
 
+#include "gateway/net/listener.hpp"
+
 namespace ramen {
 
 Wakes::Wakes(RedisContext& context, Listener listener) : context_(context), listener_(std::move(listener)) {

@@ -60,9 +60,9 @@ TEST_CASE("connection: a handler that throws closes its own connection, and no o
 TEST_CASE("connection: one that throws while a full mailbox is emptied into it closes, and the store goes on") {
   class Failing final : public Connection {
    public:
+    using Connection::buffer_ahead;
     using Connection::Connection;
     using Connection::is_open;
-    using Connection::spill;
     void on_drain() override {}
 
    private:
@@ -75,7 +75,7 @@ TEST_CASE("connection: one that throws while a full mailbox is emptied into it c
   ConnectionSet connections(loop, budget, std::chrono::minutes(1));
   auto [socket, peer] = socket_pair();
   auto& connection = connections.make<Failing>(connections, std::move(socket), budget.strangers());
-  CHECK_NOTHROW(connection.spill());
+  CHECK_NOTHROW(connection.buffer_ahead());
   CHECK_FALSE(connection.is_open());
 }
 

@@ -3,15 +3,18 @@
 namespace ramen::test::simulation {
 
 Node::Node(World& world, const Limits& limits, const std::string& path, std::size_t shards)
-    : world_(world), committer_({path, false, shards}, limits, quotas_), journal_(committer_, shards), loops_(shards) {
+    : world_(world),
+      committer_({path, false, shards}, limits, quotas_),
+      commit_queue_(committer_, shards),
+      loops_(shards) {
   Committer::Contents contents = committer_.load();
   loaded_messages_ = contents.log.size();
   RoomListener& rooms = *this;
   for (std::size_t shard = 0; shard < shards; ++shard) {
     Loop& loop = loops_[shard];
     EmbeddedStore::Host host{[&world] { return world.now; }, [&loop] { loop.turn_requested = true; }, [] {}};
-    loop.store = std::make_unique<EmbeddedStore>(limits, quotas_, Shard::Options{shard, shards, true}, journal_, rooms,
-                                                 std::move(host));
+    loop.store = std::make_unique<EmbeddedStore>(limits, quotas_, Shard::Options{shard, shards, true}, commit_queue_,
+                                                 rooms, std::move(host));
     loop.store->restore(contents);
     loop.turned_at = loop.committed_until = world.moment();
   }
@@ -29,8 +32,8 @@ bool Node::turn(std::size_t shard) {
 
 void Node::commit() {
   world_.note("commit", "all that was submitted");
-  journal_.commit([this] { return world_.now; });
-  if (const auto trouble = journal_.trouble()) throw std::runtime_error(trouble->message);
+  commit_queue_.commit([this] { return world_.now; });
+  if (const auto health_error = commit_queue_.health_error()) throw std::runtime_error(health_error->message);
   for (Loop& loop : loops_) loop.committed_until = loop.turned_at;
 }
 

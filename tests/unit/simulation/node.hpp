@@ -46,7 +46,7 @@ class Node final : RoomListener {
   World& world_;
   Quotas quotas_;
   Committer committer_;
-  Journal journal_;
+  CommitQueue commit_queue_;
   std::deque<Loop> loops_;
   std::size_t loaded_messages_ = 0;
 };

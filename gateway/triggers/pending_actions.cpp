@@ -1,6 +1,8 @@
-#include "gateway/triggers/steps.hpp"
+#include "gateway/triggers/pending_actions.hpp"
 
 #include <algorithm>
+
+#include "gateway/triggers/action_runner.hpp"
 
 namespace ramen {
 namespace {
@@ -17,30 +19,30 @@ bool stands_in_for(const Action& later, const Action& earlier) {
 
 }  // namespace
 
-Steps::Handle Steps::add(const Performer& owner, Action action) {
+PendingActions::Handle PendingActions::add(const ActionRunner& owner, Action action) {
   const Firing& firing = *action.firing;
   std::string key = firing.subject.empty() ? "" : joined_key({action.user(), firing.plan.topic, firing.subject});
-  return by_subject_.emplace(std::move(key), Step{&owner, std::move(action)});
+  return by_subject_.emplace(std::move(key), Pending{&owner, std::move(action)});
 }
 
-void Steps::remove_all(const Performer& owner) {
+void PendingActions::remove_all(const ActionRunner& owner) {
   std::erase_if(by_subject_, [&owner](const auto& each) { return each.second.owner == &owner; });
 }
 
-bool Steps::has_successor(Handle step) const {
-  if (step->first.empty()) return false;
-  const auto [first, last] = by_subject_.equal_range(step->first);
-  return step->second.is_superseded || std::any_of(first, last, [step](const auto& other) {
-           return stands_in_for(other.second.action, step->second.action);
+bool PendingActions::has_successor(Handle pending) const {
+  if (pending->first.empty()) return false;
+  const auto [first, last] = by_subject_.equal_range(pending->first);
+  return pending->second.is_superseded || std::any_of(first, last, [pending](const auto& other) {
+           return stands_in_for(other.second.action, pending->second.action);
          });
 }
 
-bool Steps::answer(Handle step) {
-  if (step->first.empty()) return true;
-  Step& own = step->second;
+bool PendingActions::answer(Handle pending) {
+  if (pending->first.empty()) return true;
+  Pending& own = pending->second;
   own.has_answer = true;
-  for (auto [each, last] = by_subject_.equal_range(step->first); each != last; ++each) {
-    Step& other = each->second;
+  for (auto [each, last] = by_subject_.equal_range(pending->first); each != last; ++each) {
+    Pending& other = each->second;
     if (stands_in_for(own.action, other.action)) other.is_superseded = true;
     if (other.has_answer && stands_in_for(other.action, own.action)) own.is_superseded = true;
   }

@@ -6,9 +6,9 @@ namespace ramen {
 
 /// For `only_changed`: what one rule last pushed to each recipient. It is in memory, and forgets after an hour; to
 /// forget costs one more push.
-class HeldBodies {
+class LastPushes {
  public:
-  explicit HeldBodies(Worker& worker) : worker_(worker) {}
+  explicit LastPushes(Worker& worker) : worker_(worker) {}
 
   /// Gives whether the recipient has acknowledged a body with this digest, or still has it in its mailbox.
   void check(const Action& action, const std::string& digest, std::function<void(bool)> done);

@@ -1,4 +1,4 @@
-#include "gateway/store/embedded/embedded_storage.hpp"
+#include "gateway/store/embedded/embedded_backend.hpp"
 
 #include <cstdlib>
 #include <future>
@@ -13,23 +13,23 @@ namespace ramen {
 namespace {
 
 /// With a file, one thread commits, so no loop waits on the disk. In memory the loop that submits also commits.
-class EmbeddedStorage final : public Storage {
+class EmbeddedBackend final : public StoreBackend {
  public:
-  EmbeddedStorage(const Settings& settings, const Committer::Options& options)
+  EmbeddedBackend(const Settings& settings, const Committer::Options& options)
       : limits_(settings.limits),
         shards_(options.shards),
         durable_(options.path.has_value()),
         committer_(options, limits_, quotas_),
-        journal_(committer_, shards_),
+        commit_queue_(committer_, shards_),
         contents_(committer_.load()) {}
 
   std::unique_ptr<Store> attach(std::size_t index, Loop& loop, RoomListener& rooms) override {
     EmbeddedStore::Host host{time_now, [this, index, &loop] { loop.post([this, index] { stores_[index]->turn(); }); },
                              [this] {
-                               if (!durable_) journal_.commit(time_now);
+                               if (!durable_) commit_queue_.commit(time_now);
                              }};
-    auto store = std::make_unique<EmbeddedStore>(limits_, quotas_, Shard::Options{index, shards_, durable_}, journal_,
-                                                 rooms, std::move(host));
+    auto store = std::make_unique<EmbeddedStore>(limits_, quotas_, Shard::Options{index, shards_, durable_},
+                                                 commit_queue_, rooms, std::move(host));
     store->restore(contents_);
     stores_.push_back(store.get());
     if (stores_.size() == shards_) {
@@ -40,17 +40,17 @@ class EmbeddedStorage final : public Storage {
     return store;
   }
 
-  std::optional<Error> trouble() const override { return journal_.trouble(); }
+  std::optional<Error> health_error() const override { return commit_queue_.health_error(); }
 
   std::string identity() const override { return committer_.identity(); }
 
   /// All that was accepted is on the disk already, so one that hangs is not waited for.
   bool close() override {
-    const std::chrono::seconds patience(journal_.is_stalled() ? 2 : 60);
+    const std::chrono::seconds patience(commit_queue_.is_stalled() ? 2 : 60);
     auto closed = std::async(std::launch::async, [this] {
       watcher_.request_stop();
       writer_ = {};
-      journal_.commit(time_now);
+      commit_queue_.commit(time_now);
       return committer_.close(time_now());
     });
     if (closed.wait_for(patience) == std::future_status::ready) return closed.get();
@@ -62,15 +62,15 @@ class EmbeddedStorage final : public Storage {
   /// Committing also expires idempotency keys and retries a failed disk, so it is done even with no jobs.
   void write(const std::stop_token& stop) {
     while (!stop.stop_requested()) {
-      durable_ ? journal_.wait_for_jobs(tick_interval) : std::this_thread::sleep_for(tick_interval);
-      journal_.commit(time_now);
+      durable_ ? commit_queue_.wait_for_jobs(tick_interval) : std::this_thread::sleep_for(tick_interval);
+      commit_queue_.commit(time_now);
     }
   }
 
   /// On a thread of its own, since the writer's may hang.
   void watch(const std::stop_token& stop) const {
     for (bool failing = false; !stop.stop_requested(); std::this_thread::sleep_for(tick_interval)) {
-      const auto error = trouble();
+      const auto error = health_error();
       if (error && !failing) log::error("{}; publishes are refused until it recovers", error->message);
       if (!error && failing) log::info("the store has recovered");
       failing = error.has_value();
@@ -82,7 +82,7 @@ class EmbeddedStorage final : public Storage {
   bool durable_;
   Quotas quotas_;
   Committer committer_;
-  Journal journal_;
+  CommitQueue commit_queue_;
   Committer::Contents contents_;  ///< Until every shard has been restored.
   std::vector<EmbeddedStore*> stores_;
   std::jthread writer_;
@@ -91,11 +91,11 @@ class EmbeddedStorage final : public Storage {
 
 }  // namespace
 
-std::unique_ptr<Storage> open_embedded_storage(const Settings& settings) {
+std::unique_ptr<StoreBackend> open_embedded_backend(const Settings& settings) {
   Committer::Options options{std::nullopt, settings.sync_full, settings.threads};
   if (!equal_ignoring_case(settings.store, "memory")) options.path = settings.store;
   try {
-    return std::make_unique<EmbeddedStorage>(settings, options);
+    return std::make_unique<EmbeddedBackend>(settings, options);
   } catch (const std::runtime_error& error) {
     throw std::runtime_error(fmt::format("cannot use the store {}: {}", settings.store, error.what()));
   }

@@ -11,12 +11,12 @@ namespace ramen {
 
 /// The transistor subscribers that have a backlog. Publishers wait for each for up to a second, which matches their
 /// pace to one that reads steadily, and leaves one that does not to overflow.
-class Laggards {
+class SlowSubscribers {
  public:
   /// Those of the calling loop. The service's publishers and subscribers are all on the first.
-  static Laggards& here() {
-    thread_local Laggards laggards;
-    return laggards;
+  static SlowSubscribers& here() {
+    thread_local SlowSubscribers subscribers;
+    return subscribers;
   }
 
   /// `topics` stands for the subscriber, and must last until it is marked as not behind.
@@ -29,9 +29,9 @@ class Laggards {
   }
 
   bool must_wait(const std::set<std::string>& published_topics) const {
-    return std::ranges::any_of(behind_since_, [&](const auto& laggard) {
-      return instant_now() < laggard.second + std::chrono::seconds(1) &&
-             std::ranges::any_of(published_topics, [&](const auto& topic) { return laggard.first->covers(topic); });
+    return std::ranges::any_of(behind_since_, [&](const auto& subscriber) {
+      return instant_now() < subscriber.second + std::chrono::seconds(1) &&
+             std::ranges::any_of(published_topics, [&](const auto& topic) { return subscriber.first->covers(topic); });
     });
   }
 

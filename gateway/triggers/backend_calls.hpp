@@ -4,17 +4,17 @@
 #include <map>
 
 #include "gateway/triggers/context.hpp"
-#include "gateway/triggers/tally.hpp"
+#include "gateway/triggers/rule_stats.hpp"
 
 namespace ramen {
 
 /// One rule's calls: so many at a time, and each again while it fails in a way that may pass.
-class Backend {
+class BackendCalls {
  public:
   /// Gets a 2xx or 304 answer; or nothing, for an end that has been counted.
   using Answered = std::function<void(std::optional<HttpAnswer>)>;
 
-  Backend(TriggerContext& context, Tally& tally) : context_(context), tally_(tally) {}
+  BackendCalls(TriggerContext& context, RuleStats& stats) : context_(context), stats_(stats) {}
 
   /// The rule as last loaded. It must be set before the first call.
   void set_rule(std::shared_ptr<const Rule> rule) { rule_ = std::move(rule); }
@@ -35,7 +35,7 @@ class Backend {
   void on_answer(Job job, HttpAnswer answer);
 
   TriggerContext& context_;
-  Tally& tally_;
+  RuleStats& stats_;
   std::shared_ptr<const Rule> rule_;
   std::deque<Job> ready_;
   std::multimap<Instant, Job> resting_;

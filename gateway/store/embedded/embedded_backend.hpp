@@ -8,6 +8,6 @@
 namespace ramen {
 
 /// The memory or SQLite store. Throws `std::runtime_error` if the file cannot be used.
-std::unique_ptr<Storage> open_embedded_storage(const Settings& settings);
+std::unique_ptr<StoreBackend> open_embedded_backend(const Settings& settings);
 
 }  // namespace ramen

@@ -15,11 +15,11 @@ inline void Shard::uncount_entry(const Message& message) {
 }
 
 /// Does the bookkeeping for what happens in one mailbox: a device's, or else the user's waiting one.
-class Shard::Witness final : public Mailbox::Observer {
+class Shard::MailboxObserver final : public Mailbox::Observer {
  public:
-  Witness(Shard& shard, User& user, Device* device, Time now)
+  MailboxObserver(Shard& shard, User& user, Device* device, Time now)
       : shard_(shard), user_(user), device_(device), now_(now) {}
-  Witness(Shard& shard, Device& device, Time now) : Witness(shard, *device.user, &device, now) {}
+  MailboxObserver(Shard& shard, Device& device, Time now) : MailboxObserver(shard, *device.user, &device, now) {}
 
   void on_leave(const Message& message, Fate fate, bool ever_sent) override {
     shard_.mark_dirty(user_);

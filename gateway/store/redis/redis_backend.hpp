@@ -8,6 +8,6 @@
 namespace ramen {
 
 /// Connects once the loops run. Throws `std::runtime_error` for a bad URL or certificate file.
-std::unique_ptr<Storage> open_redis_storage(const Settings& settings);
+std::unique_ptr<StoreBackend> open_redis_backend(const Settings& settings);
 
 }  // namespace ramen

@@ -1,4 +1,4 @@
-#include "gateway/triggers/backend.hpp"
+#include "gateway/triggers/backend_calls.hpp"
 
 #include <fmt/ranges.h>
 
@@ -64,19 +64,19 @@ HttpCall make_call(const Action& action, const Rule& latest, const Settings& set
 
 }  // namespace
 
-void Backend::call(const Action& action, std::function<bool()> is_superseded, Answered answered) {
+void BackendCalls::call(const Action& action, std::function<bool()> is_superseded, Answered answered) {
   ready_.push_back({&action, std::move(is_superseded), std::move(answered)});
   start_jobs();
 }
 
-void Backend::tick(Instant now) {
+void BackendCalls::tick(Instant now) {
   while (!resting_.empty() && resting_.begin()->first <= now) {
     ready_.push_back(std::move(resting_.extract(resting_.begin()).mapped()));
   }
   start_jobs();
 }
 
-void Backend::start_jobs() {
+void BackendCalls::start_jobs() {
   while (!ready_.empty()) {
     const Firing& firing = *ready_.front().action->firing;
     const bool is_superseded = ready_.front().failures > 0 && ready_.front().is_superseded();
@@ -86,8 +86,8 @@ void Backend::start_jobs() {
     Job job = std::move(ready_.front());
     ready_.pop_front();
     if (is_superseded || is_late) {
-      is_superseded ? tally_.count(Outcome::superseded)
-                    : tally_.warn(Outcome::expired, "the ttl ended before a call succeeded");
+      is_superseded ? stats_.count(Outcome::superseded)
+                    : stats_.warn(Outcome::expired, "the ttl ended before a call succeeded");
       job.answered(std::nullopt);
       continue;
     }
@@ -96,22 +96,22 @@ void Backend::start_jobs() {
     context_.http.call(std::move(call), lifetime_.guard([this, job = std::move(job),
                                                          started = instant_now()](HttpAnswer answer) mutable {
       --running_;
-      ++tally_.calls;
-      tally_.call_time += std::chrono::duration_cast<Duration>(instant_now() - started);
+      ++stats_.calls;
+      stats_.call_time += std::chrono::duration_cast<Duration>(instant_now() - started);
       on_answer(std::move(job), std::move(answer));
       start_jobs();
     }));
   }
 }
 
-void Backend::on_answer(Job job, HttpAnswer answer) {
+void BackendCalls::on_answer(Job job, HttpAnswer answer) {
   const Firing& firing = *job.action->firing;
   const bool lacks_payload = answer.too_large && !firing.rule->is_webhook;
   if ((answer.succeeded() && !lacks_payload) || answer.status == 304) return job.answered(std::move(answer));
   const bool is_redirect = answer.status >= 300 && answer.status < 400;
-  tally_.warn(answer.is_passing() ? Outcome::retried : Outcome::failed,
+  stats_.warn(answer.is_retryable() ? Outcome::retried : Outcome::failed,
               answer.problem() + (is_redirect ? ", and redirects are not followed" : ""));
-  if (!answer.is_passing()) return job.answered(std::nullopt);
+  if (!answer.is_retryable()) return job.answered(std::nullopt);
 
   context_.precedence.release(firing.event_id, *firing.rule);
   const Instant now = instant_now();

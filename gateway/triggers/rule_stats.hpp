@@ -29,9 +29,9 @@ inline constexpr std::array<std::string_view, 13> outcome_names{
     "skipped", "looped", "retried", "failed", "expired",   "overflowed"};
 
 /// One rule's counts and log.
-class Tally {
+class RuleStats {
  public:
-  explicit Tally(std::string rule) : rule_(std::move(rule)) {}
+  explicit RuleStats(std::string rule) : rule_(std::move(rule)) {}
 
   void count(Outcome outcome) { ++counts[static_cast<std::size_t>(outcome)]; }
 

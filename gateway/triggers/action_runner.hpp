@@ -1,17 +1,17 @@
 #pragma once
 
-#include "gateway/triggers/backend.hpp"
-#include "gateway/triggers/held_bodies.hpp"
+#include "gateway/triggers/backend_calls.hpp"
+#include "gateway/triggers/last_pushes.hpp"
 #include "protocol/message_json.hpp"
 
 namespace ramen {
 
 /// Carries out one rule's actions: it throttles, calls, leaves out what is stale or unchanged, and pushes.
-class Performer {
+class ActionRunner {
  public:
-  Performer(TriggerContext& context, Tally& tally)
-      : context_(context), tally_(tally), backend_(context, tally), held_bodies_(context.worker) {}
-  ~Performer() { context_.steps.remove_all(*this); }
+  ActionRunner(TriggerContext& context, RuleStats& stats)
+      : context_(context), stats_(stats), backend_(context, stats), last_pushes_(context.worker) {}
+  ~ActionRunner() { context_.pending_actions.remove_all(*this); }
 
   void set_rule(std::shared_ptr<const Rule> rule) { backend_.set_rule(std::move(rule)); }
   void submit(Action action);
@@ -21,19 +21,19 @@ class Performer {
   std::size_t busy() const { return busy_; }
 
  private:
-  using Step = Steps::Handle;
+  using Pending = PendingActions::Handle;
 
   void throttle(Action action);
   void begin(Action action);
-  void on_fetched(Step step, const HttpAnswer& answer);
-  void offer(Step step, std::shared_ptr<const Payload> payload);
-  void push(Step step, const Payload& payload, const std::string& digest);
-  void end(Step step, std::optional<Outcome> outcome);
+  void on_fetched(Pending pending, const HttpAnswer& answer);
+  void offer(Pending pending, std::shared_ptr<const Payload> payload);
+  void push(Pending pending, const Payload& payload, const std::string& digest);
+  void end(Pending pending, std::optional<Outcome> outcome);
 
   TriggerContext& context_;
-  Tally& tally_;
-  Backend backend_;
-  HeldBodies held_bodies_;
+  RuleStats& stats_;
+  BackendCalls backend_;
+  LastPushes last_pushes_;
   TextMap<std::optional<Action>> throttled_;  ///< The recipients that must wait, each with its last action.
   std::multimap<Instant, std::string> throttle_ends_;
   std::size_t busy_ = 0;

@@ -1,4 +1,4 @@
-#include "gateway/queues/outlet.hpp"
+#include "gateway/queues/retrying_publisher.hpp"
 
 #include <unordered_set>
 
@@ -8,13 +8,13 @@
 
 namespace ramen {
 
-void Outlet::push(Publication publication, Sent sent) {
+void RetryingPublisher::push(Publication publication, Sent sent) {
   items_.push_back({std::move(publication), std::move(sent)});
   if (!std::exchange(is_busy_, true)) worker_.loop.post(lifetime_.guard([this] { send(Priority::low); }));
 }
 
 /// A message does not overtake one with its dedup key, which would then replace it.
-void Outlet::send(Priority lowest) {
+void RetryingPublisher::send(Priority lowest) {
   const Time now = time_now();
   std::vector<Publication> batch;
   Chosen chosen;
@@ -43,7 +43,7 @@ void Outlet::send(Priority lowest) {
   publish_and_replicate(worker_, std::move(batch), lifetime_.guard(on_result));
 }
 
-void Outlet::finish(const Chosen& chosen) {
+void RetryingPublisher::finish(const Chosen& chosen) {
   for (const auto item : chosen) {
     item->sent(item->is_live);
     items_.erase(item);
@@ -52,7 +52,7 @@ void Outlet::finish(const Chosen& chosen) {
   if (is_busy_) send(Priority::low);
 }
 
-void Outlet::retry_soon() {
+void RetryingPublisher::retry_soon() {
   retry_.start(std::chrono::milliseconds(250), [this] { send(Priority::low); });
 }
 

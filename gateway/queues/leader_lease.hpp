@@ -6,14 +6,14 @@
 namespace ramen {
 
 /// Work that only one of the gateways on a store does at a time.
-class Duty {
+class LeaderLease {
  public:
-  Duty(Worker& worker, std::string name) : worker_(worker), name_(std::move(name)) {}
+  LeaderLease(Worker& worker, std::string name) : worker_(worker), name_(std::move(name)) {}
 
   void tick(Instant now) {
     if (now < next_claim_ || std::exchange(claiming_, true)) return;
     next_claim_ = now + std::chrono::seconds(1);
-    worker_.store->claim(name_, lifetime_.guard([this, now](const Result<bool>& granted) {
+    worker_.store->claim_lease(name_, lifetime_.guard([this, now](const Result<bool>& granted) {
       claiming_ = false;
       is_anothers_ = granted && !*granted;
       if (!granted) return;

@@ -1,4 +1,4 @@
-#include "gateway/store/embedded/journal.hpp"
+#include "gateway/store/embedded/commit_queue.hpp"
 
 #include "core/store_errors.hpp"
 
@@ -9,7 +9,7 @@ constexpr std::chrono::seconds longest_commit{5};
 
 }  // namespace
 
-void Journal::submit(Job job) {
+void CommitQueue::submit(Job job) {
   {
     const std::scoped_lock lock(mutex_);
     jobs_.push_back(std::move(job));
@@ -17,12 +17,12 @@ void Journal::submit(Job job) {
   submitted_.notify_one();
 }
 
-void Journal::wait_for_jobs(std::chrono::milliseconds timeout) {
+void CommitQueue::wait_for_jobs(std::chrono::milliseconds timeout) {
   std::unique_lock lock(mutex_);
   submitted_.wait_for(lock, timeout, [this] { return !jobs_.empty(); });
 }
 
-void Journal::commit(const std::function<Time()>& clock) {
+void CommitQueue::commit(const std::function<Time()>& clock) {
   const std::scoped_lock committing(commit_mutex_);
   std::unique_lock lock(mutex_);
   std::vector<Job> jobs = std::exchange(jobs_, {});
@@ -39,7 +39,7 @@ void Journal::commit(const std::function<Time()>& clock) {
 
   std::vector<const Inbox*> to_wake;
   lock.lock();
-  trouble_ = committer_.trouble();
+  health_error_ = committer_.health_error();
   if (batch) commit_time_.record(time);
   for (std::size_t shard = 0; shard < notices.size(); ++shard) {
     if (!batch && notices[shard].finished.empty()) continue;
@@ -51,28 +51,28 @@ void Journal::commit(const std::function<Time()>& clock) {
   for (const Inbox* inbox : to_wake) inbox->wake();
 }
 
-std::vector<Journal::Notice> Journal::take_notices(std::size_t shard) {
+std::vector<CommitQueue::Notice> CommitQueue::take_notices(std::size_t shard) {
   const std::scoped_lock lock(mutex_);
   inboxes_[shard].filled = false;
   return std::exchange(inboxes_[shard].notices, {});
 }
 
-bool Journal::is_stalled() const {
+bool CommitQueue::is_stalled() const {
   const auto from = stalled_from_.load();
   return from != Clock::time_point::max() && Clock::now() >= from;
 }
 
-Error Journal::stall_error() {
+Error CommitQueue::stall_error() {
   return store_unavailable(fmt::format("the disk has not answered for {} s", longest_commit.count()));
 }
 
-std::optional<Error> Journal::trouble() const {
+std::optional<Error> CommitQueue::health_error() const {
   if (is_stalled()) return stall_error();
   const std::scoped_lock lock(mutex_);
-  return trouble_;
+  return health_error_;
 }
 
-Histogram Journal::commit_time() const {
+Histogram CommitQueue::commit_time() const {
   const std::scoped_lock lock(mutex_);
   return commit_time_;
 }

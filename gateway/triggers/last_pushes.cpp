@@ -1,4 +1,4 @@
-#include "gateway/triggers/held_bodies.hpp"
+#include "gateway/triggers/last_pushes.hpp"
 
 #include "gateway/app/clock.hpp"
 
@@ -12,7 +12,7 @@ std::string held_key(const Action& action) {
 
 }  // namespace
 
-void HeldBodies::check(const Action& action, const std::string& digest, std::function<void(bool)> done) {
+void LastPushes::check(const Action& action, const std::string& digest, std::function<void(bool)> done) {
   const auto found = by_subject_.find(held_key(action));
   if (found == by_subject_.end() || found->second.digest != digest) return done(false);
   if (!found->second.is_stored || action.users.empty()) return done(true);
@@ -27,7 +27,7 @@ void HeldBodies::check(const Action& action, const std::string& digest, std::fun
       }));
 }
 
-bool HeldBodies::has(const UserReport& report, const std::string& device_id, const Push& push) {
+bool LastPushes::has(const UserReport& report, const std::string& device_id, const Push& push) {
   const auto device = std::ranges::find(report.devices, device_id, &UserReport::Device::id);
   if (device == report.devices.end()) return report.waiting > 0 && time_now() < push.expires_at;
   const auto lists_it = [&push](const auto& records) {
@@ -40,18 +40,18 @@ bool HeldBodies::has(const UserReport& report, const std::string& device_id, con
   return device->profile.last_ack != Time() && !lists_it(undelivered) && !may_have_scrolled_off;
 }
 
-void HeldBodies::add(const Action& action, const std::string& digest, const Message& message) {
+void LastPushes::add(const Action& action, const std::string& digest, const Message& message) {
   by_subject_[held_key(action)] = {digest, message.id, action.firing->serial, time_now(), message.expires_at};
 }
 
-void HeldBodies::on_sent(const Action& action, bool is_stored) {
+void LastPushes::on_sent(const Action& action, bool is_stored) {
   const auto found = by_subject_.find(held_key(action));
   if (found == by_subject_.end() || found->second.serial != action.firing->serial) return;
   found->second.is_stored = is_stored;
   if (!is_stored) by_subject_.erase(found);
 }
 
-void HeldBodies::tick(Instant now) {
+void LastPushes::tick(Instant now) {
   if (now < next_sweep_) return;
   next_sweep_ = now + std::chrono::minutes(1);
   std::erase_if(by_subject_,

@@ -14,7 +14,7 @@ namespace ramen {
 
 /// Carries jobs from the shards to the committer, and what was committed back to them. Any thread may call it.
 /// A batch reaches every shard's inbox before any shard learns that its job is done.
-class Journal {
+class CommitQueue {
  public:
   /// One commit, as one shard sees it.
   struct Notice {
@@ -22,7 +22,7 @@ class Journal {
     std::vector<Job> finished;
   };
 
-  Journal(Committer& committer, std::size_t shards) : committer_(committer), inboxes_(shards) {}
+  CommitQueue(Committer& committer, std::size_t shards) : committer_(committer), inboxes_(shards) {}
 
   /// `wake` is called, on any thread, when the shard's inbox stops being empty.
   void attach(std::size_t shard, std::function<void()> wake) { inboxes_[shard].wake = std::move(wake); }
@@ -42,7 +42,7 @@ class Journal {
   bool is_stalled() const;
   static Error stall_error();
 
-  std::optional<Error> trouble() const;
+  std::optional<Error> health_error() const;
   Histogram commit_time() const;
 
  private:
@@ -61,7 +61,7 @@ class Journal {
   std::condition_variable submitted_;
   std::vector<Job> jobs_;
   std::deque<Inbox> inboxes_;
-  std::optional<Error> trouble_;
+  std::optional<Error> health_error_;
   Histogram commit_time_;
 };
 

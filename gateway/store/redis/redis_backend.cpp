@@ -1,4 +1,4 @@
-#include "gateway/store/redis/redis_storage.hpp"
+#include "gateway/store/redis/redis_backend.hpp"
 
 #include "core/store_errors.hpp"
 #include "gateway/app/clock.hpp"
@@ -110,9 +110,10 @@ class RedisStore final : public Store {
   void history(HistoryQuery query, Done<HistoryPage> done) override { chat_.history(query, std::move(done)); }
   void watch_room(const std::string& room, bool watched) override { chat_.watch(room, watched); }
 
-  void claim(const std::string& duty, Done<bool> done) override {
-    duties_.insert(duty);
-    context_.call("claim_duty", context_.layout.duty(duty), reading(std::move(done), is_one), context_.loop_id, "4000");
+  void claim_lease(const std::string& lease, Done<bool> done) override {
+    leases_.insert(lease);
+    context_.call("claim_duty", context_.layout.lease(lease), reading(std::move(done), is_one), context_.loop_id,
+                  "4000");
   }
 
   void tick() override {
@@ -130,7 +131,8 @@ class RedisStore final : public Store {
   /// Waits a little for the devices' disconnections, and their events.
   void stop(std::function<void()> stopped) override {
     stopping_ = true;
-    for (const auto& duty : duties_) context_.call("claim_duty", context_.layout.duty(duty), {}, context_.loop_id, "0");
+    for (const auto& lease : leases_)
+      context_.call("claim_duty", context_.layout.lease(lease), {}, context_.loop_id, "0");
     const std::string key = context_.layout.loop(context_.loop_id);
     context_.client.call(key, Command("DEL", key), {});
     wait_until_idle(instant_now() + std::chrono::seconds(2), std::move(stopped));
@@ -185,15 +187,15 @@ class RedisStore final : public Store {
   RedisChat chat_;
   Sweeper sweeper_;
   RedisHealth health_;
-  std::set<std::string> duties_;
+  std::set<std::string> leases_;
   Timer stop_timer_;
   bool stopping_ = false;
   bool idle_ = false;
 };
 
-class RedisStorage final : public Storage {
+class RedisBackend final : public StoreBackend {
  public:
-  explicit RedisStorage(const Settings& settings)
+  explicit RedisBackend(const Settings& settings)
       : settings_(settings),
         layout_(settings),
         server_(redis::Server::parse(settings.store, settings)),
@@ -205,7 +207,7 @@ class RedisStorage final : public Storage {
     return std::make_unique<RedisStore>(settings_, layout_, server_, findings_, writes_, index, loop, rooms);
   }
 
-  std::optional<Error> trouble() const override { return findings_.trouble(); }
+  std::optional<Error> health_error() const override { return findings_.health_error(); }
   std::string identity() const override { return findings_.identity(); }
   bool close() override { return true; }
 
@@ -219,8 +221,8 @@ class RedisStorage final : public Storage {
 
 }  // namespace
 
-std::unique_ptr<Storage> open_redis_storage(const Settings& settings) {
-  return std::make_unique<RedisStorage>(settings);
+std::unique_ptr<StoreBackend> open_redis_backend(const Settings& settings) {
+  return std::make_unique<RedisBackend>(settings);
 }
 
 }  // namespace ramen

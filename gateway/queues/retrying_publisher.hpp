@@ -2,15 +2,16 @@
 
 #include <list>
 
-#include "gateway/queues/consumer.hpp"
+#include "gateway/app/worker.hpp"
+#include "gateway/net/lifetime.hpp"
 
 namespace ramen {
 
 /// Publishes the gateway's own messages in order, a batch at a time, and tries again while the store refuses.
 /// Where the store has room only for a higher priority, that goes ahead.
-class Outlet {
+class RetryingPublisher {
  public:
-  explicit Outlet(Worker& worker) : worker_(worker), retry_(worker.loop) {}
+  explicit RetryingPublisher(Worker& worker) : worker_(worker), retry_(worker.loop) {}
 
   /// Gets whether the store has the message; if not, it has expired.
   using Sent = std::function<void(bool is_stored)>;

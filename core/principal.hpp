@@ -21,7 +21,7 @@ using Scopes = std::bitset<scope_names.size()>;
 inline constexpr Scopes all_scopes(~0ULL);
 
 /// Who is asking, and what they may do. Each `require` throws a 403.
-struct Caller {
+struct Principal {
   enum class Role : std::uint8_t {
     anyone,   ///< In open mode.
     backend,  ///< Has an API key.
@@ -62,10 +62,10 @@ struct Caller {
   Scopes scopes = all_scopes;
 };
 
-/// What a stream keeps of its caller, to find out later whether it may go on.
+/// What a stream keeps of its principal, to find out later whether it may go on.
 struct KeyUse {
   std::uint64_t key = 0;
-  Caller::Role role = Caller::Role::anyone;
+  Principal::Role role = Principal::Role::anyone;
   Scope scope = Scope::users;
 };
 
