@@ -1,18 +1,14 @@
 import { hasGrpc } from "./gateway.js";
 import { Call, ramen } from "./grpc.js";
 import { makeAnswer } from "./http.js";
-import { Inbox } from "./inbox.js";
-import { Stream } from "./streams.js";
+import { DuplexStream } from "./streams.js";
 import { transports } from "./transports.js";
-import { unique } from "./values.js";
 import { Refusal } from "./websocket.js";
 
 const httpStatuses = { INVALID_ARGUMENT: 400, UNAUTHENTICATED: 401, PERMISSION_DENIED: 403 };
 
-class GrpcStream extends Stream {
+class GrpcStream extends DuplexStream {
   call;
-  /** The `opened`, `topics` and `error` frames. */
-  replies = new Inbox();
   heartbeats = 0;
 
   async open() {
@@ -35,29 +31,12 @@ class GrpcStream extends Stream {
     this.call.cancel();
   }
 
-  /** Sends a frame that must be answered, and gives the answer. */
-  command(frame) {
+  send(frame) {
     this.call.send(frame);
-    return this.replies.next();
   }
 
-  async ack(seq) {
-    this.call.send({ ack: seq });
-    await this.unsubscribe(unique("not-held")); // An ack has no answer, but frames are handled in order.
-  }
-
-  subscribe(topic) {
-    return this.#changeTopics({ subscribe: topic });
-  }
-
-  unsubscribe(topic) {
-    return this.#changeTopics({ unsubscribe: topic });
-  }
-
-  async #changeTopics(frame) {
-    const reply = await this.command(frame);
-    if (!reply.topics) throw new Error(`refused with ${JSON.stringify(reply)}`);
-    return reply.topics.topics;
+  topicsIn(reply) {
+    return reply.topics?.topics;
   }
 
   #onFrame(frame) {

@@ -102,10 +102,40 @@ export class SseStream extends Stream {
   }
 }
 
-export class WebSocketStream extends Stream {
-  socket;
-  /** The `topics` and `error` frames. */
+/** A stream that takes commands. A subclass has `send(frame)`, and `topicsIn(reply)` for a reply that lists them. */
+export class DuplexStream extends Stream {
+  /** The frames that answer the client. */
   replies = new Inbox();
+
+  /** Sends a frame that must be answered, and gives the answer. */
+  command(frame) {
+    this.send(frame);
+    return this.replies.next();
+  }
+
+  async ack(seq) {
+    this.send({ ack: seq });
+    await this.unsubscribe(unique("not-held")); // An ack has no answer, but frames are handled in order.
+  }
+
+  subscribe(topic) {
+    return this.#changeTopics({ subscribe: topic });
+  }
+
+  unsubscribe(topic) {
+    return this.#changeTopics({ unsubscribe: topic });
+  }
+
+  async #changeTopics(frame) {
+    const reply = await this.command(frame);
+    const topics = this.topicsIn(reply);
+    if (!topics) throw new Error(`refused with ${JSON.stringify(reply)}`);
+    return topics;
+  }
+}
+
+export class WebSocketStream extends DuplexStream {
+  socket;
 
   async open() {
     const url = this.client.url() + withQuery("/ramen/ws", this.query);
@@ -123,29 +153,12 @@ export class WebSocketStream extends Stream {
     this.socket.close();
   }
 
-  /** Sends a frame that must be answered, and gives the answer. */
-  command(frame) {
+  send(frame) {
     this.socket.send(typeof frame === "string" ? frame : JSON.stringify(frame));
-    return this.replies.next();
   }
 
-  async ack(seq) {
-    this.socket.send(JSON.stringify({ ack: seq }));
-    await this.unsubscribe(unique("not-held")); // An ack has no answer, but frames are handled in order.
-  }
-
-  subscribe(topic) {
-    return this.#changeTopics({ subscribe: topic });
-  }
-
-  unsubscribe(topic) {
-    return this.#changeTopics({ unsubscribe: topic });
-  }
-
-  async #changeTopics(frame) {
-    const reply = await this.command(frame);
-    if (reply.event !== "topics") throw new Error(`refused with ${JSON.stringify(reply)}`);
-    return reply.topics;
+  topicsIn(reply) {
+    return reply.event === "topics" ? reply.topics : undefined;
   }
 
   #onFrame(text, isBinary) {
