@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <array>
 #include <chrono>
 #include <cstdint>
 #include <exception>
@@ -29,11 +30,33 @@ enum class Status : std::uint16_t {
   unavailable = 503,
 };
 
+/// The refusals that some part of the gateway acts on. Code tests an error's `cause` or `status`, never its texts.
+enum class Cause : std::uint8_t {
+  other,
+  shutting_down,
+  starting,          ///< A first answer is still awaited.
+  store_unusable,    ///< Waiting will not help.
+  store_full,        ///< A higher priority may still fit.
+  unknown_key,       ///< A key that has not been fetched yet might verify the token.
+  keys_unavailable,  ///< The key set gives no key yet.
+};
+
+/// Each cause's code, as clients see it.
+inline constexpr std::array<std::string_view, 7> cause_codes{
+    "", "shutting_down", "store_starting", "store_unusable", "store_full", "unknown_key", "keys_unavailable"};
+
 /// A refusal to show to whoever asked. Parsers and checks throw it; asynchronous calls return it in a `Result`.
 struct Error : std::exception {
   template <class... Args>
   Error(Status kind, std::string name, fmt::format_string<Args...> format, Args&&... args)
       : status(kind), code(std::move(name)), message(fmt::format(format, std::forward<Args>(args)...)) {}
+
+  template <class... Args>
+  Error(Cause known, fmt::format_string<Args...> format, Args&&... args)
+      : Error(known == Cause::unknown_key ? Status::unauthorized : Status::unavailable,
+              std::string(cause_codes[static_cast<std::size_t>(known)]), format, std::forward<Args>(args)...) {
+    cause = known;
+  }
 
   const char* what() const noexcept override { return message.c_str(); }
 
@@ -41,6 +64,7 @@ struct Error : std::exception {
   bool is_retryable() const { return status == Status::too_many || status == Status::unavailable; }
 
   Status status;
+  Cause cause = Cause::other;
   std::string code;     ///< For programs: stable, snake_case.
   std::string message;  ///< For people: names the field and the cause.
   std::chrono::seconds retry_after{1};

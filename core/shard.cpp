@@ -250,7 +250,7 @@ void Shard::mark_unsaved(Device& device) {
 
 /// A message is charged once, wherever it is; each mailbox that holds it adds a little.
 void Shard::update_charges() {
-  entry_bytes_.resize(mailbox_bytes_ + waiting_mailboxes_ * (sizeof(Mailbox) + 2 * sizeof(User)));
+  entry_bytes_.resize(mailbox_bytes_ + waiting_mailboxes_ * waiting_user_bytes);
   subscription_bytes_.resize(topic_bytes_ + index_.footprint());
 }
 

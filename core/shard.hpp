@@ -55,6 +55,9 @@ class Shard {
     std::vector<std::pair<DeviceName, Seq>> last_seqs;
   };
 
+  /// What a user is charged while messages wait for a first device.
+  static constexpr std::size_t waiting_user_bytes = sizeof(Mailbox) + 2 * sizeof(User);
+
   Shard(const Limits& limits, Quotas& quotas, Options options);
 
   /// `listener` hears of the events that have a subscriber in any shard. It must not call this one.

@@ -105,10 +105,10 @@ void Shard::check_room_for(const DeviceKey& key, const TopicSet& topics) {
         cost, user_subscription_bytes(limits_));
   }
   if (passes_all) {
-    throw Error(Status::unavailable, std::string(store_full_code),
-                "subscriptions have filled {} bytes, half of --max-stored-bytes", all_subscription_bytes(limits_));
+    throw Error(Cause::store_full, "subscriptions have filled {} bytes, half of --max-stored-bytes",
+                all_subscription_bytes(limits_));
   }
-  throw Error(Status::unavailable, std::string(store_full_code),
+  throw Error(Cause::store_full,
               "the store holds over {} bytes, past which this user may not subscribe to more (--max-stored-bytes)",
               most_stored);
 }

@@ -27,13 +27,6 @@ inline Error history_outrun() {
   return {Status::gone, "message_gone", "the room no longer has the messages that come next"};
 }
 
-/// The codes of a store's health_error while its first answer is awaited, and when waiting will not help.
-inline constexpr std::string_view store_starting_code = "store_starting";
-inline constexpr std::string_view store_unusable_code = "store_unusable";
-
-/// The code of a refusal for want of room, which a higher priority may not meet.
-inline constexpr std::string_view store_full_code = "store_full";
-
 inline Error store_unavailable(std::string_view cause) {
   return {Status::unavailable, "store_unavailable", "the store is failing: {}", cause};
 }

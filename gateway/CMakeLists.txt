@@ -27,7 +27,7 @@ embed(embedded_script store/redis/*.lua)
 
 target_link_libraries(
   ramen_gateway
-  PUBLIC ramen_protocol Threads::Threads
+  PUBLIC ramen_protocol Boost::headers Threads::Threads
   PRIVATE Boost::url CLI11::CLI11 CURL::libcurl OpenSSL::SSL PkgConfig::hiredis SQLite::SQLite3 prometheus-cpp::core
           spdlog::spdlog tomlplusplus::tomlplusplus)
 set_source_files_properties(cli/command_line.cpp PROPERTIES COMPILE_DEFINITIONS RAMEN_VERSION="${PROJECT_VERSION}")

@@ -65,9 +65,8 @@ const TokenKey& check_signature(const Json& header, std::string_view signed_text
   if (uses_secret && !tried)
     refuse("invalid_algorithm", fmt::format("the token's alg is {}, and the gateway has no --jwt-secret", algorithm));
   if (uses_secret || named) refuse("invalid_signature", "the token's signature does not match");
-  if (tried) refuse(unknown_key_code, "the token's signature matches no known key");
-  refuse(unknown_key_code,
-         fmt::format("the gateway has no key for the token's alg {} and kid {}", algorithm, excerpt(id)));
+  if (tried) throw Error(Cause::unknown_key, "the token's signature matches no known key");
+  throw Error(Cause::unknown_key, "the gateway has no key for the token's alg {} and kid {}", algorithm, excerpt(id));
 }
 
 /// Some providers' access tokens have no `aud`, and name the app that asked for them.

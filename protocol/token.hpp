@@ -18,9 +18,6 @@ struct TokenRules {
   std::string topics_claim = "topics";  ///< A claim's name, or else a path of names joined by dots.
 };
 
-/// The code of the error for a token that some key not in the list might verify.
-inline constexpr std::string_view unknown_key_code = "unknown_key";
-
 /// Checks a JWT. Throws a 401 that says which check failed.
 Principal verify_token(std::string_view token, std::span<const TokenKey> keys, const TokenRules& rules,
                        const Limits& limits, Time now);

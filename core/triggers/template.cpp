@@ -19,7 +19,7 @@ const EventField& find_field(const EventFields& fields, const std::string& path)
 void check_field_path(std::string_view path) {
   const auto steps = split(path, '.');
   const bool is_token = steps.size() == 2 && steps[0] == "topic" && parse_unsigned(steps[1]);
-  const bool is_data = !steps.empty() && steps[0] == "data" && std::ranges::none_of(steps, &std::string_view::empty);
+  const bool is_data = steps[0] == "data" && std::ranges::none_of(steps, &std::string_view::empty);
   const bool is_known = path == "id" || path == "type" || path == "topic" || is_token || is_data;
   if (is_known && path.find('{') == path.npos) return;
   throw invalid("field", "{} is no field of an event; write id, type, topic, topic.0, data or data.NAME",

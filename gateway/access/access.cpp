@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "gateway/app/clock.hpp"
+#include "gateway/base/clock.hpp"
 #include "gateway/config/load.hpp"
 
 namespace ramen {
@@ -52,14 +52,13 @@ Principal Access::authenticate(const Credentials& credentials) const {
   try {
     return verify_token(credential, *key_ring_.keys(), settings_.token_rules, settings_.limits, time_now());
   } catch (const Error& error) {
-    if (error.code != unknown_key_code || !key_ring_.is_incomplete()) throw;
-    throw Error(Status::unavailable, std::string(keys_unavailable_code),
-                "the keys at --jwks-url could not be fetched yet");
+    if (error.cause != Cause::unknown_key || !key_ring_.is_incomplete()) throw;
+    throw Error(Cause::keys_unavailable, "the keys at --jwks-url could not be fetched yet");
   }
 }
 
 bool Access::wants_new_keys(const Error& error) const {
-  return !settings_.jwks_url.empty() && (error.code == unknown_key_code || error.code == keys_unavailable_code);
+  return !settings_.jwks_url.empty() && (error.cause == Cause::unknown_key || error.cause == Cause::keys_unavailable);
 }
 
 std::optional<CloseReason> Access::ending_of(const KeyUse& use) const {

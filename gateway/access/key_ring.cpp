@@ -3,15 +3,14 @@
 #include <algorithm>
 #include <stdexcept>
 
-#include "core/store_errors.hpp"
-#include "gateway/app/log.hpp"
+#include "gateway/base/log.hpp"
 #include "gateway/net/http_client.hpp"
 
 namespace ramen {
 
-KeyRing::KeyRing(const Settings& settings) : settings_(settings), fetching_(!settings.jwks_url.empty()) {
-  if (fetching_)
-    health_error_ = Error(Status::unavailable, std::string(store_starting_code), "--jwks-url has not answered yet");
+KeyRing::KeyRing(const Settings& settings)
+    : settings_(settings), fetching_(!settings.jwks_url.empty()), refreshes_(settings.jwks_min_refresh) {
+  if (fetching_) health_error_ = Error(Cause::starting, "--jwks-url has not answered yet");
   gather();
 }
 
@@ -54,8 +53,7 @@ std::optional<Error> KeyRing::health_error() const {
 bool KeyRing::refresh(std::function<void()> then) {
   const std::scoped_lock lock(mutex_);
   if (!fetching_) {
-    if (settings_.jwks_url.empty() || instant_now() < next_refresh_) return false;
-    next_refresh_ = instant_now() + settings_.jwks_min_refresh;
+    if (settings_.jwks_url.empty() || !refreshes_.is_due(instant_now())) return false;
     fetching_ = true;
     wanted_.notify_one();
   }
@@ -91,7 +89,7 @@ Result<KeySet> KeyRing::fetch(const std::stop_token& stop) const {
     if (!answer.succeeded() || answer.too_large) throw std::runtime_error(answer.problem());
     return KeySet::parse(answer.body);
   } catch (const std::exception& error) {
-    return Error(Status::unavailable, std::string(keys_unavailable_code), "cannot fetch --jwks-url: {}", error.what());
+    return Error(Cause::keys_unavailable, "cannot fetch --jwks-url: {}", error.what());
   }
 }
 
@@ -100,7 +98,7 @@ void KeyRing::take(KeySet set) {
       !fetched_ || fetched_->passed_over != set.passed_over || fetched_->keys.empty() != set.keys.empty();
   health_error_.reset();
   if (set.keys.empty()) {
-    health_error_ = Error(Status::unavailable, std::string(keys_unavailable_code), "--jwks-url has no usable key: {}",
+    health_error_ = Error(Cause::keys_unavailable, "--jwks-url has no usable key: {}",
                           set.passed_over.empty() ? "the set is empty" : set.passed_over);
     if (is_news) log::error("{}", health_error_->message);
   } else if (is_news && !set.passed_over.empty()) {

@@ -8,14 +8,11 @@
 #include <thread>
 #include <vector>
 
+#include "gateway/base/clock.hpp"
 #include "gateway/config/settings.hpp"
-#include "gateway/net/loop.hpp"
 #include "protocol/key_set.hpp"
 
 namespace ramen {
-
-/// The code of the error for a key set that gives no key yet.
-inline constexpr std::string_view keys_unavailable_code = "keys_unavailable";
 
 /// The keys that verify tokens. Those from `--jwks-url` are fetched on its own thread, and kept while that fails.
 class KeyRing {
@@ -57,7 +54,7 @@ class KeyRing {
   std::optional<Error> health_error_;
   std::vector<std::function<void()>> waiting_;
   bool fetching_ = false;
-  Instant next_refresh_;
+  Interval refreshes_;
   std::jthread fetcher_;
 };
 

@@ -1,6 +1,6 @@
 #include "gateway/access/throttle.hpp"
 
-#include "gateway/net/loop.hpp"
+#include "gateway/base/clock.hpp"
 
 namespace ramen {
 

@@ -1,7 +1,6 @@
 #include "gateway/app/gateway.hpp"
 
 #include "core/shard.hpp"
-#include "core/store_errors.hpp"
 #include "gateway/app/sizing.hpp"
 #include "gateway/app/worker.hpp"
 
@@ -9,11 +8,11 @@ namespace ramen {
 namespace {
 
 Error shutting_down() {
-  return {Status::unavailable, std::string(shutting_down_code), "the gateway is shutting down"};
+  return {Cause::shutting_down, "the gateway is shutting down"};
 }
 
 Error triggers_starting() {
-  return {Status::unavailable, std::string(store_starting_code), "the triggers are starting"};
+  return {Cause::starting, "the triggers are starting"};
 }
 
 }  // namespace

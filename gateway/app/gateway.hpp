@@ -17,11 +17,9 @@ namespace ramen {
 class Services;
 struct Worker;
 
-inline constexpr std::string_view shutting_down_code = "shutting_down";
-
 /// What a stream is told of a refusal that will pass.
 inline CloseReason close_reason_of(const Error& error) {
-  return error.code == shutting_down_code ? CloseReason::shutdown : CloseReason::overloaded;
+  return error.cause == Cause::shutting_down ? CloseReason::shutdown : CloseReason::overloaded;
 }
 
 /// What all loops share. Each part is constant or safe on any thread.

@@ -7,12 +7,11 @@
 #include <stdexcept>
 #include <thread>
 
-#include "core/store_errors.hpp"
 #include "gateway/app/banner.hpp"
-#include "gateway/app/log.hpp"
 #include "gateway/app/services.hpp"
 #include "gateway/app/sizing.hpp"
 #include "gateway/app/worker.hpp"
+#include "gateway/base/log.hpp"
 #include "gateway/grpc/grpc.hpp"
 #include "gateway/http/http_connection.hpp"
 #include "gateway/net/listener.hpp"
@@ -53,7 +52,7 @@ class Server {
   int run(const sigset_t& signals) {
     gateway_.access.key_ring().start();
     start_loops();
-    if (const auto health_error = await_store(); health_error && health_error->code == store_unusable_code) {
+    if (const auto health_error = await_store(); health_error && health_error->cause == Cause::store_unusable) {
       stop();
       throw std::runtime_error(health_error->message);
     }
@@ -82,7 +81,7 @@ class Server {
     const Instant deadline = instant_now() + std::chrono::seconds(5);
     for (;; std::this_thread::sleep_for(milliseconds(10))) {
       auto health_error = gateway_.health_error();
-      if (!health_error || health_error->code != store_starting_code || instant_now() >= deadline) return health_error;
+      if (!health_error || health_error->cause != Cause::starting || instant_now() >= deadline) return health_error;
     }
   }
 

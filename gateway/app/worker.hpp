@@ -5,10 +5,9 @@
 #include <unordered_map>
 
 #include "gateway/app/gateway.hpp"
-#include "gateway/app/log.hpp"
-#include "gateway/app/random.hpp"
 #include "gateway/app/traffic_stats.hpp"
 #include "gateway/app/turns.hpp"
+#include "gateway/base/log.hpp"
 #include "gateway/net/connection_set.hpp"
 #include "gateway/transports/history_reads.hpp"
 #include "gateway/transports/rooms.hpp"
@@ -24,8 +23,6 @@ struct Worker {
       : gateway(shared),
         settings(shared.settings),
         index(place),
-        random(random_seed()),
-        ids(random()),
         rooms(*this),
         history(*this),
         connections(loop, shared.budget, settings.write_timeout),
@@ -65,8 +62,6 @@ struct Worker {
   Gateway& gateway;
   const Settings& settings;
   std::size_t index;
-  std::mt19937_64 random;
-  IdSource ids;
   TrafficStats stats;
   Rooms rooms;
   HistoryReads history;

@@ -3,7 +3,7 @@
 #include <iostream>
 #include <iterator>
 
-#include "gateway/app/clock.hpp"
+#include "gateway/base/clock.hpp"
 #include "gateway/config/load.hpp"
 #include "gateway/net/url.hpp"
 #include "protocol/json_reader.hpp"

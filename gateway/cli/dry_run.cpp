@@ -2,14 +2,13 @@
 #include <iostream>
 
 #include "core/delivery.hpp"
-#include "gateway/app/clock.hpp"
-#include "gateway/app/random.hpp"
+#include "gateway/base/clock.hpp"
+#include "gateway/base/random.hpp"
 #include "gateway/cli/commands.hpp"
 #include "gateway/config/load.hpp"
 #include "gateway/net/url.hpp"
 #include "gateway/triggers/plan.hpp"
 #include "gateway/triggers/rule_file.hpp"
-#include "protocol/json_reader.hpp"
 #include "protocol/json_text.hpp"
 #include "protocol/trigger_json.hpp"
 
@@ -62,7 +61,7 @@ void dry_run(const DryRunArguments& arguments, const Settings& settings) {
   if (!event.starts_with("{\""))
     throw UsageError(R"(EVENT must be an object, such as {"topic":"events/trip","data":{}})");
   // An id of the sample's own comes later, and so wins.
-  event.insert(1, fmt::format(R"("id":"{}",)", IdSource(random_seed()).next(time_now()).text()));
+  event.insert(1, fmt::format(R"("id":"{}",)", message_ids().next(time_now()).text()));
 
   FieldPaths paths;
   paths.add("topic");

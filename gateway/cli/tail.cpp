@@ -2,11 +2,12 @@
 #include <deque>
 #include <iostream>
 #include <random>
+#include <stdexcept>
 #include <thread>
 #include <unordered_set>
 
+#include "gateway/base/clock.hpp"
 #include "gateway/cli/commands.hpp"
-#include "gateway/net/loop.hpp"
 #include "gateway/net/url.hpp"
 #include "protocol/sse_reader.hpp"
 

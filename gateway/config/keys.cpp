@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <stdexcept>
 
+#include "gateway/config/bad_value.hpp"
 #include "gateway/config/values.hpp"
 
 namespace ramen {
@@ -39,15 +40,14 @@ void read_key_lines(const std::string& path, Read read) {
 
 std::string parse_secret(std::string_view text, std::size_t least_bytes) {
   text = trimmed(text);
-  if (text.empty()) throw std::runtime_error("is empty");
+  if (text.empty()) throw BadValue("is empty");
   if (!std::ranges::all_of(text, [](char c) { return c >= ' ' && c <= '~'; })) {
-    throw std::runtime_error("is not one line of printable ASCII; a file must be saved as ASCII or UTF-8");
+    throw BadValue("is not one line of printable ASCII; a file must be saved as ASCII or UTF-8");
   }
-  if (text.starts_with('"') || text.starts_with('\'')) throw std::runtime_error("is in quotes; leave them out");
-  if (text.starts_with("-n "))
-    throw std::runtime_error("starts with -n, which an echo has printed; write it with printf");
+  if (text.starts_with('"') || text.starts_with('\'')) throw BadValue("is in quotes; leave them out");
+  if (text.starts_with("-n ")) throw BadValue("starts with -n, which an echo has printed; write it with printf");
   if (text.size() < least_bytes) {
-    throw std::runtime_error(
+    throw BadValue(
         fmt::format("is too short: it must have {} bytes or more; `openssl rand -hex 32` makes one", least_bytes));
   }
   return std::string(text);
@@ -57,7 +57,7 @@ ApiKey parse_api_key(std::string_view text) {
   std::string line(text);
   std::ranges::replace_if(line, [](char c) { return c == '\t' || c == ','; }, ' ');
   line = parse_secret(line);
-  if (line.starts_with('#')) throw std::runtime_error("is a comment, since it starts with #");
+  if (line.starts_with('#')) throw BadValue("is a comment, since it starts with #");
   const auto key_end = std::min(line.find(' '), line.size());
   ApiKey key{parse_secret(line.substr(0, key_end), least_api_key_bytes), {}};
   const std::string scopes = lower_case(line.substr(key_end));
@@ -65,7 +65,7 @@ ApiKey parse_api_key(std::string_view text) {
     if (word.empty()) continue;
     const auto* scope = std::ranges::find(scope_names, word);
     if (scope == scope_names.end()) {
-      throw std::runtime_error(
+      throw BadValue(
           fmt::format("is followed by a word that is no scope; the scopes are {}", fmt::join(scope_names, ", ")));
     }
     key.scopes.set(static_cast<std::size_t>(scope - scope_names.begin()));
@@ -90,7 +90,7 @@ std::vector<ApiKey> read_api_key_file(const std::string& path) {
   read_key_lines(path, [&](std::string_view line) {
     const ApiKey& key = keys.emplace_back(parse_api_key(line));
     if (seen.emplace(key.text, key.scopes).first->second != key.scopes)
-      throw std::runtime_error("is on an earlier line too, with other scopes");
+      throw BadValue("is on an earlier line too, with other scopes");
   });
   return keys;
 }

@@ -7,6 +7,7 @@
 #include <cstdlib>
 
 #include "core/text.hpp"
+#include "gateway/config/bad_value.hpp"
 #include "gateway/config/options.hpp"
 
 namespace ramen {
@@ -78,8 +79,7 @@ Settings load_settings(GivenOptions flags, const std::string& config_path) {
     try {
       for (const auto& value : values) option.apply(value);
     } catch (const std::runtime_error& error) {
-      const std::string_view cause = error.what();
-      throw UsageError(fmt::format("{}{} {}", found->second.source, cause.starts_with("is ") ? "" : ":", cause));
+      throw UsageError(describe_fault(found->second.source, error));
     }
   }
   return settings;

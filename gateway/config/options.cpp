@@ -7,6 +7,7 @@
 #include <stdexcept>
 
 #include "core/text.hpp"
+#include "gateway/config/bad_value.hpp"
 #include "gateway/config/values.hpp"
 #include "gateway/net/address.hpp"
 
@@ -19,7 +20,7 @@ using Text = std::string_view;
 constexpr std::size_t gib = 1024 * mib;
 
 std::string not_empty(Text text) {
-  if (trimmed(text).empty()) throw std::runtime_error("is empty");
+  if (trimmed(text).empty()) throw BadValue("is empty");
   return std::string(trimmed(text));
 }
 
@@ -106,7 +107,7 @@ class Table {
     add(name, fmt::format("{}", fmt::join(words, "|")), std::string(usual), help, [words, apply](Text text) {
       const std::string word = lower_case(trimmed(text));
       if (std::ranges::find(words, word) == words.end()) {
-        throw std::runtime_error(fmt::format("is {}; it must be one of {}", excerpt(text), fmt::join(words, ", ")));
+        throw BadValue(fmt::format("is {}; it must be one of {}", excerpt(text), fmt::join(words, ", ")));
       }
       apply(word);
     });
@@ -181,8 +182,7 @@ void add_access(Table& table, Settings& s) {
              [](Text text) { return lower_case(not_empty(text)); });
   table.list("trusted-proxy", "CIDR", s.trusted_proxies, "A proxy whose X-Forwarded-For is believed", [](Text text) {
     if (!Network::parse(trimmed(text))) {
-      throw std::runtime_error(
-          fmt::format("is {}; it must be an address, or a range such as 10.0.0.0/8", excerpt(text)));
+      throw BadValue(fmt::format("is {}; it must be an address, or a range such as 10.0.0.0/8", excerpt(text)));
     }
     return std::string(trimmed(text));
   });

@@ -9,8 +9,8 @@
 
 #include "core/limits.hpp"
 #include "core/rate_limiter.hpp"
+#include "gateway/base/reloadable.hpp"
 #include "gateway/config/keys.hpp"
-#include "gateway/config/reloadable.hpp"
 #include "protocol/chat_json.hpp"
 #include "protocol/token.hpp"
 

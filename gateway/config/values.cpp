@@ -10,6 +10,7 @@
 #include <stdexcept>
 
 #include "core/text.hpp"
+#include "gateway/config/bad_value.hpp"
 #include "gateway/net/url.hpp"
 
 namespace ramen {
@@ -22,7 +23,7 @@ namespace values {
 namespace {
 
 [[noreturn]] void refuse(std::string_view text, std::string_view wanted) {
-  throw std::runtime_error(fmt::format("is {}; it must be {}", excerpt(text), wanted));
+  throw BadValue(fmt::format("is {}; it must be {}", excerpt(text), wanted));
 }
 
 }  // namespace
@@ -93,7 +94,7 @@ std::string parse_upstream(std::string_view text) {
   const auto url = Url::parse(given.find("://") == std::string::npos ? "http://" + given : given);
   if (!url || url->port.empty() || url->port == "0" || url->path != "/" || !url->user.empty() ||
       (url->scheme != "http" && url->scheme != "https")) {
-    throw std::runtime_error("is not HOST:PORT or https://HOST:PORT");
+    throw BadValue("is not HOST:PORT or https://HOST:PORT");
   }
   return fmt::format("{}{}:{}", url->scheme == "https" ? tls_upstream_prefix : "", url->host, url->port);
 }

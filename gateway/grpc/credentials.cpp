@@ -4,10 +4,11 @@
 #include <grpc/grpc_security.h>
 
 #include <mutex>
+#include <stdexcept>
 
-#include "gateway/app/log.hpp"
+#include "gateway/base/clock.hpp"
+#include "gateway/base/log.hpp"
 #include "gateway/config/values.hpp"
-#include "gateway/net/loop.hpp"
 #include "gateway/net/tls.hpp"
 
 namespace ramen {
@@ -43,8 +44,7 @@ class RenewedCredentials final : public grpc::ServerCredentials {
   /// Called at the start and for each handshake. Null keeps the present certificate.
   grpc_ssl_server_certificate_config* renewal() {
     const std::scoped_lock lock(mutex_);
-    if (instant_now() < next_read_) return nullptr;
-    next_read_ = instant_now() + std::chrono::seconds(1);
+    if (!reads_.is_due(instant_now())) return nullptr;
     try {
       Files files{values::read_file(settings_.tls_key), values::read_file(settings_.tls_cert)};
       if (files != served_) {
@@ -64,7 +64,7 @@ class RenewedCredentials final : public grpc::ServerCredentials {
   const Settings& settings_;
   std::mutex mutex_;
   Files served_;
-  Instant next_read_ = Instant::min();
+  Interval reads_{std::chrono::seconds(1)};
   bool has_warned_ = false;
 };
 

@@ -1,5 +1,6 @@
 #include "core/internal_users.hpp"
 #include "core/round_trip.hpp"
+#include "gateway/base/random.hpp"
 #include "gateway/grpc/frames.hpp"
 #include "gateway/grpc/methods.hpp"
 #include "gateway/grpc/rpc_handler.hpp"
@@ -89,7 +90,7 @@ class DeviceRpc final : public RpcHandler, Receiver {
     due_ = instant_now() + worker_.settings.heartbeat;
   }
 
-  void send_goodbye(CloseReason reason) override { rpc_->send(frames::bye({reason, worker_.random()})); }
+  void send_goodbye(CloseReason reason) override { rpc_->send(frames::bye({reason, random_number()})); }
   void on_ended(CloseReason reason) override {
     commands_.close();
     session_.close(worker_, reason);

@@ -3,8 +3,8 @@
 #include <memory>
 #include <vector>
 
+#include "gateway/base/clock.hpp"
 #include "gateway/metrics/peer_stats.hpp"
-#include "gateway/net/loop.hpp"
 
 // All that the rest of the gateway knows of this folder, which the CMake option RAMEN_GRPC can leave out.
 namespace ramen {

@@ -3,7 +3,9 @@
 #include <google/protobuf/stubs/logging.h>
 #include <grpc/support/log.h>
 
-#include "gateway/app/log.hpp"
+#include <string>
+
+#include "gateway/base/log.hpp"
 
 namespace ramen {
 

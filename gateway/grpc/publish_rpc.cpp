@@ -1,6 +1,7 @@
 #include <ranges>
 
-#include "gateway/app/clock.hpp"
+#include "gateway/base/clock.hpp"
+#include "gateway/base/random.hpp"
 #include "gateway/grpc/frames.hpp"
 #include "gateway/grpc/methods.hpp"
 #include "gateway/grpc/rpc_handler.hpp"
@@ -83,7 +84,7 @@ void methods::publish(Call& call, const std::shared_ptr<Rpc>& rpc) {
   const std::string json = json_array(std::views::take(request.messages(), count),
                                       [&](const auto& each) { return json_of(each, call.limits()); });
   RpcHandler::start<PublishRpc>(call.worker, rpc,
-                                parse_publish_request(json, call.limits(), call.worker.ids, time_now()).publications);
+                                parse_publish_request(json, call.limits(), message_ids(), time_now()).publications);
 }
 
 }  // namespace ramen

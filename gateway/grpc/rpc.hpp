@@ -8,6 +8,7 @@
 
 #include "core/budget.hpp"
 #include "core/error.hpp"
+#include "gateway/base/clock.hpp"
 #include "gateway/net/loop.hpp"
 
 namespace ramen {

@@ -1,7 +1,7 @@
 #include "gateway/grpc/rpc_handler.hpp"
 
-#include "gateway/app/clock.hpp"
-#include "gateway/app/log.hpp"
+#include "gateway/base/clock.hpp"
+#include "gateway/base/log.hpp"
 
 namespace ramen {
 namespace {

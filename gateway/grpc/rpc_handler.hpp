@@ -1,8 +1,8 @@
 #pragma once
 
 #include "gateway/app/worker.hpp"
+#include "gateway/base/lifetime.hpp"
 #include "gateway/grpc/rpc.hpp"
-#include "gateway/net/lifetime.hpp"
 
 namespace ramen {
 

@@ -5,7 +5,7 @@
 #include <set>
 
 #include "core/topic.hpp"
-#include "gateway/net/loop.hpp"
+#include "gateway/base/clock.hpp"
 
 namespace ramen {
 

@@ -1,4 +1,5 @@
-#include "gateway/app/clock.hpp"
+#include "gateway/base/clock.hpp"
+#include "gateway/base/random.hpp"
 #include "gateway/grpc/methods.hpp"
 #include "gateway/grpc/rpc_handler.hpp"
 #include "gateway/grpc/slow_subscribers.hpp"
@@ -40,7 +41,7 @@ class TransistorPublisher final : public RpcHandler {
         const auto frame = rpc_->receive();
         if (!frame) break;
         const auto draft = transistor_frames::draft_of(parse_frame<transistor::v1::PublishRequest>(*frame), limits);
-        batch.push_back({make_message(draft, worker_.ids.next(now), now), {}, {}});
+        batch.push_back({make_message(draft, message_ids().next(now), now), {}, {}});
         bytes += frame->size();
       }
     } catch (const Error& error) {

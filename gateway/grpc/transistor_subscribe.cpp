@@ -1,4 +1,5 @@
 #include "core/internal_users.hpp"
+#include "gateway/base/random.hpp"
 #include "gateway/grpc/methods.hpp"
 #include "gateway/grpc/rpc_handler.hpp"
 #include "gateway/grpc/slow_subscribers.hpp"
@@ -103,7 +104,7 @@ void methods::transistor_subscribe(Call& call, const std::shared_ptr<Rpc>& rpc) 
   Admission admission{{}, call.principal, call.account, call.client_address(), {}};
   call.worker.gateway.connect_throttle.check(call.principal, call.principal.user, admission.address);
   // The calls of a token's user are devices of one user, so that --max-user-devices bounds them.
-  const std::string id = call.worker.ids.next(time_now()).text();
+  const std::string id = message_ids().next(time_now()).text();
   const bool is_client = call.principal.role == Principal::Role::client;
   admission.request.key = {live_user(is_client ? "user:" + call.principal.user : id), {id, "transistor"}};
   admission.request.ephemeral = true;

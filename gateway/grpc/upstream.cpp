@@ -1,12 +1,12 @@
 #include "gateway/grpc/upstream.hpp"
 
 #include "core/trail.hpp"
-#include "gateway/app/clock.hpp"
-#include "gateway/app/log.hpp"
+#include "gateway/base/backoff.hpp"
+#include "gateway/base/clock.hpp"
+#include "gateway/base/join.hpp"
+#include "gateway/base/log.hpp"
 #include "gateway/grpc/frames.hpp"
 #include "gateway/grpc/rpc_handler.hpp"
-#include "gateway/net/backoff.hpp"
-#include "gateway/store/join.hpp"
 #include "protocol/message_json.hpp"
 
 namespace ramen {
@@ -57,7 +57,7 @@ void Upstream::disconnect() {
   if (!rpc_) return;
   rpc_->abandon();
   rpc_.reset();
-  connection_.renew();
+  connection_.cancel();
   taken_.clear();
   taken_bytes_ = finished_seq_ = acked_seq_ = announcing_seq_ = unannounced_seq_ = 0;
   stats_.is_up = is_awake_ = false;
@@ -68,7 +68,7 @@ void Upstream::on_lost(std::string_view cause) {
   if (failures_++ % 16 == 0) log::warn("the upstream {} cannot be relayed: {}", stats_.name, cause);
   disconnect();
   ++attempts_;
-  next_attempt_ = instant_now() + backoff(failures_, worker_.random);
+  next_attempt_ = instant_now() + backoff(failures_);
 }
 
 void Upstream::work() {
@@ -138,7 +138,7 @@ void Upstream::announce_loss(Instant now) {
     notice.dedup_key = topic;
     stored.add();
     const Time time = time_now();
-    notices_.push({make_message(notice, worker_.ids.next(time), time), {}, {}}, [stored](bool) { stored.finish(); });
+    notices_.push({make_message(notice, message_ids().next(time), time), {}, {}}, [stored](bool) { stored.finish(); });
   }
   stored.finish();
 }

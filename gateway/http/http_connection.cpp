@@ -1,7 +1,7 @@
 #include "gateway/http/http_connection.hpp"
 
-#include "gateway/app/log.hpp"
 #include "gateway/app/worker.hpp"
+#include "gateway/base/log.hpp"
 #include "gateway/routes/router.hpp"
 
 namespace ramen {

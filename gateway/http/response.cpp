@@ -5,8 +5,8 @@
 
 #include <boost/beast/http/status.hpp>
 
-#include "gateway/app/clock.hpp"
-#include "gateway/app/log.hpp"
+#include "gateway/base/clock.hpp"
+#include "gateway/base/log.hpp"
 #include "protocol/concatenate.hpp"
 #include "protocol/json_text.hpp"
 

@@ -1,6 +1,6 @@
 #include "gateway/net/connection.hpp"
 
-#include "gateway/app/log.hpp"
+#include "gateway/base/log.hpp"
 #include "gateway/net/connection_set.hpp"
 
 namespace ramen {

@@ -9,6 +9,7 @@
 #include "core/budget.hpp"
 #include "core/delivery.hpp"
 #include "core/limits.hpp"
+#include "gateway/base/clock.hpp"
 #include "gateway/net/loop.hpp"
 #include "gateway/net/socket.hpp"
 

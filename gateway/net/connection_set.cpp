@@ -1,6 +1,6 @@
 #include "gateway/net/connection_set.hpp"
 
-#include "gateway/app/log.hpp"
+#include "gateway/base/log.hpp"
 
 namespace ramen {
 

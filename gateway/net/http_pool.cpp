@@ -1,11 +1,12 @@
 #include "gateway/net/http_pool.hpp"
 
+#include <cstdint>
 #include <map>
 #include <mutex>
 #include <thread>
 
+#include "gateway/base/lifetime.hpp"
 #include "gateway/net/curl_transfer.hpp"
-#include "gateway/net/lifetime.hpp"
 
 namespace ramen {
 

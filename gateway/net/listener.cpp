@@ -9,7 +9,7 @@
 #include <cstring>
 #include <stdexcept>
 
-#include "gateway/app/log.hpp"
+#include "gateway/base/log.hpp"
 
 namespace ramen {
 namespace {
@@ -113,9 +113,8 @@ void Listener::on_readable() {
 
 /// The socket stays readable while connections wait, so watching it now would spin.
 void Listener::pause() {
-  if (instant_now() >= next_warning_) {
+  if (warnings_.is_due(instant_now())) {
     log::warn("new connections must wait: {} are open, and there is no room for more", sockets_.open.used());
-    next_warning_ = instant_now() + std::chrono::seconds(10);
   }
   timer_.start(std::chrono::milliseconds(50), [this] { watch_.wait_readable(); });
 }

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "gateway/base/clock.hpp"
 #include "gateway/net/loop.hpp"
 #include "gateway/net/socket.hpp"
 
@@ -46,7 +47,7 @@ class Listener final : Watch::Watcher {
   Sockets& sockets_;
   Quota& open_;
   std::function<void(Socket)> on_accept_;
-  Instant next_warning_;
+  Interval warnings_{std::chrono::seconds(10)};
 };
 
 }  // namespace ramen

@@ -5,8 +5,10 @@
 #include <boost/asio/posix/stream_descriptor.hpp>
 #include <boost/asio/post.hpp>
 #include <boost/asio/steady_timer.hpp>
+#include <utility>
 
-#include "gateway/app/log.hpp"
+#include "gateway/base/clock.hpp"
+#include "gateway/base/log.hpp"
 
 namespace ramen {
 

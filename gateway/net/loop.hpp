@@ -10,13 +10,6 @@ class io_context;
 
 namespace ramen {
 
-/// For deadlines, which must not move when the wall clock is set.
-using Instant = std::chrono::steady_clock::time_point;
-
-inline Instant instant_now() {
-  return std::chrono::steady_clock::now();
-}
-
 /// One thread's event loop. Only `post` and `stop` may be called from other threads.
 class Loop {
  public:

@@ -2,10 +2,9 @@
 
 #include <atomic>
 #include <list>
-#include <memory>
 #include <mutex>
 
-#include "gateway/net/loop.hpp"
+#include "gateway/base/clock.hpp"
 
 namespace ramen {
 

@@ -1,6 +1,6 @@
 #include "gateway/queues/consumer.hpp"
 
-#include "gateway/app/clock.hpp"
+#include "gateway/base/clock.hpp"
 
 namespace ramen {
 
@@ -36,7 +36,7 @@ void Consumer::on_detached(CloseReason /*reason*/) {
 }
 
 void Consumer::close() {
-  connection_.renew();
+  connection_.cancel();
   feed_.reset();
   taken_.clear();
   unfinished_ = unfinished_bytes_ = finished_seq_ = acked_seq_ = 0;

@@ -3,7 +3,7 @@
 #include <deque>
 
 #include "gateway/app/worker.hpp"
-#include "gateway/net/lifetime.hpp"
+#include "gateway/base/lifetime.hpp"
 
 namespace ramen {
 

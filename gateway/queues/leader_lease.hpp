@@ -1,7 +1,7 @@
 #pragma once
 
 #include "gateway/app/worker.hpp"
-#include "gateway/net/lifetime.hpp"
+#include "gateway/base/lifetime.hpp"
 
 namespace ramen {
 

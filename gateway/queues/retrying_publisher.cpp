@@ -2,8 +2,7 @@
 
 #include <unordered_set>
 
-#include "core/store_errors.hpp"
-#include "gateway/app/clock.hpp"
+#include "gateway/base/clock.hpp"
 #include "gateway/regions/publish.hpp"
 
 namespace ramen {
@@ -37,7 +36,7 @@ void RetryingPublisher::send(Priority lowest) {
   if (batch.empty()) return chosen.empty() ? retry_soon() : finish(chosen);
   const auto on_result = [this, chosen = std::move(chosen), lowest_sent](const auto& published) {
     if (published) return finish(chosen);
-    if (published.error().code != store_full_code || lowest_sent == Priority::high) return retry_soon();
+    if (published.error().cause != Cause::store_full || lowest_sent == Priority::high) return retry_soon();
     send(lowest_sent == Priority::low ? Priority::medium : Priority::high);
   };
   publish_and_replicate(worker_, std::move(batch), lifetime_.guard(on_result));

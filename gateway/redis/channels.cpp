@@ -66,7 +66,7 @@ bool Channels::on_push(const Node& node, Reply push) {
 
 void Channels::tick(Instant now) {
   for (const auto& [node, link] : links_) link->tick(now);
-  const bool checks = now >= next_check_;
+  const bool checks = checks_.is_due(now);
   if (!std::exchange(any_unplaced_, false) && !checks) return;
   std::set<const Node*> in_use;
   for (auto& [name, channel] : channels_) {
@@ -74,7 +74,6 @@ void Channels::tick(Instant now) {
     if (channel.place) in_use.insert(channel.place);
   }
   if (!checks) return;
-  next_check_ = now + std::chrono::seconds(1);
   for (const Node* node : in_use) link_to(*node).send(Command("PING"), [](const Result<OwnedReply>&) {});
 }
 

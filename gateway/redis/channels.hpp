@@ -40,7 +40,7 @@ class Channels {
   TextMap<Channel> channels_;
   std::map<const Node*, std::shared_ptr<Link>> links_;
   bool any_unplaced_ = false;
-  Instant next_check_;
+  Interval checks_{std::chrono::seconds(1)};
 };
 
 }  // namespace ramen::redis

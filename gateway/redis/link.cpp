@@ -3,6 +3,7 @@
 #include <hiredis.h>
 
 #include <array>
+#include <stdexcept>
 
 #include "core/store_errors.hpp"
 #include "gateway/net/dial.hpp"
@@ -145,7 +146,7 @@ void Link::tick(Instant now) {
 
 void Link::fail(std::string_view cause, bool is_lasting) {
   Error error = store_unavailable(fmt::format("Redis at {}: {}", node_.text(), cause));
-  if (is_lasting) error.code = store_unusable_code;
+  if (is_lasting) error = Error(Cause::store_unusable, "{}", error.message);
   last_failure_ = error;
   next_dial_ = instant_now() + redial_interval;
   drop(error);

@@ -1,8 +1,8 @@
 #include "gateway/regions/region.hpp"
 
-#include "gateway/app/clock.hpp"
-#include "gateway/app/log.hpp"
-#include "gateway/net/backoff.hpp"
+#include "gateway/base/backoff.hpp"
+#include "gateway/base/clock.hpp"
+#include "gateway/base/log.hpp"
 #include "gateway/net/url.hpp"
 #include "gateway/regions/publish.hpp"
 #include "protocol/forward_json.hpp"
@@ -86,7 +86,7 @@ void Region::on_answer(const HttpAnswer& answer, std::size_t count) {
   const bool was_up = std::exchange(stats_.is_up, answer.succeeded() || is_refused);
   if (!stats_.is_up) {
     if (was_up) log::warn("the region {} takes no messages: {}", stats_.name, answer.problem());
-    return retry_.start(backoff(++failures_, worker_.random), [this] { send(); });
+    return retry_.start(backoff(++failures_), [this] { send(); });
   }
   if (!was_up) log::info("the region {} takes messages again", stats_.name);
   failures_ = 0;

@@ -1,6 +1,6 @@
 #include "gateway/relays/tier.hpp"
 
-#include "gateway/app/log.hpp"
+#include "gateway/base/log.hpp"
 
 namespace ramen {
 namespace {

@@ -1,4 +1,5 @@
-#include "gateway/app/clock.hpp"
+#include "gateway/base/clock.hpp"
+#include "gateway/base/random.hpp"
 #include "gateway/regions/publish.hpp"
 #include "gateway/routes/call.hpp"
 #include "protocol/fields.hpp"
@@ -9,7 +10,7 @@ namespace ramen::routes {
 
 void publish(Call& call) {
   call.worker.gateway.check_accepting();
-  auto request = parse_publish_request(call.request.body, call.limits(), call.worker.ids, time_now());
+  auto request = parse_publish_request(call.request.body, call.limits(), message_ids(), time_now());
   const auto encode = [is_array = request.is_array](const auto& ids) { return publish_answer(ids, is_array); };
   publish_and_replicate(call.worker, std::move(request.publications),
                         call.answer_with<std::vector<MessageId>>(202, encode));

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 
-#include "gateway/app/log.hpp"
+#include "gateway/base/log.hpp"
 #include "gateway/routes/routes.hpp"
 
 namespace ramen {

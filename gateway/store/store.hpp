@@ -11,18 +11,11 @@
 #include "core/error.hpp"
 #include "core/stats.hpp"
 #include "core/text.hpp"
+#include "gateway/base/done.hpp"
 
 namespace ramen {
 
 class Loop;
-
-using Nothing = std::monostate;
-
-inline constexpr std::chrono::milliseconds tick_interval{100};
-
-/// Called once, on the loop that asked, and perhaps before the call that took it has returned.
-template <class T>
-using Done = std::function<void(Result<T>)>;
 
 /// A connected device's side of its mailbox. Destroying it disconnects the device.
 class Feed {
@@ -61,7 +54,7 @@ class Store {
   virtual void publish(std::vector<Publication> publications, Done<std::vector<MessageId>> done) = 0;
 
   /// `opened` comes once the request's effects are safe, unless the feed has gone or been detached by then.
-  /// It is never called before this returns, and nothing may be taken until it is.
+  /// Nothing may be taken until then.
   virtual std::unique_ptr<Feed> connect(const ConnectRequest& request, Receiver& receiver, Done<Nothing> opened) = 0;
 
   /// Gives the number of messages still pending.
@@ -95,7 +88,7 @@ class Store {
   virtual void add_stats(StoreStats& stats) = 0;
 };
 
-/// The store as a whole.
+/// What all loops' stores share: a SQLite file, memory, or Redis.
 class StoreBackend {
  public:
   virtual ~StoreBackend() = default;
@@ -106,7 +99,7 @@ class StoreBackend {
   /// Why it cannot accept and deliver now, if it cannot. Any thread may ask.
   virtual std::optional<Error> health_error() const = 0;
 
-  /// Tells this store from all others, over restarts too. Empty while it is not known. Any thread may ask.
+  /// A random name that the store was given when it was created. Empty while it is not known. Any thread may ask.
   virtual std::string identity() const = 0;
 
   /// After every loop has stopped. Returns whether all was saved.

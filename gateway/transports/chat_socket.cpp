@@ -1,6 +1,7 @@
 #include "gateway/transports/chat_socket.hpp"
 
-#include "gateway/app/clock.hpp"
+#include "gateway/base/clock.hpp"
+#include "gateway/base/random.hpp"
 #include "gateway/transports/websocket_stream.hpp"
 #include "protocol/ws_frames.hpp"
 
@@ -122,7 +123,7 @@ void post_chat(Worker& worker, const ChatUser& user, std::string body, Done<Chat
        is_clients, chose_room = is_clients && user.principal.topics && user.principal.topics->covers("chat")](
           Worker& owner, Done<ChatMessage> posted) {
         const Time now = time_now();
-        ChatPost post = parse_chat_post(body, room, author, owner.settings.limits, owner.ids.next(now), now);
+        ChatPost post = parse_chat_post(body, room, author, owner.settings.limits, message_ids().next(now), now);
         post.is_clients = is_clients;
         post.chose_room = chose_room;
         owner.store->post(std::move(post), std::move(posted));

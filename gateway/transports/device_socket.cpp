@@ -1,5 +1,6 @@
 #include "gateway/transports/device_socket.hpp"
 
+#include "gateway/base/random.hpp"
 #include "gateway/transports/websocket_stream.hpp"
 
 namespace ramen {
@@ -56,7 +57,7 @@ class DeviceSocket final : public WebSocketStream, Receiver {
 
   void send_goodbye(CloseReason reason) override {
     accept();
-    send(ws::bye({reason, worker_.random()}) + ws::close_frame(ws::close_code_of(reason), name_of(reason)));
+    send(ws::bye({reason, random_number()}) + ws::close_frame(ws::close_code_of(reason), name_of(reason)));
   }
 
   void on_ended(CloseReason reason) override {

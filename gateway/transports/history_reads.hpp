@@ -3,8 +3,8 @@
 #include <deque>
 
 #include "core/budget.hpp"
-#include "gateway/net/loop.hpp"
-#include "gateway/store/store.hpp"
+#include "core/chat.hpp"
+#include "gateway/base/clock.hpp"
 
 namespace ramen {
 

@@ -1,7 +1,7 @@
 #include "gateway/transports/session.hpp"
 
 #include "core/internal_users.hpp"
-#include "gateway/app/log.hpp"
+#include "gateway/base/log.hpp"
 #include "protocol/event_json.hpp"
 
 namespace ramen {

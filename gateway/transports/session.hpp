@@ -4,8 +4,8 @@
 #include <memory>
 
 #include "core/principal.hpp"
-#include "gateway/app/clock.hpp"
 #include "gateway/app/worker.hpp"
+#include "gateway/base/clock.hpp"
 #include "protocol/ws_frames.hpp"
 
 namespace ramen {

@@ -1,5 +1,6 @@
 #include "gateway/transports/sse_stream.hpp"
 
+#include "gateway/base/random.hpp"
 #include "gateway/transports/stream.hpp"
 
 namespace ramen {
@@ -27,7 +28,7 @@ class SseStream final : public Stream, Receiver {
                     "Cache-Control: no-store, no-transform\r\nX-Accel-Buffering: no\r\nConnection: close\r\n{}{}\r\n",
                     http_date(), options_.is_chunked ? "Transfer-Encoding: chunked\r\n" : "", headers_));
     std::string().swap(headers_);
-    send_events(sse::opening(std::chrono::milliseconds(1000 + worker_.random() % 2000), options_.heartbeat));
+    send_events(sse::opening(std::chrono::milliseconds(1000 + random_number() % 2000), options_.heartbeat));
   }
 
   void send_events(std::string events) {
@@ -50,7 +51,7 @@ class SseStream final : public Stream, Receiver {
 
   void send_goodbye(CloseReason reason) override {
     if (!has_started()) send_head();
-    send_events(sse::bye({reason, worker_.random()}, options_.heartbeat));
+    send_events(sse::bye({reason, random_number()}, options_.heartbeat));
     if (options_.is_chunked) send(last_chunk);
   }
 

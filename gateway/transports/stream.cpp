@@ -1,8 +1,8 @@
 #include "gateway/transports/stream.hpp"
 
-#include "gateway/app/clock.hpp"
-#include "gateway/app/log.hpp"
 #include "gateway/app/worker.hpp"
+#include "gateway/base/clock.hpp"
+#include "gateway/base/log.hpp"
 
 namespace ramen {
 

@@ -2,8 +2,8 @@
 
 #include <fmt/ranges.h>
 
-#include "gateway/app/clock.hpp"
-#include "gateway/net/backoff.hpp"
+#include "gateway/base/backoff.hpp"
+#include "gateway/base/clock.hpp"
 #include "gateway/net/url.hpp"
 #include "protocol/token_key.hpp"
 #include "protocol/trigger_json.hpp"
@@ -117,7 +117,7 @@ void BackendCalls::on_answer(Job job, HttpAnswer answer) {
   const Instant now = instant_now();
   paused_until_ = std::max<Instant>(paused_until_,
                                     now + std::min<std::chrono::seconds>(answer.retry_after, std::chrono::minutes(1)));
-  const Instant due = now + backoff(++job.failures, context_.worker.random);
+  const Instant due = now + backoff(++job.failures);
   resting_.emplace(due, std::move(job));
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "gateway/app/clock.hpp"
+#include "gateway/base/clock.hpp"
 #include "gateway/net/http_pool.hpp"
 #include "gateway/triggers/pending_actions.hpp"
 #include "gateway/triggers/precedence.hpp"

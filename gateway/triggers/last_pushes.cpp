@@ -1,6 +1,6 @@
 #include "gateway/triggers/last_pushes.hpp"
 
-#include "gateway/app/clock.hpp"
+#include "gateway/base/clock.hpp"
 
 namespace ramen {
 namespace {
@@ -52,8 +52,7 @@ void LastPushes::on_sent(const Action& action, bool is_stored) {
 }
 
 void LastPushes::tick(Instant now) {
-  if (now < next_sweep_) return;
-  next_sweep_ = now + std::chrono::minutes(1);
+  if (!sweeps_.is_due(now)) return;
   std::erase_if(by_subject_,
                 [oldest = time_now() - std::chrono::hours(1)](const auto& each) { return each.second.time < oldest; });
 }

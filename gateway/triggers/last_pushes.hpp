@@ -32,7 +32,7 @@ class LastPushes {
 
   Worker& worker_;
   TextMap<Push> by_subject_;
-  Instant next_sweep_;
+  Interval sweeps_{std::chrono::minutes(1)};
   Lifetime lifetime_;
 };
 

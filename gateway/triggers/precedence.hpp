@@ -4,7 +4,7 @@
 #include <map>
 
 #include "core/triggers/rule.hpp"
-#include "gateway/net/loop.hpp"
+#include "gateway/base/clock.hpp"
 
 namespace ramen {
 

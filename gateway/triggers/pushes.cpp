@@ -2,7 +2,8 @@
 
 #include <algorithm>
 
-#include "gateway/app/clock.hpp"
+#include "gateway/base/clock.hpp"
+#include "gateway/base/random.hpp"
 
 namespace ramen {
 
@@ -12,7 +13,7 @@ const Message& Pushes::add(const Action& action, const Payload& payload, Retryin
   const Rule& rule = *firing.rule;
   const Time now = time_now();
   // What was fetched is new. The event's own data ages, and keeps one id, so that clients can drop a repeat.
-  const MessageId id = rule.url ? worker_.ids.next(now) : firing.id;
+  const MessageId id = rule.url ? message_ids().next(now) : firing.id;
   auto& [publication, waiting] = gathered_[{firing.serial, id, action.device, action.app}];
   if (!publication.message) {
     MessageDraft draft;

@@ -8,6 +8,7 @@
 #include <ranges>
 
 #include "core/event.hpp"
+#include "gateway/config/bad_value.hpp"
 #include "gateway/config/keys.hpp"
 #include "gateway/config/load.hpp"
 #include "gateway/config/toml_file.hpp"
@@ -274,16 +275,15 @@ void check_password_use(const Rule& rule, const Settings& settings, std::set<std
 Rules read_rules(const Settings& settings) {
   Rules rules;
   if (settings.triggers.empty()) return rules;
-  const auto error_at = [&settings](std::size_t line, std::string_view key, std::string_view cause) {
-    return UsageError(fmt::format("{}:{}: {}{} {}", settings.triggers, line, truncated(key, 64),
-                                  cause.starts_with("is ") ? "" : ":", cause));
+  const auto error_at = [&settings](std::size_t line, std::string_view key, const std::exception& fault) {
+    return UsageError(describe_fault(fmt::format("{}:{}: {}", settings.triggers, line, truncated(key, 64)), fault));
   };
   std::set<std::string> names;
   std::set<std::string> password_servers;
   for (const auto& [key, node] : parse_toml_file(settings.triggers)) {
     if (!equal_ignoring_case(key.str(), "trigger") || !node.is_array_of_tables()) {
       throw error_at(key.source().begin.line, key.str(),
-                     "each rule must start with [[trigger]], in two pairs of brackets");
+                     std::runtime_error("each rule must start with [[trigger]], in two pairs of brackets"));
     }
     for (Node table : *node.as_array()) {
       RuleReader reader(settings);
@@ -293,7 +293,7 @@ Rules read_rules(const Settings& settings) {
           refuse("an earlier rule is also named {}", excerpt(rules.back()->name));
         check_password_use(*rules.back(), settings, password_servers);
       } catch (const std::exception& error) {
-        throw error_at(reader.line, reader.key, error.what());
+        throw error_at(reader.line, reader.key, error);
       }
     }
   }

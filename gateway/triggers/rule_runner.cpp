@@ -1,7 +1,8 @@
 #include "gateway/triggers/rule_runner.hpp"
 
 #include "core/internal_users.hpp"
-#include "gateway/app/clock.hpp"
+#include "gateway/base/clock.hpp"
+#include "gateway/base/random.hpp"
 #include "protocol/token_key.hpp"
 #include "protocol/trigger_json.hpp"
 
@@ -146,7 +147,7 @@ void RuleRunner::run_polls() {
     const std::string device = std::move(due_polls_.front());
     due_polls_.pop_front();
     const Time now = time_now();
-    const MessageId id = context_.worker.ids.next(now);
+    const MessageId id = message_ids().next(now);
     std::string event = fmt::format(R"({{"id":"{}","data":{}}})", id.text(), device);
     if (rule_->every == Duration::zero() || rule_->failed_condition(read_event_fields(event, paths_))) {
       polled_.erase(device);

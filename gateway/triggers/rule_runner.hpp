@@ -2,7 +2,7 @@
 
 #include <set>
 
-#include "gateway/store/join.hpp"
+#include "gateway/base/join.hpp"
 #include "gateway/triggers/action_runner.hpp"
 #include "gateway/triggers/stream_reader.hpp"
 

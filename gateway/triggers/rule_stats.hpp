@@ -3,8 +3,8 @@
 #include <array>
 
 #include "core/text.hpp"
-#include "gateway/app/log.hpp"
-#include "gateway/net/loop.hpp"
+#include "gateway/base/clock.hpp"
+#include "gateway/base/log.hpp"
 
 namespace ramen {
 
@@ -39,8 +39,7 @@ class RuleStats {
   void warn(Outcome outcome, std::string_view cause, std::size_t times = 1) {
     const auto index = static_cast<std::size_t>(outcome);
     counts[index] += times;
-    if (instant_now() < quiet_until_[index]) return;
-    quiet_until_[index] = instant_now() + std::chrono::seconds(1);
+    if (!warnings_[index].is_due(instant_now())) return;
     log::warn("trigger {} {}: {}", excerpt(rule_), outcome_names[index], cause);
   }
 
@@ -50,7 +49,7 @@ class RuleStats {
 
  private:
   std::string rule_;
-  std::array<Instant, outcome_names.size()> quiet_until_{};
+  std::vector<Interval> warnings_{outcome_names.size(), Interval(std::chrono::seconds(1))};
 };
 
 }  // namespace ramen

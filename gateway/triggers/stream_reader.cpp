@@ -1,8 +1,8 @@
 #include "gateway/triggers/stream_reader.hpp"
 
-#include "gateway/app/clock.hpp"
-#include "gateway/app/log.hpp"
-#include "gateway/store/join.hpp"
+#include "gateway/base/clock.hpp"
+#include "gateway/base/join.hpp"
+#include "gateway/base/log.hpp"
 
 namespace ramen {
 namespace {

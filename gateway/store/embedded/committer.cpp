@@ -134,8 +134,8 @@ void Committer::settle(bool committed) {
 }
 
 std::optional<Error> Committer::check_room_for(std::span<const Publication> publications) const {
-  // About what a user with no device and an idempotency key costs.
-  constexpr std::size_t bytes_per_user = 600;
+  // At worst each user has no device yet, and gets an idempotency key.
+  constexpr std::size_t bytes_per_user = Shard::waiting_user_bytes + IdempotencyKeys::entry_bytes;
   std::size_t bytes = quotas_.stored_bytes.used();
   Priority lowest = Priority::high;
   for (const auto& publication : publications) {
@@ -144,9 +144,8 @@ std::optional<Error> Committer::check_room_for(std::span<const Publication> publ
   }
   const std::size_t most = stored_bytes_for(lowest, limits_.stored_bytes);
   if (bytes <= most) return std::nullopt;
-  return Error(Status::unavailable, std::string(store_full_code),
-               "pending messages would pass {} bytes, the most at {} priority (--max-stored-bytes)", most,
-               name_of(lowest));
+  return Error(Cause::store_full, "pending messages would pass {} bytes, the most at {} priority (--max-stored-bytes)",
+               most, name_of(lowest));
 }
 
 /// A user who holds nothing may post one message of any size.

@@ -4,8 +4,8 @@
 #include <future>
 #include <thread>
 
-#include "gateway/app/clock.hpp"
-#include "gateway/app/log.hpp"
+#include "gateway/base/clock.hpp"
+#include "gateway/base/log.hpp"
 #include "gateway/net/loop.hpp"
 #include "gateway/store/embedded/embedded_store.hpp"
 

@@ -2,8 +2,9 @@
 
 #include <limits>
 
-#include "gateway/app/log.hpp"
-#include "gateway/app/random.hpp"
+#include "gateway/base/lifetime.hpp"
+#include "gateway/base/log.hpp"
+#include "gateway/base/random.hpp"
 #include "gateway/store/records.hpp"
 #include "protocol/event_json.hpp"
 
@@ -57,7 +58,7 @@ class EmbeddedStore::DeviceFeed final : public Feed, public Receiver {
   }
 
   void close(CloseReason reason) override {
-    cancel_opening();
+    attachment.cancel();
     if (device) store_.shard_.disconnect(*std::exchange(device, nullptr), store_.host_.now(), reason);
   }
 
@@ -68,32 +69,17 @@ class EmbeddedStore::DeviceFeed final : public Feed, public Receiver {
   void on_full() override { receiver_.on_full(); }
 
   void on_detached(CloseReason reason) override {
-    cancel_opening();
+    attachment.cancel();
     device = nullptr;
     receiver_.on_detached(reason);
   }
 
-  /// What calls `opened`, unless this has ended by then.
-  Done<Nothing> opener(Done<Nothing> opened) {
-    auto shared = std::make_shared<Done<Nothing>>(std::move(opened));
-    opening_ = shared;
-    return [this, shared](Result<Nothing> result) {
-      if (!*shared) return;
-      opening_.reset();
-      (*shared)(std::move(result));
-    };
-  }
-
   Device* device = nullptr;
+  Lifetime attachment;  ///< Ends when the feed loses its device.
 
  private:
-  void cancel_opening() {
-    if (const auto opened = std::exchange(opening_, {}).lock()) *opened = nullptr;
-  }
-
   EmbeddedStore& store_;
   Receiver& receiver_;
-  std::weak_ptr<Done<Nothing>> opening_;
   bool told_ = true;  ///< The receiver knows that there is something to take.
 };
 
@@ -105,12 +91,11 @@ EmbeddedStore::EmbeddedStore(const Limits& limits, Quotas& quotas, Shard::Option
       shard_(limits, quotas, options),
       commit_queue_(commit_queue),
       rooms_(rooms),
-      host_(std::move(host)),
-      event_ids_(random_seed()) {
+      host_(std::move(host)) {
   shard_.on_event([this](const Event& event) {
     if (job_.events.size() >= limits_.queue_messages && commit_queue_.is_stalled()) return;
     const Time now = host_.now();
-    job().events.push_back(event_publication(event, event_ids_.next(now), now));
+    job().events.push_back(event_publication(event, message_ids().next(now), now));
   });
   commit_queue_.attach(options.index, host_.request_turn);
 }
@@ -147,6 +132,10 @@ void EmbeddedStore::turn() {
     answer(job.reads, waiters.reads);
   }
   if (is_stalled) refuse_waiters();
+  answer_deferred();
+}
+
+void EmbeddedStore::answer_deferred() {
   for (const auto& task : std::exchange(deferred_, {})) log::contain(task);
 }
 
@@ -178,9 +167,9 @@ void EmbeddedStore::catch_up() noexcept {  // NOLINT(bugprone-exception-escape)
   for (auto& notice : commit_queue_.take_notices(options_.index)) {
     std::ranges::move(notice.finished, std::back_inserter(finished_));
     if (!notice.batch) continue;
-    for (const auto& publication : notice.batch->publications) {
-      if (options_.index == 0 && !is_for_queue(publication)) ++published_;
-    }
+    // Every shard gets every batch, so only one counts.
+    if (options_.index == 0)
+      published_ += static_cast<std::uint64_t>(std::ranges::count(notice.batch->publications, false, is_for_queue));
     shard_.deliver(notice.batch->publications, now);
     // A member that misses one of these finds it in the history when the next comes.
     for (const auto& posted : notice.batch->chat) log::contain([&] { rooms_.on_chat(posted.first, posted.second); });
@@ -205,7 +194,7 @@ void EmbeddedStore::history(HistoryQuery query, Done<HistoryPage> done) {
 std::unique_ptr<Feed> EmbeddedStore::connect(const ConnectRequest& request, Receiver& receiver, Done<Nothing> opened) {
   catch_up();
   auto feed = std::make_unique<DeviceFeed>(*this, receiver);
-  auto open = feed->opener(std::move(opened));
+  Done<Nothing> open = feed->attachment.guard(std::move(opened));
   const auto device = attempt([&] { return &shard_.connect(request, *feed, host_.now()); });
   if (device) feed->device = *device;
 
@@ -215,23 +204,24 @@ std::unique_ptr<Feed> EmbeddedStore::connect(const ConnectRequest& request, Rece
     save_now(request.key.user,
              [open, subscribes](Result<Nothing> saved) { open(subscribes ? std::move(saved) : Nothing()); });
   } else {
-    defer([open, device] { open(device ? Result(Nothing()) : device.error()); });
+    defer_answer(std::move(open), device ? Result(Nothing()) : device.error());
   }
   return feed;
 }
 
 void EmbeddedStore::ack(const DeviceKey& key, Seq seq, Done<std::size_t> done) {
   catch_up();
-  done(attempt([&] { return shard_.ack(key, seq, host_.now()); }));
+  defer_answer(std::move(done), attempt([&] { return shard_.ack(key, seq, host_.now()); }));
 }
 
 void EmbeddedStore::change_topics(const TopicChange& change, Done<TopicSet> done) {
   catch_up();
   const auto device = attempt([&] { return shard_.change_topics(change, host_.now()); });
-  if (!device) return done(device.error());
-  if (!*device) return done(TopicSet());
+  if (!device) return defer_answer(std::move(done), device.error());
+  if (!*device) return defer_answer(std::move(done), TopicSet());
   const TopicSet& topics = (*device)->profile.topics;
-  if ((*device)->unsaved_change == 0 || change.kind == TopicChange::Kind::read) return done(topics);
+  if ((*device)->unsaved_change == 0 || change.kind == TopicChange::Kind::read)
+    return defer_answer(std::move(done), topics);
   save_now(change.key.user, [topics, done = std::move(done)](const Result<Nothing>& saved) {
     done(saved ? Result(topics) : saved.error());
   });
@@ -239,13 +229,13 @@ void EmbeddedStore::change_topics(const TopicChange& change, Done<TopicSet> done
 
 void EmbeddedStore::report(const std::string& user, const std::string& device_id, Done<UserReport> done) {
   catch_up();
-  done(shard_.report(user, device_id, host_.now()));
+  defer_answer(std::move(done), shard_.report(user, device_id, host_.now()));
 }
 
 void EmbeddedStore::forget(const std::string& user, const std::string& device_id, Done<bool> done) {
   catch_up();
   const bool found = shard_.forget(user, device_id, host_.now());
-  if (!found || !options_.saved) return done(found);
+  if (!found || !options_.saved) return defer_answer(std::move(done), found);
   save_now(user,
            [done = std::move(done)](const Result<Nothing>& saved) { done(saved ? Result(true) : saved.error()); });
 }
@@ -255,7 +245,7 @@ void EmbeddedStore::save_now(const std::string& user, Done<Nothing> done) {
   constexpr std::size_t large = 64 * kib;
   if (const auto next = next_saves_.find(user); next != next_saves_.end())
     return next->second.push_back(std::move(done));
-  if (commit_queue_.is_stalled()) return defer([done = std::move(done)] { done(CommitQueue::stall_error()); });
+  if (commit_queue_.is_stalled()) return defer_answer(std::move(done), CommitQueue::stall_error());
   Shard::SaveTicket ticket;
   bool is_large = false;
   // A user who went while waiting for this was saved before going.
@@ -324,7 +314,7 @@ void EmbeddedStore::stop(std::function<void()> stopped) {
   checkpoint(all);
   submit();
   turn();
-  stopped();
+  defer(std::move(stopped));
 }
 
 void EmbeddedStore::add_stats(StoreStats& stats) {

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "core/shard.hpp"
+#include "gateway/base/done.hpp"
 #include "gateway/store/embedded/commit_queue.hpp"
 #include "gateway/store/store.hpp"
 
@@ -27,6 +28,9 @@ class EmbeddedStore final : public Store {
   /// Submits what was asked since the last turn, and answers what has been committed.
   void turn();
 
+  /// The last part of a turn: answers the calls that needed no commit.
+  void answer_deferred();
+
   void publish(std::vector<Publication> publications, Done<std::vector<MessageId>> done) override;
   std::unique_ptr<Feed> connect(const ConnectRequest& request, Receiver& receiver, Done<Nothing> opened) override;
   void ack(const DeviceKey& key, Seq seq, Done<std::size_t> done) override;
@@ -36,7 +40,7 @@ class EmbeddedStore final : public Store {
   void post(ChatPost post, Done<ChatMessage> done) override;
   void history(HistoryQuery query, Done<HistoryPage> done) override;
   void watch_room(const std::string&, bool) override {}
-  void claim_lease(const std::string&, Done<bool> done) override { done(true); }
+  void claim_lease(const std::string&, Done<bool> done) override { defer_answer(std::move(done), true); }
   void tick() override;
   void stop(std::function<void()> stopped) override;
   TextMap<std::size_t> take_expired() override { return shard_.take_expired(); }
@@ -48,6 +52,10 @@ class EmbeddedStore final : public Store {
   Job& job();
   void request_turn();
   void defer(std::function<void()> task);
+  template <class T>
+  void defer_answer(Done<T> done, std::type_identity_t<Result<T>> result) {
+    defer([done = std::move(done), result = std::move(result)]() mutable { done(std::move(result)); });
+  }
   void submit();
   void refuse_waiters();
   void catch_up() noexcept;
@@ -62,7 +70,6 @@ class EmbeddedStore final : public Store {
   CommitQueue& commit_queue_;
   RoomListener& rooms_;
   Host host_;
-  IdSource event_ids_;
   Job job_;
   Waiters waiters_;                ///< For `job_`.
   std::deque<Waiters> submitted_;  ///< For each job that is with the commit queue or in `finished_`, oldest first.

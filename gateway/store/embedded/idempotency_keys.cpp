@@ -30,7 +30,7 @@ void IdempotencyKeys::add(const std::string& scope, MessageId id, std::string_vi
 }
 
 void IdempotencyKeys::remember(const std::string& scope, First first, Quota& quota) {
-  first.charge = Charge(quota, scope.size() + first.chat_json.size() + 2 * sizeof(First));
+  first.charge = Charge(quota, scope.size() + first.chat_json.size() + entry_bytes);
   oldest_first_.push_back(&*by_scope_.emplace(scope, std::move(first)).first);
 }
 

@@ -3,7 +3,8 @@
 #include <deque>
 #include <string>
 
-#include "core/message.hpp"
+#include "core/message_id.hpp"
+#include "core/quota.hpp"
 #include "core/text.hpp"
 #include "gateway/store/embedded/sqlite.hpp"
 
@@ -19,6 +20,9 @@ class IdempotencyKeys {
     std::uint64_t serial = 0;
     Charge charge;
   };
+
+  /// What a key is charged, besides its texts.
+  static constexpr std::size_t entry_bytes = 2 * sizeof(First);
 
   /// With no database they are only in memory. Those that it has are charged to `stored_bytes`.
   IdempotencyKeys(Sqlite* database, Quota& stored_bytes);

@@ -4,8 +4,9 @@
 #include <string>
 #include <vector>
 
+#include "core/chat.hpp"
+#include "gateway/base/done.hpp"
 #include "gateway/http/request.hpp"
-#include "gateway/store/store.hpp"
 
 namespace ramen {
 

@@ -27,7 +27,8 @@ std::string channel_of(const RedisContext& context, std::string_view room) {
 void RedisChat::post(ChatPost post, Done<ChatMessage> done) {
   Publication publication = post.publication;
   const std::size_t bytes = publication.message->footprint();
-  if (auto full = context_.memory.refusal_of(publication.message->priority, bytes, true)) return done(*full);
+  if (auto full = context_.memory.refusal_of(publication.message->priority, bytes, true))
+    return context_.refuse(std::move(done), *full);
   const auto reserved = std::make_shared<Charge>(context_.memory.reserve(bytes));
   const std::string key = context_.layout.room(post.room);
   if (!publication.idempotency_key.empty()) publication.idempotency_key = chat_key_scope(post);
@@ -61,7 +62,7 @@ void RedisChat::history(const HistoryQuery& query, Done<HistoryPage> done) {
   const auto watched = watched_.find(query.room);
   const ChatIndex base = watched == watched_.end() ? 0 : watched->second->base;
   const ChatIndex after_index = query.after_index.value_or(0);
-  if (after_index != 0 && after_index < base) return done(history_outrun());
+  if (after_index != 0 && after_index < base) return context_.refuse(std::move(done), history_outrun());
   auto on_reply = [id, side, base, done = std::move(done)](const Result<Reply>& reply) {
     if (!reply) return done(reply.error());
     if ((*reply)[0].integer() < 0) return done(id ? message_gone(side, *id) : history_outrun());

@@ -3,7 +3,9 @@
 #include <map>
 #include <memory>
 
+#include "gateway/base/done.hpp"
 #include "gateway/store/redis/publisher.hpp"
+#include "gateway/store/store.hpp"
 
 namespace ramen {
 

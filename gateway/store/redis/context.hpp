@@ -5,7 +5,8 @@
 #include <random>
 
 #include "core/stats.hpp"
-#include "gateway/app/random.hpp"
+#include "gateway/base/done.hpp"
+#include "gateway/base/random.hpp"
 #include "gateway/redis/channels.hpp"
 #include "gateway/store/redis/layout.hpp"
 #include "gateway/store/redis/memory.hpp"
@@ -37,6 +38,11 @@ struct RedisContext {
     client.call(key, std::move(layout.function(function, key).add(arguments...)), std::move(done));
   }
 
+  template <class T>
+  void refuse(Done<T> done, const Error& error) {
+    loop.post([done = std::move(done), error] { done(error); });
+  }
+
   const Settings& settings;
   const RedisLayout& layout;
   Loop& loop;
@@ -47,7 +53,7 @@ struct RedisContext {
   IdSource ids;
   const std::string loop_id;
   StoreStats stats;
-  Instant next_loss_error;  ///< The same error is not logged at each retry.
+  Interval loss_errors{std::chrono::minutes(1)};  ///< The same error is not logged at each retry.
   TextMap<std::size_t> expired_in_queues;
 };
 

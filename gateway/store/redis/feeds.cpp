@@ -1,9 +1,11 @@
 #include "gateway/store/redis/feeds.hpp"
 
+#include <stdexcept>
+
 #include "core/internal_users.hpp"
 #include "core/store_errors.hpp"
-#include "gateway/app/clock.hpp"
-#include "gateway/app/log.hpp"
+#include "gateway/base/clock.hpp"
+#include "gateway/base/log.hpp"
 #include "gateway/store/records.hpp"
 #include "gateway/store/redis/values.hpp"
 

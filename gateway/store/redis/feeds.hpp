@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "gateway/store/redis/user_calls.hpp"
+#include "gateway/store/store.hpp"
 
 namespace ramen {
 

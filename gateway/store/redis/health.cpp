@@ -3,7 +3,7 @@
 #include <set>
 
 #include "core/store_errors.hpp"
-#include "gateway/app/log.hpp"
+#include "gateway/base/log.hpp"
 
 namespace ramen {
 namespace {
@@ -15,7 +15,7 @@ using redis::Reply;
 constexpr auto longest_silence = 3s;
 
 Error starting() {
-  return {Status::unavailable, std::string(store_starting_code), "Redis has not answered yet"};
+  return {Cause::starting, "Redis has not answered yet"};
 }
 
 }  // namespace
@@ -24,8 +24,8 @@ RedisFindings::RedisFindings(std::size_t loops) : health_errors_(loops, starting
 
 void RedisFindings::set_health_error(std::size_t loop, std::optional<Error> health_error) {
   const std::scoped_lock lock(mutex_);
-  const bool ends_the_start = health_errors_[loop] && health_errors_[loop]->code == store_starting_code &&
-                              health_error && health_error->code == store_unusable_code;
+  const bool ends_the_start = health_errors_[loop] && health_errors_[loop]->cause == Cause::starting && health_error &&
+                              health_error->cause == Cause::store_unusable;
   if (health_error && !std::exchange(failing_, true) && !ends_the_start) {
     log::error("{}; publishes are refused until it recovers", health_error->message);
   }
@@ -74,7 +74,7 @@ void RedisHealth::check_format(const Join& join) {
       if (parts.size() == 2 && parts[0] == RedisLayout::version) {
         findings_.set_identity(parts[1]);
       } else {
-        wrong_format_ = Error(Status::unavailable, std::string(store_unusable_code),
+        wrong_format_ = Error(Cause::store_unusable,
                               "the keys under {} in Redis are of format {}, and this release reads format {}",
                               excerpt(context_.settings.redis_prefix), excerpt(parts[0]), RedisLayout::version);
       }

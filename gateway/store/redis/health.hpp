@@ -2,7 +2,7 @@
 
 #include <mutex>
 
-#include "gateway/store/join.hpp"
+#include "gateway/base/join.hpp"
 #include "gateway/store/redis/wakes.hpp"
 
 namespace ramen {

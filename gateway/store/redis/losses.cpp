@@ -1,6 +1,6 @@
 #include "gateway/store/redis/losses.hpp"
 
-#include "gateway/app/log.hpp"
+#include "gateway/base/log.hpp"
 #include "gateway/store/redis/values.hpp"
 
 namespace ramen {
@@ -25,8 +25,7 @@ struct LossScan {
   }
 
   void complain(const Error& error) const {
-    if (instant_now() < context->next_loss_error) return;
-    context->next_loss_error = instant_now() + std::chrono::minutes(1);
+    if (!context->loss_errors.is_due(instant_now())) return;
     log::error("devices cannot be told of an upstream's loss: {}", error.message);
   }
 

@@ -1,9 +1,9 @@
 #include "gateway/store/redis/memory.hpp"
 
+#include "core/delivery.hpp"
 #include "core/shares.hpp"
-#include "core/store_errors.hpp"
-#include "gateway/app/log.hpp"
-#include "gateway/store/join.hpp"
+#include "gateway/base/join.hpp"
+#include "gateway/base/log.hpp"
 
 namespace ramen {
 namespace {
@@ -28,8 +28,8 @@ std::optional<Error> RedisMemory::refusal_of(Priority priority, std::size_t byte
   for (const auto& [used, all] : readings_) {
     const std::size_t most = stored_bytes_for(priority, all) - (more_follows ? all / 50 : 0);
     if (used + more > most) {
-      return Error(Status::unavailable, std::string(store_full_code),
-                   "Redis would hold over {} bytes, the most at {} priority (its maxmemory)", most, name_of(priority));
+      return Error(Cause::store_full, "Redis would hold over {} bytes, the most at {} priority (its maxmemory)", most,
+                   name_of(priority));
     }
   }
   return std::nullopt;

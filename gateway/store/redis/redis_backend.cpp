@@ -1,7 +1,7 @@
 #include "gateway/store/redis/redis_backend.hpp"
 
 #include "core/store_errors.hpp"
-#include "gateway/app/clock.hpp"
+#include "gateway/base/clock.hpp"
 #include "gateway/store/redis/chat.hpp"
 #include "gateway/store/redis/feeds.hpp"
 #include "gateway/store/redis/health.hpp"
@@ -44,7 +44,7 @@ class RedisStore final : public Store {
         stop_timer_(loop) {}
 
   void publish(std::vector<Publication> publications, Done<std::vector<MessageId>> done) override {
-    if (health_.wrong_format()) return done(*health_.wrong_format());
+    if (health_.wrong_format()) return context_.refuse(std::move(done), *health_.wrong_format());
     const auto is_notice = [](const Publication& each) { return each.message->topic() == loss_topic; };
     if (std::ranges::none_of(publications, is_notice)) {
       return publisher_.publish(std::move(publications), RedisPublisher::Origin::request, std::move(done));
@@ -103,7 +103,7 @@ class RedisStore final : public Store {
   }
 
   void post(ChatPost post, Done<ChatMessage> done) override {
-    if (health_.wrong_format()) return done(*health_.wrong_format());
+    if (health_.wrong_format()) return context_.refuse(std::move(done), *health_.wrong_format());
     chat_.post(std::move(post), std::move(done));
   }
 

@@ -1,6 +1,6 @@
 #include "gateway/store/redis/user_calls.hpp"
 
-#include "gateway/app/clock.hpp"
+#include "gateway/base/clock.hpp"
 #include "gateway/store/redis/values.hpp"
 #include "protocol/event_json.hpp"
 

@@ -1,8 +1,7 @@
 #pragma once
 
-#include "gateway/store/join.hpp"
+#include "gateway/base/join.hpp"
 #include "gateway/store/redis/wakes.hpp"
-#include "gateway/store/store.hpp"
 
 namespace ramen {
 

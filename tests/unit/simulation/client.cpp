@@ -154,6 +154,8 @@ void Client::deliver_ack(Node& node) {
     require(pending || !ledger_.was_sent(*seq), "{} was refused its ack of {}", ledger_.name(), *seq);
     if (pending) ledger_.on_ack(*seq);
   });
+  // The ack has taken effect, so the ledger must hear of it before the next step.
+  node.store_of(key_.user).answer_deferred();
 }
 
 void Client::lose_ack() {

@@ -15,7 +15,7 @@ class Node final : RoomListener {
 
   std::size_t shards() const { return loops_.size(); }
   Store& store(std::size_t shard) { return *loops_[shard].store; }
-  Store& store_of(std::string_view user) { return store(shard_of(user, shards())); }
+  EmbeddedStore& store_of(std::string_view user) { return *loops_[shard_of(user, shards())].store; }
 
   /// Does nothing, and returns false, unless the store has asked for a turn.
   bool turn(std::size_t shard);

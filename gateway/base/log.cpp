@@ -1,7 +1,9 @@
-#include "gateway/app/log.hpp"
+#include "gateway/base/log.hpp"
 
 #include <spdlog/logger.h>
 #include <spdlog/sinks/stdout_sinks.h>
+
+#include <memory>
 
 #include "protocol/json_text.hpp"
 
