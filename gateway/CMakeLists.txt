@@ -10,9 +10,9 @@ pkg_check_modules(hiredis REQUIRED IMPORTED_TARGET hiredis)
 
 ramen_library(ramen_gateway)
 
-# embed(FUNCTION GLOB...)
+# embed(FUNCTION FILE...)
 function(embed function)
-  file(GLOB files CONFIGURE_DEPENDS ${ARGN})
+  set(files ${ARGN})
   add_custom_command(
     OUTPUT ${function}.cpp
     COMMAND ${CMAKE_COMMAND} "-DFILES=${files}" -DFUNCTION=${function} -P ${CMAKE_CURRENT_SOURCE_DIR}/embed.cmake
@@ -22,8 +22,21 @@ function(embed function)
 endfunction()
 
 set(web ${PROJECT_SOURCE_DIR}/web)
-embed(embedded_file ${web}/*.html ${web}/*.js ${web}/*.css ${web}/*.svg routes/*.json)
-embed(embedded_script store/redis/*.lua)
+find_program(esbuild esbuild REQUIRED)
+set(bundle ${CMAKE_CURRENT_BINARY_DIR}/ramen.js)
+file(GLOB modules CONFIGURE_DEPENDS ${web}/client/*.js)
+# From the root, so that the paths in the bundle's comments are the same on any machine.
+add_custom_command(
+  OUTPUT ${bundle}
+  COMMAND ${esbuild} web/ramen.js --bundle --format=esm --target=es2022 --log-level=warning --outfile=${bundle}
+  WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
+  DEPENDS ${web}/ramen.js ${modules}
+  VERBATIM)
+file(GLOB pages CONFIGURE_DEPENDS ${web}/*.html ${web}/*.js ${web}/*.css ${web}/*.svg routes/*.json)
+list(REMOVE_ITEM pages ${web}/ramen.js)
+embed(embedded_file ${pages} ${bundle})
+file(GLOB scripts CONFIGURE_DEPENDS store/redis/*.lua)
+embed(embedded_script ${scripts})
 
 target_link_libraries(
   ramen_gateway
