@@ -26,9 +26,9 @@ suite("the package from npm pack", () => {
     await inProject("npm", "install", "--offline", "--no-audit", `./${tarball}`);
   });
 
-  test("holds the module, its types and the licence", () => {
+  test("holds the modules, their types and the licence", () => {
     const files = readdirSync(join(project, "node_modules/ramen-gateway-client"));
-    assert.deepEqual(files.sort(), ["LICENSE", "package.json", "ramen.d.ts", "ramen.js"]);
+    assert.deepEqual(files.sort(), ["LICENSE", "client", "package.json", "ramen.d.ts", "ramen.js"]);
   });
 
   test("has types that accept right use and refuse wrong use", async () => {

@@ -1,0 +1,13 @@
+/**
+ * A JWT's `sub`, unverified, or undefined for any other text.
+ * @param {string} token
+ * @returns {string | undefined}
+ */
+export function tokenUser(token) {
+  try {
+    const claims = atob(token.split(".")[1].replaceAll("-", "+").replaceAll("_", "/"));
+    return JSON.parse(new TextDecoder().decode(Uint8Array.from(claims, (byte) => byte.charCodeAt(0)))).sub;
+  } catch {
+    return undefined;
+  }
+}
