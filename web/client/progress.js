@@ -1,5 +1,7 @@
 import { inPage } from "./page.js";
 
+/** @import { Settings } from "./options.js" */
+
 /** Twice a default mailbox, all of which may come again after a crash. */
 const REMEMBERED_IDS = 8192;
 
@@ -35,15 +37,16 @@ export class Progress {
     this.topics = topics;
   }
 
-  /** Takes over what was saved before a reload, if anything was. */
-  restore() {
-    this.#withStorage((storage) => {
-      const saved = JSON.parse(storage.getItem(this.#key) ?? "null");
-      if (!saved) return;
-      ({ device: this.device, seq: this.seq, user: this.user = this.user } = saved);
-      this.#ids = new Set(saved.ids);
-    });
-    this.claim();
+  /**
+   * What a client with the same settings saved before a reload, or else a fresh start.
+   * @param {Settings} settings
+   */
+  static load({ url, user, device, app, topics }) {
+    const key = `ramen:${JSON.stringify([url, user, device, app, topics])}`;
+    const deviceName = device ?? (inPage ? `tab-${Math.random().toString(36).slice(2, 12)}` : "default");
+    const progress = new Progress(key, deviceName, user, topics);
+    progress.#restore();
+    return progress;
   }
 
   /**
@@ -78,6 +81,16 @@ export class Progress {
   remember(id) {
     this.#ids.add(id);
     if (this.#ids.size > REMEMBERED_IDS) this.#ids.delete(this.#ids.values().next().value ?? "");
+  }
+
+  #restore() {
+    this.#withStorage((storage) => {
+      const saved = JSON.parse(storage.getItem(this.#key) ?? "null");
+      if (!saved) return;
+      ({ device: this.device, seq: this.seq, user: this.user = this.user } = saved);
+      this.#ids = new Set(saved.ids);
+    });
+    this.claim();
   }
 
   /** @param {(storage: Storage) => void} use */

@@ -1,0 +1,153 @@
+import { Backoff } from "./backoff.js";
+import { Connection } from "./connection.js";
+import { RamenError } from "./error.js";
+import { SilenceLimit } from "./silence-limit.js";
+
+/** @import { Delivery, Transport } from "./connection.js" */
+/** @import { State } from "./events.js" */
+/** @import { Gateway } from "./gateway.js" */
+/** @import { Settings } from "./options.js" */
+/** @import { Session } from "./session.js" */
+
+/** Keeps a session connected: picks the transport, and decides whether and when to try again. */
+export class Connector {
+  /** @type {State} */
+  #state = "closed";
+  /** @type {Connection | undefined} */
+  #connection;
+  #backoff = new Backoff();
+  /** Set once SSE has worked where WebSocket did not. */
+  #webSocketBlocked = false;
+  #silence;
+  #settings;
+  #gateway;
+  #listeners;
+
+  /**
+   * @param {Settings} settings
+   * @param {Gateway} gateway
+   * @param {object} listeners
+   * @param {(state: State, cause?: RamenError) => void} listeners.onState May close the client, or connect it again.
+   * @param {() => void} listeners.onNewConnection Comes before any of that connection's deliveries.
+   * @param {(delivery: Delivery) => void} listeners.onDelivery
+   * @param {() => Promise<void> | undefined} listeners.onBacklog A connection was ended with `backlog`. The next
+   *   waits for the promise, in place of a pause.
+   * @param {(cause: RamenError) => void} listeners.onRefused Trying again is of no use, so the session must be closed.
+   */
+  constructor(settings, gateway, listeners) {
+    this.#settings = settings;
+    this.#gateway = gateway;
+    this.#listeners = listeners;
+    this.#silence = new SilenceLimit(settings.silenceMs);
+  }
+
+  get state() {
+    return this.#state;
+  }
+
+  /** The latest connection, which may have ended. */
+  get connection() {
+    return this.#connection;
+  }
+
+  /** The transport in use while the state is `open`. */
+  get transport() {
+    return this.#state === "open" ? this.#connection?.transport : undefined;
+  }
+
+  /**
+   * Connects again and again, until the session is closed or refused.
+   * @param {Session} session
+   */
+  async run(session) {
+    while (!session.closed.aborted) {
+      const { renewable } = session;
+      const cause = await this.#attempt(session);
+      if (session.closed.aborted) return;
+      if (cause.status === 401 || cause.code === "token_expired") session.expire();
+      // A token fetched for the very attempt that was refused is not asked for again: that would loop.
+      if (cause.status === 401 && renewable) continue;
+      if (cause.permanent) return this.#listeners.onRefused(cause);
+      if (cause.code === "woken") continue;
+      if (this.#connection?.proven) this.#backoff.reset();
+      const pause = cause.code === "backlog" ? this.#listeners.onBacklog() : this.#backoff.wait(cause.retryAfterMs);
+      this.#setState("waiting", cause);
+      await pause;
+    }
+  }
+
+  /**
+   * Ends the connection or the pause, once the session has been closed.
+   * @param {RamenError} reason What the connection ends with.
+   * @param {RamenError} [cause] What the app is told.
+   */
+  stop(reason, cause) {
+    this.#connection?.end(reason);
+    this.#backoff.reset();
+    this.#setState("closed", cause);
+  }
+
+  /** Connects afresh at once. On another network the old socket is most likely dead, and WebSocket may work. */
+  networkChanged() {
+    this.#webSocketBlocked = false;
+    this.#connection?.end(new RamenError("woken", "the network came back"));
+    this.#backoff.reset();
+  }
+
+  /** Catches up after timers may have stood still: gives up a silent connection, and ends any pause. */
+  wake() {
+    this.#connection?.endIfSilent();
+    this.#backoff.reset();
+  }
+
+  /**
+   * Connects by the best transport that works, and answers why the connection ended.
+   * @param {Session} session
+   */
+  async #attempt(session) {
+    const { transport } = this.#settings;
+    if (transport === "sse" || !this.#settings.WebSocket || this.#webSocketBlocked) return this.#open(session, "sse").ended;
+
+    const webSocket = this.#open(session, "ws");
+    const cause = await webSocket.ended;
+    const blocked = cause.code === "silence" ? !webSocket.proven : cause.code === "network" && !webSocket.opened;
+    if (!blocked || session.closed.aborted || (transport === "ws" && webSocket.opened)) return cause;
+
+    this.#setState("connecting", cause);
+    if (session.closed.aborted) return cause;
+    // A handshake's status is hidden from scripts, so even a client held to WebSocket asks over SSE why it failed.
+    const eventStream = this.#open(session, "sse", transport === "ws" ? cause : undefined);
+    const fallbackCause = await eventStream.ended;
+    this.#webSocketBlocked = eventStream.proven && fallbackCause.code !== "woken";
+    return fallbackCause;
+  }
+
+  /**
+   * @param {Session} session
+   * @param {Transport} transport
+   * @param {RamenError} [endOnOpen] Makes it a probe, which ends with this if it is not refused.
+   */
+  #open(session, transport, endOnOpen) {
+    const connection = new Connection(
+      transport,
+      this.#silence,
+      () => (endOnOpen ? connection.end(endOnOpen) : this.#setState("open")),
+      this.#listeners.onDelivery,
+    );
+    this.#connection = connection;
+    this.#listeners.onNewConnection();
+    this.#gateway.openStream(session, connection).catch((error) => connection.end(error));
+    this.#setState("connecting");
+    return connection;
+  }
+
+  /**
+   * @param {State} state
+   * @param {RamenError} [cause]
+   */
+  #setState(state, cause) {
+    if (state === this.#state) return;
+    this.#state = state;
+    this.#listeners.onState(state, cause);
+  }
+}

@@ -1,0 +1,82 @@
+/** @import { RamenError } from "./error.js" */
+
+/**
+ * @typedef {object} Message
+ * @property {string} id The same each time that the message is sent.
+ * @property {number} seq
+ * @property {string} [type]
+ * @property {string} [topic]
+ * @property {any} [data]
+ * @property {string} [data_base64] In place of `data`, for bytes.
+ * @property {boolean} [ack] The publisher asked for a receipt.
+ */
+
+/** @typedef {{ seq: number, reason: "overflow" | "reset" }} Gap */
+/** @typedef {"connecting" | "open" | "waiting" | "closed"} State */
+
+/**
+ * @typedef {object} Handlers
+ * @property {(message: Message) => unknown} message Called for one message at a time; a promise is awaited.
+ * @property {(gap: Gap) => unknown} gap Something may have been missed. Called in turn with messages, and awaited.
+ * @property {(state: State, cause?: RamenError) => unknown} state `cause` says why a connection ended.
+ * @property {(error: RamenError) => unknown} error The client stopped by itself, or the app's own code threw.
+ */
+
+/** The app's handlers, by event. */
+export class Events {
+  /** @type {{ [Event in keyof Handlers]: Set<Handlers[Event]> }} */
+  #handlers = { message: new Set(), gap: new Set(), state: new Set(), error: new Set() };
+
+  /**
+   * @template {keyof Handlers} Event
+   * @param {Event} event
+   * @param {Handlers[Event]} handler
+   * @returns {() => void} Removes the handler.
+   */
+  on(event, handler) {
+    if (!Object.hasOwn(this.#handlers, event)) {
+      throw new TypeError(`there is no event "${event}"; there are message, gap, state and error`);
+    }
+    this.#handlers[event].add(handler);
+    return () => void this.#handlers[event].delete(handler);
+  }
+
+  /**
+   * A copy, so that a handler may add or remove others while they are being called.
+   * @template {keyof Handlers} Event
+   * @param {Event} event
+   * @returns {Handlers[Event][]}
+   */
+  handlersOf(event) {
+    return [...this.#handlers[event]];
+  }
+
+  /**
+   * @param {State} state
+   * @param {RamenError} [cause]
+   */
+  announce(state, cause) {
+    for (const handler of this.handlersOf("state")) guarded(() => handler(state, cause));
+  }
+
+  /**
+   * Tells the `error` handlers, or the console if there are none.
+   * @param {RamenError} error
+   */
+  report(error) {
+    if (this.#handlers.error.size === 0) console.error(error);
+    for (const handler of this.handlersOf("error")) guarded(() => handler(error));
+  }
+}
+
+/**
+ * Calls an observer, whose failure must not stop the client.
+ * @param {() => unknown} call
+ */
+function guarded(call) {
+  try {
+    call();
+  } catch (error) {
+    console.error(error);
+  }
+}

@@ -1,0 +1,111 @@
+import { RamenError } from "./error.js";
+
+/** @import { Acknowledger } from "./acknowledger.js" */
+/** @import { Delivery } from "./connection.js" */
+/** @import { Connector } from "./connector.js" */
+/** @import { Events } from "./events.js" */
+/** @import { Progress } from "./progress.js" */
+/** @import { Sessions } from "./sessions.js" */
+
+const HANDLER_ATTEMPTS = 3;
+/** Past this many messages waiting for a slow handler, the backlog is left in the mailbox. */
+const QUEUED_MESSAGES = 8192;
+
+/** Gives deliveries to the app's handlers one at a time, drops repeats, and has each acknowledged once it is handled. */
+export class Inbox {
+  /** @type {Delivery[]} Those from the latest connection that wait for the handlers. */
+  #queue = [];
+  /** @type {Promise<void> | undefined} */
+  #draining;
+  #sessions;
+  #connector;
+  #acknowledger;
+  #events;
+
+  /**
+   * @param {Sessions} sessions
+   * @param {Connector} connector
+   * @param {Acknowledger} acknowledger
+   * @param {Events} events
+   */
+  constructor(sessions, connector, acknowledger, events) {
+    this.#sessions = sessions;
+    this.#connector = connector;
+    this.#acknowledger = acknowledger;
+    this.#events = events;
+  }
+
+  /** Resolves when the handlers have caught up. Undefined if they are idle. */
+  get draining() {
+    return this.#draining;
+  }
+
+  /**
+   * Queues a delivery from the latest connection, and ends that connection with `backlog` if too many are waiting.
+   * @param {Delivery} delivery
+   */
+  add(delivery) {
+    if (this.#queue.push(delivery) >= QUEUED_MESSAGES) {
+      this.#connector.connection?.end(new RamenError("backlog", `${QUEUED_MESSAGES} messages are waiting for the handler`));
+    }
+    this.#draining ??= this.#drain();
+  }
+
+  /** Drops what is waiting. It comes again on the next connection, perhaps under other numbers. */
+  clear() {
+    this.#queue = [];
+  }
+
+  async #drain() {
+    while (this.#sessions.running?.progress && this.#queue.length > 0) {
+      const session = this.#sessions.running;
+      const { progress } = this.#sessions.running;
+      const { connection } = this.#connector;
+      const delivery = /** @type {Delivery} */ (this.#queue.shift());
+      const done = await this.#handle(delivery, progress);
+      // If the gateway lost its state meanwhile, an earlier connection's number now stands for another message.
+      if (connection !== this.#connector.connection) continue;
+      if (done) {
+        progress.seq = delivery.seq;
+        // A close while the handler ran saved the progress without this delivery.
+        if (!this.#sessions.running) this.#sessions.progress.save();
+        this.#acknowledger.schedule(session, delivery.ack);
+      } else {
+        // Acks are cumulative, so nothing later may be handled until this one has come again.
+        this.clear();
+        connection?.end(new RamenError("handler_failed", "a message is being fetched again, as its handler threw"));
+      }
+    }
+    this.#draining = undefined;
+  }
+
+  /**
+   * Answers whether the delivery is done with: handled, a repeat, or given up so that it does not block the rest.
+   * @param {Delivery} delivery
+   * @param {Progress} progress That of the user whom it was sent to.
+   */
+  async #handle(delivery, progress) {
+    const { event = "message", ...value } = delivery;
+    const { id = event } = value;
+    if (progress.has(id)) return true;
+    try {
+      /** @type {((value: any) => unknown)[]} */
+      const handlers = this.#events.handlersOf(event === "gap" ? "gap" : "message");
+      for (const handler of handlers) {
+        // Someone else may have connected while the handler before this one ran.
+        if (!this.#sessions.serves(progress)) return false;
+        await handler(value);
+      }
+    } catch (cause) {
+      const attempts = (progress.failures.get(id) ?? 0) + 1;
+      progress.failures.set(id, attempts);
+      const code = attempts < HANDLER_ATTEMPTS ? "handler_failed" : "message_skipped";
+      const message = `the handler threw on ${id}, attempt ${attempts} of ${HANDLER_ATTEMPTS}`;
+      this.#events.report(new RamenError(code, message, { cause }));
+      if (attempts < HANDLER_ATTEMPTS) return false;
+    }
+    progress.failures.delete(id);
+    if (event === "message") progress.remember(id);
+    return true;
+  }
+}
