@@ -57,8 +57,7 @@ void Gateway::check_accepting() const {
 }
 
 Listener::Options Gateway::listener_options(const HostPort& address, std::string_view flag) const {
-  return {address.host, address.port, flag,
-          std::chrono::duration_cast<std::chrono::milliseconds>(2 * settings.write_timeout)};
+  return {address, flag, std::chrono::duration_cast<std::chrono::milliseconds>(2 * settings.write_timeout)};
 }
 
 }  // namespace ramen

@@ -12,10 +12,10 @@
 #include "gateway/app/sizing.hpp"
 #include "gateway/app/worker.hpp"
 #include "gateway/base/log.hpp"
+#include "gateway/config/redis_url.hpp"
 #include "gateway/grpc/grpc.hpp"
 #include "gateway/http/http_connection.hpp"
 #include "gateway/net/listener.hpp"
-#include "gateway/redis/server.hpp"
 #include "gateway/store/embedded/embedded_backend.hpp"
 #include "gateway/store/redis/redis_backend.hpp"
 #include "gateway/triggers/rule_file.hpp"
@@ -33,8 +33,7 @@ class Server {
     if (!settings_.tls_cert.empty()) tls_.emplace(settings_.tls_cert, settings_.tls_key);
     listener_.emplace(first().loop, gateway_.listener_options(settings_.listen, "--listen"), gateway_.sockets,
                       gateway_.http_sockets, [this](Socket socket) { accept(std::move(socket)); });
-    gateway_.store_backend =
-        (redis::Server::is_url(settings_.store) ? open_redis_backend : open_embedded_backend)(settings_);
+    gateway_.store_backend = (is_redis_url(settings_.store) ? open_redis_backend : open_embedded_backend)(settings_);
     for (const auto& worker : gateway_.workers)
       worker->store = gateway_.store_backend->attach(worker->index, worker->loop, worker->rooms);
     // Loading a large store leaves much freed memory behind.

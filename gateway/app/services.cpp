@@ -4,6 +4,7 @@
 #include <set>
 
 #include "gateway/app/machine.hpp"
+#include "gateway/config/redis_url.hpp"
 #include "gateway/config/values.hpp"
 #include "gateway/grpc/grpc.hpp"
 #include "gateway/metrics/exposition.hpp"
@@ -76,7 +77,7 @@ Services::Services(Worker& worker, Rules rules, std::uint16_t grpc_port)
   if (settings.is_relay()) parts_->relay = start_relay(worker, parts_->publisher);
   if (!settings.triggers.empty()) {
     parts_->triggers.emplace(worker, parts_->http, parts_->publisher, std::move(rules));
-  } else if (!redis::Server::is_url(settings.store)) {
+  } else if (!is_redis_url(settings.store)) {
     // Rules that have gone must collect no events. On Redis, another gateway may still have them.
     const DeviceKey key = Consumer::key_of(Triggers::event_queue());
     worker.store->forget(key.user, key.id(), [](const auto&) {});

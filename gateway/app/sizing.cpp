@@ -4,8 +4,8 @@
 
 #include "core/shard.hpp"
 #include "gateway/app/machine.hpp"
+#include "gateway/config/redis_url.hpp"
 #include "gateway/config/values.hpp"
-#include "gateway/redis/server.hpp"
 
 namespace ramen {
 namespace {
@@ -46,7 +46,7 @@ Settings fit_to_machine(Settings settings) {
   lower("max-devices", limits.devices, 3 * sixteenth / device_bytes);
   if (equal_ignoring_case(settings.store, "memory")) lower("max-history-bytes", limits.history_bytes, sixteenth);
   // On Redis the queues are not in this process, and all gateways must agree on their size.
-  if (!redis::Server::is_url(settings.store)) lower("queue-bytes", limits.queue_bytes, sixteenth / 2);
+  if (!is_redis_url(settings.store)) lower("queue-bytes", limits.queue_bytes, sixteenth / 2);
 
   const bool is_plain = settings.tls_cert.empty() && !settings.grpc_listen;
   const std::size_t connections = std::min(

@@ -10,18 +10,36 @@ namespace ramen {
 /// A callback never keeps its owner alive. Any thread may copy or destroy a guarded callback, but only the owner's
 /// loop may call it.
 class Lifetime {
+  struct Token : boost::intrusive_ref_counter<Token> {
+    bool is_alive = true;
+  };
+
  public:
+  /// Says whether the lifetime goes on. It is what a guarded callback holds.
+  class Handle {
+   public:
+    explicit Handle(boost::intrusive_ptr<Token> token) : token_(std::move(token)) {}
+    bool is_alive() const { return token_->is_alive; }
+
+   private:
+    boost::intrusive_ptr<Token> token_;
+  };
+
   Lifetime() = default;
   Lifetime(const Lifetime&) = delete;
   Lifetime& operator=(const Lifetime&) = delete;
   ~Lifetime() { cancel(); }
 
+  Handle handle() {
+    if (!token_) token_ = new Token;
+    return Handle(token_);
+  }
+
   /// `callback`, but doing nothing once this has been destroyed or cancelled.
   template <class Callback>
   auto guard(Callback callback) {
-    if (!token_) token_ = new Token;
-    return [token = token_, callback = std::move(callback)](auto&&... arguments) mutable {
-      if (token->is_alive) callback(std::forward<decltype(arguments)>(arguments)...);
+    return [owner = handle(), callback = std::move(callback)](auto&&... arguments) mutable {
+      if (owner.is_alive()) callback(std::forward<decltype(arguments)>(arguments)...);
     };
   }
 
@@ -31,10 +49,6 @@ class Lifetime {
   }
 
  private:
-  struct Token : boost::intrusive_ref_counter<Token> {
-    bool is_alive = true;
-  };
-
   boost::intrusive_ptr<Token> token_;  ///< Made on first use, since every idle connection has several lifetimes.
 };
 

@@ -4,9 +4,9 @@
 
 #include "core/topic.hpp"
 #include "gateway/config/load.hpp"
+#include "gateway/config/redis_url.hpp"
 #include "gateway/net/listener.hpp"
 #include "gateway/net/url.hpp"
-#include "gateway/redis/server.hpp"
 
 namespace ramen {
 namespace {
@@ -28,7 +28,7 @@ void check_http_url(std::string_view flag, const std::string& text) {
 }
 
 void check_exposure(std::string_view flag, const HostPort& address, const Settings& settings) {
-  if (!settings.open_mode() || settings.insecure || resolve(address.host).front().is_loopback()) return;
+  if (!settings.open_mode() || settings.insecure || listening_address(address.host).is_loopback()) return;
   throw UsageError(fmt::format(
       "--{} {} is beyond loopback, and with no key anyone could act as any user; set --api-key, or pass --insecure",
       flag, address.text()));
@@ -56,11 +56,10 @@ void check_redis(const Settings& settings) {
   if (settings.redis_cert.empty() != settings.redis_key.empty())
     throw UsageError("--redis-cert and --redis-key go together");
   // A mistyped URL would otherwise become a file's name, and be printed with its password.
-  const std::string store = lower_case(settings.store);
-  if (store.find("://") != store.npos || store.starts_with("redis:") || store.starts_with("rediss:")) {
-    check_flag("store", [&] { redis::Server::parse(settings.store, settings); });
+  if (settings.store.find("://") != std::string::npos || has_redis_scheme(settings.store)) {
+    check_flag("store", [&] { parse_redis_url(settings.store, settings); });
   }
-  const auto own = Url::parse(redis::Server::own_url(settings));
+  const auto own = Url::parse(own_redis_url(settings));
   if (own && !own->password.empty() && !settings.redis_password.get().empty()) {
     throw UsageError("give Redis's password in its URL or in --redis-password-file, not both");
   }
@@ -83,8 +82,8 @@ void check_relaying(const Settings& settings) {
   }
   if (!settings.tier.empty() && !settings.grpc_listen) throw UsageError("--tier needs --grpc-listen");
   if (!settings.tier_redis.empty()) {
-    check_flag("tier-redis", [&] { redis::Server::parse(settings.tier_redis, settings); });
-  } else if (!(settings.tier.empty() && settings.upstream_tier.empty()) && !redis::Server::is_url(settings.store)) {
+    check_flag("tier-redis", [&] { parse_redis_url(settings.tier_redis, settings); });
+  } else if (!(settings.tier.empty() && settings.upstream_tier.empty()) && !is_redis_url(settings.store)) {
     throw UsageError("tiers are kept in Redis: give --tier-redis");
   }
 }

@@ -11,18 +11,11 @@
 #include "core/rate_limiter.hpp"
 #include "gateway/base/reloadable.hpp"
 #include "gateway/config/keys.hpp"
+#include "gateway/net/host_port.hpp"
 #include "protocol/chat_json.hpp"
 #include "protocol/token.hpp"
 
 namespace ramen {
-
-struct HostPort {
-  std::string host;  ///< An IPv6 address has no brackets here.
-  std::uint16_t port = 0;
-
-  std::string text() const;
-  bool is_any_address() const { return host == "0.0.0.0" || host == "::"; }
-};
 
 /// What one client may do. Unset, a default holds for token holders and nothing holds in open mode.
 struct RateSettings {

@@ -15,10 +15,6 @@
 
 namespace ramen {
 
-std::string HostPort::text() const {
-  return host.find(':') == std::string::npos ? fmt::format("{}:{}", host, port) : fmt::format("[{}]:{}", host, port);
-}
-
 namespace values {
 namespace {
 

@@ -2,6 +2,8 @@
 
 #include <fcntl.h>
 
+#include "gateway/net/connection.hpp"
+
 #include "gateway/app/worker.hpp"
 
 namespace ramen {

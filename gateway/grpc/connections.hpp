@@ -7,6 +7,7 @@
 #include <mutex>
 
 #include "gateway/app/gateway.hpp"
+#include "gateway/net/connection.hpp"
 #include "gateway/net/listener.hpp"
 
 namespace ramen {

@@ -11,7 +11,7 @@ class Gate final : public RpcHandler {
   Gate(Worker& worker, std::shared_ptr<Rpc> rpc, const Method& method, Request request)
       : RpcHandler(worker, std::move(rpc), Transport::grpc),
         method_(method),
-        call_{worker, std::move(request), Responder({})} {
+        call_{worker, std::move(request), Responder()} {
     due_ = instant_now() + worker.settings.request_timeout;
   }
 

@@ -142,7 +142,7 @@ void HttpConnection::dispatch() {
 }
 
 Responder HttpConnection::responder() {
-  return Responder(std::static_pointer_cast<HttpConnection>(shared_from_this()));
+  return {*this, lifetime_.handle()};
 }
 
 /// The rest of the request is unread, so nothing can follow it.
@@ -187,14 +187,14 @@ bool HttpConnection::fill(std::string& out) {
 
 void HttpConnection::continue_body() {
   if (std::exchange(awaits_piece_, true)) return;
-  rest_([this, self = weak_from_this()](Result<std::string> piece) {
-    if (self.expired() || !is_open()) return;
+  rest_(lifetime_.guard([this](Result<std::string> piece) {
+    if (!is_open()) return;
     if (!piece) return close(CloseReason::overloaded);
     awaits_piece_ = false;
     has_ended_body_ = piece->empty();
     if (is_http_1_1_ && !has_ended_body_) make_chunk(*piece);
     send(is_http_1_1_ && has_ended_body_ ? last_chunk : *piece);
-  });
+  }));
 }
 
 void HttpConnection::on_written() {
@@ -226,16 +226,18 @@ void HttpConnection::on_drain() {
   keep_alive_ = false;
 }
 
+HttpConnection* Responder::open_connection() const {
+  return lifetime_ && lifetime_->is_alive() && connection_->is_open() ? connection_ : nullptr;
+}
+
 void Responder::send(const Response& response) const {
-  if (const auto connection = connection_.lock();
-      connection && connection->is_open() && connection->phase_ == HttpConnection::Phase::handling) {
-    connection->answer(response);
-  }
+  HttpConnection* connection = open_connection();
+  if (connection && connection->phase_ == HttpConnection::Phase::handling) connection->answer(response);
 }
 
 void Responder::seat(const std::shared_ptr<Account>& account) const {
-  const auto connection = connection_.lock();
-  if (!connection || !connection->is_open()) return;
+  HttpConnection* connection = open_connection();
+  if (!connection) return;
   connection->is_backends_ = account->party() == Account::Party::backends;
   // Until it has a seat, it is only there to be told so.
   const bool keep_alive = std::exchange(connection->keep_alive_, false);
@@ -245,13 +247,13 @@ void Responder::seat(const std::shared_ptr<Account>& account) const {
 }
 
 bool Responder::is_seated() const {
-  const auto connection = connection_.lock();
+  HttpConnection* connection = open_connection();
   return connection && connection->is_seated();
 }
 
 std::optional<Handoff> Responder::take_over() const {
-  const auto connection = connection_.lock();
-  if (!connection || !connection->is_open()) return std::nullopt;
+  HttpConnection* connection = open_connection();
+  if (!connection) return std::nullopt;
   return Handoff{connection->release(), connection->account(), std::move(connection->input_),
                  std::move(connection->cors_headers_)};
 }

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "core/budget.hpp"
+#include "gateway/base/lifetime.hpp"
 #include "gateway/http/response.hpp"
 #include "gateway/net/socket.hpp"
 
@@ -23,7 +24,9 @@ struct Handoff {
 /// Answers one request, once, on its loop. It does nothing if the client has gone.
 class Responder {
  public:
-  explicit Responder(std::weak_ptr<HttpConnection> connection) : connection_(std::move(connection)) {}
+  Responder() = default;
+  Responder(HttpConnection& connection, Lifetime::Handle lifetime)
+      : connection_(&connection), lifetime_(std::move(lifetime)) {}
 
   void send(const Response& response) const;
   void fail(const Error& error) const { send(Response::of(error)); }
@@ -36,7 +39,11 @@ class Responder {
   std::optional<Handoff> take_over() const;
 
  private:
-  std::weak_ptr<HttpConnection> connection_;
+  /// Null once it has closed.
+  HttpConnection* open_connection() const;
+
+  HttpConnection* connection_ = nullptr;
+  std::optional<Lifetime::Handle> lifetime_;
 };
 
 }  // namespace ramen

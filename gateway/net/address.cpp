@@ -1,43 +1,33 @@
 #include "gateway/net/address.hpp"
 
-#include <arpa/inet.h>
-
-#include <cstring>
+#include <boost/asio/ip/address.hpp>
+#include <boost/asio/ip/network_v6.hpp>
 
 #include "core/text.hpp"
 
 namespace ramen {
-namespace {
 
-constexpr Address v4_prefix{{0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0xFF, 0xFF}};
-
-}  // namespace
+namespace ip = boost::asio::ip;
 
 std::optional<Address> Address::parse(std::string_view text) {
   if (text.starts_with('[') && text.ends_with(']')) text = text.substr(1, text.size() - 2);
-  const std::string terminated(text);
-  Address address = v4_prefix;
-  if (inet_pton(AF_INET, terminated.c_str(), &address.bytes[12]) == 1) return address;
-  if (inet_pton(AF_INET6, terminated.c_str(), address.bytes.data()) == 1) return address;
-  return std::nullopt;
+  boost::system::error_code error;
+  const auto address = ip::make_address(std::string(text), error);
+  // A zone, as in fe80::1%eth0, means nothing on another machine.
+  return error || text.find('%') != text.npos ? std::nullopt : std::optional(of(address));
 }
 
-Address Address::of(const sockaddr& socket_address) {
-  Address address = v4_prefix;
-  if (socket_address.sa_family == AF_INET) {
-    std::memcpy(&address.bytes[12], &reinterpret_cast<const sockaddr_in&>(socket_address).sin_addr, 4);
-  } else {
-    std::memcpy(address.bytes.data(), &reinterpret_cast<const sockaddr_in6&>(socket_address).sin6_addr, 16);
-  }
-  return address;
+Address Address::of(const ip::address& address) {
+  return {(address.is_v4() ? ip::make_address_v6(ip::v4_mapped, address.to_v4()) : address.to_v6()).to_bytes()};
 }
 
 bool Address::is_v4() const {
-  return std::memcmp(bytes.data(), v4_prefix.bytes.data(), 12) == 0;
+  return ip::address_v6(bytes).is_v4_mapped();
 }
 
 bool Address::is_loopback() const {
-  return is_v4() ? bytes[12] == 127 : std::memcmp(bytes.data(), &in6addr_loopback, 16) == 0;
+  const ip::address_v6 address(bytes);
+  return is_v4() ? ip::make_address_v4(ip::v4_mapped, address).is_loopback() : address.is_loopback();
 }
 
 std::optional<Network> Network::parse(std::string_view text) {
@@ -48,13 +38,14 @@ std::optional<Network> Network::parse(std::string_view text) {
   const unsigned width = base->is_v4() ? 32 : 128;
   const auto bits = parse_unsigned(parts.back());
   if (!bits || *bits > width) return std::nullopt;
-  return Network{*base, static_cast<unsigned>(*bits) + 128 - width};
+  return Network{*base, static_cast<unsigned short>(*bits + 128 - width)};
 }
 
 bool Network::contains(const Address& address) const {
-  const unsigned whole = bits / 8;
-  if (std::memcmp(base.bytes.data(), address.bytes.data(), whole) != 0) return false;
-  return bits % 8 == 0 || ((base.bytes[whole] ^ address.bytes[whole]) >> (8 - bits % 8)) == 0;
+  const auto network_of = [this](const Address& each) {
+    return ip::network_v6(ip::address_v6(each.bytes), bits).network();
+  };
+  return network_of(address) == network_of(base);
 }
 
 }  // namespace ramen

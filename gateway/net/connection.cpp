@@ -1,5 +1,6 @@
 #include "gateway/net/connection.hpp"
 
+#include "core/assert.hpp"
 #include "gateway/base/log.hpp"
 #include "gateway/net/connection_set.hpp"
 
@@ -38,7 +39,6 @@ void Connection::guarded(Work work) {
 }
 
 void Connection::on_readable() {
-  const auto self = shared_from_this();
   guarded([this] { read(); });
 }
 
@@ -65,7 +65,6 @@ void Connection::resume_reading() {
 }
 
 void Connection::on_writable() {
-  const auto self = shared_from_this();
   blocked_ = false;
   if (std::exchange(read_wants_write_, false)) on_readable();
   flush();
@@ -87,10 +86,8 @@ void Connection::charge_unsent() {
   unsent_charge_.resize(unsent_.size() > free_output_bytes ? unsent_.size() : 0);
 }
 
-void Connection::enlist(bool urgent) {
-  if (state_ == State::closed) return;
-  (urgent ? urgent_ : gathered_) = true;
-  set_.enlist(*this, urgent);
+void Connection::wake(bool urgent) {
+  if (state_ != State::closed) set_.scheduler_.add(slot_, urgent);
 }
 
 void Connection::wait_for_room() {
@@ -167,7 +164,7 @@ void Connection::buffer_ahead() {
 void Connection::finish(CloseReason reason) {
   if (state_ != State::open) return;
   state_ = State::finishing;
-  finish_reason_ = reason;
+  close_reason_ = reason;
   socket_.lift_unsent_limit();
   blocked_ = false;
   set_due(instant_now() + linger_time);
@@ -181,12 +178,12 @@ void Connection::fail(Outcome outcome) {
 
 void Connection::close(CloseReason reason) {
   if (state_ == State::closed) return;
-  if (state_ != State::open) reason = finish_reason_;
+  if (state_ == State::open) close_reason_ = reason;
   release();
-  set_.loop_.post([self = shared_from_this(), reason] { self->on_closed(reason); });
 }
 
 Socket Connection::release() {
+  RAMEN_ASSERT(state_ != State::closed);
   state_ = State::closed;
   watch_.reset();
   set_.remove(*this);
@@ -210,11 +207,11 @@ void Connection::shed_if_stalled(Instant now) {
 
 void Connection::on_tick(Instant now) {
   if (state_ == State::finishing && !blocked_) {
-    // The loop was too busy to write the last words, and the peer's time to take them starts when it has.
+    // The loop has been too busy to write the goodbye, and the peer's time to read it starts only then.
     set_due(now + linger_time);
     return flush();
   }
-  if (state_ != State::open) return close(finish_reason_);
+  if (state_ != State::open) return close(*close_reason_);
   if (blocked_ && last_progress_ + set_.write_timeout_ <= now) return on_slow();
   if (due_ <= now) {
     due_ = Instant::max();

@@ -10,6 +10,7 @@
 #include "core/delivery.hpp"
 #include "core/limits.hpp"
 #include "gateway/base/clock.hpp"
+#include "gateway/base/lifetime.hpp"
 #include "gateway/net/loop.hpp"
 #include "gateway/net/socket.hpp"
 
@@ -19,7 +20,7 @@ class ConnectionSet;
 
 /// A socket on a loop, written at most once in a turn. An idle one owns no buffer and no timer. What it holds is
 /// charged to its account. An exception from one of its handlers closes it, and no other.
-class Connection : public std::enable_shared_from_this<Connection>, Watch::Watcher {
+class Connection : Watch::Watcher {
  public:
   /// The most that `fill` should add. What is written beyond the kernel's room can no longer be overtaken.
   static constexpr std::size_t chunk_bytes = 32 * kib;
@@ -60,15 +61,13 @@ class Connection : public std::enable_shared_from_this<Connection>, Watch::Watch
   /// Queues bytes ahead of anything that `fill` will give.
   void send(std::string_view bytes);
 
-  /// Asks for `fill` to be called: in this turn if `urgent`, and otherwise with the next gathered write.
-  void wake(bool urgent) {
-    if (!urgent_ && (urgent || !gathered_)) enlist(urgent);
-  }
+  /// Asks for `fill` to be called: in this turn if `urgent`, and otherwise with the next round of writes.
+  void wake(bool urgent);
 
   /// Has `fill` and `on_written` called again at the next tick, for want of room in the account.
   void wait_for_room();
 
-  /// Calls `fill` now, past the kernel's room if the peer was reading a moment ago.
+  /// Calls `fill` now, and buffers up to 1 MiB that the kernel has no room for, if the peer has read within a second.
   void buffer_ahead();
 
   /// Writes what was sent, and closes once the peer has had time to read it.
@@ -87,7 +86,8 @@ class Connection : public std::enable_shared_from_this<Connection>, Watch::Watch
 
   const std::shared_ptr<Account>& account() const { return account_; }
 
-  /// Lets it in as `account`'s, with nothing unsent. Throws as `Account::take_seat` does.
+  /// Counts it against `--max-connections`, and charges `account` from now on. Nothing may be unsent.
+  /// Throws as `Account::take_seat` does.
   void seat(std::shared_ptr<Account> account);
   bool is_seated() const { return socket_.seat.amount() > 0; }
 
@@ -95,6 +95,8 @@ class Connection : public std::enable_shared_from_this<Connection>, Watch::Watch
   bool is_blocked() const { return blocked_; }
   std::size_t unsent_bytes() const { return unsent_.size() - unsent_start_; }
   const Address& peer() const { return socket_.peer; }
+
+  Lifetime lifetime_;
 
  private:
   friend class ConnectionSet;
@@ -108,7 +110,6 @@ class Connection : public std::enable_shared_from_this<Connection>, Watch::Watch
   void on_writable() override;
   void on_failed() override { close(CloseReason::closed); }
   void on_tick(Instant now);
-  void enlist(bool urgent);
   void flush();
   void write_all();
   void charge_unsent();
@@ -121,11 +122,9 @@ class Connection : public std::enable_shared_from_this<Connection>, Watch::Watch
   ConnectionSet& set_;
   std::uint32_t slot_ = 0;
   State state_ = State::open;
-  CloseReason finish_reason_ = CloseReason::closed;
-  bool urgent_ = false;    ///< It is on the set's list for this turn.
-  bool gathered_ = false;  ///< It is on the set's list for the next gathered write.
-  bool starved_ = false;   ///< It is on the set's list for the next tick.
-  bool blocked_ = false;   ///< The kernel has no room.
+  std::optional<CloseReason> close_reason_;  ///< None while it is open, and after `release`.
+  bool starved_ = false;                     ///< It is on the set's list for the next tick.
+  bool blocked_ = false;                     ///< The kernel has no room.
   bool paused_ = false;
   bool read_wants_write_ = false;
   Instant due_ = Instant::max();

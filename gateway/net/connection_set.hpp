@@ -1,21 +1,21 @@
 #pragma once
 
-#include <memory>
-#include <string>
-#include <vector>
-
+#include "core/budget.hpp"
+#include "gateway/base/lifetime.hpp"
 #include "gateway/net/connection.hpp"
+#include "gateway/net/loop.hpp"
+#include "gateway/net/write_scheduler.hpp"
 
 namespace ramen {
 
-/// A loop's connections, with what they share: the buffers, the clock tick and the lists of those to write.
-class ConnectionSet {
+/// Owns a loop's connections, with what they share: the buffers, the clock tick and the order of writing.
+class ConnectionSet final : WriteScheduler::Host {
  public:
-  ConnectionSet(Loop& loop, const Budget& budget, std::chrono::microseconds write_timeout);
+  ConnectionSet(Loop& loop, const Budget& budget, Duration write_timeout);
 
   template <class T, class... Args>
   T& make(Args&&... args) {
-    auto connection = std::make_shared<T>(std::forward<Args>(args)...);
+    auto connection = std::make_unique<T>(std::forward<Args>(args)...);
     T& made = *connection;
     add(std::move(connection));
     return made;
@@ -23,6 +23,7 @@ class ConnectionSet {
 
   /// Serves the deadlines that have passed. While the buffers are congested, it closes those that are not read.
   void tick();
+
   void on_keys_changed();
   void drain();
   void close_all();
@@ -30,35 +31,35 @@ class ConnectionSet {
  private:
   friend class Connection;
 
-  void add(std::shared_ptr<Connection> connection);
+  using Slot = WriteScheduler::Slot;
+
+  void add(std::unique_ptr<Connection> connection);
+
+  /// The connection is destroyed at the end of the turn, and so never during one of its own calls.
   void remove(Connection& connection);
-  void enlist(Connection& connection, bool urgent);
-  void request_turn();
+
   void end_turn();
-  void continue_round();
-  void flush(std::uint32_t slot, bool Connection::* listed);
+
+  Instant now() override { return instant_now(); }
+  void write(Slot slot) override { connections_[slot]->flush(); }
+  void request_turn() override;
 
   template <class Visit>
   void for_each_open(Visit visit);
 
   Loop& loop_;
   const Budget& budget_;
-  std::chrono::microseconds write_timeout_;
+  Duration write_timeout_;
   std::vector<char> input_;
   std::string output_;
-
-  std::vector<std::shared_ptr<Connection>> connections_;  ///< By slot; null where free.
+  WriteScheduler scheduler_{*this};
+  std::vector<std::unique_ptr<Connection>> connections_;  ///< By slot; null where free.
   std::vector<Instant> dues_;                             ///< By slot, so that a tick reads no idle connection.
-  std::vector<std::uint32_t> free_slots_;
-  std::vector<std::uint32_t> closed_slots_;  ///< Freed at the end of the turn.
-  std::vector<std::uint32_t> urgent_;
-  std::vector<std::uint32_t> flushing_;
-  std::vector<std::uint32_t> gathered_;  ///< For the next round.
-  std::vector<std::uint32_t> starved_;   ///< For the next tick.
-  std::vector<std::uint32_t> round_;
-  std::size_t round_written_ = 0;
-  Instant gave_way_at_;
+  std::vector<Slot> free_slots_;
+  std::vector<Slot> closed_slots_;
+  std::vector<Slot> starved_;  ///< To be woken at the next tick.
   bool turn_requested_ = false;
+  Lifetime lifetime_;
 };
 
 }  // namespace ramen

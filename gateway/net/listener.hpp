@@ -3,29 +3,30 @@
 #include <cstdint>
 #include <functional>
 #include <string>
-#include <vector>
 
 #include "gateway/base/clock.hpp"
+#include "gateway/base/lifetime.hpp"
+#include "gateway/net/host_port.hpp"
 #include "gateway/net/loop.hpp"
 #include "gateway/net/socket.hpp"
 
 namespace ramen {
 
-/// The addresses of a host, which may be a name. Throws `std::runtime_error` if it has none.
-std::vector<Address> resolve(const std::string& host);
+/// The address that listening on `host`, which may be a name, would bind. Throws `std::runtime_error` if it has none.
+Address listening_address(const std::string& host);
 
-/// What all listeners share. With `most` open, a new socket takes a stranger's place, or waits in the kernel's queue.
+/// What all listeners share. With `most` open, a new socket takes the place of one that has shown no credential, or
+/// waits in the kernel's queue.
 struct Sockets {
   std::size_t most;
   Quota open = {};
   Strangers strangers = {};
 };
 
-class Listener final : Watch::Watcher {
+class Listener {
  public:
   struct Options {
-    std::string host;
-    std::uint16_t port = 0;
+    HostPort address;
     std::string_view flag;  ///< That gave the address.
 
     /// After which the kernel gives up on a peer that acknowledges nothing.
@@ -35,19 +36,24 @@ class Listener final : Watch::Watcher {
   /// Binds at once; throws `std::runtime_error`. Each socket is charged to `open`, which is a part of `sockets.open`.
   Listener(Loop& loop, const Options& options, Sockets& sockets, Quota& open, std::function<void(Socket)> on_accept);
 
+  ~Listener();
+
   std::uint16_t port() const;
 
  private:
-  void on_readable() override;
+  struct Acceptor;
+
+  void wait();
+  void accept_waiting();
   void pause();
 
-  Descriptor fd_;
-  Watch watch_;
+  std::unique_ptr<Acceptor> acceptor_;
   Timer timer_;
   Sockets& sockets_;
   Quota& open_;
   std::function<void(Socket)> on_accept_;
   Interval warnings_{std::chrono::seconds(10)};
+  Lifetime lifetime_;
 };
 
 }  // namespace ramen

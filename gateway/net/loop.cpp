@@ -33,21 +33,24 @@ void Loop::post(std::function<void()> task) {
   asio::post(*context_, std::move(task));
 }
 
+bool Loop::is_current() const {
+  return context_->get_executor().running_in_this_thread();
+}
+
 struct Timer::State {
   explicit State(Loop& loop) : timer(loop.context()) {}
 
   asio::basic_waitable_timer<Instant::clock, asio::wait_traits<Instant::clock>, Executor> timer;
-  std::uint64_t round = 0;  ///< Cancelling cannot stop a wait that has ended and is queued; this can.
 };
 
-Timer::Timer(Loop& loop) : state_(std::make_shared<State>(loop)) {}
+Timer::Timer(Loop& loop) : state_(std::make_unique<State>(loop)) {}
 Timer::~Timer() = default;
 
 void Timer::start(std::chrono::nanoseconds delay, std::function<void()> task) {
+  // Asio cannot cancel a wait that has ended and is queued.
+  lifetime_.cancel();
   state_->timer.expires_after(delay);
-  state_->timer.async_wait([weak = std::weak_ptr(state_), round = ++state_->round, task = std::move(task)](error_code) {
-    if (const auto state = weak.lock(); state && state->round == round) task();
-  });
+  state_->timer.async_wait(lifetime_.guard([task = std::move(task)](error_code) { task(); }));
 }
 
 void Timer::repeat(std::chrono::nanoseconds period, std::function<void()> task) {
@@ -58,41 +61,39 @@ void Timer::repeat(std::chrono::nanoseconds period, std::function<void()> task) 
 }
 
 struct Watch::State {
-  State(Loop& loop, int fd, Watcher& owner) : descriptor(loop.context(), fd), watcher(&owner) {}
+  State(Loop& loop, int fd, Watcher& owner) : descriptor(loop.context(), fd), watcher(owner) {}
 
   asio::posix::basic_stream_descriptor<Executor> descriptor;
-  Watcher* watcher;
+  Watcher& watcher;
   bool reading = false;
   bool writing = false;
 };
 
-Watch::Watch(Loop& loop, int fd, Watcher& watcher) : state_(std::make_shared<State>(loop, fd, watcher)) {}
+Watch::Watch(Loop& loop, int fd, Watcher& watcher) : state_(std::make_unique<State>(loop, fd, watcher)) {}
 
 Watch::~Watch() {
-  state_->watcher = nullptr;
   state_->descriptor.release();
 }
 
 void Watch::wait_readable() {
   if (std::exchange(state_->reading, true)) return;
-  state_->descriptor.async_wait(asio::posix::descriptor_base::wait_read, [state = state_](error_code) {
-    state->reading = false;
-    if (state->watcher) state->watcher->on_readable();
-  });
+  state_->descriptor.async_wait(asio::posix::descriptor_base::wait_read, lifetime_.guard([this](error_code) {
+    state_->reading = false;
+    state_->watcher.on_readable();
+  }));
 }
 
 void Watch::wait_writable() {
   if (std::exchange(state_->writing, true)) return;
-  state_->descriptor.async_wait(asio::posix::descriptor_base::wait_write, [state = state_](error_code) {
-    state->writing = false;
-    if (state->watcher) state->watcher->on_writable();
-  });
+  state_->descriptor.async_wait(asio::posix::descriptor_base::wait_write, lifetime_.guard([this](error_code) {
+    state_->writing = false;
+    state_->watcher.on_writable();
+  }));
 }
 
 void Watch::wait_failed() {
-  state_->descriptor.async_wait(asio::posix::descriptor_base::wait_error, [state = state_](error_code) {
-    if (state->watcher) state->watcher->on_failed();
-  });
+  state_->descriptor.async_wait(asio::posix::descriptor_base::wait_error,
+                                lifetime_.guard([this](error_code) { state_->watcher.on_failed(); }));
 }
 
 }  // namespace ramen

@@ -4,13 +4,15 @@
 #include <functional>
 #include <memory>
 
+#include "gateway/base/lifetime.hpp"
+
 namespace boost::asio {
 class io_context;
 }
 
 namespace ramen {
 
-/// One thread's event loop. Only `post` and `stop` may be called from other threads.
+/// One thread's event loop. Only `post`, `dispatch` and `stop` may be called from other threads.
 class Loop {
  public:
   Loop();
@@ -22,6 +24,12 @@ class Loop {
 
   /// Runs `task` after the events that are already waiting. Tasks from one thread run in order.
   void post(std::function<void()> task);
+
+  /// As `post`, except that on the loop's own thread `task` runs at once. It is not for a `Done`.
+  void dispatch(std::function<void()> task) { is_current() ? task() : post(std::move(task)); }
+
+  /// Whether the calling thread is running this loop.
+  bool is_current() const;
 
   boost::asio::io_context& context() { return *context_; }
 
@@ -40,7 +48,8 @@ class Timer {
 
  private:
   struct State;
-  std::shared_ptr<State> state_;
+  std::unique_ptr<State> state_;
+  Lifetime lifetime_;
 };
 
 /// Says when a descriptor, which it does not own, is ready. Each wait gives one call; none follows destruction.
@@ -67,7 +76,8 @@ class Watch {
 
  private:
   struct State;
-  std::shared_ptr<State> state_;
+  std::unique_ptr<State> state_;
+  Lifetime lifetime_;
 };
 
 }  // namespace ramen

@@ -128,7 +128,7 @@ struct WebSocketReader::State {
 
 WebSocketReader::WebSocketReader(Loop& loop, Owner& owner, const WebSocketOffer& offer, std::string_view date,
                                  std::size_t max_message_bytes)
-    : state_(std::make_shared<State>(loop, owner)) {
+    : state_(std::make_shared<State>(loop, owner)), owner_(owner) {
   using beast::http::field;
   beast::http::request<beast::http::empty_body> request(beast::http::verb::get, "/", 11);
   request.set(field::host, "gateway");
@@ -164,14 +164,13 @@ std::size_t WebSocketReader::held_bytes() const {
 void WebSocketReader::read_next() {
   // A small first read, so that an idle socket holds almost no message buffer.
   const std::size_t limit = state_->message.size() == 0 ? 64 : 0;
-  state_->stream.async_read_some(state_->message, limit, [this, state = state_](error_code error, std::size_t) {
-    Owner* owner = state->stream.next_layer().owner;
-    if (!owner) return;
-    if (error) return owner->on_close(beast::websocket::close_code::protocol_error, false);
+  auto on_read = [this, state = state_](error_code error, std::size_t) {
+    if (error) return owner_.on_close(beast::websocket::close_code::protocol_error, false);
     if (!state->stream.is_message_done()) return read_next();
     const beast::flat_buffer message = std::move(state->message);
-    owner->on_message({static_cast<const char*>(message.data().data()), message.size()});
-  });
+    owner_.on_message({static_cast<const char*>(message.data().data()), message.size()});
+  };
+  state_->stream.async_read_some(state_->message, limit, lifetime_.guard(std::move(on_read)));
 }
 
 }  // namespace ramen

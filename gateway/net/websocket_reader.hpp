@@ -49,7 +49,9 @@ class WebSocketReader {
 
  private:
   struct State;
-  std::shared_ptr<State> state_;
+  std::shared_ptr<State> state_;  ///< Shared with Beast's read, which writes to its buffer until it completes.
+  Owner& owner_;
+  Lifetime lifetime_;
 };
 
 }  // namespace ramen

@@ -28,7 +28,7 @@ void Channels::place(const std::string& name, Channel& channel) {
 Link& Channels::link_to(const Node& node) {
   auto& link = links_[&node];
   if (link) return *link;
-  link = std::make_shared<Link>(loop_, client_.server(), node.address);
+  link = std::make_unique<Link>(loop_, client_.server(), node.address);
   link->on_push = [this, &node](Reply push) { return on_push(node, push); };
   link->on_dropped = [this, &node] {
     for (auto& [name, channel] : channels_) {

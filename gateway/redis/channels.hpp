@@ -3,6 +3,7 @@
 #include <map>
 #include <string>
 
+#include "core/text.hpp"
 #include "gateway/redis/client.hpp"
 
 namespace ramen::redis {
@@ -38,7 +39,7 @@ class Channels {
   Loop& loop_;
   Client& client_;
   TextMap<Channel> channels_;
-  std::map<const Node*, std::shared_ptr<Link>> links_;
+  std::map<const Node*, std::unique_ptr<Link>> links_;
   bool any_unplaced_ = false;
   Interval checks_{std::chrono::seconds(1)};
 };

@@ -5,33 +5,34 @@
 #include <vector>
 
 #include "gateway/redis/node.hpp"
+#include "gateway/redis/routing.hpp"
 
 namespace ramen::redis {
 
 /// One loop's way to a Redis or a Redis Cluster; it finds out which. It follows redirections and failovers, and never
-/// repeats a command that may have been carried out. Destroying it calls nothing back.
+/// repeats a command that may have been carried out. Destroying it calls nothing back, and must not be done
+/// from one of its callbacks.
 class Client {
  public:
   Client(Loop& loop, Server server);
 
-  /// Sends `command` to the primary that has `key`. `done` may be empty, and is never called from within this.
+  /// Sends `command` to the primary that has `key`. `done` may be empty. Creating what exists counts as success.
   void call(std::string_view key, Command command, OnReply done, Safety safety = Safety::primary) {
     call(slot_of(key), std::move(command), std::move(done), safety);
   }
   void call(Slot slot, Command command, OnReply done, Safety safety = Safety::primary);
 
-  /// Slots whose primary is not known count as one more primary.
-  std::vector<Slot> slot_of_each_primary() const;
+  std::vector<Slot> slot_of_each_primary() const { return routing_.slot_of_each_primary(); }
 
   /// Null while that is not known.
-  const Node* primary_of(std::string_view key) const { return primaries_[slot_of(key)]; }
-  std::size_t primary_count() const { return primary_count_; }
+  const Node* primary_of(std::string_view key);
+  std::size_t primary_count() const { return routing_.primary_count(); }
 
   /// Within a `done` that has a reply: the node that gave it.
   const Node* answering() const { return answering_; }
 
   /// Has the slots looked up again soon.
-  void suspect_slots() { slots_suspect_ = true; }
+  void suspect_slots() { routing_.suspect_slots(); }
 
   bool is_idle() const;
   const Server& server() const { return server_; }
@@ -45,28 +46,23 @@ class Client {
     int redirections = 0;
   };
 
-  Node& node_at(HostPort address, const Node& teller);
-  void route(const std::shared_ptr<Call>& call);
-  void send(Node& node, const std::shared_ptr<Call>& call);
-  void on_refusal(Node& node, const std::shared_ptr<Call>& call, std::string_view refusal);
-  void discover();
-  void read_slots(Node& asked, Reply ranges);
-  void ask_role(Node& asked);
-  void finish_discovery(const std::optional<Error>& error);
+  using NodeId = Routing::NodeId;
+
+  Node& node(NodeId id);
+  void send(NodeId id, const std::shared_ptr<Call>& call);
+  void on_refusal(NodeId id, const std::shared_ptr<Call>& call, Reply refusal);
+  void ask_slots(std::optional<NodeId> asked);
+  void ask_role(NodeId asked);
+  void fail_lookup(const Error& error);
+  void send_unrouted(const Error& otherwise);
   void tick();
 
   Loop& loop_;
   Server server_;
-  std::map<std::string, Node> nodes_;
-  std::vector<Node*> primaries_;  ///< By slot.
-  std::size_t primary_count_ = 0;
-  std::vector<Node*> informants_;  ///< Whom to ask for the slots; the first is the seed.
-  std::size_t next_informant_ = 0;
-  std::vector<std::shared_ptr<Call>> unrouted_;
+  Routing routing_;
+  std::map<NodeId, Node> nodes_;                 ///< Those that have been used.
+  std::vector<std::shared_ptr<Call>> unrouted_;  ///< They wait for a lookup.
   const Node* answering_ = nullptr;
-  bool discovering_ = false;
-  bool slots_suspect_ = true;
-  Instant last_discovery_;
   Timer ticker_;
 };
 

@@ -5,8 +5,7 @@
 #include <array>
 #include <stdexcept>
 
-#include "core/store_errors.hpp"
-#include "gateway/net/dial.hpp"
+#include "gateway/redis/refusal.hpp"
 
 namespace ramen::redis {
 namespace {
@@ -30,12 +29,10 @@ void Link::send(const Command& command, Callback callback) {
 
 void Link::request_flush() {
   if (std::exchange(flush_requested_, true)) return;
-  loop_.post([weak = weak_from_this()] {
-    const auto self = weak.lock();
-    if (!self) return;
-    self->flush_requested_ = false;
-    self->state_ == State::down ? self->dial() : self->flush();
-  });
+  loop_.post(lifetime_.guard([this] {
+    flush_requested_ = false;
+    state_ == State::down ? dial() : flush();
+  }));
 }
 
 void Link::dial() {
@@ -43,13 +40,9 @@ void Link::dial() {
   last_progress_ = instant_now();
   if (last_progress_ < next_dial_) return drop(*last_failure_);
   state_ = State::dialling;
-  ++dials_;
-  ramen::dial(loop_, node_, dials_,
-              [weak = weak_from_this(), attempt = dials_](Socket socket, std::string_view failure) {
-                const auto self = weak.lock();
-                if (!self || self->state_ != State::dialling || self->dials_ != attempt) return;
-                socket.fd ? self->greet(std::move(socket)) : self->fail(failure);
-              });
+  connector_.emplace(loop_, node_, ++dials_, [this](Socket socket, std::string_view failure) {
+    socket.fd ? greet(std::move(socket)) : fail(failure);
+  });
 }
 
 void Link::greet(Socket socket) {
@@ -80,14 +73,13 @@ void Link::greet(Socket socket) {
 }
 
 void Link::on_greeted(Reply reply) {
-  const auto text = reply.text();
-  // A replica gets the functions from its primary, and a full Redis may have them already.
-  const bool harmless = text.ends_with("already exists") || text.starts_with("READONLY") || text.starts_with("OOM");
-  if (reply.is_error() && !harmless) {
-    if (text.starts_with("ERR unknown command")) return fail("it lacks FUNCTION; version 7.0 or later is needed", true);
-    if (text.starts_with("ERR max number of clients")) return fail(text);
-    return fail(text, text.starts_with("ERR") || text.starts_with("WRONGPASS") || text.starts_with("NOAUTH") ||
-                          text.starts_with("NOPERM"));
+  if (reply.is_error()) {
+    using Kind = Refusal::Kind;
+    const Kind kind = Refusal::parse(reply.text()).kind;
+    if (kind == Kind::unknown_command) return fail("it lacks FUNCTION; version 7.0 or later is needed", true);
+    // A replica gets the functions from its primary, and a full Redis may have them already.
+    const bool is_harmless = kind == Kind::exists || kind == Kind::read_only || kind == Kind::out_of_memory;
+    if (!is_harmless) return fail(reply.text(), kind == Kind::rejected);
   }
   if (--greetings_unanswered_ > 0) return;
   state_ = State::ready;
@@ -97,7 +89,6 @@ void Link::on_greeted(Reply reply) {
 void Link::flush() {
   std::string& bytes = state_ == State::ready ? output_ : greeting_;
   if (state_ < State::greeting || bytes.empty()) return;
-  const auto self = shared_from_this();
   const auto [size, outcome] = socket_.write(bytes);
   if (outcome == Outcome::wants_write) {
     if (size > 0) last_progress_ = instant_now();
@@ -110,7 +101,6 @@ void Link::flush() {
 }
 
 void Link::on_readable() {
-  const auto self = shared_from_this();
   std::array<char, 64 * kib> buffer;
   const auto [size, outcome] = socket_.read(buffer);
   if (outcome != Outcome::done && outcome != Outcome::wants_read && outcome != Outcome::wants_write) {
@@ -145,7 +135,7 @@ void Link::tick(Instant now) {
 }
 
 void Link::fail(std::string_view cause, bool is_lasting) {
-  Error error = store_unavailable(fmt::format("Redis at {}: {}", node_.text(), cause));
+  Error error = server_.failure(fmt::format("Redis at {}: {}", node_.text(), cause));
   if (is_lasting) error = Error(Cause::store_unusable, "{}", error.message);
   last_failure_ = error;
   next_dial_ = instant_now() + redial_interval;
@@ -153,8 +143,8 @@ void Link::fail(std::string_view cause, bool is_lasting) {
 }
 
 void Link::drop(const Error& error) {
-  const auto self = shared_from_this();
   state_ = State::down;
+  connector_.reset();
   watch_.reset();
   socket_ = {};
   greeting_.clear();

@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 
+#include "gateway/net/connector.hpp"
 #include "gateway/net/loop.hpp"
 #include "gateway/net/socket.hpp"
 #include "gateway/redis/command.hpp"
@@ -17,9 +18,9 @@ namespace ramen::redis {
 
 /// One pipelined connection, written once in a turn. It dials when there is something to send, and again after a
 /// failure.
-class Link final : public std::enable_shared_from_this<Link>, Watch::Watcher {
+class Link final : Watch::Watcher {
  public:
-  /// Gets Redis's answer, which may be its error, or why there is none. It is never called from within `send`.
+  /// Gets Redis's answer, which may be its error, or why there is none. It must not destroy the link.
   using Callback = std::function<void(Result<OwnedReply>)>;
 
   /// `server` must outlive it.
@@ -58,6 +59,7 @@ class Link final : public std::enable_shared_from_this<Link>, Watch::Watcher {
   HostPort node_;
   State state_ = State::down;
   std::uint64_t dials_ = 0;
+  std::optional<Connector> connector_;
   Socket socket_;
   std::optional<Watch> watch_;
   std::unique_ptr<redisReader, void (*)(redisReader*)> reader_;
@@ -69,6 +71,7 @@ class Link final : public std::enable_shared_from_this<Link>, Watch::Watcher {
   Instant last_progress_;
   Instant next_dial_;
   std::optional<Error> last_failure_;
+  Lifetime lifetime_;
 };
 
 }  // namespace ramen::redis

@@ -6,8 +6,8 @@ namespace ramen::redis {
 
 Node::Node(Loop& loop, const Server& server, const HostPort& where)
     : address(where),
-      plain_(std::make_shared<Link>(loop, server, where)),
-      waited_(std::make_shared<Link>(loop, server, where)) {
+      plain_(std::make_unique<Link>(loop, server, where)),
+      waited_(std::make_unique<Link>(loop, server, where)) {
   // `WAIT` speaks only for the writes of its own connection.
   waited_->on_dropped = [this] {
     confirming_ = unconfirmed_.size();

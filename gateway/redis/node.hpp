@@ -31,8 +31,8 @@ class Node {
   void wait_for_replica();
   void finish_confirming(const std::optional<Error>& error);
 
-  std::shared_ptr<Link> plain_;
-  std::shared_ptr<Link> waited_;
+  std::unique_ptr<Link> plain_;
+  std::unique_ptr<Link> waited_;
   std::vector<std::function<void(const std::optional<Error>&)>> unconfirmed_;
   std::size_t confirming_ = 0;  ///< How many of them the question under way is for.
   bool has_replica_ = false;

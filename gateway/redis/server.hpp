@@ -1,33 +1,26 @@
 #pragma once
 
-#include <memory>
-#include <string>
-#include <string_view>
-
-#include "gateway/config/settings.hpp"
+#include "core/store_errors.hpp"
+#include "gateway/base/reloadable.hpp"
+#include "gateway/net/host_port.hpp"
 #include "gateway/net/tls.hpp"
 
 namespace ramen::redis {
 
 /// How to reach a Redis, or any one node of a cluster.
 struct Server {
-  static bool is_url(std::string_view text);
-
-  /// The Redis that `--redis-password-file` is for: the store, or else that of the tiers. Empty if there is neither.
-  static const std::string& own_url(const Settings& settings);
-
-  /// Reads `redis://[[USER]:PASSWORD@]HOST[:PORT][/DB]` or `rediss://…`. The settings give the certificates, and the
-  /// password of the gateway's own Redis; with no such Redis, of this one. Throws `std::runtime_error`, whose text
-  /// never holds the URL.
-  static Server parse(std::string_view url, const Settings& settings);
+  /// The 503 for a call that has failed.
+  Error failure(std::string_view cause) const {
+    return is_store ? store_unavailable(cause) : Error(Status::unavailable, "redis_unavailable", "{}", cause);
+  }
 
   HostPort seed;
   std::string user;
   Secret password;
-  bool uses_password_file = false;
   std::uint64_t database = 0;
   std::shared_ptr<const TlsClient> tls;
-  std::string library;  ///< Lua functions that each connection makes sure are loaded, if any.
+  std::string library;    ///< Lua functions that each connection makes sure are loaded, if any.
+  bool is_store = false;  ///< Then its failures say that the store is failing.
 };
 
 }  // namespace ramen::redis

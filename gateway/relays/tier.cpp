@@ -1,6 +1,7 @@
 #include "gateway/relays/tier.hpp"
 
 #include "gateway/base/log.hpp"
+#include "gateway/config/redis_url.hpp"
 
 namespace ramen {
 namespace {
@@ -18,7 +19,7 @@ return redis.call('ZRANGE', KEYS[1], 0, -1)
 )";
 
 redis::Server server_of(const Settings& settings) {
-  return redis::Server::parse(settings.tier_redis.empty() ? settings.store : settings.tier_redis, settings);
+  return parse_redis_url(settings.tier_redis.empty() ? settings.store : settings.tier_redis, settings);
 }
 
 }  // namespace

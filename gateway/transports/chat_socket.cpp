@@ -31,9 +31,9 @@ class ChatSocket final : public WebSocketStream, Rooms::Member {
  private:
   /// Throws `Error` if its user has no room for a page.
   void fetch(HistoryQuery query) {
-    const auto on_read = [this, self = weak_from_this()](const Result<HistoryPage>& page, const auto& /*reserved*/) {
-      if (!self.expired() && is_open()) on_page(page);
-    };
+    const auto on_read = lifetime_.guard([this](const Result<HistoryPage>& page, const auto& /*reserved*/) {
+      if (is_open()) on_page(page);
+    });
     fetching_ = true;
     worker_.history.read(std::move(query), account(), on_read);
   }
@@ -80,9 +80,9 @@ class ChatSocket final : public WebSocketStream, Rooms::Member {
     if (!is_open()) return;
     try {
       worker_.gateway.frame_throttle.check(user_.principal, user_.username, user_.address);
-      post_chat(worker_, user_, std::string(text), [this, self = weak_from_this()](const Result<ChatMessage>& posted) {
-        if (!self.expired()) posted ? read_next() : refuse_post(posted.error());
-      });
+      post_chat(worker_, user_, std::string(text), lifetime_.guard([this](const Result<ChatMessage>& posted) {
+        posted ? read_next() : refuse_post(posted.error());
+      }));
     } catch (const Error& error) {
       refuse_post(error);
     }

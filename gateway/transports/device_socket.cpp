@@ -37,9 +37,7 @@ class DeviceSocket final : public WebSocketStream, Receiver {
     try {
       commands_.check_rate(worker_);
       commands_.execute(worker_, ws::parse_command(text, worker_.settings.limits),
-                        [this, self = weak_from_this()](const auto& result) {
-                          if (!self.expired()) answer(result);
-                        });
+                        lifetime_.guard([this](const auto& result) { answer(result); }));
     } catch (const Error& error) {
       answer(error);
     }

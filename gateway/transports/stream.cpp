@@ -64,7 +64,7 @@ void Stream::reject(const Error& error, const std::string& headers) {
 
 void Stream::conclude(CloseReason reason) {
   finish(reason);
-  worker_.loop.post([this, self = shared_from_this(), reason] { on_closed(reason); });
+  worker_.loop.post(lifetime_.guard([this, reason] { on_closed(reason); }));
 }
 
 void Stream::on_closed(CloseReason reason) {

@@ -11,10 +11,10 @@
 #include "gateway/config/bad_value.hpp"
 #include "gateway/config/keys.hpp"
 #include "gateway/config/load.hpp"
+#include "gateway/config/redis_url.hpp"
 #include "gateway/config/toml_file.hpp"
 #include "gateway/config/values.hpp"
 #include "gateway/net/url.hpp"
-#include "gateway/redis/server.hpp"
 #include "gateway/triggers/plan.hpp"
 #include "protocol/fields.hpp"
 
@@ -113,7 +113,7 @@ class RuleReader {
         {"every", [](RuleReader& r, Node n) { r.rule_.every = values::parse_time(text_of(n), milliseconds(100)); }},
         {"stream", [](RuleReader& r, Node n) { r.rule_.stream = text_of(n); }},
         {"group", [](RuleReader& r, Node n) { r.rule_.stream_group = text_of(n); }},
-        {"redis", [](RuleReader& r, Node n) { redis::Server::parse(r.rule_.stream_redis = text_of(n), r.settings_); }},
+        {"redis", [](RuleReader& r, Node n) { parse_redis_url(r.rule_.stream_redis = text_of(n), r.settings_); }},
         {"where", [](RuleReader& r, Node n) { r.read_where("", table_of(n)); }},
         {"users", [](RuleReader& r, Node n) { r.read_users(n); }},
         {"topic", [](RuleReader& r, Node n) { r.read_topic(n); }},
@@ -232,7 +232,7 @@ class RuleReader {
     if (!has("stream")) return forbid({"group", "redis"}, "it goes with stream");
     if (!has("group")) rule_.stream_group = "ramen:" + rule_.name;
     if (!has("redis")) rule_.stream_redis = settings_.store;
-    if (!redis::Server::is_url(rule_.stream_redis))
+    if (!is_redis_url(rule_.stream_redis))
       forbid({"stream"}, R"(the store is not Redis, so it needs redis = "redis://HOST:PORT")");
   }
 
@@ -265,8 +265,8 @@ class RuleReader {
 /// there is no doubt whose password it is.
 void check_password_use(const Rule& rule, const Settings& settings, std::set<std::string>& servers) {
   if (rule.stream.empty()) return;
-  const auto server = redis::Server::parse(rule.stream_redis, settings);
-  if (server.uses_password_file) servers.insert(server.seed.text());
+  const auto server = parse_redis_url(rule.stream_redis, settings);
+  if (uses_redis_password_file(rule.stream_redis, settings)) servers.insert(server.seed.text());
   if (servers.size() > 1) refuse("--redis-password-file cannot be for two servers; put the passwords in the URLs");
 }
 

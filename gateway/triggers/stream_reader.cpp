@@ -3,6 +3,7 @@
 #include "gateway/base/clock.hpp"
 #include "gateway/base/join.hpp"
 #include "gateway/base/log.hpp"
+#include "gateway/config/redis_url.hpp"
 
 namespace ramen {
 namespace {
@@ -34,7 +35,7 @@ StreamReader::StreamReader(Worker& worker, std::shared_ptr<const Rule> rule, OnE
     : worker_(worker),
       rule_(std::move(rule)),
       on_entry_(std::move(on_entry)),
-      client_(worker.loop, redis::Server::parse(rule_->stream_redis, worker.settings)) {}
+      client_(worker.loop, parse_redis_url(rule_->stream_redis, worker.settings)) {}
 
 void StreamReader::tick(Instant now, bool is_wanted) {
   is_wanted_ = is_wanted;
@@ -52,13 +53,12 @@ void StreamReader::call(Command command, std::function<void(Reply)> then) {
   is_busy_ = true;
   client_.call(rule_->stream, std::move(command), [this, then = std::move(then)](const Result<Reply>& reply) {
     has_started_ = true;
-    if (reply || reply.error().message.find("BUSYGROUP") != std::string::npos) {
+    if (reply) {
       if (std::exchange(is_failing_, false)) log::info("trigger {} reads its stream again", excerpt(rule_->name));
-      return then(reply ? *reply : Reply());
+      return then(*reply);
     }
-    const std::string_view cause = reply.error().message;
     if (!std::exchange(is_failing_, true)) {
-      log::error("trigger {} cannot read its stream: {}", excerpt(rule_->name), cause.substr(cause.find(": ") + 2));
+      log::error("trigger {} cannot read its stream: {}", excerpt(rule_->name), reply.error().message);
     }
     is_busy_ = has_group_ = false;
     has_backlog_ = true;

@@ -2,6 +2,7 @@
 
 #include "core/store_errors.hpp"
 #include "gateway/base/clock.hpp"
+#include "gateway/config/redis_url.hpp"
 #include "gateway/store/redis/chat.hpp"
 #include "gateway/store/redis/feeds.hpp"
 #include "gateway/store/redis/health.hpp"
@@ -198,9 +199,10 @@ class RedisBackend final : public StoreBackend {
   explicit RedisBackend(const Settings& settings)
       : settings_(settings),
         layout_(settings),
-        server_(redis::Server::parse(settings.store, settings)),
+        server_(parse_redis_url(settings.store, settings)),
         findings_(settings.threads) {
     server_.library = layout_.library();
+    server_.is_store = true;
   }
 
   std::unique_ptr<Store> attach(std::size_t index, Loop& loop, RoomListener& rooms) override {
