@@ -12,6 +12,6 @@ namespace ramen {
 
 }  // namespace ramen
 
-/// For what holds whatever clients send and the store's files contain. It is checked in every build, so it must be
+/// For what holds whatever clients send, so that a failure is a bug. It is checked in every build, so it must be
 /// cheap. A failure ends the process: a restart loses nothing that was accepted, and going on might.
 #define RAMEN_ASSERT(condition) ((condition) ? void() : ::ramen::fail_assertion(#condition, __FILE_NAME__, __LINE__))

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "core/assert.hpp"
+
 namespace ramen {
 
 void MailboxState::void_numbers(Seq unknown) {
@@ -30,6 +32,7 @@ bool Mailbox::replace(const std::string& scope, const Message& newer, Time now, 
   const auto found = by_dedup_key_->find(scope);
   if (found == by_dedup_key_->end()) return true;
   const auto [lane, index] = found->second;
+  RAMEN_ASSERT(index < lanes_[lane].entries.size() && lanes_[lane].entries[index].message);
   const Message& held = *lanes_[lane].entries[index].message;
   if (is_overtaken_by(newer, held)) return false;
   remove(lanes_[lane], index, held.expires_at <= now ? Fate::expired : Fate::replaced, observer);
@@ -50,7 +53,9 @@ void Mailbox::shrink_to(std::size_t messages, std::size_t bytes, Time now, Obser
   expire(now, observer);
   bool offered = !open_;
   while (size_ > messages || bytes_ > bytes) {
-    Lane& lane = *std::find_if(lanes_.rbegin(), lanes_.rend(), [](const Lane& each) { return each.live > 0; });
+    const auto lowest = std::find_if(lanes_.rbegin(), lanes_.rend(), [](const Lane& each) { return each.live > 0; });
+    RAMEN_ASSERT(lowest != lanes_.rend());
+    Lane& lane = *lowest;
     const bool sent = lane.head < lane.cursor;
     if (!sent && !std::exchange(offered, true)) {
       observer.on_full();
@@ -89,10 +94,13 @@ void Mailbox::open(Seq handled, Observer& observer) {
 }
 
 Seq Mailbox::number(Seq had) {
-  return last_sent_ = valid_seq(had, false) != 0 ? had : ++last_seq_;
+  const Seq seq = valid_seq(had, false) != 0 ? had : ++last_seq_;
+  RAMEN_ASSERT(seq > last_sent_);  // An ack is cumulative, so numbers must rise on a connection.
+  return last_sent_ = seq;
 }
 
 std::optional<Delivery> Mailbox::take(Time now, Observer& observer) {
+  RAMEN_ASSERT(open_);
   if (gap_.reason != Gap::none && !gap_.sent) {
     gap_ = {gap_.reason, number(gap_.seq), true};
     return Delivery{gap_.seq, nullptr, gap_.reason};
@@ -192,10 +200,12 @@ MailboxState Mailbox::state() const {
 }
 
 void Mailbox::restore(const MailboxState& state, const std::function<MessageRef(Position)>& find) {
-  last_seq_ = state.last_seq;
+  // Only a damaged state has a number above its last.
+  last_seq_ = std::max(state.last_seq, state.gap_seq);
   dropped_seq_ = state.dropped_seq;
   gap_ = {state.gap, state.gap_seq, false};
   for (const auto& item : state.items) {
+    last_seq_ = std::max(last_seq_, item.seq);
     if (MessageRef message = find(item.position)) {
       append({std::move(message), item.seq == 0 && item.ever_sent ? voided : item.seq});
     } else {
@@ -229,6 +239,7 @@ void Mailbox::append(Entry entry) {
 
 MessageRef Mailbox::unlink(Lane& lane, std::uint32_t index) {
   MessageRef message = std::move(lane.entries[index].message);
+  RAMEN_ASSERT(message && lane.live > 0 && index >= lane.head);
   if (dedups(*message)) by_dedup_key_->erase(dedup_scope(*message));
   bytes_ -= message->json().size();
   footprint_ -= message->footprint() + footprint_of(*message);
@@ -250,6 +261,7 @@ void Mailbox::tidy() {
   }
   if (by_dedup_key_ && by_dedup_key_->bucket_count() > 4 * by_dedup_key_->size() + 16) by_dedup_key_->rehash(0);
   if (size_ == 0) {
+    RAMEN_ASSERT(bytes_ == 0 && footprint_ == 0);
     by_dedup_key_.reset();
     next_expiry_ = never;
   }
@@ -268,6 +280,7 @@ void Mailbox::compact(Lane& lane) {
     }
     kept.push_back(std::move(entry));
   }
+  RAMEN_ASSERT(kept.size() == lane.live);
   lane.entries = std::move(kept);
   lane.head = 0;
   lane.cursor = sent;

@@ -25,6 +25,7 @@ void Shard::deliver(std::span<const Publication> publications, Time now) {
     if (!burst.empty() && !(is_for_topic && publication.message->topic() == burst.front()->topic())) {
       fan_out(std::exchange(burst, {}), now);
     }
+    RAMEN_ASSERT(publication.message->position > position_);
     position_ = publication.message->position;
     if (is_for_topic) {
       burst.push_back(hold(publication));
@@ -98,6 +99,7 @@ Device& Shard::connect(const ConnectRequest& request, Receiver& receiver, Time n
   const Device* known = find_device(request.key);
   const Seq last_seq = known ? known->mailbox.last_seq() : 0;
   if (request.seq > std::max(last_seq, max_unknown_seq)) throw unknown_seq(request.seq, last_seq);
+  RAMEN_ASSERT(owns(request.key.user));
   if (request.topics) check_room_for(request.key, *request.topics);
   Device& device = make_device(request.key, request.ephemeral, now);
   detach(device, CloseReason::replaced);
@@ -158,6 +160,7 @@ void Shard::disconnect(Device& device, Time now, CloseReason reason) {
 }
 
 std::optional<Delivery> Shard::take(Device& device, Time now) {
+  RAMEN_ASSERT(device.receiver != nullptr);
   if (device.mailbox.last_seq() >= device.reserved_seq) return std::nullopt;
   device.user->numbered = true;
   MailboxObserver observer(*this, device, now);

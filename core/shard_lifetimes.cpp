@@ -44,6 +44,7 @@ void Shard::remove_device(Device& device, Time now) {
   detach(device, CloseReason::revoked);
   MailboxObserver observer(*this, device, now);
   device.mailbox.revoke([](const Message&) { return true; }, observer);
+  RAMEN_ASSERT(device.mailbox.size() == 0 && device.receiver == nullptr);
   set_topics(device, {});
   std::erase_if(user.devices, [&device](const auto& each) { return each.get() == &device; });
   if (!user.is_queue) device_count_.resize(--stats_.devices);
@@ -98,6 +99,7 @@ void Shard::sweep_user(User& user, Time now) {
       if (std::exchange(user.waiting, nullptr)) --waiting_mailboxes_;
       mark_dirty(user);
       if (user.devices.empty()) {
+        RAMEN_ASSERT(user.due == never);  // The agenda would keep a view of its name.
         users_.erase(users_.find(*user.name));
         return;
       }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/assert.hpp"
 #include "core/shard.hpp"
 
 namespace ramen {
@@ -10,6 +11,7 @@ inline void Shard::count_entry(const Message& message) {
 }
 
 inline void Shard::uncount_entry(const Message& message) {
+  RAMEN_ASSERT(stats_.pending > 0);
   --stats_.pending;
   mailbox_bytes_ -= Mailbox::footprint_of(message);
 }

@@ -14,7 +14,9 @@ Shard::Changes Shard::take_changes(bool numbers) {
 }
 
 UserState Shard::save(std::string_view name) {
-  User& user = users_.find(name)->second;
+  const auto found = users_.find(name);
+  RAMEN_ASSERT(found != users_.end());
+  User& user = found->second;
   user.dirty = user.numbered = false;
   UserState state{*user.name, position_, user.keep_until, user.waiting ? user.waiting->state() : MailboxState(), {}};
   for (const auto& device : user.devices) {

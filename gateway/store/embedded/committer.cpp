@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/assert.hpp"
 #include "core/idempotency.hpp"
 #include "core/store_errors.hpp"
 #include "gateway/store/records.hpp"
@@ -203,6 +204,7 @@ Result<ChatMessage> Committer::accept(ChatPost& post, Time now, Batch& batch) {
 
 void Committer::admit(Publication& publication, Quota& quota, Batch& batch) {
   Message& message = *publication.message;
+  RAMEN_ASSERT(batch.publications.empty() || batch.publications.back().message->position == last_position_);
   message.position = ++last_position_;
   message.charge = Charge(quota, message.footprint());
   batch.publications.push_back(std::move(publication));

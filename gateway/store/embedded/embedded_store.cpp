@@ -2,6 +2,7 @@
 
 #include <limits>
 
+#include "core/assert.hpp"
 #include "gateway/base/lifetime.hpp"
 #include "gateway/base/log.hpp"
 #include "gateway/base/random.hpp"
@@ -24,7 +25,11 @@ auto attempt(Call call) -> Result<decltype(call())> {
 /// One waiter's exception must not leave the others unanswered.
 template <class Tasks, class Dones>
 void answer(Tasks& tasks, const Dones& dones) {
-  for (std::size_t i = 0; i < dones.size(); ++i) log::contain([&] { dones[i](std::move(*tasks[i].result)); });
+  RAMEN_ASSERT(dones.size() <= tasks.size());
+  for (std::size_t i = 0; i < dones.size(); ++i) {
+    RAMEN_ASSERT(tasks[i].result.has_value());
+    log::contain([&] { dones[i](std::move(*tasks[i].result)); });
+  }
 }
 
 void refuse(const Waiters& waiters, const Error& error) {
@@ -124,6 +129,7 @@ void EmbeddedStore::turn() {
   if (!is_stalled) submit();
   catch_up();
   for (Job& job : std::exchange(finished_, {})) {
+    RAMEN_ASSERT(!submitted_.empty() && job.shard == options_.index);
     const Waiters waiters = std::move(submitted_.front());
     submitted_.pop_front();
     answer(job.publishes, waiters.publishes);

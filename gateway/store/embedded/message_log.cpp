@@ -2,6 +2,7 @@
 
 #include <bitset>
 
+#include "core/assert.hpp"
 #include "core/shard.hpp"
 #include "gateway/store/records.hpp"
 
@@ -44,7 +45,11 @@ void MessageLog::append(std::span<const Publication> publications) {
 }
 
 void MessageLog::release(Position position) {
-  auto& [first, row] = *std::prev(rows_.upper_bound(position));
+  const auto next_row = rows_.upper_bound(position);
+  RAMEN_ASSERT(next_row != rows_.begin());
+  auto& [first, row] = *std::prev(next_row);
+  // A second release by one shard would delete a message that another still needs.
+  RAMEN_ASSERT(position - first < row.holders.size() && row.holders[position - first] > 0);
   if (--row.holders[position - first] > 0) return;
   if (--row.live <= row.stored / 2 || row.has_receipts) untidy_.insert(first);
 }
