@@ -1,2 +1,2 @@
 ramen_library(ramen_protocol)
-target_link_libraries(ramen_protocol PUBLIC ramen_core PRIVATE nlohmann_json::nlohmann_json OpenSSL::Crypto)
+target_link_libraries(ramen_protocol PUBLIC ramen_core nlohmann_json::nlohmann_json PRIVATE OpenSSL::Crypto)

@@ -4,6 +4,7 @@
 
 #include <chrono>
 #include <cstdint>
+#include <nlohmann/json_fwd.hpp>
 #include <string>
 
 #include "core/delivery.hpp"
@@ -18,11 +19,8 @@ struct Bye {
         reconnect(cause != CloseReason::replaced && cause != CloseReason::revoked),
         retry(reconnect ? 1000 + random % (cause == CloseReason::token_expired ? 2000 : 5000) : 0) {}
 
-  /// The members of its JSON object.
-  std::string fields() const {
-    return fmt::format(R"("reason":"{}","reconnect":{}{})", name_of(reason), reconnect,
-                       reconnect ? fmt::format(R"(,"retry_ms":{})", retry.count()) : "");
-  }
+  /// Adds its members to a JSON object, and encodes that.
+  std::string encode(nlohmann::ordered_json object) const;
 
   CloseReason reason;
   bool reconnect;

@@ -4,6 +4,7 @@
 
 #include "protocol/fields.hpp"
 #include "protocol/json_text.hpp"
+#include "protocol/json_writer.hpp"
 #include "protocol/message_json.hpp"
 #include "protocol/ws_frames.hpp"
 
@@ -15,9 +16,11 @@ constexpr std::size_t created_at_bytes = std::string_view(R"("2026-01-02 15:04:0
 
 std::string inner_object(MessageId id, const ChatAuthor& author, std::string_view content, Time now) {
   const std::time_t seconds = std::chrono::floor<std::chrono::seconds>(now).time_since_epoch().count();
-  const auto display_name = author.display_name.empty() ? "" : R"(,"display_name":)" + json_string(author.display_name);
-  return fmt::format(R"({{"message_id":"{}","username":{}{},"content":{},"created_at":"{:%F %T}"}})", id.text(),
-                     json_string(author.username), display_name, json_string(content), fmt::gmtime(seconds));
+  OrderedJson object{{"message_id", id.text()}, {"username", author.username}};
+  add_unless_empty(object, "display_name", author.display_name);
+  object["content"] = content;
+  object["created_at"] = fmt::format("{:%F %T}", fmt::gmtime(seconds));
+  return json_text(object);
 }
 
 }  // namespace
@@ -60,14 +63,17 @@ ChatPost parse_chat_post(std::string_view body, std::string_view room, const Cha
 }
 
 std::string chat_answer(const ChatMessage& message) {
-  return fmt::format(R"({{"message":{}}})", message.json);
+  std::string answer = "{}";
+  add_raw_member(answer, "message", message.json);
+  return answer;
 }
 
 std::string chat_frame(const ChatMessage& message, ChatFrames frames) {
   if (frames == ChatFrames::json) return ws::frame(chat_answer(message));
-  const auto fields = std::string_view(message.json).substr(0, message.json.size() - 1);
-  const auto created_at = fields.substr(fields.size() - created_at_bytes);
-  return ws::frame(fmt::format(R"({},"created_time":{}}})", fields, created_at), ws::Opcode::binary);
+  const std::string_view stored = message.json;
+  std::string object = message.json;
+  add_raw_member(object, "created_time", stored.substr(stored.size() - 1 - created_at_bytes, created_at_bytes));
+  return ws::frame(object, ws::Opcode::binary);
 }
 
 std::string history_piece(const std::vector<ChatMessage>& messages, bool is_first, bool is_last) {

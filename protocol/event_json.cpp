@@ -1,22 +1,21 @@
 #include "protocol/event_json.hpp"
 
 #include "protocol/json_text.hpp"
+#include "protocol/json_writer.hpp"
 #include "protocol/message_json.hpp"
 #include "protocol/report_json.hpp"
 
 namespace ramen {
 
 std::string event_data(const Event& event) {
-  const std::string who = fmt::format(R"("user":{},"device":{},"app":{})", json_string(event.user),
-                                      event.device ? json_string(event.device->device) : "null",
-                                      event.device ? json_string(event.device->app) : "null");
-  if (!event.is_presence()) {
-    return fmt::format(R"({{"message_id":"{}","type":{},{}}})", event.message_id.text(),
-                       event.type.empty() ? "null" : json_string(event.type), who);
-  }
-  const std::string reason =
-      event.kind == EventKind::disconnected ? fmt::format(R"(,"reason":"{}")", name_of(event.reason)) : "";
-  return fmt::format(R"({{{},"context":{}{}}})", who, context_json(event.context), reason);
+  OrderedJson data;
+  if (!event.is_presence()) data = {{"message_id", event.message_id.text()}, {"type", text_or_null(event.type)}};
+  data["user"] = event.user;
+  data["device"] = event.device ? OrderedJson(event.device->device) : OrderedJson();
+  data["app"] = event.device ? OrderedJson(event.device->app) : OrderedJson();
+  if (event.is_presence()) data["context"] = context_json(event.context);
+  if (event.kind == EventKind::disconnected) data["reason"] = name_of(event.reason);
+  return json_text(data);
 }
 
 Publication event_publication(const Event& event, MessageId id, Time now) {

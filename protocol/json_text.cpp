@@ -6,6 +6,9 @@
 #include <array>
 #include <nlohmann/json.hpp>
 
+#include "protocol/concatenate.hpp"
+#include "protocol/json_writer.hpp"
+
 namespace ramen {
 namespace {
 
@@ -38,18 +41,14 @@ void append_on_one_line(std::string& out, std::string_view json) {
 }
 
 std::string json_string(std::string_view text) {
+  if (!std::ranges::all_of(text, is_plain_ascii)) return json_text(text);
   std::string out;
-  if (std::ranges::all_of(text, is_plain_ascii)) {
-    out.reserve(text.size() + 2);
-    out.append(1, '"').append(text).append(1, '"');
-  } else {
-    append_on_one_line(out, nlohmann::json(text).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace));
-  }
+  concatenate(out, "\"", text, "\"");
   return out;
 }
 
 std::string json_strings(const std::vector<std::string>& texts) {
-  return json_array(texts, json_string);
+  return json_text(texts);
 }
 
 std::optional<std::string> unquoted(std::string_view json) {
@@ -59,8 +58,9 @@ std::optional<std::string> unquoted(std::string_view json) {
   return value.get<std::string>();
 }
 
-std::string error_json(const Error& error) {
-  return fmt::format(R"({{"error":{{"code":{},"message":{}}}}})", json_string(error.code), json_string(error.message));
+void add_raw_member(std::string& object, std::string_view name, std::string_view json) {
+  object.pop_back();
+  concatenate(object, object.size() > 1 ? "," : "", json_string(name), ":", json, "}");
 }
 
 std::string iso_time(Time time) {

@@ -29,22 +29,10 @@ std::string json_strings(const std::vector<std::string>& texts);
 /// The text of a well-formed JSON string; nothing if it holds half of a surrogate pair.
 std::optional<std::string> unquoted(std::string_view json);
 
-/// `{"error":{"code":…,"message":…}}`
-std::string error_json(const Error& error);
+/// Adds a last member to an encoded object. `json` is copied as it is: parsing a user's JSON would round its numbers.
+void add_raw_member(std::string& object, std::string_view name, std::string_view json);
 
 /// As in `2026-01-02T15:04:05.678Z`.
 std::string iso_time(Time time);
-
-/// A JSON array of what `encode` makes of each item.
-template <class Items, class Encode>
-std::string json_array(const Items& items, Encode&& encode) {
-  std::string out = "[";
-  for (const auto& item : items) {
-    if (out.size() > 1) out += ',';
-    out += encode(item);
-  }
-  out += ']';
-  return out;
-}
 
 }  // namespace ramen

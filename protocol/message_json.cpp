@@ -36,11 +36,6 @@ void check_payload_size(std::string_view field, std::size_t bytes, const Limits&
               limits.payload_bytes);
 }
 
-void append_payload_field(std::string& out, const Payload& payload) {
-  if (payload.is_json) return concatenate(out, R"("data":)", payload.bytes);
-  concatenate(out, R"("data_base64":")", encode_base64(payload.bytes), "\"");
-}
-
 std::shared_ptr<Message> make_message(const MessageDraft& draft, MessageId id, Time now) {
   std::string json;
   json.reserve(96 + draft.type.size() + draft.topic.size() + draft.payload.bytes.size());
@@ -50,9 +45,11 @@ std::shared_ptr<Message> make_message(const MessageDraft& draft, MessageId id, T
   if (!draft.type.empty()) json.append(R"(,"type":)").append(json_string(draft.type));
   if (!draft.topic.empty()) json.append(R"(,"topic":)").append(json_string(draft.topic));
   if (draft.receipt) json += R"(,"ack":true)";
-  json += ',';
-  append_payload_field(json, draft.payload);
-  json += '}';
+  if (draft.payload.is_json) {
+    concatenate(json, R"(,"data":)", draft.payload.bytes, "}");
+  } else {
+    concatenate(json, R"(,"data_base64":")", encode_base64(draft.payload.bytes), "\"}");
+  }
 
   auto message = std::make_shared<Message>(MessageTexts{json, draft.type, draft.topic, draft.dedup_key, draft.device,
                                                         draft.app, draft.trail, draft.original});

@@ -22,9 +22,6 @@ Payload payload_in(std::string_view message_json);
 /// Throws a 413 that names `field`.
 void check_payload_size(std::string_view field, std::size_t bytes, const Limits& limits);
 
-/// `"data":…` or `"data_base64":…`
-void append_payload_field(std::string& out, const Payload& payload);
-
 /// A message before it has an id. An empty text is absent.
 struct MessageDraft {
   Payload payload;

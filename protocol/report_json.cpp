@@ -1,50 +1,59 @@
 #include "protocol/report_json.hpp"
 
 #include "protocol/json_text.hpp"
+#include "protocol/json_writer.hpp"
 
 namespace ramen {
 namespace {
 
-std::string device_json(const UserReport::Device& device) {
+OrderedJson device_json(const UserReport::Device& device) {
   const DeviceProfile& profile = device.profile;
-  return fmt::format(R"({{"id":"{}","device":{},"app":{},"context":{},"ephemeral":{},"online":{},"last_seen":"{}",)"
-                     R"("last_ack":{},"rtt_ms":{},"pending":{},"topics":{}}})",
-                     device.id, json_string(profile.name.device), json_string(profile.name.app),
-                     context_json(profile.context), profile.ephemeral, device.online, iso_time(profile.last_seen),
-                     profile.last_ack == Time() ? "null" : json_string(iso_time(profile.last_ack)),
-                     profile.round_trip == Duration()
-                         ? "null"
-                         : fmt::format("{}", static_cast<double>(profile.round_trip.count()) / 1000),
-                     device.pending_count, json_strings(profile.topics.list()));
+  const std::chrono::duration<double, std::milli> round_trip = profile.round_trip;
+  return {{"id", device.id},
+          {"device", profile.name.device},
+          {"app", profile.name.app},
+          {"context", context_json(profile.context)},
+          {"ephemeral", profile.ephemeral},
+          {"online", device.online},
+          {"last_seen", iso_time(profile.last_seen)},
+          {"last_ack", text_or_null(profile.last_ack == Time() ? "" : iso_time(profile.last_ack))},
+          {"rtt_ms", profile.round_trip == Duration() ? OrderedJson() : OrderedJson(round_trip.count())},
+          {"pending", device.pending_count},
+          {"topics", profile.topics.list()}};
 }
 
-std::string record_json(const MessageRecord& record) {
-  return fmt::format(R"({{"id":"{}","type":{},"time":"{}","sent":{}{}}})", record.id.text(),
-                     record.type.empty() ? "null" : json_string(record.type), iso_time(record.time), record.ever_sent,
-                     record.fate == Fate::acked ? "" : fmt::format(R"(,"reason":"{}")", name_of(record.fate)));
+OrderedJson records_json(const std::vector<MessageRecord>& records) {
+  auto list = OrderedJson::array();
+  for (const MessageRecord& record : records) {
+    list.push_back({{"id", record.id.text()},
+                    {"type", text_or_null(record.type)},
+                    {"time", iso_time(record.time)},
+                    {"sent", record.ever_sent}});
+    if (record.fate != Fate::acked) list.back()["reason"] = name_of(record.fate);
+  }
+  return list;
 }
 
 }  // namespace
 
-std::string context_json(const DeviceContext& context) {
-  std::string fields;
-  const auto add = [&](std::string_view name, const std::string& value) {
-    if (!value.empty()) fields += fmt::format(R"({}"{}":{})", fields.empty() ? "" : ",", name, json_string(value));
-  };
-  add("platform", context.platform);
-  add("version", context.version);
-  add("locale", context.locale);
-  add("user_agent", context.user_agent);
-  return "{" + fields + "}";
+OrderedJson context_json(const DeviceContext& context) {
+  auto object = OrderedJson::object();
+  add_unless_empty(object, "platform", context.platform);
+  add_unless_empty(object, "version", context.version);
+  add_unless_empty(object, "locale", context.locale);
+  add_unless_empty(object, "user_agent", context.user_agent);
+  return object;
 }
 
 std::string devices_answer(const UserReport& report) {
-  return fmt::format(R"({{"waiting":{},"devices":{}}})", report.waiting, json_array(report.devices, device_json));
+  auto devices = OrderedJson::array();
+  for (const auto& device : report.devices) devices.push_back(device_json(device));
+  return json_text({{"waiting", report.waiting}, {"devices", std::move(devices)}});
 }
 
 std::string messages_answer(const UserReport::Device& device) {
-  return fmt::format(R"({{"pending":{},"undelivered":{}}})", json_array(device.pending, record_json),
-                     json_array(device.profile.undelivered, record_json));
+  return json_text(
+      {{"pending", records_json(device.pending)}, {"undelivered", records_json(device.profile.undelivered)}});
 }
 
 }  // namespace ramen

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <nlohmann/json_fwd.hpp>
 #include <string>
 
 #include "core/device.hpp"
@@ -7,7 +8,7 @@
 /// What operators are told about a user.
 namespace ramen {
 
-std::string context_json(const DeviceContext& context);
+nlohmann::ordered_json context_json(const DeviceContext& context);
 
 /// `{"waiting":…,"devices":[…]}`
 std::string devices_answer(const UserReport& report);

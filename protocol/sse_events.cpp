@@ -3,12 +3,14 @@
 #include <fmt/format.h>
 
 #include "protocol/concatenate.hpp"
+#include "protocol/json_writer.hpp"
 
 namespace ramen::sse {
 
 void append_delivery(std::string& out, const Delivery& delivery) {
   if (!delivery.message) {
-    out += fmt::format("id: {}\nevent: gap\ndata: {{\"reason\":\"{}\"}}\n\n", delivery.seq, name_of(delivery.gap));
+    out +=
+        fmt::format("id: {}\nevent: gap\ndata: {}\n\n", delivery.seq, json_text({{"reason", name_of(delivery.gap)}}));
     return;
   }
   const fmt::format_int seq(delivery.seq);
@@ -25,8 +27,8 @@ std::string opening(std::chrono::milliseconds retry, Heartbeat kind) {
 
 std::string bye(const Bye& bye, Heartbeat kind) {
   const std::chrono::milliseconds retry = bye.reconnect ? bye.retry : std::chrono::days(1);
-  return fmt::format("retry: {}\n{}event: bye\ndata: {{{}}}\n\n", retry.count(), kind == Heartbeat::event ? "" : "\n",
-                     bye.fields());
+  return fmt::format("retry: {}\n{}event: bye\ndata: {}\n\n", retry.count(), kind == Heartbeat::event ? "" : "\n",
+                     bye.encode({}));
 }
 
 }  // namespace ramen::sse

@@ -172,7 +172,8 @@ std::string mint_token(const Principal& client, std::string_view secret, const T
   if (!client.display_name.empty()) claims["name"] = client.display_name;
   if (!rules.issuer.empty()) claims["iss"] = rules.issuer;
   if (rules.checks_audience()) claims["aud"] = rules.audience;
-  const std::string text = encode_base64url(R"({"alg":"HS256","typ":"JWT"})") + "." + encode_base64url(claims.dump());
+  const std::string text =
+      encode_base64url(Json{{"alg", "HS256"}, {"typ", "JWT"}}.dump()) + "." + encode_base64url(claims.dump());
   return text + "." + encode_base64url(hmac_sha256(secret, text));
 }
 

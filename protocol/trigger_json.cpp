@@ -4,6 +4,7 @@
 #include "protocol/concatenate.hpp"
 #include "protocol/json_reader.hpp"
 #include "protocol/json_text.hpp"
+#include "protocol/json_writer.hpp"
 #include "protocol/message_json.hpp"
 
 namespace ramen {
@@ -78,14 +79,13 @@ class FieldReader {
   std::string written_;
 };
 
-/// `"NAME":VALUE`, or for bytes that are not text `"NAME_base64":"…"`.
-std::string entry_member(std::string_view name, std::string_view value, const Limits& limits) {
+/// Bytes that are not text go under `NAME_base64`.
+void add_entry_field(std::string& object, std::string_view name, std::string_view value, const Limits& limits) {
   if (!is_utf8(name)) throw invalid("entry", "the name of one of the entry's fields is not UTF-8");
-  if (!is_utf8(value))
-    return fmt::format(R"({}:"{}")", json_string(std::string(name) + "_base64"), encode_base64(value));
+  if (!is_utf8(value)) return add_raw_member(object, std::string(name) + "_base64", json_string(encode_base64(value)));
   const Payload payload = payload_from(value, limits);
   const bool is_nested = payload.is_json && (payload.bytes[0] == '{' || payload.bytes[0] == '[');
-  return fmt::format("{}:{}", json_string(name), is_nested ? payload.bytes : json_string(value));
+  add_raw_member(object, name, is_nested ? payload.bytes : json_string(value));
 }
 
 }  // namespace
@@ -97,12 +97,15 @@ EventFields read_event_fields(std::string_view event, const FieldPaths& paths) {
 std::string stream_event(std::string_view entry_id,
                          const std::vector<std::pair<std::string_view, std::string_view>>& fields,
                          const Limits& limits) {
-  std::string members;
-  for (const auto& [name, value] : fields)
-    concatenate(members, members.empty() ? "" : ",", entry_member(name, value, limits));
+  const OrderedJson head{{"id", entry_id}};
   const bool is_only_data = fields.size() == 1 && fields.front().first == "data";
-  return fmt::format(R"({{"id":{},{}}})", json_string(entry_id),
-                     is_only_data ? members : R"("data":{)" + members + '}');
+  std::string object = is_only_data ? json_text(head) : "{}";
+  for (const auto& [name, value] : fields) add_entry_field(object, name, value, limits);
+  return is_only_data ? object : json_text(head, {object});
+}
+
+std::string poll_event(MessageId id, std::string presence) {
+  return json_text({{"id", id.text()}}, {std::move(presence)});
 }
 
 }  // namespace ramen

@@ -4,6 +4,7 @@
 #include <utility>
 #include <vector>
 
+#include "core/message_id.hpp"
 #include "core/triggers/event_fields.hpp"
 
 /// An event, to a trigger, is the JSON object that a device would receive.
@@ -18,5 +19,8 @@ EventFields read_event_fields(std::string_view event, const FieldPaths& paths);
 std::string stream_event(std::string_view entry_id,
                          const std::vector<std::pair<std::string_view, std::string_view>>& fields,
                          const Limits& limits);
+
+/// What a rule with `every` gets for one connected device. `presence` is the `event_data` of its connecting.
+std::string poll_event(MessageId id, std::string presence);
 
 }  // namespace ramen

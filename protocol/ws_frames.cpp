@@ -5,6 +5,7 @@
 #include "protocol/concatenate.hpp"
 #include "protocol/fields.hpp"
 #include "protocol/json_text.hpp"
+#include "protocol/json_writer.hpp"
 
 namespace ramen::ws {
 namespace {
@@ -48,9 +49,10 @@ std::string frame(std::string_view payload, Opcode opcode) {
 
 void append_delivery(std::string& out, const Delivery& delivery) {
   if (!delivery.message) {
-    out += frame(fmt::format(R"({{"seq":{},"event":"gap","reason":"{}"}})", delivery.seq, name_of(delivery.gap)));
+    out += frame(json_text({{"seq", delivery.seq}, {"event", "gap"}, {"reason", name_of(delivery.gap)}}));
     return;
   }
+  // The hot path: the message's JSON is not encoded again, only given its number.
   constexpr std::string_view opening = R"({"seq":)";
   const fmt::format_int seq(delivery.seq);
   const auto json = delivery.message->json();
@@ -63,16 +65,15 @@ std::string heartbeat() {
 }
 
 std::string bye(const Bye& bye) {
-  return frame(fmt::format(R"({{"event":"bye",{}}})", bye.fields()));
+  return frame(bye.encode({{"event", "bye"}}));
 }
 
 std::string error(const Error& error) {
-  return frame(fmt::format(R"({{"event":"error","code":{},"message":{}}})", json_string(error.code),
-                           json_string(error.message)));
+  return frame(json_text({{"event", "error"}, {"code", error.code}, {"message", error.message}}));
 }
 
 std::string topics(const TopicSet& topics) {
-  return frame(fmt::format(R"({{"event":"topics","topics":{}}})", json_strings(topics.list())));
+  return frame(json_text({{"event", "topics"}, {"topics", topics.list()}}));
 }
 
 Command parse_command(std::string_view text, const Limits& limits) {

@@ -7,7 +7,7 @@
 #include "gateway/config/load.hpp"
 #include "gateway/net/url.hpp"
 #include "protocol/json_reader.hpp"
-#include "protocol/json_text.hpp"
+#include "protocol/json_writer.hpp"
 #include "protocol/token.hpp"
 
 namespace ramen::cli {
@@ -63,23 +63,20 @@ void token(const TokenArguments& arguments, const Settings& settings) {
 
 void publish(const Remote& remote, const PublishArguments& arguments) {
   if (arguments.users.empty() == arguments.topic.empty()) throw UsageError("give --user or --topic, and not both");
-  std::string body = R"({"data":)" + read_json("DATA", arguments.data);
-  const auto add = [&body](std::string_view field, const std::string& value) {
-    if (!value.empty()) body += fmt::format(R"(,"{}":{})", field, json_string(value));
-  };
-  if (!arguments.users.empty()) body += R"(,"users":)" + json_strings(arguments.users);
-  add("topic", arguments.topic);
-  add("device", arguments.device);
-  add("app", arguments.app);
-  add("type", arguments.type);
-  add("priority", arguments.priority);
-  add("ttl", arguments.ttl);
-  add("dedup", arguments.dedup);
-  add("idempotency_key", arguments.idempotency_key);
-  if (arguments.receipt) body += R"(,"receipt":true)";
+  OrderedJson fields;
+  if (!arguments.users.empty()) fields["users"] = arguments.users;
+  add_unless_empty(fields, "topic", arguments.topic);
+  add_unless_empty(fields, "device", arguments.device);
+  add_unless_empty(fields, "app", arguments.app);
+  add_unless_empty(fields, "type", arguments.type);
+  add_unless_empty(fields, "priority", arguments.priority);
+  add_unless_empty(fields, "ttl", arguments.ttl);
+  add_unless_empty(fields, "dedup", arguments.dedup);
+  add_unless_empty(fields, "idempotency_key", arguments.idempotency_key);
+  if (arguments.receipt) fields["receipt"] = true;
 
   HttpCall call = remote.call("/ramen/publish");
-  call.body = body + "}";
+  call.body = json_text(fields, {read_json("DATA", arguments.data)});
   const HttpAnswer answer = call_and_wait(call);
   if (!answer.succeeded()) throw std::runtime_error(remote.problem_of(answer));
   std::cout << answer.body << '\n';

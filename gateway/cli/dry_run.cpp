@@ -9,43 +9,44 @@
 #include "gateway/net/url.hpp"
 #include "gateway/triggers/plan.hpp"
 #include "gateway/triggers/rule_file.hpp"
-#include "protocol/json_text.hpp"
+#include "protocol/json_writer.hpp"
 #include "protocol/trigger_json.hpp"
 
 namespace ramen::cli {
 namespace {
 
 /// A URL is shown without its user and password, and headers are not shown: they may be secrets.
-std::string describe(const Rule& rule, const Plan& plan) {
-  std::string out;
-  const auto add = [&out](std::string_view name, const std::string& text) {
-    if (!text.empty()) out += fmt::format(R"(,"{}":{})", name, json_string(text));
-  };
+void describe(OrderedJson& line, const Rule& rule, const Plan& plan) {
+  line["outcome"] = rule.is_webhook ? "post" : "push";
   if (rule.url) {
     const std::string origin = Url::parse(rule.url->origin)->origin();
-    add(rule.is_webhook ? "webhook" : "fetch", origin + plan.url.substr(rule.url->origin.size()));
+    line[rule.is_webhook ? "webhook" : "fetch"] = origin + plan.url.substr(rule.url->origin.size());
   }
-  if (rule.is_webhook) return out;
-  if (!plan.users.empty()) out += R"(,"users":)" + json_strings(plan.users);
-  add("topic", plan.topic);
-  add("device", plan.device);
-  add("app", plan.app);
-  add("type", plan.type);
-  add("dedup", plan.dedup_key);
-  add("priority", std::string(name_of(rule.priority)));
-  return out + fmt::format(R"(,"ttl":{})", std::chrono::duration<double>(rule.ttl).count());
+  if (rule.is_webhook) return;
+  if (!plan.users.empty()) line["users"] = plan.users;
+  add_unless_empty(line, "topic", plan.topic);
+  add_unless_empty(line, "device", plan.device);
+  add_unless_empty(line, "app", plan.app);
+  add_unless_empty(line, "type", plan.type);
+  add_unless_empty(line, "dedup", plan.dedup_key);
+  line["priority"] = name_of(rule.priority);
+  constexpr std::chrono::seconds second{1};
+  const bool is_whole = rule.ttl % second == Duration::zero();
+  line["ttl"] =
+      is_whole ? OrderedJson(rule.ttl / second) : OrderedJson(std::chrono::duration<double>(rule.ttl).count());
 }
 
-std::string outcome_of(const Rule& rule, const std::string& event, const Limits& limits) {
-  const auto no = [](std::string_view outcome, std::string_view reason) {
-    return fmt::format(R"("outcome":"{}","reason":{})", outcome, json_string(reason));
+OrderedJson outcome_of(const Rule& rule, const std::string& event, const Limits& limits) {
+  const auto no = [&rule](std::string_view outcome, std::string_view reason) {
+    return OrderedJson{{"rule", rule.name}, {"outcome", outcome}, {"reason", reason}};
   };
   const EventFields fields = read_event_fields(event, rule.paths());
   if (const Condition* failed = rule.failed_condition(fields))
     return no("no_match", "where does not hold for " + failed->path);
   try {
-    return fmt::format(R"("outcome":"{}"{})", rule.is_webhook ? "post" : "push",
-                       describe(rule, make_plan(rule, fields, limits)));
+    OrderedJson line{{"rule", rule.name}};
+    describe(line, rule, make_plan(rule, fields, limits));
+    return line;
   } catch (const Error& error) {
     return no("skip", error.message);
   }
@@ -73,8 +74,7 @@ void dry_run(const DryRunArguments& arguments, const Settings& settings) {
     const bool listens = std::ranges::any_of(rule->on, [&topic](const auto& held) { return covers(held, topic); });
     if (arguments.rule.empty() ? !listens : rule->name != arguments.rule) continue;
     has_rule = true;
-    std::cout << fmt::format("{{\"rule\":{},{}}}\n", json_string(rule->name),
-                             outcome_of(*rule, event, settings.limits));
+    std::cout << json_text(outcome_of(*rule, event, settings.limits)) << '\n';
   }
   if (has_rule) return;
   if (!arguments.rule.empty()) throw UsageError(fmt::format("no rule is named {}", excerpt(arguments.rule)));

@@ -9,6 +9,7 @@
 #include "gateway/base/clock.hpp"
 #include "gateway/cli/commands.hpp"
 #include "gateway/net/url.hpp"
+#include "protocol/json_writer.hpp"
 #include "protocol/sse_reader.hpp"
 
 namespace ramen::cli {
@@ -17,6 +18,12 @@ namespace {
 using namespace std::chrono_literals;
 
 volatile std::sig_atomic_t interrupted = 0;
+
+/// Empty if the event holds no JSON object. It must not throw, since it is called from within libcurl.
+OrderedJson object_in(const sse::Event& event) {
+  auto json = OrderedJson::parse(event.data, nullptr, false);
+  return json.is_object() ? std::move(json) : OrderedJson::object();
+}
 
 /// A device that prints each message as a line, and acknowledges it only once it is printed.
 class Tail {
@@ -78,12 +85,14 @@ class Tail {
 
   void handle(const sse::Event& event) {
     if (event.name == "bye") {
-      if (event.data.find(R"("reconnect":false)") != std::string::npos) ending_ = event.data;
+      if (object_in(event)["reconnect"] == OrderedJson(false)) ending_ = event.data;
       return;
     }
     failures_ = 0;
     if (event.name == "gap") {
-      std::cout << R"({"event":"gap",)" << event.data.substr(1) << '\n' << std::flush;
+      OrderedJson line{{"event", "gap"}};
+      line.update(object_in(event));
+      std::cout << json_text(line) << '\n' << std::flush;
     } else if (is_new(event.data)) {
       std::cout << event.data << '\n' << std::flush;
       ++printed_;

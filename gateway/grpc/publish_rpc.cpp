@@ -1,3 +1,5 @@
+#include <fmt/ranges.h>
+
 #include <ranges>
 
 #include "gateway/base/clock.hpp"
@@ -7,7 +9,7 @@
 #include "gateway/grpc/rpc_handler.hpp"
 #include "gateway/regions/publish.hpp"
 #include "protocol/json_reader.hpp"
-#include "protocol/json_text.hpp"
+#include "protocol/json_writer.hpp"
 #include "protocol/message_json.hpp"
 #include "protocol/publish_request.hpp"
 
@@ -29,21 +31,16 @@ Payload payload_of(const v1::Publication& message, const Limits& limits) {
 
 /// As in `POST /ramen/publish`, so that one parser holds the rules for both.
 std::string json_of(const v1::Publication& message, const Limits& limits) {
-  std::string json = fmt::format(R"({{"priority":"{}","receipt":{},)", name_of(frames::priority_of(message.priority())),
-                                 message.receipt());
-  const auto add = [&json](std::string_view field, const std::string& text) {
-    if (!text.empty()) json += fmt::format(R"("{}":{},)", field, json_string(text));
-  };
-  add("topic", message.topic());
-  add("device", message.device());
-  add("app", message.app());
-  add("type", message.type());
-  add("dedup", message.dedup());
-  add("idempotency_key", message.idempotency_key());
-  if (!message.users().empty()) json += fmt::format(R"("users":{},)", json_array(message.users(), json_string));
-  if (message.ttl_seconds() > 0) json += fmt::format(R"("ttl":{},)", message.ttl_seconds());
-  append_payload_field(json, payload_of(message, limits));
-  return json + '}';
+  OrderedJson fields{{"priority", name_of(frames::priority_of(message.priority()))}, {"receipt", message.receipt()}};
+  add_unless_empty(fields, "topic", message.topic());
+  add_unless_empty(fields, "device", message.device());
+  add_unless_empty(fields, "app", message.app());
+  add_unless_empty(fields, "type", message.type());
+  add_unless_empty(fields, "dedup", message.dedup());
+  add_unless_empty(fields, "idempotency_key", message.idempotency_key());
+  for (const std::string& user : message.users()) fields["users"].push_back(user);
+  if (message.ttl_seconds() > 0) fields["ttl"] = message.ttl_seconds();
+  return json_text(fields, payload_of(message, limits));
 }
 
 /// `ramen.v1.Ramen/Publish`.
@@ -81,8 +78,9 @@ void methods::publish(Call& call, const std::shared_ptr<Rpc>& rpc) {
   const auto request = parse_frame<v1::PublishRequest>(call.request.body);
   // One past the limit is enough for the parser to refuse.
   const auto count = std::min(request.messages().size(), static_cast<int>(call.limits().batch_messages) + 1);
-  const std::string json = json_array(std::views::take(request.messages(), count),
-                                      [&](const auto& each) { return json_of(each, call.limits()); });
+  std::vector<std::string> messages;
+  for (const auto& each : std::views::take(request.messages(), count)) messages.push_back(json_of(each, call.limits()));
+  const std::string json = fmt::format("[{}]", fmt::join(messages, ","));
   RpcHandler::start<PublishRpc>(call.worker, rpc,
                                 parse_publish_request(json, call.limits(), message_ids(), time_now()).publications);
 }

@@ -7,13 +7,13 @@
 
 #include "gateway/base/clock.hpp"
 #include "gateway/base/log.hpp"
+#include "protocol/answers.hpp"
 #include "protocol/concatenate.hpp"
-#include "protocol/json_text.hpp"
 
 namespace ramen {
 
 Response Response::of(const Error& error) {
-  Response response{static_cast<unsigned>(error.status), error_json(error)};
+  Response response{static_cast<unsigned>(error.status), error_answer(error)};
   if (error.status == Status::unauthorized) response.headers = "WWW-Authenticate: Bearer\r\n";
   if (error.is_retryable()) response.headers = fmt::format("Retry-After: {}\r\n", error.retry_after.count());
   return response;

@@ -2,8 +2,8 @@
 #include "gateway/base/random.hpp"
 #include "gateway/regions/publish.hpp"
 #include "gateway/routes/call.hpp"
+#include "protocol/answers.hpp"
 #include "protocol/fields.hpp"
-#include "protocol/json_text.hpp"
 #include "protocol/publish_request.hpp"
 
 namespace ramen::routes {
@@ -31,8 +31,7 @@ void ack(Call& call) {
   call.worker.ask<std::size_t>(
       key.user,
       [key, seq = parse_seq("seq", *text)](Worker& owner, auto done) { owner.store->ack(key, seq, std::move(done)); },
-      call.answer_with<std::size_t>(200,
-                                    [](std::size_t pending) { return fmt::format(R"({{"pending":{}}})", pending); }));
+      call.answer_with<std::size_t>(200, ack_answer));
 }
 
 void subscriptions(Call& call) {
@@ -49,9 +48,7 @@ void subscriptions(Call& call) {
     }
   }
   const auto refusal = [account = call.account] { return account->refusal_of_more(); };
-  call.worker.change_topics(change, refusal, call.answer_with<TopicSet>(200, [](const TopicSet& topics) {
-    return fmt::format(R"({{"topics":{}}})", json_strings(topics.list()));
-  }));
+  call.worker.change_topics(change, refusal, call.answer_with<TopicSet>(200, topics_answer));
 }
 
 }  // namespace ramen::routes

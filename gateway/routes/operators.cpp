@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "gateway/routes/call.hpp"
+#include "protocol/answers.hpp"
 #include "protocol/report_json.hpp"
 
 namespace ramen::routes {
@@ -25,12 +26,12 @@ void ask_report(Call& call, const std::string& id, Done<UserReport> done) {
 }  // namespace
 
 void health(Call& call) {
-  call.responder.send({200, R"({"status":"ok"})"});
+  call.responder.send({200, status_answer("ok")});
 }
 
 void readiness(Call& call) {
   const auto health_error = call.worker.gateway.health_error();
-  call.responder.send(health_error ? Response::of(*health_error) : Response{200, R"({"status":"ready"})"});
+  call.responder.send(health_error ? Response::of(*health_error) : Response{200, status_answer("ready")});
 }
 
 void devices(Call& call) {
@@ -54,7 +55,7 @@ void forget_device(Call& call) {
       user, [user, id](Worker& owner, auto done) { owner.store->forget(user, id, std::move(done)); },
       [id, responder = call.responder](const Result<bool>& found) {
         if (!found || !*found) return responder.fail(found ? unknown_device(id) : found.error());
-        responder.send({200, R"({"deleted":true})"});
+        responder.send({200, deleted_answer()});
       });
 }
 

@@ -148,7 +148,7 @@ void RuleRunner::run_polls() {
     due_polls_.pop_front();
     const Time now = time_now();
     const MessageId id = message_ids().next(now);
-    std::string event = fmt::format(R"({{"id":"{}","data":{}}})", id.text(), device);
+    std::string event = poll_event(id, device);
     if (rule_->every == Duration::zero() || rule_->failed_condition(read_event_fields(event, paths_))) {
       polled_.erase(device);
       continue;

@@ -1,5 +1,7 @@
 #include "protocol/publish_request.hpp"
 
+#include <fmt/ranges.h>
+
 #include "messages.hpp"
 #include "protocol/base64.hpp"
 #include "protocol/json_text.hpp"
@@ -182,7 +184,7 @@ TEST_CASE("publish: the payload limit counts neither white space, nor our escape
 
 TEST_CASE("publish: an array holds up to 1,000, and is answered with an array") {
   const auto batch = [](std::size_t count) {
-    return json_array(std::vector<int>(count), [](int) { return R"({"user":"a","data":1})"; });
+    return fmt::format("[{}]", fmt::join(std::vector<std::string>(count, R"({"user":"a","data":1})"), ","));
   };
   CHECK(read_publish(batch(0)).publications.empty());
   CHECK(read_publish(batch(1)).is_array);
