@@ -9,6 +9,7 @@
 #include "gateway/grpc/grpc.hpp"
 #include "gateway/metrics/exposition.hpp"
 #include "gateway/queues/retrying_publisher.hpp"
+#include "gateway/queues/store_destination.hpp"
 #include "gateway/regions/publish.hpp"
 #include "gateway/regions/region.hpp"
 #include "gateway/relays/tier.hpp"
@@ -61,7 +62,8 @@ void add_peer_metrics(Exposition& out, const std::string& kind, const std::vecto
 }  // namespace
 
 struct Services::Parts {
-  explicit Parts(Worker& worker) : http(worker.loop, worker.settings.http_proxy), publisher(worker) {}
+  explicit Parts(Worker& worker)
+      : http(worker.loop, worker.settings.http_proxy), publisher(worker.loop, store_destination(worker)) {}
 
   HttpPool http;
   RetryingPublisher publisher;
@@ -83,7 +85,8 @@ Services::Services(Worker& worker, Rules rules, std::uint16_t grpc_port)
     worker.store->forget(key.user, key.id(), [](const auto&) {});
   }
   for (std::set<std::string_view> seen; const auto& url : settings.replicate_to) {
-    if (seen.insert(region_url(url)).second) parts_->regions.emplace_back(worker, parts_->http, url);
+    if (seen.insert(region_url(url)).second)
+      parts_->regions.emplace_back(worker.loop, *worker.store, settings, parts_->http, url);
   }
   if (!settings.tier.empty() && settings.grpc_listen) {
     parts_->tier.emplace(worker, settings.tier, tier_address(settings, *settings.grpc_listen, grpc_port));

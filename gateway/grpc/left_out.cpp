@@ -1,5 +1,6 @@
 #include <stdexcept>
 
+#include "gateway/app/worker.hpp"
 #include "gateway/grpc/grpc.hpp"
 #include "gateway/queues/retrying_publisher.hpp"
 

@@ -11,7 +11,7 @@ namespace {
 class RunningRelay final : public Relay {
  public:
   RunningRelay(Worker& worker, RetryingPublisher& publisher)
-      : worker_(worker), publisher_(publisher), lease_(worker, "relay") {
+      : worker_(worker), publisher_(publisher), lease_(*worker.store, "relay") {
     capture_library_logs();
     if (!worker.settings.upstream_tier.empty()) tier_.emplace(worker, worker.settings.upstream_tier, "");
   }

@@ -7,12 +7,17 @@
 #include "gateway/base/log.hpp"
 #include "gateway/grpc/frames.hpp"
 #include "gateway/grpc/rpc_handler.hpp"
+#include "gateway/queues/store_destination.hpp"
 #include "protocol/message_json.hpp"
 
 namespace ramen {
 
 Upstream::Upstream(Worker& worker, RetryingPublisher& publisher, Dialler& dialler, std::string device)
-    : worker_(worker), publisher_(publisher), notices_(worker), dialler_(dialler), device_(std::move(device)) {}
+    : worker_(worker),
+      publisher_(publisher),
+      notices_(worker.loop, store_destination(worker)),
+      dialler_(dialler),
+      device_(std::move(device)) {}
 
 Upstream::~Upstream() {
   disconnect();
@@ -24,7 +29,7 @@ void Upstream::tick(Instant now, const std::vector<std::string>& addresses, bool
   if (!rpc_ && now >= next_attempt_) connect(stats_.name);
   announce_loss(now);
   // While the store here is behind, it is this side that does not listen.
-  if (!taken_.empty()) last_heard_ = now;
+  if (window_.bytes() > 0) last_heard_ = now;
   const Duration patience = std::max<Duration>(3 * worker_.settings.heartbeat, std::chrono::seconds(12));
   if (rpc_ && now > last_heard_ + patience) on_lost("it has gone silent");
 }
@@ -58,9 +63,10 @@ void Upstream::disconnect() {
   rpc_->abandon();
   rpc_.reset();
   connection_.cancel();
-  taken_.clear();
-  taken_bytes_ = finished_seq_ = acked_seq_ = announcing_seq_ = unannounced_seq_ = 0;
-  stats_.is_up = is_awake_ = false;
+  window_.clear();
+  unannounced_gap_.reset();
+  acked_seq_ = 0;
+  stats_.is_up = is_awake_ = is_announcing_ = false;
 }
 
 void Upstream::on_lost(std::string_view cause) {
@@ -75,7 +81,7 @@ void Upstream::work() {
   is_awake_ = false;
   rpc_->rearm();
   try {
-    while (taken_.size() < 2000 && taken_bytes_ < 4 * mib) {
+    while (window_.size() < 2000 && window_.bytes() < 4 * mib) {
       const auto frame = rpc_->receive();
       if (!frame) break;
       last_heard_ = instant_now();
@@ -84,11 +90,9 @@ void Upstream::work() {
   } catch (const Error& error) {
     return on_lost(error.message);
   }
-  const Seq first_gap = announcing_seq_ != 0 ? announcing_seq_ : unannounced_seq_;
-  const Seq safe_seq = first_gap != 0 ? std::min(finished_seq_, first_gap - 1) : finished_seq_;
-  if (safe_seq > acked_seq_ && rpc_->has_room()) {
+  if (window_.finished_seq() > acked_seq_ && rpc_->has_room()) {
     v1::ClientFrame frame;
-    frame.set_ack(acked_seq_ = safe_seq);
+    frame.set_ack(acked_seq_ = window_.finished_seq());
     rpc_->send(frame.SerializeAsString());
   }
   rpc_->flush();
@@ -106,28 +110,28 @@ void Upstream::on_frame(const std::string& bytes) {
   } else if (frame.has_gap()) {
     ++stats_.losses;
     log::error("the upstream {} dropped messages for this relay: {}", stats_.name, frame.gap().reason());
-    if (unannounced_seq_ == 0) unannounced_seq_ = frame.gap().seq();
+    const Join handled = window_.add(frame.gap().seq(), 0);
+    // A later gap shares the first one's notice.
+    unannounced_gap_ ? handled.finish() : void(unannounced_gap_ = handled);
     announce_loss(instant_now());
-    finish(taken_.emplace_back(Taken{frame.gap().seq(), 0}));
   } else if (frame.has_message()) {
-    Taken& taken = taken_.emplace_back(Taken{frame.message().seq(), bytes.size()});
-    taken_bytes_ += taken.bytes;
-    if (trail::has(frame.message().routing().trail(), own_mark_)) return finish(taken);
-    publisher_.push(publication_of(frame.message()), connection_.guard([this, &taken](bool /*is_stored*/) {
+    const Join handled = window_.add(frame.message().seq(), bytes.size());
+    if (trail::has(frame.message().routing().trail(), own_mark_)) return handled.finish();
+    publisher_.push(publication_of(frame.message()), connection_.guard([this, handled](auto /*ending*/) {
       ++stats_.messages;
-      finish(taken);
+      handled.finish();
     }));
   }
 }
 
 /// At most once a second, since each notice visits all the subscribers.
 void Upstream::announce_loss(Instant now) {
-  if (unannounced_seq_ == 0 || announcing_seq_ != 0 || now < next_announcement_) return;
-  announcing_seq_ = std::exchange(unannounced_seq_, 0);
-  const Join stored(connection_.guard([this](const auto&) {
-    announcing_seq_ = 0;
+  if (!unannounced_gap_ || is_announcing_ || now < next_announcement_) return;
+  is_announcing_ = true;
+  const Join stored(connection_.guard([this, gap = *std::exchange(unannounced_gap_, {})](const auto&) {
+    is_announcing_ = false;
     next_announcement_ = instant_now() + std::chrono::seconds(1);
-    worker_.loop.post(connection_.guard([this] { work(); }));
+    gap.finish();
   }));
   MessageDraft notice;
   notice.payload = {"null"};
@@ -138,7 +142,8 @@ void Upstream::announce_loss(Instant now) {
     notice.dedup_key = topic;
     stored.add();
     const Time time = time_now();
-    notices_.push({make_message(notice, message_ids().next(time), time), {}, {}}, [stored](bool) { stored.finish(); });
+    notices_.push({make_message(notice, message_ids().next(time), time), {}, {}},
+                  [stored](auto /*ending*/) { stored.finish(); });
   }
   stored.finish();
 }
@@ -162,12 +167,7 @@ Publication Upstream::publication_of(const v1::Message& message) const {
   return {make_message(draft, *id, time_now()), {}, message.id()};
 }
 
-void Upstream::finish(Taken& taken) {
-  taken.is_finished = true;
-  for (; !taken_.empty() && taken_.front().is_finished; taken_.pop_front()) {
-    finished_seq_ = taken_.front().seq;
-    taken_bytes_ -= taken_.front().bytes;
-  }
+void Upstream::wake() {
   if (!std::exchange(is_awake_, true)) worker_.loop.post(connection_.guard([this] { work(); }));
 }
 

@@ -1,9 +1,9 @@
 #pragma once
 
-#include <deque>
-
+#include "gateway/app/worker.hpp"
 #include "gateway/grpc/dial.hpp"
 #include "gateway/metrics/peer_stats.hpp"
+#include "gateway/queues/ack_window.hpp"
 #include "gateway/queues/retrying_publisher.hpp"
 
 namespace ramen {
@@ -23,19 +23,13 @@ class Upstream {
   const PeerStats& stats() const { return stats_; }
 
  private:
-  struct Taken {
-    Seq seq;
-    std::size_t bytes;
-    bool is_finished = false;
-  };
-
   void connect(const std::string& address);
   void disconnect();
   void on_lost(std::string_view cause);
   void work();
   void on_frame(const std::string& bytes);
   Publication publication_of(const v1::Message& message) const;
-  void finish(Taken& taken);
+  void wake();
   void announce_loss(Instant now);
   std::vector<std::string> topics() const;
 
@@ -47,13 +41,11 @@ class Upstream {
   std::string own_mark_;
   PeerStats stats_;
   std::shared_ptr<Rpc> rpc_;
-  std::deque<Taken> taken_;  ///< From the first that is not finished.
-  std::size_t taken_bytes_ = 0;
-  Seq finished_seq_ = 0;
+  AckWindow window_{[this] { wake(); }};
   Seq acked_seq_ = 0;
-  // A gap is acknowledged only once a notice of it is stored here. Each of these is the first such gap, or 0.
-  Seq announcing_seq_ = 0;
-  Seq unannounced_seq_ = 0;
+  /// The first gap that subscribers here have not been told of. It is acknowledged once a notice of it is stored.
+  std::optional<Join> unannounced_gap_;
+  bool is_announcing_ = false;
   Instant next_announcement_;
   unsigned failures_ = 0;
   std::size_t attempts_ = 0;

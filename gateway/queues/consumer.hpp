@@ -1,13 +1,12 @@
 #pragma once
 
-#include <deque>
-
-#include "gateway/app/worker.hpp"
+#include "gateway/base/clock.hpp"
 #include "gateway/base/lifetime.hpp"
+#include "gateway/net/loop.hpp"
+#include "gateway/queues/ack_window.hpp"
+#include "gateway/store/store.hpp"
 
 namespace ramen {
-
-using Finish = std::function<void()>;
 
 /// Works through a queue, on the first loop. A message is acknowledged once it and all before it are finished, so
 /// whatever a crash interrupts is handled again.
@@ -19,8 +18,8 @@ class Consumer final : Receiver {
     /// Whether to take another message. After a no, the handler calls `resume`.
     virtual bool has_room() const = 0;
 
-    /// `message` is good until this returns.
-    virtual void on_message(const Message& message, Finish finish) = 0;
+    /// `message` is good until this returns. For work that goes on after that, add a step to `handled`.
+    virtual void on_message(const Message& message, const Join& handled) = 0;
 
     /// The queue was full, and dropped messages that had not been taken.
     virtual void on_overflow() = 0;
@@ -30,7 +29,7 @@ class Consumer final : Receiver {
   };
 
   /// `queue` is a `queue_user`.
-  Consumer(Worker& worker, const std::string& queue, Handler& handler);
+  Consumer(Loop& loop, Store& store, const Limits& limits, const std::string& queue, Handler& handler);
 
   /// Connects or disconnects. Only the gateway that has the lease for the queue may want it.
   void tick(Instant now, bool is_wanted);
@@ -45,37 +44,29 @@ class Consumer final : Receiver {
   static DeviceKey key_of(const std::string& queue) { return {queue, {}}; }
 
  private:
-  struct Taken {
-    Seq seq;
-    std::size_t bytes;
-    bool is_finished = false;
-  };
-
   void open();
   void close();
   void work();
   void take();
-  void finish(Taken& taken);
   void acknowledge();
 
   void on_ready(bool /*urgent*/) override { resume(); }
   void on_full() override {}
   void on_detached(CloseReason /*reason*/) override;
 
-  Worker& worker_;
+  Loop& loop_;
+  Store& store_;
+  const Limits& limits_;
   Handler& handler_;
   ConnectRequest request_;
   std::unique_ptr<Feed> feed_;
-  std::deque<Taken> taken_;  ///< From the first that is not finished.
-  std::size_t unfinished_ = 0;
-  std::size_t unfinished_bytes_ = 0;
-  Seq finished_seq_ = 0;
+  AckWindow window_{[this] { resume(); }};
   Seq acked_seq_ = 0;
   bool is_open_ = false;
   bool is_acking_ = false;
   bool work_requested_ = false;
   bool has_new_topics_ = false;
-  Instant next_open_;
+  Interval attempts_{std::chrono::milliseconds(500)};
   Lifetime connection_;
 };
 

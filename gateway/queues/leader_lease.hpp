@@ -1,20 +1,22 @@
 #pragma once
 
-#include "gateway/app/worker.hpp"
+#include "gateway/base/clock.hpp"
 #include "gateway/base/lifetime.hpp"
+#include "gateway/store/store.hpp"
 
 namespace ramen {
 
-/// Work that only one of the gateways on a store does at a time.
+/// Elects one of the gateways on a store for work that only one may do at a time.
 class LeaderLease {
  public:
-  LeaderLease(Worker& worker, std::string name) : worker_(worker), name_(std::move(name)) {}
+  LeaderLease(Store& store, std::string name) : store_(store), name_(std::move(name)) {}
 
+  /// Claims or renews it.
   void tick(Instant now) {
-    if (now < next_claim_ || std::exchange(claiming_, true)) return;
-    next_claim_ = now + std::chrono::seconds(1);
-    worker_.store->claim_lease(name_, lifetime_.guard([this, now](const Result<bool>& granted) {
-      claiming_ = false;
+    if (is_claiming_ || !claims_.is_due(now)) return;
+    is_claiming_ = true;
+    store_.claim_lease(name_, lifetime_.guard([this, now](const Result<bool>& granted) {
+      is_claiming_ = false;
       is_anothers_ = granted && !*granted;
       if (!granted) return;
       // A second less than the store's lease, so that this one stops before another starts.
@@ -28,11 +30,11 @@ class LeaderLease {
   bool is_anothers() const { return is_anothers_; }
 
  private:
-  Worker& worker_;
+  Store& store_;
   std::string name_;
-  Instant next_claim_;
+  Interval claims_{std::chrono::seconds(1)};
   Instant held_until_;
-  bool claiming_ = false;
+  bool is_claiming_ = false;
   bool is_anothers_ = false;
   Lifetime lifetime_;
 };

@@ -2,22 +2,39 @@
 
 #include <list>
 
-#include "gateway/app/worker.hpp"
-#include "gateway/base/lifetime.hpp"
+#include "core/message.hpp"
+#include "gateway/net/loop.hpp"
 
 namespace ramen {
 
-/// Publishes the gateway's own messages in order, a batch at a time, and tries again while the store refuses.
-/// Where the store has room only for a higher priority, that goes ahead.
+/// Sends messages to a destination in order, a batch at a time, until each is accepted, is refused or has expired.
 class RetryingPublisher {
  public:
-  explicit RetryingPublisher(Worker& worker) : worker_(worker), retry_(worker.loop) {}
+  /// What the destination has made of a batch.
+  enum class Verdict : std::uint8_t {
+    accepted,
+    try_again,
+    no_room,  ///< The messages of a higher priority go ahead, and the rest are tried again.
+    refused,  ///< One of them will never be accepted. They are sent one by one, to find it.
+  };
 
-  /// Gets whether the store has the message; if not, it has expired.
-  using Sent = std::function<void(bool is_stored)>;
+  enum class Ending : std::uint8_t { accepted, refused, expired };
 
-  /// `sent` is never called from within this.
+  struct Destination {
+    std::function<void(std::vector<Publication>, std::function<void(Verdict)>)> send;
+    Duration longest_wait;  ///< Between two tries.
+  };
+
+  using Sent = std::function<void(Ending)>;
+
+  RetryingPublisher(Loop& loop, Destination destination)
+      : loop_(loop), destination_(std::move(destination)), retry_(loop) {}
+
   void push(Publication publication, Sent sent);
+
+  // Of the messages that have not ended.
+  std::size_t size() const { return items_.size(); }
+  std::size_t bytes() const { return bytes_; }
 
  private:
   struct Item {
@@ -29,11 +46,16 @@ class RetryingPublisher {
   using Chosen = std::vector<std::list<Item>::iterator>;
 
   void send(Priority lowest);
-  void finish(const Chosen& chosen);
-  void retry_soon();
+  void on_verdict(Verdict verdict, const Chosen& chosen);
+  void finish(const Chosen& chosen, Ending of_live);
+  void retry_later();
 
-  Worker& worker_;
+  Loop& loop_;
+  Destination destination_;
   std::list<Item> items_;
+  std::size_t bytes_ = 0;
+  std::size_t suspects_ = 0;  ///< The first so many were refused together, and now go one by one.
+  unsigned failures_ = 0;
   bool is_busy_ = false;
   Timer retry_;
   Lifetime lifetime_;

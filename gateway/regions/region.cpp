@@ -1,6 +1,5 @@
 #include "gateway/regions/region.hpp"
 
-#include "gateway/base/backoff.hpp"
 #include "gateway/base/clock.hpp"
 #include "gateway/base/log.hpp"
 #include "gateway/net/url.hpp"
@@ -19,25 +18,34 @@ std::string label_of(std::string_view text) {
 
 }  // namespace
 
-Region::Region(Worker& worker, HttpPool& http, std::string_view url)
-    : worker_(worker),
-      http_(http),
+Region::Region(Loop& loop, Store& store, const Settings& settings, HttpPool& http, std::string_view url)
+    : http_(http),
       url_(std::string(region_url(url)) + "/ramen/forward"),
+      api_key_(settings.replicate_key),
       queue_(region_queue(url)),
       stats_{label_of(url), true},
-      lease_(worker, "regions"),
-      consumer_(worker, queue_, *this),
-      retry_(worker.loop) {}
+      lease_(store, "regions"),
+      consumer_(loop, store, settings.limits, queue_, *this),
+      publisher_(loop, {std::bind_front(&Region::forward, this), Duration::max()}) {}
 
 void Region::tick(Instant now) {
   lease_.tick(now);
   consumer_.tick(now, lease_.is_held(now));
+  if (expired_ == 0) return;
+  ++stats_.losses;
+  log::warn("{} of the messages for the region {} expired before it took them", std::exchange(expired_, 0),
+            stats_.name);
 }
 
-void Region::on_message(const Message& message, Finish finish) {
-  items_.push_back({payload_in(message.json()).bytes, message.expires_at, std::move(finish)});
-  bytes_ += items_.back().json.size();
-  if (!std::exchange(is_busy_, true)) worker_.loop.post(lifetime_.guard([this] { send(); }));
+void Region::on_message(const Message& message, const Join& handled) {
+  const auto copy = std::make_shared<Message>(message.texts());
+  copy->expires_at = message.expires_at;
+  handled.add();
+  publisher_.push({copy, {}, {}}, [this, handled](RetryingPublisher::Ending ending) {
+    if (ending == RetryingPublisher::Ending::expired) ++expired_;
+    handled.finish();
+    consumer_.resume();
+  });
 }
 
 void Region::on_overflow() {
@@ -46,70 +54,39 @@ void Region::on_overflow() {
 }
 
 bool Region::on_expired(std::string_view queue, std::size_t count) {
-  if (queue == queue_) count_expired(count);
+  if (queue == queue_) expired_ += count;
   return queue == queue_;
 }
 
-void Region::count_expired(std::size_t count) {
-  ++stats_.losses;
-  log::warn("{} of the messages for the region {} expired before it took them", count, stats_.name);
-}
-
-void Region::send() {
+void Region::forward(const std::vector<Publication>& batch, std::function<void(Verdict)> done) {
   const Time now = time_now();
   std::string body;
-  std::size_t count = 0;
-  for (const std::size_t most = suspects_ > 0 ? 1 : items_.size(); count < most && body.size() < mib; ++count) {
-    if (items_[count].expires_at <= now) continue;
+  for (const Publication& each : batch) {
     body += body.empty() ? '[' : ',';
-    append_forward(body, items_[count].json, items_[count].expires_at - now);
+    append_forward(body, payload_in(each.message->json()).bytes, std::max(each.message->expires_at - now, Duration(1)));
   }
-  if (body.empty()) {
-    count_expired(count);
-    return finish_first(count);
-  }
-
   HttpCall call{url_, {"Content-Type: application/json"}, body + ']'};
-  if (const auto key = worker_.settings.replicate_key.get(); !key.empty()) call.headers.push_back("X-API-Key: " + key);
-  const auto live = std::count_if(items_.begin(), items_.begin() + static_cast<std::ptrdiff_t>(count),
-                                  [now](const Item& item) { return item.expires_at > now; });
-  http_.call(std::move(call), lifetime_.guard([this, count, live](const HttpAnswer& answer) {
-    if (answer.succeeded()) stats_.messages += static_cast<std::uint64_t>(live);
-    if (answer.succeeded() && std::cmp_less(live, count)) count_expired(count - static_cast<std::size_t>(live));
-    on_answer(answer, count);
-  }));
+  if (const auto key = api_key_.get(); !key.empty()) call.headers.push_back("X-API-Key: " + key);
+  http_.call(std::move(call), lifetime_.guard([this, count = batch.size(), done = std::move(done)](
+                                                  const HttpAnswer& answer) { done(verdict_of(answer, count)); }));
 }
 
 /// Only a refusal of the message itself is final: a wrong key or address can be put right in time.
-void Region::on_answer(const HttpAnswer& answer, std::size_t count) {
+Region::Verdict Region::verdict_of(const HttpAnswer& answer, std::size_t count) {
   const bool is_refused = answer.status == 400 || answer.status == 413;
   const bool was_up = std::exchange(stats_.is_up, answer.succeeded() || is_refused);
-  if (!stats_.is_up) {
-    if (was_up) log::warn("the region {} takes no messages: {}", stats_.name, answer.problem());
-    return retry_.start(backoff(++failures_), [this] { send(); });
+  if (was_up && !stats_.is_up) log::warn("the region {} takes no messages: {}", stats_.name, answer.problem());
+  if (!was_up && stats_.is_up) log::info("the region {} takes messages again", stats_.name);
+  if (!stats_.is_up) return Verdict::try_again;
+  if (!is_refused) {
+    stats_.messages += count;
+    return Verdict::accepted;
   }
-  if (!was_up) log::info("the region {} takes messages again", stats_.name);
-  failures_ = 0;
-  if (is_refused && count > 1) {
-    suspects_ = count;
-    return send();
-  }
-  if (is_refused) {
+  if (count == 1) {
     ++stats_.losses;
     log::error("the region {} refused a message: {}, {}", stats_.name, answer.problem(), excerpt(answer.body));
   }
-  finish_first(count);
-}
-
-void Region::finish_first(std::size_t count) {
-  suspects_ -= std::min(suspects_, count);
-  for (; count > 0; --count, items_.pop_front()) {
-    bytes_ -= items_.front().json.size();
-    items_.front().finish();
-  }
-  consumer_.resume();
-  is_busy_ = !items_.empty();
-  if (is_busy_) worker_.loop.post(lifetime_.guard([this] { send(); }));
+  return Verdict::refused;
 }
 
 }  // namespace ramen

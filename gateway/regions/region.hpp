@@ -1,16 +1,18 @@
 #pragma once
 
+#include "gateway/config/settings.hpp"
 #include "gateway/metrics/peer_stats.hpp"
 #include "gateway/net/http_pool.hpp"
 #include "gateway/queues/consumer.hpp"
 #include "gateway/queues/leader_lease.hpp"
+#include "gateway/queues/retrying_publisher.hpp"
 
 namespace ramen {
 
-/// Forwards a region's queue, in order and a batch at a time, until each message is taken or has expired.
+/// Forwards the queue for another region, until each message is taken or has expired.
 class Region final : Consumer::Handler {
  public:
-  Region(Worker& worker, HttpPool& http, std::string_view url);
+  Region(Loop& loop, Store& store, const Settings& settings, HttpPool& http, std::string_view url);
 
   void tick(Instant now);
 
@@ -20,34 +22,24 @@ class Region final : Consumer::Handler {
   const PeerStats& stats() const { return stats_; }
 
  private:
-  struct Item {
-    std::string json;
-    Time expires_at;
-    Finish finish;
-  };
+  using Verdict = RetryingPublisher::Verdict;
 
-  bool has_room() const override { return items_.size() < 1000 && bytes_ < 2 * mib; }
-  void on_message(const Message& message, Finish finish) override;
+  bool has_room() const override { return publisher_.size() < 1000 && publisher_.bytes() < 2 * mib; }
+  void on_message(const Message& message, const Join& handled) override;
   void on_overflow() override;
 
-  void count_expired(std::size_t count);
-  void send();
-  void on_answer(const HttpAnswer& answer, std::size_t count);
-  void finish_first(std::size_t count);
+  void forward(const std::vector<Publication>& batch, std::function<void(Verdict)> done);
+  Verdict verdict_of(const HttpAnswer& answer, std::size_t count);
 
-  Worker& worker_;
   HttpPool& http_;
   std::string url_;
+  Secret api_key_;
   std::string queue_;
   PeerStats stats_;
+  std::size_t expired_ = 0;  ///< Since the last tick, which reports them together.
   LeaderLease lease_;
   Consumer consumer_;
-  std::deque<Item> items_;
-  std::size_t bytes_ = 0;
-  std::size_t suspects_ = 0;  ///< The first so many were refused together, and now go one by one.
-  unsigned failures_ = 0;
-  bool is_busy_ = false;
-  Timer retry_;
+  RetryingPublisher publisher_;
   Lifetime lifetime_;
 };
 

@@ -1,6 +1,7 @@
 #pragma once
 
-#include "gateway/queues/consumer.hpp"
+#include "core/device.hpp"
+#include "gateway/base/join.hpp"
 #include "gateway/triggers/plan.hpp"
 #include "protocol/message_json.hpp"
 
@@ -32,7 +33,7 @@ struct Action {
   std::string device;
   std::string app;
   DeviceContext context;
-  Finish finish;
+  Join handled;  ///< Of the firing. The action is one of its steps.
   bool found_no_device = false;
 };
 

@@ -19,7 +19,7 @@ void ActionRunner::throttle(Action action) {
   } else {
     if (held->firing->serial < action.firing->serial) std::swap(*held, action);
     stats_.count(Outcome::throttled);
-    action.finish();
+    action.handled.finish();
   }
 }
 
@@ -28,7 +28,7 @@ void ActionRunner::tick(Instant now) {
     auto entry = throttled_.extract(throttle_ends_.extract(throttle_ends_.begin()).mapped());
     if (entry.mapped()) throttle(std::move(*entry.mapped()));
   }
-  backend_.tick(now);
+  backend_.advance();
   last_pushes_.tick(now);
 }
 
@@ -62,23 +62,30 @@ void ActionRunner::on_fetched(Pending pending, const HttpAnswer& answer) {
 
 void ActionRunner::offer(Pending pending, std::shared_ptr<const Payload> payload) {
   const Firing& firing = *pending->second.action.firing;
-  auto in_turn = [this, pending, payload = std::move(payload)] {
-    const Action& action = pending->second.action;
-    if (!context_.pending_actions.answer(pending)) return end(pending, Outcome::superseded);
-    if (!action.firing->rule->only_changed) return push(pending, *payload, "");
-    const std::string digest = sha256(payload->bytes);
-    last_pushes_.check(action, digest, [this, pending, digest, payload](bool is_held) {
-      if (is_held) return end(pending, Outcome::unchanged);
-      context_.pending_actions.answer(pending) ? push(pending, *payload, digest) : end(pending, Outcome::superseded);
-    });
+  if (!context_.precedence.must_wait(firing.event_id, firing.rule->priority)) return push_if_changed(pending, payload);
+  context_.precedence.wait(
+      firing.event_id, firing.rule->priority,
+      lifetime_.guard([this, pending, payload = std::move(payload)] { push_if_changed(pending, payload); }));
+}
+
+void ActionRunner::push_if_changed(Pending pending, const std::shared_ptr<const Payload>& payload) {
+  const Action& action = pending->second.action;
+  if (!context_.pending_actions.answer(pending)) return end(pending, Outcome::superseded);
+  if (!action.firing->rule->only_changed) return push(pending, *payload, "");
+  const std::string digest = sha256(payload->bytes);
+  const auto decide = [this, pending, digest, payload](bool is_held) {
+    if (is_held) return end(pending, Outcome::unchanged);
+    context_.pending_actions.answer(pending) ? push(pending, *payload, digest) : end(pending, Outcome::superseded);
   };
-  context_.precedence.await(firing.event_id, firing.rule->priority, lifetime_.guard(std::move(in_turn)));
+  const auto is_held = last_pushes_.is_held(action, digest);
+  is_held ? decide(*is_held) : last_pushes_.ask_mailbox(action, decide);
 }
 
 void ActionRunner::push(Pending pending, const Payload& payload, const std::string& digest) {
   const Action& action = pending->second.action;
   const bool only_changed = action.firing->rule->only_changed;
-  const auto on_sent = [this, pending, only_changed](bool is_stored) {
+  const auto on_sent = [this, pending, only_changed](RetryingPublisher::Ending ending) {
+    const bool is_stored = ending == RetryingPublisher::Ending::accepted;
     if (only_changed) last_pushes_.on_sent(pending->second.action, is_stored);
     if (is_stored) return end(pending, Outcome::pushed);
     stats_.warn(Outcome::expired, "the ttl ended before the store took the push");
@@ -91,7 +98,7 @@ void ActionRunner::push(Pending pending, const Payload& payload, const std::stri
 void ActionRunner::end(Pending pending, std::optional<Outcome> outcome) {
   if (outcome) stats_.count(*outcome);
   --busy_;
-  context_.pending_actions.remove(pending).finish();
+  context_.pending_actions.remove(pending).handled.finish();
 }
 
 }  // namespace ramen

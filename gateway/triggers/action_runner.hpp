@@ -27,6 +27,7 @@ class ActionRunner {
   void begin(Action action);
   void on_fetched(Pending pending, const HttpAnswer& answer);
   void offer(Pending pending, std::shared_ptr<const Payload> payload);
+  void push_if_changed(Pending pending, const std::shared_ptr<const Payload>& payload);
   void push(Pending pending, const Payload& payload, const std::string& digest);
   void end(Pending pending, std::optional<Outcome> outcome);
 

@@ -2,7 +2,6 @@
 
 #include <fmt/ranges.h>
 
-#include "gateway/base/backoff.hpp"
 #include "gateway/base/clock.hpp"
 #include "gateway/net/url.hpp"
 #include "protocol/token_key.hpp"
@@ -65,60 +64,46 @@ HttpCall make_call(const Action& action, const Rule& latest, const Settings& set
 }  // namespace
 
 void BackendCalls::call(const Action& action, std::function<bool()> is_superseded, Answered answered) {
-  ready_.push_back({&action, std::move(is_superseded), std::move(answered)});
-  start_jobs();
+  jobs_.emplace(schedule_.add(action.firing->deadline, std::move(is_superseded)), Job{&action, std::move(answered)});
+  advance();
 }
 
-void BackendCalls::tick(Instant now) {
-  while (!resting_.empty() && resting_.begin()->first <= now) {
-    ready_.push_back(std::move(resting_.extract(resting_.begin()).mapped()));
-  }
-  start_jobs();
-}
-
-void BackendCalls::start_jobs() {
-  while (!ready_.empty()) {
-    const Firing& firing = *ready_.front().action->firing;
-    const bool is_superseded = ready_.front().failures > 0 && ready_.front().is_superseded();
-    const bool is_late = firing.deadline <= time_now();
-    if (!is_superseded && !is_late && (running_ >= rule_->concurrency || instant_now() < paused_until_)) return;
-
-    Job job = std::move(ready_.front());
-    ready_.pop_front();
-    if (is_superseded || is_late) {
-      is_superseded ? stats_.count(Outcome::superseded)
-                    : stats_.warn(Outcome::expired, "the ttl ended before a call succeeded");
-      job.answered(std::nullopt);
+void BackendCalls::advance() {
+  using Kind = CallSchedule::Next::Kind;
+  while (const auto next = schedule_.next(instant_now(), time_now())) {
+    if (next->kind == Kind::start) {
+      start(next->id);
       continue;
     }
-    ++running_;
-    HttpCall call = make_call(*job.action, *rule_, context_.worker.settings);
-    context_.http.call(std::move(call), lifetime_.guard([this, job = std::move(job),
-                                                         started = instant_now()](HttpAnswer answer) mutable {
-      --running_;
-      ++stats_.calls;
-      stats_.call_time += std::chrono::duration_cast<Duration>(instant_now() - started);
-      on_answer(std::move(job), std::move(answer));
-      start_jobs();
-    }));
+    next->kind == Kind::superseded ? stats_.count(Outcome::superseded)
+                                   : stats_.warn(Outcome::expired, "the ttl ended before a call succeeded");
+    context_.worker.loop.post(lifetime_.guard([this, id = next->id] { end(id, std::nullopt); }));
   }
 }
 
-void BackendCalls::on_answer(Job job, HttpAnswer answer) {
-  const Firing& firing = *job.action->firing;
-  const bool lacks_payload = answer.too_large && !firing.rule->is_webhook;
-  if ((answer.succeeded() && !lacks_payload) || answer.status == 304) return job.answered(std::move(answer));
-  const bool is_redirect = answer.status >= 300 && answer.status < 400;
-  stats_.warn(answer.is_retryable() ? Outcome::retried : Outcome::failed,
-              answer.problem() + (is_redirect ? ", and redirects are not followed" : ""));
-  if (!answer.is_retryable()) return job.answered(std::nullopt);
+void BackendCalls::start(CallId id) {
+  const auto on_answered = [this, id, started = instant_now()](HttpAnswer answer) {
+    ++stats_.calls;
+    stats_.call_time += std::chrono::duration_cast<Duration>(instant_now() - started);
+    on_answer(id, std::move(answer));
+    advance();
+  };
+  context_.http.call(make_call(*jobs_.at(id).action, *rule_, context_.worker.settings), lifetime_.guard(on_answered));
+}
 
-  context_.precedence.release(firing.event_id, *firing.rule);
-  const Instant now = instant_now();
-  paused_until_ = std::max<Instant>(paused_until_,
-                                    now + std::min<std::chrono::seconds>(answer.retry_after, std::chrono::minutes(1)));
-  const Instant due = now + backoff(++job.failures);
-  resting_.emplace(due, std::move(job));
+void BackendCalls::on_answer(CallId id, HttpAnswer answer) {
+  const Firing& firing = *jobs_.at(id).action->firing;
+  const bool will_retry = schedule_.on_answer(id, answer, instant_now());
+  const bool lacks_payload = answer.too_large && !firing.rule->is_webhook;
+  if ((answer.succeeded() && !lacks_payload) || answer.status == 304) return end(id, std::move(answer));
+  const bool is_redirect = answer.status >= 300 && answer.status < 400;
+  stats_.warn(will_retry ? Outcome::retried : Outcome::failed,
+              answer.problem() + (is_redirect ? ", and redirects are not followed" : ""));
+  will_retry ? context_.precedence.release(firing.event_id, *firing.rule) : end(id, std::nullopt);
+}
+
+void BackendCalls::end(CallId id, std::optional<HttpAnswer> answer) {
+  jobs_.extract(id).mapped().answered(std::move(answer));
 }
 
 }  // namespace ramen

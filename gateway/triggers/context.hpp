@@ -1,5 +1,6 @@
 #pragma once
 
+#include "gateway/app/worker.hpp"
 #include "gateway/base/clock.hpp"
 #include "gateway/net/http_pool.hpp"
 #include "gateway/triggers/pending_actions.hpp"

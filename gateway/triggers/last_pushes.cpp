@@ -5,26 +5,28 @@
 namespace ramen {
 namespace {
 
-/// A device's record says nothing of what waited, and expired, before it came.
+/// A push that waits for a user's first device has a key of its own: if it expires, no device's report shows that.
 std::string held_key(const Action& action) {
   return joined_key({action.recipient(), action.firing->subject, action.found_no_device ? "waiting" : ""});
 }
 
 }  // namespace
 
-void LastPushes::check(const Action& action, const std::string& digest, std::function<void(bool)> done) {
+std::optional<bool> LastPushes::is_held(const Action& action, const std::string& digest) const {
   const auto found = by_subject_.find(held_key(action));
-  if (found == by_subject_.end() || found->second.digest != digest) return done(false);
-  if (!found->second.is_stored || action.users.empty()) return done(true);
+  if (found == by_subject_.end() || found->second.digest != digest) return false;
+  if (!found->second.is_stored || action.users.empty()) return true;
+  return std::nullopt;
+}
 
+void LastPushes::ask_mailbox(const Action& action, std::function<void(bool)> done) {
   const std::string& user = action.users.front();
   const std::string device_id = DeviceKey{user, {action.device, action.app}}.id();
   worker_.ask<UserReport>(
       user,
       [user, device_id](Worker& owner, auto reported) { owner.store->report(user, device_id, std::move(reported)); },
-      lifetime_.guard([device_id, push = found->second, done = std::move(done)](const Result<UserReport>& report) {
-        done(report && has(*report, device_id, push));
-      }));
+      lifetime_.guard([device_id, push = by_subject_.at(held_key(action)), done = std::move(done)](
+                          const Result<UserReport>& report) { done(report && has(*report, device_id, push)); }));
 }
 
 bool LastPushes::has(const UserReport& report, const std::string& device_id, const Push& push) {

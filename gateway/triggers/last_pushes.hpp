@@ -1,5 +1,6 @@
 #pragma once
 
+#include "gateway/app/worker.hpp"
 #include "gateway/triggers/action.hpp"
 
 namespace ramen {
@@ -10,8 +11,11 @@ class LastPushes {
  public:
   explicit LastPushes(Worker& worker) : worker_(worker) {}
 
-  /// Gives whether the recipient has acknowledged a body with this digest, or still has it in its mailbox.
-  void check(const Action& action, const std::string& digest, std::function<void(bool)> done);
+  /// Whether the recipient has, or will get, a body with this digest. Nothing if only its mailbox can tell.
+  std::optional<bool> is_held(const Action& action, const std::string& digest) const;
+
+  /// After `is_held` gave nothing: whether the recipient has acknowledged the last push, or still has it pending.
+  void ask_mailbox(const Action& action, std::function<void(bool)> done);
 
   /// The push counts as held from now. Call `on_sent` once the store has it, or it has expired.
   void add(const Action& action, const std::string& digest, const Message& message);

@@ -17,17 +17,21 @@ void Precedence::release(const std::string& event_id, const Rule& rule) {
   let_through(contest->second);
 }
 
-void Precedence::await(const std::string& event_id, Priority priority, std::function<void()> then) {
+bool Precedence::Contest::holds_back(Priority priority) const {
+  return std::ranges::any_of(expected, [priority](const auto& rule) { return rule.second < priority; });
+}
+
+bool Precedence::must_wait(const std::string& event_id, Priority priority) const {
   const auto contest = contests_.find(event_id);
-  if (contest == contests_.end()) return then();
-  contest->second.waiting.emplace(priority, std::move(then));
-  let_through(contest->second);
+  return contest != contests_.end() && contest->second.holds_back(priority);
+}
+
+void Precedence::wait(const std::string& event_id, Priority priority, std::function<void()> then) {
+  contests_.at(event_id).waiting.emplace(priority, std::move(then));
 }
 
 void Precedence::let_through(Contest& contest) {
-  while (!contest.waiting.empty()) {
-    const Priority next = contest.waiting.begin()->first;
-    if (std::ranges::any_of(contest.expected, [next](const auto& rule) { return rule.second < next; })) return;
+  while (!contest.waiting.empty() && !contest.holds_back(contest.waiting.begin()->first)) {
     contest.waiting.extract(contest.waiting.begin()).mapped()();
   }
 }

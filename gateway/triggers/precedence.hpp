@@ -17,12 +17,16 @@ class Precedence {
   /// The rule has pushed, or will not do so soon.
   void release(const std::string& event_id, const Rule& rule);
 
-  /// Calls `then` once no rule of higher priority is expected: at once, for most events.
-  void await(const std::string& event_id, Priority priority, std::function<void()> then);
+  /// Whether a rule of higher priority is still expected. For most events none is.
+  bool must_wait(const std::string& event_id, Priority priority) const;
+
+  /// After `must_wait` has said yes: calls `then` when that ends.
+  void wait(const std::string& event_id, Priority priority, std::function<void()> then);
   void tick(Instant now);
 
  private:
   struct Contest {
+    bool holds_back(Priority priority) const;
     TextMap<Priority> expected;  ///< By rule.
     std::multimap<Priority, std::function<void()>> waiting;
   };

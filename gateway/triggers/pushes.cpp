@@ -40,8 +40,8 @@ void Pushes::flush() {
     auto& users = each.publication.users;
     std::ranges::sort(users);
     users.erase(std::unique(users.begin(), users.end()), users.end());
-    publisher_.push(std::move(each.publication), [waiting = std::move(each.waiting)](bool is_stored) {
-      for (const auto& sent : waiting) sent(is_stored);
+    publisher_.push(std::move(each.publication), [waiting = std::move(each.waiting)](RetryingPublisher::Ending ending) {
+      for (const auto& sent : waiting) sent(ending);
     });
   }
 }

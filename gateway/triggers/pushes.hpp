@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "gateway/app/worker.hpp"
 #include "gateway/queues/retrying_publisher.hpp"
 #include "gateway/triggers/action.hpp"
 

@@ -35,7 +35,7 @@ RuleRunner::RuleRunner(TriggerContext& context, std::shared_ptr<const Rule> rule
     : context_(context),
       stats_(rule->name),
       actions_(context, stats_),
-      consumer_(context.worker, queue_of(*rule), *this) {
+      consumer_(context.worker.loop, *context.worker.store, context.worker.settings.limits, queue_of(*rule), *this) {
   set_rule(std::move(rule));
 }
 
@@ -69,12 +69,13 @@ bool RuleRunner::has_room() const {
   return actions_.busy() + lookups_ < most_under_way;
 }
 
-void RuleRunner::enqueue(std::string_view event, MessageId event_id, Time time, std::string_view trail, Finish finish) {
+void RuleRunner::enqueue(std::string_view event, MessageId event_id, Time time, std::string_view trail,
+                         const Join& handled) {
   stats_.count(Outcome::matched);
   auto longer_trail = trail_through(*rule_, trail);
   if (!longer_trail) {
     stats_.warn(Outcome::looped, "the event was caused by this rule, or by too long a chain of rules");
-    return finish();
+    return;
   }
   const Time now = time_now();
   MessageDraft draft;
@@ -85,31 +86,30 @@ void RuleRunner::enqueue(std::string_view event, MessageId event_id, Time time, 
   draft.priority = std::min(rule_->priority, Priority::medium);
   // The serial is given here, because the rules take from their queues in no common order.
   draft.type = std::to_string(context_.next_serial());
-  const auto count_loss =
-      lifetime_.guard([this] { stats_.warn(Outcome::expired, "the event was older than the ttl"); });
+  auto count_loss = lifetime_.guard([this] { stats_.warn(Outcome::expired, "the event was older than the ttl"); });
+  handled.add();
   context_.publisher.push({make_message(draft, event_id.derived(rule_->name), now), {queue_of(*rule_)}, {}},
-                          [count_loss = count_loss, finish = std::move(finish)](bool is_stored) mutable {
-                            if (!is_stored) count_loss();
-                            finish();
+                          [count_loss, handled](RetryingPublisher::Ending ending) mutable {
+                            if (ending != RetryingPublisher::Ending::accepted) count_loss();
+                            handled.finish();
                           });
 }
 
-void RuleRunner::on_stream_entry(const StreamReader::Entry& entry, Finish finish) {
+void RuleRunner::on_stream_entry(const StreamReader::Entry& entry, const Join& handled) {
   try {
     const std::string event = stream_event(entry.id, entry.fields, context_.worker.settings.limits);
     check_payload_size("the stream's entry", event.size(), context_.worker.settings.limits);
     if (!rule_->failed_condition(read_event_fields(event, paths_)))
-      return enqueue(event, entry.event_id, entry.time, "", std::move(finish));
+      enqueue(event, entry.event_id, entry.time, "", handled);
   } catch (const Error& error) {
     stats_.warn(Outcome::skipped, fmt::format("entry {}: {}", entry.id, error.message));
   }
-  finish();
 }
 
-void RuleRunner::on_message(const Message& message, Finish finish) {
+void RuleRunner::on_message(const Message& message, const Join& handled) {
   fire({rule_, payload_in(message.json()).bytes, message.id, std::string(message.trail()), message.expires_at,
         parse_unsigned(message.type()).value_or(0)},
-       std::move(finish));
+       handled);
 }
 
 void RuleRunner::on_overflow() {
@@ -154,22 +154,25 @@ void RuleRunner::run_polls() {
       continue;
     }
     stats_.count(Outcome::matched);
+    const Join handled([this, device](const auto&) {
+      polled_.erase(device);
+      if (!due_polls_.empty()) context_.worker.loop.post(lifetime_.guard([this] { run_polls(); }));
+    });
     fire({rule_, std::move(event), id, *trail_through(*rule_, ""), now + rule_->lifetime(), context_.next_serial()},
-         [this, device] {
-           polled_.erase(device);
-           if (!due_polls_.empty()) context_.worker.loop.post(lifetime_.guard([this] { run_polls(); }));
-         });
+         handled);
+    handled.finish();
   }
 }
 
-void RuleRunner::fire(Firing unplanned, Finish finish) {
+void RuleRunner::fire(Firing unplanned, const Join& handled) {
   const auto firing = std::make_shared<Firing>(std::move(unplanned));
   const Rule& rule = *firing->rule;
   ++unfinished_;
-  const Join join([this, firing, finish = std::move(finish)](const auto&) {
+  handled.add();
+  const Join join([this, firing, handled](const auto&) {
     --unfinished_;
     context_.precedence.release(firing->event_id, *firing->rule);
-    finish();
+    handled.finish();
     consumer_.resume();
   });
   try {
@@ -203,8 +206,8 @@ void RuleRunner::submit(const std::shared_ptr<const Firing>& firing, std::vector
                         const DeviceProfile* device, const Join& join) {
   join.add();
   actions_.submit({firing, std::move(users), device ? device->name.device : firing->plan.device,
-                   device ? device->name.app : firing->plan.app, device ? device->context : DeviceContext(),
-                   [join] { join.finish(); }, !device && looks_up_devices(*firing)});
+                   device ? device->name.app : firing->plan.app, device ? device->context : DeviceContext(), join,
+                   !device && looks_up_devices(*firing)});
 }
 
 /// A user with no device yet gets one message, which waits for the first.

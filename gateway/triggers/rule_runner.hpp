@@ -3,6 +3,7 @@
 #include <set>
 
 #include "gateway/base/join.hpp"
+#include "gateway/queues/consumer.hpp"
 #include "gateway/triggers/action_runner.hpp"
 #include "gateway/triggers/stream_reader.hpp"
 
@@ -17,8 +18,8 @@ class RuleRunner final : Consumer::Handler {
   /// A new version of the rule, for the events that it has yet to take and the calls that it has yet to make.
   void set_rule(std::shared_ptr<const Rule> rule);
 
-  /// Puts an event that has matched in the rule's queue. `finish` is called once it is safe there.
-  void enqueue(std::string_view event, MessageId event_id, Time time, std::string_view trail, Finish finish);
+  /// Puts an event that has matched in the rule's queue. It adds a step to `handled` until it is safe there.
+  void enqueue(std::string_view event, MessageId event_id, Time time, std::string_view trail, const Join& handled);
   void tick(Instant now, bool is_leader);
 
   /// So many messages have expired in `queue`. Gives whether it is this rule's.
@@ -30,13 +31,13 @@ class RuleRunner final : Consumer::Handler {
 
  private:
   bool has_room() const override;
-  void on_message(const Message& message, Finish finish) override;
+  void on_message(const Message& message, const Join& handled) override;
   void on_overflow() override;
 
-  void on_stream_entry(const StreamReader::Entry& entry, Finish finish);
+  void on_stream_entry(const StreamReader::Entry& entry, const Join& handled);
   void start_polls();
   void run_polls();
-  void fire(Firing firing, Finish finish);
+  void fire(Firing firing, const Join& handled);
   void submit(const std::shared_ptr<const Firing>& firing, std::vector<std::string> users, const DeviceProfile* device,
               const Join& join);
   void look_up(const std::shared_ptr<const Firing>& firing, const std::string& user, const Join& join);

@@ -109,8 +109,7 @@ void StreamReader::on_entries(Reply entries) {
     for (std::size_t i = 0; i < entry[1].size(); i += 2)
       read.fields.emplace_back(entry[1][i].text(), entry[1][i + 1].text());
     if (read.fields.empty()) continue;  // It was deleted after it was read.
-    join.add();
-    on_entry_(read, [join] { join.finish(); });
+    on_entry_(read, join);
   }
   join.finish();
 }

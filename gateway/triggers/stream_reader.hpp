@@ -1,7 +1,9 @@
 #pragma once
 
+#include "core/triggers/rule.hpp"
+#include "gateway/app/worker.hpp"
+#include "gateway/base/join.hpp"
 #include "gateway/redis/client.hpp"
-#include "gateway/triggers/action.hpp"
 
 namespace ramen {
 
@@ -14,7 +16,7 @@ class StreamReader {
     MessageId event_id;
     Time time;
   };
-  using OnEntry = std::function<void(const Entry& entry, Finish finish)>;
+  using OnEntry = std::function<void(const Entry& entry, const Join& handled)>;
 
   StreamReader(Worker& worker, std::shared_ptr<const Rule> rule, OnEntry on_entry);
 

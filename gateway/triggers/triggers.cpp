@@ -7,7 +7,9 @@
 namespace ramen {
 
 Triggers::Triggers(Worker& worker, HttpPool& http, RetryingPublisher& publisher, Rules rules)
-    : context_{worker, http, publisher}, lease_(worker, "triggers"), consumer_(worker, event_queue(), *this) {
+    : context_{worker, http, publisher},
+      lease_(*worker.store, "triggers"),
+      consumer_(worker.loop, *worker.store, worker.settings.limits, event_queue(), *this) {
   set_rules(std::move(rules));
 }
 
@@ -61,23 +63,20 @@ bool Triggers::is_settled() const {
          std::ranges::all_of(runners_, [](const auto& runner) { return runner.second.has_started(); });
 }
 
-void Triggers::on_message(const Message& event, Finish finish) {
+void Triggers::on_message(const Message& event, const Join& handled) {
   const auto rules = index_.match(event.topic(), read_event_fields(event.json(), index_.paths()));
-  if (rules.empty()) return finish();
-
+  if (rules.empty()) return;
   ++unfinished_;
-  const Join join([this, finish = std::move(finish)](const auto&) {
+  handled.add();
+  const Join join([this, handled](const auto&) {
     --unfinished_;
-    finish();
+    handled.finish();
     consumer_.resume();
   });
   const bool opens_the_app = event.topic() == event_topics[static_cast<std::size_t>(EventKind::connected)];
   for (const Rule* rule : rules) {
     if (opens_the_app && !rule->is_webhook) context_.precedence.expect(event.id.text(), *rule);
-    join.add();
-    runners_.at(rule->name).enqueue(event.json(), event.id, event.published_at, event.trail(), [join] {
-      join.finish();
-    });
+    runners_.at(rule->name).enqueue(event.json(), event.id, event.published_at, event.trail(), join);
   }
   join.finish();
 }

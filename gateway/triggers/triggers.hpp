@@ -38,7 +38,7 @@ class Triggers final : Consumer::Handler {
   void look_for_queue();
 
   bool has_room() const override { return unfinished_ < 1000; }
-  void on_message(const Message& event, Finish finish) override;
+  void on_message(const Message& event, const Join& handled) override;
   void on_overflow() override;
 
   TriggerContext context_;
