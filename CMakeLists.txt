@@ -36,17 +36,20 @@ find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(OpenSSL 3 REQUIRED)
 
-# Makes this folder's sources a library, other than main.cpp and those in grpc/. Its headers are included as
-# "folder/name.hpp", through a directory that holds a link to this folder alone, so that including a folder that was
-# not linked fails to build.
-function(ramen_library name)
+# Lets the target's users include this folder's headers as "folder/name.hpp". They do so through a directory that holds
+# a link to this folder alone, so that including a folder that was not linked fails to build.
+function(ramen_include_directory target)
   cmake_path(GET CMAKE_CURRENT_SOURCE_DIR FILENAME folder)
-  file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
-  list(FILTER sources EXCLUDE REGEX "/(main|grpc/[^/]*)\\.cpp$")
   file(MAKE_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/include)
   file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR} ${CMAKE_CURRENT_BINARY_DIR}/include/${folder} SYMBOLIC)
-  add_library(${name} STATIC ${sources})
-  target_include_directories(${name} PUBLIC ${CMAKE_CURRENT_BINARY_DIR}/include)
+  target_include_directories(${target} PUBLIC ${CMAKE_CURRENT_BINARY_DIR}/include)
+endfunction()
+
+# Makes a library of the sources in and below this folder.
+function(ramen_library target)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+  add_library(${target} STATIC ${sources})
+  ramen_include_directory(${target})
 endfunction()
 
 add_subdirectory(core)

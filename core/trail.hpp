@@ -1,5 +1,7 @@
 #pragma once
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <string>
 #include <string_view>
@@ -12,6 +14,11 @@ namespace ramen::trail {
 
 /// The last mark of what another region has forwarded. A rule's starts with 'r', and a relaying gateway's with 'g'.
 inline constexpr std::string_view forwarded = "f";
+
+/// The gateways on one store leave this on what they send to a relay.
+inline std::string relay_mark(std::string_view store_identity) {
+  return fmt::format("g{:x}", stable_hash(store_identity));
+}
 
 inline std::string_view last_mark(std::string_view trail) {
   return trail.substr(trail.rfind(',') + 1);

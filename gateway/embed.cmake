@@ -1,5 +1,5 @@
 # Writes FUNCTION.cpp, the source of a function that gives files by name, for the list of paths in FILES.
-set(source "#include \"gateway/app/embedded_files.hpp\"\n")
+set(source "#include \"gateway/${HEADER}\"\n")
 string(APPEND source "std::optional<std::string_view> ramen::${FUNCTION}(std::string_view name) {\n")
 foreach(path IN LISTS FILES)
   cmake_path(GET path FILENAME name)

@@ -1,6 +1,5 @@
 #include "protocol/event_json.hpp"
 
-#include "protocol/json_text.hpp"
 #include "protocol/json_writer.hpp"
 #include "protocol/message_json.hpp"
 #include "protocol/report_json.hpp"

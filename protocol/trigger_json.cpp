@@ -1,7 +1,6 @@
 #include "protocol/trigger_json.hpp"
 
 #include "protocol/base64.hpp"
-#include "protocol/concatenate.hpp"
 #include "protocol/json_reader.hpp"
 #include "protocol/json_text.hpp"
 #include "protocol/json_writer.hpp"

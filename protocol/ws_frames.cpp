@@ -4,7 +4,6 @@
 
 #include "protocol/concatenate.hpp"
 #include "protocol/fields.hpp"
-#include "protocol/json_text.hpp"
 #include "protocol/json_writer.hpp"
 
 namespace ramen::ws {

@@ -15,7 +15,7 @@ struct Credentials {
   std::optional<std::string_view> token;
 };
 
-/// The one check of who is asking. Any thread may call it.
+/// Knows the API keys and the keys of tokens, and so who is asking. Any thread may call it.
 class Access {
  public:
   /// Throws `UsageError` if a key is given twice with different scopes.

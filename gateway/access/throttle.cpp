@@ -10,12 +10,12 @@ Throttle::Throttle(std::string_view action, const RateSettings& given, const Usu
       by_user_(given.per_user.value_or(open_mode ? Rate() : usual.per_user)),
       by_address_(given.per_address.value_or(open_mode ? Rate() : usual.per_address)) {}
 
-void Throttle::check(const Principal& principal, std::string_view user, const Address& address) {
-  if (!enabled_ || principal.role == Principal::Role::backend) return;
+void Throttle::check(const Admission& admission, std::string_view user) {
+  if (!enabled_ || admission.principal.role == Principal::Role::backend) return;
   const std::scoped_lock lock(mutex_);
   // The user first, so that one who is over their rate does not use up that of their neighbours.
   if (!user.empty()) check(by_user_, "user", user);
-  check(by_address_, "address", address.party());
+  check(by_address_, "address", admission.address.party());
 }
 
 void Throttle::check(RateLimiter& limiter, std::string_view party, std::string_view key) {

@@ -3,9 +3,8 @@
 #include <mutex>
 #include <string_view>
 
-#include "core/principal.hpp"
+#include "gateway/access/gate.hpp"
 #include "gateway/config/settings.hpp"
-#include "gateway/net/address.hpp"
 
 namespace ramen {
 
@@ -16,7 +15,7 @@ class Throttle {
   Throttle(std::string_view action, const RateSettings& given, const UsualRates& usual, bool open_mode);
 
   /// Throws a 429. Backends are never held back. `user` may be empty.
-  void check(const Principal& principal, std::string_view user, const Address& address);
+  void check(const Admission& admission, std::string_view user);
 
  private:
   void check(RateLimiter& limiter, std::string_view party, std::string_view key);
@@ -26,6 +25,17 @@ class Throttle {
   std::mutex mutex_;
   RateLimiter by_user_;
   RateLimiter by_address_;
+};
+
+struct Throttles {
+  explicit Throttles(const Settings& settings)
+      : connect("connect", settings.connect_rate, usual_connect_rates, settings.open_mode()),
+        chat("chat", settings.chat_rate, usual_chat_rates, settings.open_mode()),
+        frame("frame", settings.frame_rate, usual_frame_rates, settings.open_mode()) {}
+
+  Throttle connect;
+  Throttle chat;
+  Throttle frame;
 };
 
 }  // namespace ramen

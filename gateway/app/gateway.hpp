@@ -1,63 +1,72 @@
 #pragma once
 
-#include <atomic>
-#include <memory>
-#include <vector>
-
-#include "core/budget.hpp"
-#include "gateway/access/access.hpp"
-#include "gateway/access/origins.hpp"
-#include "gateway/access/throttle.hpp"
-#include "gateway/config/settings.hpp"
-#include "gateway/net/listener.hpp"
-#include "gateway/store/store.hpp"
+#include "core/triggers/rule_index.hpp"
+#include "gateway/api/grpc/grpc_api.hpp"
+#include "gateway/app/http_front.hpp"
+#include "gateway/app/services.hpp"
 
 namespace ramen {
 
-class Services;
-struct Worker;
-
-/// What a stream is told of a refusal that will pass.
-inline CloseReason close_reason_of(const Error& error) {
-  return error.cause == Cause::shutting_down ? CloseReason::shutdown : CloseReason::overloaded;
-}
-
-/// What all loops share. Each part is constant or safe on any thread.
-struct Gateway {
-  explicit Gateway(Settings given);
+/// The running gateway: it builds every layer, wires them together, and has a thread for each loop. Its functions are
+/// for the main thread.
+class Gateway {
+ public:
+  /// Binds the ports and opens the store. `settings` must outlive it. Throws `std::runtime_error`.
+  explicit Gateway(const Settings& settings);
   ~Gateway();
 
-  /// The loop that has a user's devices, or that orders a room's messages.
-  Worker& worker_of(std::string_view name) const;
+  /// Runs the loops, and waits a little for the store. Throws `std::runtime_error` if that can never work.
+  void start();
 
-  /// The one check of where a request comes from and who is asking, on any transport. Throws `Error`.
-  Principal identify(const Request& request) const;
+  std::uint16_t port() const { return listener_.port(); }
+  std::uint16_t grpc_port() const { return grpc_ ? grpc_->port() : 0; }
 
-  /// Why it is not ready for new messages or streams, if it is not.
-  std::optional<Error> health_error() const;
+  /// Reads the keys, the certificate and the triggers again.
+  void reload();
 
-  /// Throws a 503 while it drains, and until the triggers can hear of what it accepts.
-  void check_accepting() const;
+  /// Asks the clients to leave, and waits a little for that.
+  void drain();
 
+  /// Closes what is left, stops the loops and closes the store.
+  void stop();
+
+ private:
   Listener::Options listener_options(const HostPort& address, std::string_view flag) const;
+  void build_layers();
+  void start_loops();
+  void tick(std::size_t loop);
+  void accept(Socket socket);
+  void add_metrics(Exposition& out) const;
 
-  const Settings settings;
-  Origins origins;
-  Access access;
-  std::vector<Network> trusted_proxies;
-  Throttle connect_throttle;
-  Throttle chat_throttle;
-  Throttle frame_throttle;
-  Budget budget;
-  Sockets sockets;
-  Quota http_sockets{&sockets.open};
-  Quota grpc_calls;
-  std::atomic<bool> reload_failed = false;
-  std::atomic<bool> draining = false;
-  std::atomic<bool> services_started = false;
-  Services* services = nullptr;  ///< Only for the first loop.
-  std::unique_ptr<StoreBackend> store_backend;
-  std::vector<std::unique_ptr<Worker>> workers;
+  /// Waits until it is done, and throws what it threw.
+  void on_loop(std::size_t loop, std::function<void()> work);
+  void on_every_loop(const std::function<void(std::size_t)>& work);
+
+  // Members are destroyed from the last to the first. A loop's pending tasks hold parts of the budget and the store.
+  const Settings& settings_;
+  Access access_;
+  Budget budget_;
+  Throttles throttles_;
+  Gate gate_;
+  Rules first_rules_;
+  std::optional<TlsServer> tls_;
+  Sockets sockets_;
+  Quota http_sockets_{&sockets_.open};
+  std::unique_ptr<StoreBackend> store_backend_;
+  std::deque<Loop> loops_;
+  Listener listener_;
+  std::optional<Health> health_;
+  std::optional<NodeGroup> group_;
+  std::deque<Node> nodes_;
+  std::optional<MetricsPage> metrics_;
+  PerLoop<StreamHost> stream_hosts_;
+  std::deque<HttpFront> fronts_;
+  std::unique_ptr<GrpcApi> grpc_;
+  std::optional<Services> services_;  ///< Once the loops run, only the first may touch it.
+  std::deque<Timer> tickers_;
+  std::atomic<bool> reload_failed_ = false;
+  std::size_t next_loop_ = 0;
+  std::vector<std::jthread> threads_;
 };
 
 }  // namespace ramen

@@ -1,19 +1,14 @@
 #include "gateway/app/services.hpp"
 
-#include <list>
 #include <set>
 
+#include "gateway/api/http/exposition.hpp"
 #include "gateway/app/machine.hpp"
 #include "gateway/config/redis_url.hpp"
 #include "gateway/config/values.hpp"
-#include "gateway/grpc/grpc.hpp"
-#include "gateway/metrics/exposition.hpp"
-#include "gateway/queues/retrying_publisher.hpp"
-#include "gateway/queues/store_destination.hpp"
-#include "gateway/regions/publish.hpp"
-#include "gateway/regions/region.hpp"
-#include "gateway/relays/tier.hpp"
-#include "gateway/triggers/triggers.hpp"
+#include "gateway/services/regions/region.hpp"
+#include "gateway/services/regions/replication.hpp"
+#include "gateway/services/triggers/triggers.hpp"
 
 namespace ramen {
 namespace {
@@ -21,7 +16,10 @@ namespace {
 constexpr auto counter = Exposition::Type::Counter;
 constexpr auto gauge = Exposition::Type::Gauge;
 
-std::string tier_address(const Settings& settings, const HostPort& listen, std::uint16_t port) {
+/// Empty if the gateway is in no tier.
+std::string tier_address(const Settings& settings, std::uint16_t port) {
+  if (settings.tier.empty() || !settings.grpc_listen) return "";
+  const HostPort& listen = *settings.grpc_listen;
   if (!settings.tier_address.empty()) return settings.tier_address;
   return std::string(settings.tls_cert.empty() ? "" : values::tls_upstream_prefix) +
          HostPort{listen.is_any_address() ? host_name() : listen.host, port}.text();
@@ -61,63 +59,54 @@ void add_peer_metrics(Exposition& out, const std::string& kind, const std::vecto
 
 }  // namespace
 
-struct Services::Parts {
-  explicit Parts(Worker& worker)
-      : http(worker.loop, worker.settings.http_proxy), publisher(worker.loop, store_destination(worker)) {}
+Services::Services(const NodeGroup& group, std::deque<Node>& nodes, Health& health, Rules rules,
+                   std::uint16_t grpc_port)
+    : health_(health), http_(nodes.front().loop, group.settings.http_proxy) {
+  const Settings& settings = group.settings;
+  Node& first = nodes.front();
+  if (auto address = tier_address(settings, grpc_port); settings.is_relay() || !address.empty())
+    relay_ = start_relay({first.loop, settings, health, group.store_backend, *first.store, first.publisher},
+                         std::move(address));
 
-  HttpPool http;
-  RetryingPublisher publisher;
-  std::optional<Triggers> triggers;
-  std::list<Region> regions;
-  std::unique_ptr<Relay> relay;
-  std::optional<Tier> tier;
-};
-
-Services::Services(Worker& worker, Rules rules, std::uint16_t grpc_port)
-    : worker_(worker), parts_(std::make_unique<Parts>(worker)) {
-  const Settings& settings = worker.settings;
-  if (settings.is_relay()) parts_->relay = start_relay(worker, parts_->publisher);
   if (!settings.triggers.empty()) {
-    parts_->triggers.emplace(worker, parts_->http, parts_->publisher, std::move(rules));
+    for (Node& node : nodes) node.sessions.keep_presences();
+    triggers_.emplace(TriggerDependencies{first.loop, settings, group.store_backend, *first.store, first.publisher,
+                                          first.users, group.sessions, http_},
+                      std::move(rules));
   } else if (!is_redis_url(settings.store)) {
     // Rules that have gone must collect no events. On Redis, another gateway may still have them.
     const DeviceKey key = Consumer::key_of(Triggers::event_queue());
-    worker.store->forget(key.user, key.id(), [](const auto&) {});
+    first.store->forget(key.user, key.id(), [](const auto&) {});
   }
-  for (std::set<std::string_view> seen; const auto& url : settings.replicate_to) {
-    if (seen.insert(region_url(url)).second)
-      parts_->regions.emplace_back(worker.loop, *worker.store, settings, parts_->http, url);
-  }
-  if (!settings.tier.empty() && settings.grpc_listen) {
-    parts_->tier.emplace(worker, settings.tier, tier_address(settings, *settings.grpc_listen, grpc_port));
-  }
-  worker.gateway.services = this;
-  tick();
-}
 
-Services::~Services() {
-  worker_.gateway.services = nullptr;
+  for (std::set<std::string_view> seen; const auto& url : settings.replicate_to) {
+    if (seen.insert(region_url(url)).second) regions_.emplace_back(first.loop, *first.store, settings, http_, url);
+  }
+  if (!regions_.empty()) {
+    for (Node& node : nodes)
+      node.publisher.add_observer(
+          [&urls = settings.replicate_to](const auto& each) { return copy_for_regions(each, urls); });
+  }
+  tick();
 }
 
 void Services::tick() {
   const Instant now = instant_now();
-  if (parts_->triggers) parts_->triggers->tick(now);
-  for (Region& region : parts_->regions) region.tick(now);
-  auto& started = worker_.gateway.services_started;
-  started = started || !parts_->triggers || parts_->triggers->is_settled();
-  if (parts_->relay && started) parts_->relay->tick(now);
-  if (parts_->tier) parts_->tier->tick(now);
+  if (triggers_) triggers_->tick(now);
+  for (Region& region : regions_) region.tick(now);
+  if (!triggers_ || triggers_->is_settled()) health_.mark_services_started();
+  if (relay_) relay_->tick(now);
 }
 
 void Services::set_rules(Rules rules) {
-  if (parts_->triggers) parts_->triggers->reload(std::move(rules));
+  if (triggers_) triggers_->reload(std::move(rules));
 }
 
 void Services::on_expired(const TextMap<std::size_t>& by_queue) {
   for (const auto& expired : by_queue) {
     const auto takes = [&expired](auto& owner) { return owner.on_expired(expired.first, expired.second); };
     expired_in_queues_ += expired.second;
-    if ((parts_->triggers && takes(*parts_->triggers)) || std::ranges::any_of(parts_->regions, takes)) continue;
+    if ((triggers_ && takes(*triggers_)) || std::ranges::any_of(regions_, takes)) continue;
     log::warn("{} of the messages in the queue {} expired before they were taken", expired.second,
               excerpt(expired.first.substr(1)));
   }
@@ -126,11 +115,11 @@ void Services::on_expired(const TextMap<std::size_t>& by_queue) {
 void Services::add_metrics(Exposition& out) const {
   out.single("ramen_queue_expired_total", counter, "Messages that expired in the queue of a trigger, relay or region.",
              expired_in_queues_);
-  if (parts_->triggers) add_trigger_metrics(out, *parts_->triggers);
+  if (triggers_) add_trigger_metrics(out, *triggers_);
   std::vector<PeerStats> regions;
-  for (const Region& region : parts_->regions) regions.push_back(region.stats());
+  for (const Region& region : regions_) regions.push_back(region.stats());
   add_peer_metrics(out, "region", regions);
-  if (parts_->relay) add_peer_metrics(out, "upstream", parts_->relay->stats());
+  if (relay_) add_peer_metrics(out, "upstream", relay_->stats());
 }
 
 }  // namespace ramen

@@ -1,20 +1,19 @@
 #pragma once
 
-#include <memory>
-
-#include "core/triggers/rule_index.hpp"
-#include "gateway/app/worker.hpp"
+#include "gateway/node/node.hpp"
+#include "gateway/services/regions/region.hpp"
+#include "gateway/services/relay/relay.hpp"
+#include "gateway/services/triggers/triggers.hpp"
 
 namespace ramen {
 
 class Exposition;
 
-/// What the gateway does unasked: triggers, regions, relaying and its tier. All of it lives on the first loop.
+/// Starts and runs what is in `services/`: triggers, regions and relaying. All of it lives on the first loop.
 class Services {
  public:
-  /// `grpc_port` is the one that was bound, if any was.
-  Services(Worker& worker, Rules rules, std::uint16_t grpc_port);
-  ~Services();
+  /// Before any loop runs. `grpc_port` is the one that was bound, if any was.
+  Services(const NodeGroup& group, std::deque<Node>& nodes, Health& health, Rules rules, std::uint16_t grpc_port);
 
   void tick();
   void set_rules(Rules rules);
@@ -25,10 +24,11 @@ class Services {
   void add_metrics(Exposition& out) const;
 
  private:
-  struct Parts;
-
-  Worker& worker_;
-  std::unique_ptr<Parts> parts_;
+  Health& health_;
+  HttpPool http_;
+  std::optional<Triggers> triggers_;
+  std::list<Region> regions_;
+  std::unique_ptr<Relay> relay_;
   std::uint64_t expired_in_queues_ = 0;
 };
 

@@ -1,9 +1,11 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 #include <variant>
 
 #include "core/error.hpp"
+#include "gateway/base/log.hpp"
 
 namespace ramen {
 
@@ -14,5 +16,19 @@ using Nothing = std::monostate;
 /// known at once is returned or thrown.
 template <class T>
 using Done = std::function<void(Result<T>)>;
+
+/// Runs `work`, and gives the `Error` that it threw, if any. Another exception is logged, and gives a 500.
+template <class Work>
+std::optional<Error> error_of(Work&& work) {
+  try {
+    work();
+    return std::nullopt;
+  } catch (const Error& error) {
+    return error;
+  } catch (const std::exception& cause) {
+    log::unexpected(cause);
+    return internal_error();
+  }
+}
 
 }  // namespace ramen

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <stdexcept>
 
+#include "gateway/base/files.hpp"
 #include "gateway/config/bad_value.hpp"
-#include "gateway/config/values.hpp"
 
 namespace ramen {
 namespace {
@@ -21,7 +21,7 @@ std::string_view without_comment(std::string_view line) {
 /// Calls `read` with each line that is not blank or a comment, and puts the line's place before what it throws.
 template <class Read>
 void read_key_lines(const std::string& path, Read read) {
-  const std::string text = values::read_file(path);
+  const std::string text = read_file(path);
   if (trimmed(text).empty()) throw std::runtime_error(fmt::format("{} is empty", path));
   std::size_t number = 0;
   for (const auto piece : split(text, '\n')) {

@@ -7,6 +7,7 @@
 #include <stdexcept>
 
 #include "core/text.hpp"
+#include "gateway/base/files.hpp"
 #include "gateway/config/bad_value.hpp"
 #include "gateway/config/values.hpp"
 #include "gateway/net/address.hpp"
@@ -31,7 +32,7 @@ void load_key_file(Settings& settings, const Reloadable<T>& value, Text path, Re
 }
 
 std::vector<TokenKey> read_public_keys(const std::string& path) {
-  const std::string pem = values::read_file(path);
+  const std::string pem = read_file(path);
   try {
     return TokenKey::from_pem(pem);
   } catch (const std::runtime_error& error) {

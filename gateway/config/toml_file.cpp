@@ -4,14 +4,15 @@
 
 #include <algorithm>
 
+#include "gateway/base/files.hpp"
+#include "gateway/config/load.hpp"
 #include "gateway/config/options.hpp"
-#include "gateway/config/values.hpp"
 
 namespace ramen {
 
 toml::table parse_toml_file(const std::string& path) {
   try {
-    return toml::parse(values::read_file(path));
+    return toml::parse(read_file(path));
   } catch (const toml::parse_error& error) {
     // The library goes on to quote what it saw, which may be part of a secret.
     const std::string_view cause = error.description();

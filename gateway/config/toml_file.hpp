@@ -2,9 +2,8 @@
 
 #include <toml++/toml.h>
 
+#include <optional>
 #include <string>
-
-#include "gateway/config/load.hpp"
 
 namespace ramen {
 

@@ -3,7 +3,8 @@
 #include <string>
 #include <string_view>
 
-#include "gateway/config/settings.hpp"
+#include "core/rate_limiter.hpp"
+#include "gateway/net/host_port.hpp"
 
 /// Settings' values, as people type them. Each parser throws `std::runtime_error` with what a good value is.
 namespace ramen::values {
@@ -24,8 +25,5 @@ std::string parse_origin(std::string_view text);
 
 std::string show_bytes(std::size_t bytes);
 std::string show_time(Duration time);
-
-/// A whole text file, less any byte order mark. Throws if it cannot be read, or is over 16 MiB.
-std::string read_file(const std::string& path);
 
 }  // namespace ramen::values

@@ -1,26 +1,30 @@
 #include "gateway/http/http_connection.hpp"
 
-#include "gateway/app/worker.hpp"
 #include "gateway/base/log.hpp"
-#include "gateway/routes/router.hpp"
+#include "gateway/http/http_server.hpp"
 
 namespace ramen {
 
 using Stage = RequestParser::Stage;
 
-HttpConnection::HttpConnection(Worker& worker, Socket socket)
-    : Connection(worker.connections, std::move(socket), worker.gateway.budget.strangers()),
-      worker_(worker),
+void HttpServer::serve(Socket socket) {
+  connections_.make<HttpConnection>(*this, std::move(socket)).start();
+}
+
+HttpConnection::HttpConnection(HttpServer& server, Socket socket)
+    : Connection(server.connections_, std::move(socket), server.strangers_),
+      server_(server),
+      stats_(server.stats_),
       input_charge_(account()->bytes, 0) {
-  ++worker_.stats.connections_of(Transport::http);
+  ++stats_.connections;
 }
 
 HttpConnection::~HttpConnection() {
-  --worker_.stats.connections_of(Transport::http);
+  --stats_.connections;
 }
 
 void HttpConnection::start() {
-  set_due(instant_now() + worker_.settings.request_timeout);
+  set_due(instant_now() + server_.options_.request_timeout);
 }
 
 void HttpConnection::on_data(std::string_view bytes) {
@@ -43,11 +47,11 @@ std::size_t HttpConnection::parse(std::string_view bytes) {
     used = std::min(bytes.find_first_not_of("\r\n"), bytes.size());
     if (used == bytes.size()) return used;
     phase_ = Phase::reading;
-    parser_.emplace(worker_.settings.header_bytes);
+    parser_.emplace(server_.options_.header_bytes);
     head_only_ = only_reads_ = is_backends_ = false;
-    cors_headers_.clear();
+    common_headers_.clear();
     request_start_ = instant_now();
-    set_due(request_start_ + worker_.settings.request_timeout);
+    set_due(request_start_ + server_.options_.request_timeout);
   }
   if (phase_ != Phase::reading) return used;
 
@@ -62,7 +66,7 @@ std::size_t HttpConnection::parse(std::string_view bytes) {
     }
     if (parser_->stage() == Stage::head_too_large) {
       throw Error(Status::headers_too_large, "headers_too_large",
-                  "the request line and headers are over {} bytes (--max-header-bytes)", worker_.settings.header_bytes);
+                  "the request line and headers are over {} bytes (--max-header-bytes)", server_.options_.header_bytes);
     }
     if (parser_->stage() == Stage::malformed) {
       throw invalid("request", "the request is not HTTP/1 with lines that end in CRLF: {}", parser_->problem());
@@ -80,22 +84,21 @@ void HttpConnection::check_head() {
   is_http_1_1_ = request.is_http_1_1;
   head_only_ = request.method == "HEAD";
   only_reads_ = request.method == "GET";
-  cors_headers_ = worker_.gateway.origins.cors_headers(request);
+  common_headers_ = server_.handler_.common_headers(request);
   request.split_target();
   if (parser_->stage() == Stage::done) return;
 
   const auto length = parser_->content_length();
   const bool expects = is_http_1_1_ && request.header_has("expect", "100-continue");
-  is_public_ = (expects || !length || *length > small_body) && screen(worker_, request, responder());
+  is_public_ = (expects || !length || *length > small_body) && server_.handler_.screen(request, responder());
   check_body(length.value_or(0));
   if (expects) send("HTTP/1.1 100 Continue\r\n\r\n");
 }
 
 void HttpConnection::check_body(std::uint64_t bytes) {
-  const Settings& settings = worker_.settings;
-  if (bytes > settings.body_bytes) {
+  if (bytes > server_.options_.body_bytes) {
     throw Error(Status::too_large, "body_too_large", "the request body is over {} bytes (--max-body-bytes)",
-                settings.body_bytes);
+                server_.options_.body_bytes);
   }
   if (bytes <= small_body) return;
   if (is_public_) throw Error(Status::too_large, "body_too_large", "this request takes no body");
@@ -138,7 +141,7 @@ void HttpConnection::dispatch() {
   parser_.reset();
   phase_ = Phase::handling;
   set_due(Instant::max());
-  route(worker_, std::move(request), responder());
+  server_.handler_.serve(std::move(request), responder());
 }
 
 Responder HttpConnection::responder() {
@@ -153,23 +156,23 @@ void HttpConnection::refuse(const Error& error) {
 }
 
 void HttpConnection::answer(const Response& response) {
-  // An operator's look must get through.
+  // A large answer may be refused for want of memory, except to an operator, who must see an overloaded gateway.
   if (only_reads_ && response.status == 200 && response.body.size() > free_output_bytes && !response.rest &&
       !is_backends_) {
     if (const auto refusal = account()->refusal_of(response.body.size())) return answer(Response::of(*refusal));
   }
-  ++worker_.stats.responses[response.status];
+  ++stats_.responses[response.status];
   if (response.status >= 400) log::debug("answered {}: {}", response.status, response.body);
   phase_ = Phase::answering;
   set_due(Instant::max());
   request_bytes_ = 0;
   resize_input_charge();
-  keep_alive_ = keep_alive_ && !worker_.gateway.draining && (is_http_1_1_ || !response.rest);
+  keep_alive_ = keep_alive_ && !server_.handler_.is_draining() && (is_http_1_1_ || !response.rest);
   const bool is_chunked = response.rest && is_http_1_1_;
-  if (is_chunked) cors_headers_ += "Transfer-Encoding: chunked\r\n";
+  if (is_chunked) common_headers_ += "Transfer-Encoding: chunked\r\n";
   if (!keep_alive_ || !is_http_1_1_)
-    cors_headers_ += keep_alive_ ? "Connection: keep-alive\r\n" : "Connection: close\r\n";
-  std::string bytes = response.head(cors_headers_);
+    common_headers_ += keep_alive_ ? "Connection: keep-alive\r\n" : "Connection: close\r\n";
+  std::string bytes = response.head(common_headers_);
   if (head_only_) return send(bytes);
   rest_ = response.rest;
   lasting_body_ = response.lasting_body;
@@ -187,13 +190,14 @@ bool HttpConnection::fill(std::string& out) {
 
 void HttpConnection::continue_body() {
   if (std::exchange(awaits_piece_, true)) return;
-  rest_(lifetime_.guard([this](Result<std::string> piece) {
+  rest_(lifetime_.guard([this](Result<BodyPiece> piece) {
     if (!is_open()) return;
     if (!piece) return close(CloseReason::overloaded);
     awaits_piece_ = false;
-    has_ended_body_ = piece->empty();
-    if (is_http_1_1_ && !has_ended_body_) make_chunk(*piece);
-    send(is_http_1_1_ && has_ended_body_ ? last_chunk : *piece);
+    has_ended_body_ = piece->is_last;
+    if (is_http_1_1_) make_chunk(piece->bytes);
+    send(piece->bytes);
+    if (is_http_1_1_ && piece->is_last) send(last_chunk);
   }));
 }
 
@@ -203,7 +207,7 @@ void HttpConnection::on_written() {
   if (rest_) return continue_body();
   if (!keep_alive_) return finish(CloseReason::closed);
   phase_ = Phase::idle;
-  set_due(instant_now() + worker_.settings.idle_timeout);
+  set_due(instant_now() + server_.options_.idle_timeout);
   if (!input_ended_) resume_reading();
   if (!input_.empty()) on_data({});
   if (input_ended_) on_input_end();
@@ -255,7 +259,7 @@ std::optional<Handoff> Responder::take_over() const {
   HttpConnection* connection = open_connection();
   if (!connection) return std::nullopt;
   return Handoff{connection->release(), connection->account(), std::move(connection->input_),
-                 std::move(connection->cors_headers_)};
+                 std::move(connection->common_headers_)};
 }
 
 }  // namespace ramen

@@ -1,20 +1,18 @@
 #pragma once
 
-#include <memory>
 #include <string>
 
+#include "gateway/http/http_server.hpp"
 #include "gateway/http/request_parser.hpp"
 #include "gateway/http/responder.hpp"
 #include "gateway/net/connection.hpp"
 
 namespace ramen {
 
-struct Worker;
-
 /// Serves requests one at a time: the next is not parsed until the last answer has been written.
 class HttpConnection final : public Connection {
  public:
-  HttpConnection(Worker& worker, Socket socket);
+  HttpConnection(HttpServer& server, Socket socket);
   ~HttpConnection() override;
 
   void start();
@@ -45,10 +43,11 @@ class HttpConnection final : public Connection {
   void continue_body();
   void refuse(const Error& error);
 
-  Worker& worker_;
+  HttpServer& server_;
+  HttpStats& stats_;
   std::optional<RequestParser> parser_;
   std::string input_;  ///< Read, and not yet parsed.
-  std::string cors_headers_;
+  std::string common_headers_;
   std::size_t request_bytes_ = 0;  ///< What the request that is being read or handled takes.
   Charge input_charge_;
   decltype(Response::rest) rest_;

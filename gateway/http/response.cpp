@@ -6,7 +6,6 @@
 #include <boost/beast/http/status.hpp>
 
 #include "gateway/base/clock.hpp"
-#include "gateway/base/log.hpp"
 #include "protocol/answers.hpp"
 #include "protocol/concatenate.hpp"
 
@@ -17,11 +16,6 @@ Response Response::of(const Error& error) {
   if (error.status == Status::unauthorized) response.headers = "WWW-Authenticate: Bearer\r\n";
   if (error.is_retryable()) response.headers = fmt::format("Retry-After: {}\r\n", error.retry_after.count());
   return response;
-}
-
-Response Response::of_failure(const std::exception& cause) {
-  log::unexpected(cause);
-  return of(internal_error());
 }
 
 std::string Response::head(std::string_view more_headers) const {

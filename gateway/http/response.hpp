@@ -5,15 +5,18 @@
 #include <string_view>
 
 #include "core/error.hpp"
+#include "gateway/base/done.hpp"
 
 namespace ramen {
+
+struct BodyPiece {
+  std::string bytes;  ///< Never empty.
+  bool is_last;
+};
 
 struct Response {
   /// In the error shape, with the headers that its status calls for.
   static Response of(const Error& error);
-
-  /// Logs the exception, and tells the client nothing of it.
-  static Response of_failure(const std::exception& cause);
 
   /// The status line and headers. `more_headers` is whole lines. With `rest`, it has no `Content-Length`.
   std::string head(std::string_view more_headers) const;
@@ -24,8 +27,8 @@ struct Response {
   std::string headers = {};  ///< Whole lines.
 
   /// For a body that is too large to hold, of which `body` is the start. It is called each time that a piece has been
-  /// written, and gives the next, or an empty one at the end. An error cuts the answer off.
-  std::function<void(std::function<void(Result<std::string>)>)> rest = {};
+  /// written, and gives the next. An error cuts the answer off.
+  std::function<void(Done<BodyPiece>)> rest = {};
 
   /// In place of `body`, bytes that outlive every connection, and so need no copy.
   std::string_view lasting_body = {};

@@ -6,7 +6,6 @@
 
 #include "core/chat.hpp"
 #include "gateway/base/done.hpp"
-#include "gateway/http/request.hpp"
 
 namespace ramen {
 

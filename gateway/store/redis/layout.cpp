@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include "core/delivery.hpp"
-#include "gateway/app/embedded_files.hpp"
+#include "gateway/store/redis/embedded_scripts.hpp"
 #include "protocol/concatenate.hpp"
 
 namespace ramen {

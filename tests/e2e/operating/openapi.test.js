@@ -103,7 +103,7 @@ suite("the OpenAPI file", () => {
     );
 
   test("it is served as it is in the source", async () => {
-    const source = readFileSync(new URL("../../../gateway/routes/openapi.json", import.meta.url), "utf8");
+    const source = readFileSync(new URL("../../../gateway/api/http/openapi.json", import.meta.url), "utf8");
     assert.deepEqual((await client.get("/openapi.json")).json, JSON.parse(source));
   });
 

@@ -1,4 +1,4 @@
-#include "gateway/triggers/call_schedule.hpp"
+#include "gateway/services/triggers/call_schedule.hpp"
 
 #include <doctest/doctest.h>
 

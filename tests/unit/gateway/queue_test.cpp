@@ -1,7 +1,7 @@
 #include <doctest/doctest.h>
 
-#include "gateway/queues/ack_window.hpp"
-#include "gateway/queues/retrying_publisher.hpp"
+#include "gateway/services/queue/ack_window.hpp"
+#include "gateway/services/queue/retrying_publisher.hpp"
 
 namespace ramen::test {
 namespace {

@@ -1,7 +1,7 @@
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_executable(ramen-simulation ${sources})
 target_include_directories(ramen-simulation PRIVATE ..)
-target_link_libraries(ramen-simulation PRIVATE ramen_gateway ramen_test_main)
+target_link_libraries(ramen-simulation PRIVATE ramen_store_embedded ramen_test_main)
 
 add_test(NAME simulation COMMAND ramen-simulation)
 set_tests_properties(simulation PROPERTIES LABELS unit)

@@ -1,0 +1,46 @@
+#pragma once
+
+#include "core/budget.hpp"
+#include "gateway/access/access.hpp"
+#include "gateway/access/origins.hpp"
+#include "gateway/net/loop.hpp"
+
+namespace ramen {
+
+/// Who a request that was let in is from.
+struct Admission {
+  Principal principal;
+  std::shared_ptr<Account> account;  ///< Null if the request needed no credential.
+  Address address;                   ///< The peer, or whom it speaks for if it is a trusted proxy.
+};
+
+/// The one check that a request passes before it is served, over HTTP or gRPC. Any thread may call it.
+class Gate {
+ public:
+  Gate(const Settings& settings, Access& access, Budget& budget);
+
+  /// Checks where the request comes from, and its credential. Throws `Error`.
+  Principal identify(const Request& request) const;
+
+  /// With a `backend_scope`, tokens are refused. With none, an API key needs the scope `users`. Throws a 403.
+  Admission authorize(Principal principal, const Request& request, std::optional<Scope> backend_scope) const;
+
+  /// Whether `identify` might not have thrown `error` with keys newer than the last fetch.
+  bool wants_new_keys(const Error& error) const { return access_.wants_new_keys(error); }
+
+  /// Calls `then` on `loop` after the next fetch. False, with no call, if it is too soon for one.
+  bool fetch_keys(Loop& loop, std::function<void()> then) const;
+
+  const Origins& origins() const { return origins_; }
+  const Budget& budget() const { return budget_; }
+
+ private:
+  Address client_address(const Request& request) const;
+
+  Access& access_;
+  Budget& budget_;
+  Origins origins_;
+  std::vector<Network> trusted_proxies_;
+};
+
+}  // namespace ramen

@@ -1,0 +1,82 @@
+#include "gateway/api/grpc/frames.hpp"
+
+#include "core/trail.hpp"
+#include "protocol/fields.hpp"
+#include "protocol/message_json.hpp"
+
+namespace ramen::frames {
+
+std::string opened() {
+  v1::ServerFrame frame;
+  frame.mutable_opened();
+  return frame.SerializeAsString();
+}
+
+std::string heartbeat() {
+  v1::ServerFrame frame;
+  frame.mutable_heartbeat();
+  return frame.SerializeAsString();
+}
+
+std::string bye(const Bye& bye) {
+  v1::ServerFrame frame;
+  frame.mutable_bye()->set_reason(std::string(name_of(bye.reason)));
+  frame.mutable_bye()->set_reconnect(bye.reconnect);
+  frame.mutable_bye()->set_retry_ms(static_cast<std::uint32_t>(bye.retry.count()));
+  return frame.SerializeAsString();
+}
+
+std::string error(const Error& error) {
+  v1::ServerFrame frame;
+  frame.mutable_error()->set_code(error.code);
+  frame.mutable_error()->set_message(error.message);
+  return frame.SerializeAsString();
+}
+
+std::string topics(const TopicSet& topics) {
+  v1::ServerFrame frame;
+  frame.mutable_topics()->mutable_topics()->Add(topics.list().begin(), topics.list().end());
+  return frame.SerializeAsString();
+}
+
+std::string delivery(const Delivery& delivery, std::string_view own_mark, Time now) {
+  v1::ServerFrame frame;
+  if (!delivery.message) {
+    frame.mutable_gap()->set_seq(delivery.seq);
+    frame.mutable_gap()->set_reason(std::string(name_of(delivery.gap)));
+    return frame.SerializeAsString();
+  }
+  const Message& message = *delivery.message;
+  Payload payload = payload_in(message.json());
+  v1::Message& out = *frame.mutable_message();
+  out.set_seq(delivery.seq);
+  out.set_id(message.id.text());
+  out.set_type(std::string(message.type()));
+  out.set_topic(std::string(message.topic()));
+  out.set_data(std::move(payload.bytes));
+  out.set_is_json(payload.is_json);
+  out.set_ack(message.receipt);
+  if (!own_mark.empty()) {
+    v1::Routing& routing = *out.mutable_routing();
+    const auto left = std::chrono::ceil<std::chrono::milliseconds>(message.expires_at - now);
+    routing.set_priority(static_cast<v1::Priority>(static_cast<int>(message.priority) + 1));
+    routing.set_ttl_ms(static_cast<std::uint32_t>(std::max<std::int64_t>(left.count(), 0)));
+    routing.set_dedup(std::string(message.dedup_key()));
+    routing.set_trail(trail::extended(message.trail(), own_mark));
+    routing.set_original(std::string(message.original()));
+  }
+  return frame.SerializeAsString();
+}
+
+ws::Command command_of(const v1::ClientFrame& frame, const Limits& limits) {
+  using Kind = ws::Command::Kind;
+  if (frame.has_ack()) return {Kind::ack, parse_seq("ack", std::to_string(frame.ack())), {}};
+  if (!frame.has_subscribe() && !frame.has_unsubscribe()) {
+    throw invalid("frame", "a frame after the first must be ack, subscribe or unsubscribe");
+  }
+  const std::string& topic = frame.has_subscribe() ? frame.subscribe() : frame.unsubscribe();
+  check_topic(topic, limits);
+  return {frame.has_subscribe() ? Kind::subscribe : Kind::unsubscribe, 0, topic};
+}
+
+}  // namespace ramen::frames

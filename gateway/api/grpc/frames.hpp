@@ -1,0 +1,24 @@
+#pragma once
+
+#include <ramen.pb.h>
+
+#include "core/delivery.hpp"
+#include "core/error.hpp"
+#include "protocol/ws_frames.hpp"
+
+/// The frames of `ramen.v1.Ramen/Receive`.
+namespace ramen::frames {
+
+std::string opened();
+std::string heartbeat();
+std::string bye(const Bye& bye);
+std::string error(const Error& error);
+std::string topics(const TopicSet& topics);
+
+/// A relay is also sent the routing, with `own_mark` added to the trail. For a device that is empty.
+std::string delivery(const Delivery& delivery, std::string_view own_mark, Time now);
+
+/// Throws `Error`.
+ws::Command command_of(const v1::ClientFrame& frame, const Limits& limits);
+
+}  // namespace ramen::frames

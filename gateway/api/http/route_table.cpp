@@ -1,0 +1,45 @@
+#include "gateway/api/http/route_table.hpp"
+
+#include "gateway/api/http/routes.hpp"
+
+namespace ramen {
+
+std::vector<Route> route_table(Node& node, const Health& health, StreamHost& host, const PerLoop<StreamHost>& hosts,
+                               const MetricsPage& metrics) {
+  using namespace routes;
+  constexpr Audience everyone{false};
+  constexpr Audience clients{true};
+  const auto backends = [](Scope scope) { return Audience{true, scope}; };
+  const auto when_full_too = [](Audience audience) {
+    audience.is_served_when_full = true;
+    return audience;
+  };
+  // The route is called with the exchange, any refusal, and then these parts.
+  const auto with = [](auto route, auto&... parts) {
+    return [route, &parts...](Exchange& exchange, const auto&... refusal) { route(exchange, refusal..., parts...); };
+  };
+  return {
+      {"POST", "/ramen/publish", backends(Scope::publish), with(publish, health, node.publisher)},
+      {"GET, POST", "/ramen/ack", clients, with(ack, node.users)},
+      {"GET", "/ramen/receive", clients, with(receive_sse, node.sessions, hosts), with(turn_away_sse, host)},
+      {"GET", "/ramen/ws", clients, with(receive_websocket, node.sessions, hosts), with(turn_away_websocket, host)},
+      {"GET, PUT, DELETE", "/ramen/subscriptions", clients, with(subscriptions, node.users)},
+      {"POST", "/chat/*/message", clients, with(chat_post, node.chat)},
+      {"GET, HEAD", "/chat/*/messages", clients, with(chat_history, node.chat.history())},
+      {"GET", "/chat/*/ws", clients, with(chat_websocket, node.chat, host)},
+      {"POST", "/ramen/forward", backends(Scope::publish), with(forward, health, node.publisher)},
+      {"GET, HEAD", "/ramen/users/*/devices", backends(Scope::inspect), with(devices, node.users)},
+      {"GET, HEAD", "/ramen/users/*/devices/*/messages", backends(Scope::inspect), with(device_messages, node.users)},
+      {"DELETE", "/ramen/users/*/devices/*", backends(Scope::users), with(forget_device, node.users)},
+      {"GET, HEAD", "/metrics", when_full_too(backends(Scope::metrics)), with(routes::metrics, metrics, node.loop)},
+      {"GET, HEAD", "/healthz", when_full_too(everyone), liveness},
+      {"GET, HEAD", "/readyz", everyone, with(readiness, health)},
+      {"GET, HEAD", "/", everyone, page},
+      {"GET, HEAD", "/console", everyone, page},
+      {"GET, HEAD", "/ramen.js", everyone, page},
+      {"GET, HEAD", "/openapi.json", everyone, page},
+      {"GET, HEAD", "/web/*", everyone, page},
+  };
+}
+
+}  // namespace ramen

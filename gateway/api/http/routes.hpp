@@ -1,0 +1,42 @@
+#pragma once
+
+#include "gateway/api/http/exchange.hpp"
+#include "gateway/api/http/metrics_page.hpp"
+#include "gateway/api/streams/stream.hpp"
+#include "gateway/node/chat.hpp"
+#include "gateway/node/publisher.hpp"
+#include "gateway/node/sessions.hpp"
+
+namespace ramen::routes {
+
+// `route_table.cpp` gives each its method and path, and the parts that it asks for.
+
+// messages.cpp
+void publish(Exchange& exchange, const Health& health, Publisher& publisher);
+void forward(Exchange& exchange, const Health& health, Publisher& publisher);
+void ack(Exchange& exchange, Users& users);
+void subscriptions(Exchange& exchange, Users& users);
+
+// streams.cpp
+void receive_sse(Exchange& exchange, const Sessions& sessions, const PerLoop<StreamHost>& hosts);
+void receive_websocket(Exchange& exchange, const Sessions& sessions, const PerLoop<StreamHost>& hosts);
+void turn_away_sse(Exchange& exchange, const Error& refusal, StreamHost& host);
+void turn_away_websocket(Exchange& exchange, const Error& refusal, StreamHost& host);
+
+// chat.cpp
+void chat_post(Exchange& exchange, Chat& chat);
+void chat_history(Exchange& exchange, HistoryReads& history);
+void chat_websocket(Exchange& exchange, Chat& chat, StreamHost& host);
+
+// operators.cpp
+void liveness(Exchange& exchange);
+void readiness(Exchange& exchange, const Health& health);
+void metrics(Exchange& exchange, const MetricsPage& page, Loop& loop);
+void devices(Exchange& exchange, Users& users);
+void device_messages(Exchange& exchange, Users& users);
+void forget_device(Exchange& exchange, Users& users);
+
+// pages.cpp
+void page(Exchange& exchange);
+
+}  // namespace ramen::routes

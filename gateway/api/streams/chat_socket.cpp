@@ -1,0 +1,121 @@
+#include "gateway/api/streams/chat_socket.hpp"
+
+#include "gateway/api/streams/websocket_stream.hpp"
+#include "protocol/ws_frames.hpp"
+
+namespace ramen {
+namespace {
+
+constexpr std::size_t page_messages = 32;
+
+/// A member has no queue. It is sent live messages while it keeps up, and otherwise reads on from the history.
+class ChatSocket final : public WebSocketStream, Rooms::Member {
+ public:
+  ChatSocket(StreamHost& host, Chat& chat, Handoff& handoff, ChatUser user, WebSocketOffer offer)
+      : WebSocketStream(host, handoff, StreamKind::chat, std::move(offer), most_post_bytes(host.limits)),
+        chat_(chat),
+        user_(std::move(user)),
+        session_(host.sessions, *this) {}
+
+  void start(HistoryQuery query) {
+    session_.await_start(user_.admission.principal);
+    chat_.join(user_.room, *this);
+    query.limit = query.after || query.after_index ? page_messages : 0;
+    try {
+      fetch(std::move(query));
+    } catch (const Error& no_room) {
+      on_refused(no_room);
+    }
+  }
+
+ private:
+  Session& session() override { return session_; }
+
+  /// Throws `Error` if its user has no room for a page.
+  void fetch(HistoryQuery query) {
+    const auto on_read = lifetime_.guard([this](const Result<HistoryPage>& page, const auto& /*reserved*/) {
+      if (is_open()) on_page(page);
+    });
+    fetching_ = true;
+    chat_.history().read(std::move(query), account(), on_read);
+  }
+
+  void on_page(const Result<HistoryPage>& page) {
+    if (!page && !session_.has_started()) return on_refused(page.error());
+    if (!page) return end(page.error().is_retryable() ? CloseReason::overloaded : CloseReason::slow);
+    if (!session_.has_started()) session_.start();
+    fetching_ = false;
+    for (const auto& message : page->messages) send(chat_.frame_of(message));
+    sent_ = page->reached();
+    behind_ = page->messages.size() == page_messages || std::max(page->last, std::exchange(heard_, 0)) > sent_;
+    wake(true);
+  }
+
+  void on_room_news(ChatIndex index, std::string_view frame) override {
+    if (fetching_) {
+      heard_ = std::max(heard_, index);
+    } else if (index == sent_ + 1 && !frame.empty() && has_room_for(frame)) {
+      send(frame);
+      sent_ = index;
+    } else if (index > sent_) {
+      behind_ = true;
+      wake(true);
+    }
+  }
+
+  void on_written() override {
+    if (!behind_ || fetching_) return;
+    try {
+      fetch({user_.room, page_messages, {}, {}, sent_});
+    } catch (const Error&) {
+      fetching_ = false;
+      wait_for_room();
+    }
+  }
+
+  bool has_room_for(std::string_view frame) const {
+    const std::size_t bytes = unsent_bytes() + frame.size();
+    return unsent_bytes() < chunk_bytes && (bytes <= free_output_bytes || account()->has_room(frame.size()));
+  }
+
+  void on_message(std::string_view text) override {
+    if (!is_open()) return;
+    try {
+      chat_.post_frame(user_, std::string(text), lifetime_.guard([this](const Result<ChatMessage>& posted) {
+        posted ? read_next() : refuse_post(posted.error());
+      }));
+    } catch (const Error& error) {
+      refuse_post(error);
+    }
+  }
+
+  void refuse_post(const Error& error) {
+    refuse(error.status == Status::too_large ? ws::CloseCode::too_big : ws::CloseCode::policy, error.message);
+  }
+
+  std::string heartbeat() const override { return ws::frame("", ws::Opcode::ping); }
+
+  void send_goodbye(CloseReason reason) override {
+    accept();
+    send(ws::close_frame(ws::close_code_of(reason), name_of(reason)));
+  }
+
+  void on_ended(CloseReason /*reason*/) override { chat_.leave(user_.room, *this); }
+
+  Chat& chat_;
+  ChatUser user_;
+  Session session_;
+  ChatIndex sent_ = 0;
+  ChatIndex heard_ = 0;  ///< The newest that was announced during a fetch.
+  bool fetching_ = false;
+  bool behind_ = false;
+};
+
+}  // namespace
+
+void start_chat_socket(StreamHost& host, Chat& chat, Handoff handoff, ChatUser user, HistoryQuery start,
+                       WebSocketOffer offer) {
+  host.connections.make<ChatSocket>(host, chat, handoff, std::move(user), std::move(offer)).start(std::move(start));
+}
+
+}  // namespace ramen

@@ -1,0 +1,56 @@
+#include "gateway/api/streams/device_socket.hpp"
+
+#include "gateway/api/streams/websocket_stream.hpp"
+#include "gateway/base/random.hpp"
+#include "gateway/node/device_session.hpp"
+
+namespace ramen {
+namespace {
+
+class DeviceSocket final : public WebSocketStream {
+ public:
+  DeviceSocket(StreamHost& host, Handoff& handoff, WebSocketOffer offer)
+      : WebSocketStream(host, handoff, StreamKind::websocket, std::move(offer), max_command_bytes(host.limits)),
+        session_(host.sessions, *this) {}
+
+  void open(const SessionRequest& request) { session_.open(request, DeviceSession::Direction::two_way); }
+
+ private:
+  Session& session() override { return session_; }
+
+  bool fill(std::string& out) override {
+    WebSocketStream::fill(out);
+    return session_.take([&out](const Delivery& delivery) {
+      ws::append_delivery(out, delivery);
+      return out.size() < chunk_bytes;
+    });
+  }
+
+  void on_message(std::string_view text) override {
+    if (is_open()) session_.execute([&] { return ws::parse_command(text, host_.limits); });
+  }
+
+  void on_answer(const Result<std::optional<TopicSet>>& answer) override {
+    if (!answer || *answer) send(answer ? ws::topics(**answer) : ws::error(answer.error()));
+    read_next();
+  }
+
+  std::string heartbeat() const override { return ws::heartbeat(); }
+
+  void send_goodbye(CloseReason reason) override {
+    accept();
+    send(ws::bye({reason, random_number()}) + ws::close_frame(ws::close_code_of(reason), name_of(reason)));
+  }
+
+  void on_ended(CloseReason reason) override { session_.close(reason); }
+
+  DeviceSession session_;
+};
+
+}  // namespace
+
+void start_device_socket(StreamHost& host, Handoff handoff, const SessionRequest& request, WebSocketOffer offer) {
+  host.connections.make<DeviceSocket>(host, handoff, std::move(offer)).open(request);
+}
+
+}  // namespace ramen

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "gateway/api/streams/stream.hpp"
+#include "gateway/http/responder.hpp"
+#include "gateway/net/websocket_reader.hpp"
+#include "gateway/node/sessions.hpp"
+
+namespace ramen {
+
+/// Serves a device over WebSocket.
+void start_device_socket(StreamHost& host, Handoff handoff, const SessionRequest& request, WebSocketOffer offer);
+
+}  // namespace ramen

@@ -1,0 +1,27 @@
+#include "gateway/app/http_front.hpp"
+
+#include "gateway/api/http/route_table.hpp"
+
+namespace ramen {
+
+HttpFront::HttpFront(Node& node, const NodeGroup& group, const Gate& gate, PerLoop<StreamHost>& stream_hosts,
+                     const MetricsPage& metrics)
+    : access_(group.access),
+      connections_(node.loop, group.budget, group.settings.write_timeout),
+      streams_{node.loop, connections_, node.sessions, node.stats, group.settings.limits},
+      router_(node.loop, gate, group.health, group.settings.limits,
+              route_table(node, group.health, streams_, stream_hosts, metrics)),
+      server_(connections_, group.budget.strangers(),
+              {group.settings.header_bytes, group.settings.body_bytes, group.settings.request_timeout,
+               group.settings.idle_timeout},
+              router_, node.stats.http) {
+  stream_hosts.add(node.loop, streams_);
+}
+
+void HttpFront::tick() {
+  const auto generation = access_.generation();
+  if (std::exchange(key_generation_, generation) != generation) connections_.on_keys_changed();
+  connections_.tick();
+}
+
+}  // namespace ramen

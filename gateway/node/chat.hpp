@@ -1,0 +1,58 @@
+#pragma once
+
+#include "gateway/access/throttle.hpp"
+#include "gateway/node/health.hpp"
+#include "gateway/node/history_reads.hpp"
+#include "gateway/node/per_loop.hpp"
+#include "gateway/node/rooms.hpp"
+
+namespace ramen {
+
+/// Someone who may read and post in a room.
+struct ChatUser {
+  std::string room;
+  std::string username;  ///< Empty for one who only reads.
+  Admission admission;
+};
+
+/// One loop's part of the chat API: posting, and following a room.
+class Chat {
+ public:
+  Chat(Loop& loop, Store& store, Rooms& rooms, const Limits& limits, const Health& health, Throttles& throttles,
+       const PerLoop<Chat>& all)
+      : loop_(loop),
+        store_(store),
+        rooms_(rooms),
+        limits_(limits),
+        health_(health),
+        throttles_(throttles),
+        all_(all),
+        history_(loop, store, limits) {}
+
+  /// Posts the body of a request. Throws `Error`, or gives it to `done`.
+  void post(const ChatUser& user, std::string body, Done<ChatMessage> done);
+
+  /// The same for a frame, which also counts against the rate of frames.
+  void post_frame(const ChatUser& user, std::string body, Done<ChatMessage> done);
+
+  /// Throws `Error` if the user may not open a socket now.
+  void check_may_join(const ChatUser& user) const;
+
+  void join(const std::string& room, Rooms::Member& member);
+  void leave(const std::string& room, Rooms::Member& member);
+  std::string frame_of(const ChatMessage& message) const { return rooms_.frame_of(message); }
+
+  HistoryReads& history() { return history_; }
+
+ private:
+  Loop& loop_;
+  Store& store_;
+  Rooms& rooms_;
+  const Limits& limits_;
+  const Health& health_;
+  Throttles& throttles_;
+  const PerLoop<Chat>& all_;
+  HistoryReads history_;
+};
+
+}  // namespace ramen

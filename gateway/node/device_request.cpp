@@ -1,0 +1,90 @@
+#include "gateway/node/device_request.hpp"
+
+#include <algorithm>
+
+#include "protocol/fields.hpp"
+
+namespace ramen {
+namespace {
+
+DeviceContext read_context(const Request& request, const Limits& limits) {
+  const auto read = [&](std::string_view field) {
+    const auto value = request.parameter(field).value_or("");
+    if (!value.empty()) check_name(field, value, limits);
+    return std::string(value);
+  };
+  // No one chooses their User-Agent, so a long one is cut and not refused.
+  const auto user_agent = truncated(request.header("user-agent").value_or(""), limits.name_bytes);
+  return {read("platform"), read("version"), read("locale"), std::string(user_agent)};
+}
+
+Seq read_seq(const Request& request) {
+  if (const auto header = request.header("last-event-id"); header && !header->empty())
+    return parse_seq("Last-Event-ID", *header);
+  // EventSource polyfills cannot always set the header, and add this to the URL that they began with.
+  for (const char* name : {"lastEventId", "seq"}) {
+    if (const auto text = request.parameter(name).value_or(""); !text.empty()) return parse_seq(name, text);
+  }
+  return 0;
+}
+
+std::optional<TopicSet> read_topics(const Request& request, const Principal& principal, const Limits& limits) {
+  std::vector<std::string_view> named;
+  for (const auto& [name, topic] : request.query) {
+    if (name == "topic") named.emplace_back(topic);
+  }
+  if (named.empty()) return std::nullopt;
+  // With the widest first, the set only grows, and so a long list can be refused before it is all read.
+  std::ranges::sort(named, {}, [](std::string_view topic) { return topic == root_topic ? 0 : topic.size(); });
+  TopicSet topics;
+  for (const auto topic : named) {
+    if (topic.empty()) continue;
+    check_subscription(topic, limits);
+    principal.require_topic(topic);
+    topics.add(topic);
+    topics.check_size(limits);
+  }
+  return topics;
+}
+
+}  // namespace
+
+std::string read_user(const Request& request, const Principal& principal, const Limits& limits) {
+  if (principal.role == Principal::Role::client) return principal.user;
+  auto name = request.parameter("user");
+  if (!name) name = request.header("x-username");
+  if (!name) name = request.header("x-user-id");
+  if (name) check_name("user", *name, limits);
+  return std::string(name.value_or(""));
+}
+
+DeviceKey read_device_key(const Request& request, const Principal& principal, const Limits& limits) {
+  DeviceKey key{read_user(request, principal, limits), {}};
+  if (key.user.empty())
+    throw Error(Status::invalid, "missing_user", "there is no user: give user= or the x-username header");
+  const auto read = [&](std::string_view field, std::string& name) {
+    name = request.parameter(field).value_or("default");
+    check_name(field, name, limits);
+  };
+  read("device", key.name.device);
+  read("app", key.name.app);
+  return key;
+}
+
+bool read_ephemeral(const Request& request) {
+  const std::string value = lower_case(request.parameter("ephemeral").value_or("0"));
+  if (value == "1" || value == "true") return true;
+  if (value == "0" || value == "false") return false;
+  throw invalid("ephemeral", "ephemeral is {}; it must be 1 or 0", excerpt(value));
+}
+
+ConnectRequest read_connect_request(const Request& request, const Principal& principal, const Limits& limits) {
+  return {read_device_key(request, principal, limits),
+          read_context(request, limits),
+          read_ephemeral(request),
+          read_seq(request),
+          read_topics(request, principal, limits),
+          principal.topics};
+}
+
+}  // namespace ramen

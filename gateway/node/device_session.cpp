@@ -1,0 +1,91 @@
+#include "gateway/node/device_session.hpp"
+
+#include "protocol/event_json.hpp"
+
+namespace ramen {
+
+void DeviceSession::open(const SessionRequest& request, Direction direction) {
+  const DeviceKey& key = request.connect.key;
+  await_start(request.admission.principal);
+  if (direction == Direction::two_way) sender_ = std::make_unique<Sender>(Sender{key, request.admission});
+  if (const auto error = error_of([this] { sessions_.health_.check_accepting(); })) return refuse(*error);
+  if (request.refusal) return refuse(*request.refusal);
+  if (log::enabled(log::Level::debug))
+    log::debug("device {} of user {} connects at seq {}", key.id(), excerpt(key.user), request.connect.seq);
+  if (sessions_.keeps_presences_ && !is_internal(key.user)) {
+    Event presence;
+    presence.user = key.user;
+    presence.device = key.name;
+    presence.context = request.connect.context;
+    sessions_.presences_[this] = event_data(presence);
+  }
+  feed_ = sessions_.store_.connect(
+      request.connect, *this, [this](const Result<Nothing>& opened) { opened ? start() : refuse(opened.error()); });
+}
+
+/// A refusal that will pass is told as a goodbye, because an error status ends an EventSource for good.
+void DeviceSession::refuse(const Error& error) {
+  log::debug("a stream was refused: {}", error.message);
+  if (!error.is_retryable()) return transport_.on_refused(error);
+  transport_.end(error.cause == Cause::shutting_down ? CloseReason::shutdown : CloseReason::overloaded);
+}
+
+bool DeviceSession::may_take() {
+  if (!feed_ || !has_started()) return false;
+  if (!sessions_.budget_.is_congested()) return true;
+  transport_.on_congested();
+  return false;
+}
+
+void DeviceSession::check_frame_rate() const {
+  // The name of one of the gateway's own users says nothing of who is behind it.
+  const auto& [key, admission] = *sender_;
+  sessions_.throttles_.frame.check(admission, is_internal(key.user) ? admission.principal.user : key.user);
+}
+
+void DeviceSession::run(const ws::Command& command) {
+  using Answer = Result<std::optional<TopicSet>>;
+  if (command.kind == ws::Command::Kind::ack) {
+    return ack(command.seq, lifetime_.guard([this](const Result<std::size_t>& pending) {
+      answer(pending ? Answer(std::nullopt) : pending.error());
+    }));
+  }
+  const bool adds = command.kind == ws::Command::Kind::subscribe;
+  if (adds) {
+    check_subscription(command.topic, sessions_.settings_.limits);
+    sender_->admission.principal.require_topic(command.topic);
+  }
+  const TopicChange change{sender_->key, adds ? TopicChange::Kind::add : TopicChange::Kind::remove, command.topic};
+  const auto veto = [account = sender_->admission.account, session = lifetime_.handle()] {
+    return session.is_alive() ? account->refusal_of_more() : Error(Status::gone, "closed", "the stream has ended");
+  };
+  sessions_.users_.change_topics(change, veto, lifetime_.guard([this](Result<TopicSet> topics) {
+    answer(topics ? Answer(std::move(*topics)) : topics.error());
+  }));
+}
+
+void DeviceSession::answer(const Result<std::optional<TopicSet>>& result) {
+  transport_.on_answer(result);
+  if (!result || *result) on_written();
+}
+
+void DeviceSession::ack(Seq seq, Done<std::size_t> done) {
+  sessions_.store_.ack(sender_->key, seq, std::move(done));
+}
+
+void DeviceSession::record_round_trip(Duration latest, Duration smoothed) {
+  sessions_.stats_.round_trip.record(latest);
+  if (feed_) feed_->set_round_trip(smoothed);
+}
+
+void DeviceSession::close(CloseReason reason) {
+  lifetime_.cancel();
+  sessions_.presences_.erase(this);
+  if (const auto feed = std::move(feed_)) feed->close(reason);
+}
+
+void DeviceSession::forget_device() {
+  sessions_.store_.forget(sender_->key.user, sender_->key.id(), [](const auto&) {});
+}
+
+}  // namespace ramen

@@ -1,0 +1,55 @@
+#pragma once
+
+#include "gateway/node/chat.hpp"
+#include "gateway/node/publisher.hpp"
+#include "gateway/node/sessions.hpp"
+#include "gateway/node/totals.hpp"
+#include "gateway/node/traffic_stats.hpp"
+#include "gateway/node/users.hpp"
+
+namespace ramen {
+
+/// What the loops' nodes have in common. The references may be used on any thread.
+struct NodeGroup {
+  const Settings& settings;
+  StoreBackend& store_backend;
+  const Health& health;
+  const Access& access;
+  const Budget& budget;
+  Throttles& throttles;
+  PerLoop<Users> users = {};
+  PerLoop<Chat> chat = {};
+  PerLoop<Sessions> sessions = {};
+  PerLoop<Counts> counts = {};
+};
+
+/// Builds and owns one loop's gateway. Only wiring sees it: other code is given the parts that it uses.
+struct Node {
+  /// Nodes are made in the order of their loops, before any runs.
+  Node(NodeGroup& group, std::size_t index, Loop& own_loop)
+      : loop(own_loop),
+        rooms(group.settings.chat_frames),
+        store(group.store_backend.attach(index, loop, rooms)),
+        publisher(*store),
+        users(loop, *store, group.users),
+        chat(loop, *store, rooms, group.settings.limits, group.health, group.throttles, group.chat),
+        sessions(group.settings, group.health, group.access, group.budget, group.throttles, *store, users, stats),
+        counts{stats, *store} {
+    group.users.add(loop, users);
+    group.chat.add(loop, chat);
+    group.sessions.add(loop, sessions);
+    group.counts.add(loop, counts);
+  }
+
+  Loop& loop;
+  TrafficStats stats;
+  Rooms rooms;
+  std::unique_ptr<Store> store;
+  Publisher publisher;
+  Users users;
+  Chat chat;
+  Sessions sessions;
+  Counts counts;
+};
+
+}  // namespace ramen

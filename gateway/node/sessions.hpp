@@ -1,0 +1,68 @@
+#pragma once
+
+#include "gateway/access/throttle.hpp"
+#include "gateway/node/device_request.hpp"
+#include "gateway/node/health.hpp"
+#include "gateway/node/traffic_stats.hpp"
+#include "gateway/node/users.hpp"
+
+namespace ramen {
+
+class DeviceSession;
+
+/// What a device's session is opened with.
+struct SessionRequest {
+  ConnectRequest connect;
+  Admission admission;
+  std::optional<Error> refusal = {};  ///< With one, the session only says goodbye.
+};
+
+/// What one loop's sessions share.
+class Sessions {
+ public:
+  Sessions(const Settings& settings, const Health& health, const Access& access, const Budget& budget,
+           Throttles& throttles, Store& store, Users& users, TrafficStats& stats)
+      : settings_(settings),
+        health_(health),
+        access_(access),
+        budget_(budget),
+        throttles_(throttles),
+        store_(store),
+        users_(users),
+        stats_(stats) {}
+
+  /// Reads and checks a device's request for a stream, on any transport. Throws `Error`.
+  SessionRequest admit(const Request& request, const Admission& admission) const {
+    ConnectRequest connect = read_connect_request(request, admission.principal, settings_.limits);
+    check_connect_rate(admission, connect.key.user);
+    return {std::move(connect), admission};
+  }
+
+  /// Throws a 429.
+  void check_connect_rate(const Admission& admission, std::string_view user) const {
+    throttles_.connect.check(admission, user);
+  }
+
+  /// Has `presences` kept from now on, which costs memory for each connection.
+  void keep_presences() { keeps_presences_ = true; }
+
+  /// For each connected device, the data of its `$events/connected`.
+  const std::unordered_map<const DeviceSession*, std::string>& presences() const { return presences_; }
+
+ private:
+  friend class Session;
+  friend class DeviceSession;
+
+  const Settings& settings_;
+  const Health& health_;
+  const Access& access_;
+  const Budget& budget_;
+  Throttles& throttles_;
+  Store& store_;
+  Users& users_;
+  TrafficStats& stats_;
+  bool keeps_presences_ = false;
+  std::unordered_map<const DeviceSession*, std::string> presences_;
+};
+
+}  // namespace ramen

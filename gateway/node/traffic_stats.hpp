@@ -1,0 +1,34 @@
+#pragma once
+
+#include "core/histogram.hpp"
+#include "gateway/http/http_server.hpp"
+
+namespace ramen {
+
+enum class StreamKind : std::uint8_t { sse, websocket, chat, grpc, transistor };
+
+inline constexpr std::array<std::string_view, 5> stream_kind_names{"sse", "websocket", "chat", "grpc", "transistor"};
+
+/// What one loop's connections have done. The loops' figures are summed when they are asked for.
+struct TrafficStats {
+  std::uint64_t& streams_of(StreamKind kind) { return streams[static_cast<std::size_t>(kind)]; }
+  std::uint64_t& closes_for(CloseReason reason) { return closes[static_cast<std::size_t>(reason)]; }
+
+  TrafficStats& operator+=(const TrafficStats& other) {
+    http.connections += other.http.connections;
+    for (const auto& [status, count] : other.http.responses) http.responses[status] += count;
+    for (std::size_t i = 0; i < streams.size(); ++i) streams[i] += other.streams[i];
+    for (std::size_t i = 0; i < closes.size(); ++i) closes[i] += other.closes[i];
+    write_latency += other.write_latency;
+    round_trip += other.round_trip;
+    return *this;
+  }
+
+  HttpStats http;
+  std::array<std::uint64_t, stream_kind_names.size()> streams{};  ///< Those that are open.
+  std::array<std::uint64_t, close_reason_names.size()> closes{};
+  Histogram write_latency;  ///< From publishing, for each message sent.
+  Histogram round_trip;
+};
+
+}  // namespace ramen

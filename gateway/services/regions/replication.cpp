@@ -1,0 +1,48 @@
+#include "gateway/services/regions/replication.hpp"
+
+#include <algorithm>
+
+#include "core/idempotency.hpp"
+#include "core/internal_users.hpp"
+#include "protocol/base64.hpp"
+#include "protocol/forward_json.hpp"
+#include "protocol/json_text.hpp"
+#include "protocol/message_json.hpp"
+#include "protocol/token_key.hpp"
+
+namespace ramen {
+namespace {
+
+bool is_replicated(const Publication& publication) {
+  return publication.message->priority == Priority::high && !publication.users.empty() && !is_for_queue(publication);
+}
+
+}  // namespace
+
+std::optional<Publication> copy_for_regions(const Publication& publication, const std::vector<std::string>& urls) {
+  if (!is_replicated(publication)) return std::nullopt;
+  const Message& message = *publication.message;
+  MessageDraft draft;
+  draft.payload = {forward_json(publication)};
+  draft.priority = Priority::high;
+  draft.ttl = message.expires_at - message.published_at;
+  Publication wrapped{make_message(draft, message.id, message.published_at), {}, {}};
+  for (const auto& url : urls) wrapped.users.push_back(region_queue(url));
+  std::ranges::sort(wrapped.users);
+  wrapped.users.erase(std::unique(wrapped.users.begin(), wrapped.users.end()), wrapped.users.end());
+  // A repeat has an id of its own, which no region may see.
+  if (!publication.idempotency_key.empty()) {
+    wrapped.idempotency_key = encode_base64(sha256(user_key_scope(publication, json_strings(publication.users))));
+  }
+  return wrapped;
+}
+
+std::string_view region_url(std::string_view url) {
+  return url.substr(0, url.find_last_not_of('/') + 1);
+}
+
+std::string region_queue(std::string_view url) {
+  return queue_user("region:" + encode_base64url(sha256(region_url(url))));
+}
+
+}  // namespace ramen
