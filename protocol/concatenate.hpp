@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstring>
 #include <string>
 #include <string_view>
 
@@ -11,7 +12,12 @@ void concatenate(std::string& out, const Parts&... parts) {
   const std::size_t start = out.size();
   out.resize(start + (std::string_view(parts).size() + ...));
   char* at = out.data() + start;
-  ((at += std::string_view(parts).copy(at, std::string_view::npos)), ...);
+  const auto append = [&at](std::string_view part) __attribute__((always_inline)) {
+    // Inlined, a part of fixed size is copied without a call.
+    if (!part.empty()) std::memcpy(at, part.data(), part.size());
+    at += part.size();
+  };
+  (append(std::string_view(parts)), ...);
 }
 
 }  // namespace ramen
