@@ -33,8 +33,12 @@ inline bool is_queue(std::string_view user) {
   return user.starts_with('\xFF');
 }
 
+inline bool is_live_user(std::string_view user) {
+  return user.starts_with('\xFE');
+}
+
 inline bool is_internal(std::string_view user) {
-  return is_queue(user) || user.starts_with('\xFE');
+  return is_queue(user) || is_live_user(user);
 }
 
 inline bool is_for_queue(const Publication& publication) {

@@ -11,4 +11,14 @@ Message::Message(const MessageTexts& texts) {
   for (const auto part : parts) texts_ += part;
 }
 
+std::shared_ptr<Message> Message::unstored_copy() const {
+  auto copy = std::make_shared<Message>(texts());
+  copy->id = id;
+  copy->published_at = published_at;
+  copy->expires_at = expires_at;
+  copy->priority = priority;
+  copy->receipt = receipt;
+  return copy;
+}
+
 }  // namespace ramen

@@ -47,6 +47,9 @@ class Message {
   std::string_view original() const { return text(7); }
   MessageTexts texts() const { return {json(), type(), topic(), dedup_key(), device(), app(), trail(), original()}; }
 
+  /// The same message as it was before any store had it. Any thread may call this, also while a store has it.
+  std::shared_ptr<Message> unstored_copy() const;
+
   /// Roughly the memory that it takes, its bookkeeping included.
   std::size_t footprint() const { return texts_.size() + 2 * sizeof(Message); }
 

@@ -38,9 +38,9 @@ bool DeviceSession::may_take() {
 }
 
 void DeviceSession::check_frame_rate() const {
-  // The name of one of the gateway's own users says nothing of who is behind it.
   const auto& [key, admission] = *sender_;
-  sessions_.throttles_.frame.check(admission, is_internal(key.user) ? admission.principal.user : key.user);
+  // A subscriber that lasts only as long as its connection has a made-up name, and counts as its token's user.
+  sessions_.throttles_.frame.check(admission, is_live_user(key.user) ? admission.principal.user : key.user);
 }
 
 void DeviceSession::run(const ws::Command& command) {

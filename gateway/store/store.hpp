@@ -50,7 +50,8 @@ class Store {
   virtual ~Store() = default;
 
   /// Done once the messages are safe; by then they are in order, and ahead of any published later.
-  /// A repeated idempotency key gives the first id.
+  /// A repeated idempotency key gives the first id. The store may keep a `Message` even after an error, so to try
+  /// again, give it an `unstored_copy`.
   virtual void publish(std::vector<Publication> publications, Done<std::vector<MessageId>> done) = 0;
 
   /// `opened` comes once the request's effects are safe, unless the feed has gone or been detached by then.

@@ -175,5 +175,12 @@ TEST_CASE_FIXTURE(MailboxFixture, "mailbox: a message that the store has lost co
   CHECK(connect(0) == "1:gap/reset");
 }
 
+TEST_CASE_FIXTURE(MailboxFixture, "mailbox: numbers still rise after a damaged state whose last number is too low") {
+  const MessageRef held(Sample{"a"}.make(++position, now));
+  mailbox.restore({{{position, 9, true}}, 2}, [&held](Position) { return held; });
+  push({"b"});
+  CHECK(connect(0) == "9:a 10:b");
+}
+
 }  // namespace
 }  // namespace ramen::test

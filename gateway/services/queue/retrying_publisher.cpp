@@ -33,6 +33,7 @@ void RetryingPublisher::send(Priority lowest) {
     if (!item->is_live) continue;
     bytes += message.json().size();
     batch.push_back(item->publication);
+    if (std::exchange(item->was_sent, true)) batch.back().message = message.unstored_copy();
   }
   if (batch.empty()) return chosen.empty() ? retry_later() : finish(chosen, Ending::expired);
   destination_.send(std::move(batch), lifetime_.guard([this, chosen = std::move(chosen)](Verdict verdict) {

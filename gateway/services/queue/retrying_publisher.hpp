@@ -41,6 +41,7 @@ class RetryingPublisher {
     Publication publication;
     Sent sent;
     bool is_live = true;
+    bool was_sent = false;
   };
 
   using Chosen = std::vector<std::list<Item>::iterator>;

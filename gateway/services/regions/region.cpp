@@ -38,10 +38,8 @@ void Region::tick(Instant now) {
 }
 
 void Region::on_message(const Message& message, const Join& handled) {
-  const auto copy = std::make_shared<Message>(message.texts());
-  copy->expires_at = message.expires_at;
   handled.add();
-  publisher_.push({copy, {}, {}}, [this, handled](RetryingPublisher::Ending ending) {
+  publisher_.push({message.unstored_copy(), {}, {}}, [this, handled](RetryingPublisher::Ending ending) {
     if (ending == RetryingPublisher::Ending::expired) ++expired_;
     handled.finish();
     consumer_.resume();

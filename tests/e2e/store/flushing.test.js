@@ -2,6 +2,7 @@ import assert from "node:assert/strict";
 import { rmSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
+import { Backend } from "../support/backend.js";
 import { makeDirectory } from "../support/files.js";
 import { assertError } from "../support/http.js";
 import { outputOf } from "../support/program.js";
@@ -9,14 +10,15 @@ import { untilReadiness } from "../support/redis.js";
 import { test } from "../support/scope.js";
 import { serve } from "../support/serve.js";
 import { sse } from "../support/transports.js";
+import { triggerFlags, untilOutcomes } from "../support/triggers.js";
 import { pluck, range } from "../support/values.js";
 
 const user = "alice";
 const shim = join(makeDirectory(), "disk_shim.so");
 await outputOf("c++", ["-shared", "-fPIC", "-o", shim, fileURLToPath(new URL("disk_shim.cpp", import.meta.url))]);
 
-async function serveOnShim(flags = []) {
-  const { gateway, client } = await serve(["--threads", 2, ...flags], { env: { LD_PRELOAD: shim } });
+async function serveOnShim(flags = [], threads = 2) {
+  const { gateway, client } = await serve(["--threads", threads, ...flags], { env: { LD_PRELOAD: shim } });
   const hang = join(gateway.directory, "hang");
   return {
     gateway,
@@ -65,6 +67,31 @@ test("a disk that hangs fails /readyz and all who wait for it, while devices are
   await untilReadiness(client, 200);
   await client.publish(unsure);
   assert.deepEqual(pluck(await stream.rest(), "data"), ["unsure"]);
+});
+
+test("a trigger's push that a hanging disk took late, and was given again, is delivered and then released", async () => {
+  const backend = await Backend.start();
+  const rules = triggerFlags({ offers: { users: [user], fetch: backend.url } });
+  const { gateway, client, hang, recover } = await serveOnShim(rules, 1);
+  await client.register({ user });
+  await client.publish({ topic: "offers", data: 1 });
+  const call = await backend.next();
+  hang();
+  call.answer(200, "offer");
+  await untilReadiness(client, 503);
+  // On the one loop, the push has been refused by the time that this is.
+  assertError(await client.tryPublish({ user: "bob", data: 2 }), 503);
+  recover();
+  await untilOutcomes(client, "offers", { pushed: 1 });
+
+  const stream = await client.connect(sse, { user });
+  const messages = await stream.rest();
+  assert.equal(messages[0].data, "offer");
+  assert.equal(new Set(pluck(messages, "id")).size, 1, "a repeat has the same id");
+  await stream.ack(messages.at(-1).seq);
+  gateway.program.signal("SIGTERM");
+  const { code, stderr } = await gateway.program.finished();
+  assert.equal(code, 0, stderr);
 });
 
 test("a disk that hangs does not hold up a stop, and what was accepted is there afterwards", async () => {

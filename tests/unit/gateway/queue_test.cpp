@@ -52,7 +52,11 @@ struct Retrying {
 
   void send(const std::vector<Publication>& batch, const std::function<void(Verdict)>& done) {
     std::string& letters = batches.emplace_back();
-    for (const Publication& each : batch) letters += each.message->json();
+    for (const Publication& each : batch) {
+      letters += each.message->json();
+      // As a store does, even one that then reports a failure.
+      CHECK(std::exchange(each.message->position, batches.size()) == 0);
+    }
     loop.post([done, verdict = judge(letters)] { done(verdict); });
   }
 
