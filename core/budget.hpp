@@ -77,7 +77,7 @@ class Budget {
   /// Whether slow readers hold so much that no stream should be given more until they have made way.
   bool is_congested() const { return client_bytes_.used() > most_bytes_ / 4 * 3; }
 
-  /// Whether strangers hold so much that those who dawdle should make way for others with a long request.
+  /// Whether connections with no credential hold over half their share, so that stalled ones should be closed.
   bool has_crowd() const { return strangers_->bytes.used() > strangers_->share() / 2; }
 
   /// Throws a 503 if every seat is taken.

@@ -25,7 +25,7 @@ struct ChatPost {
   ChatMessage message;      ///< The store gives it its index.
   Publication publication;  ///< The same on the room's topic. It carries the idempotency key.
   bool is_clients = false;  ///< It came with a token, and so counts against its user's share.
-  bool chose_room = false;  ///< That token covers every room, so no backend meant this one to be opened.
+  bool chose_room = false;  ///< The token allows any room, so opening this one counts against `--max-user-rooms`.
 };
 
 /// Asks for the messages next to one, or for the newest.

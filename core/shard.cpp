@@ -46,7 +46,7 @@ void Shard::fan_out(std::span<const MessageRef> messages, Time now) {
   const bool is_scarce = is_room_scarce();
   index_.match(messages.front()->topic(), [&](Device& device) {
     enqueue(*device.user, &device, messages, now);
-    // The sweep looks closer, when a device that keeps up has had time to.
+    // The sweep makes the exact check, once a device that keeps up has had time to acknowledge.
     if (is_scarce && may_pass_share(*device.user)) schedule(*device.user, now + std::chrono::seconds(1));
   });
 }

@@ -6,7 +6,8 @@
 
 namespace ramen {
 
-/// All JSON off the hot path is built as this. It keeps members in the order that they were added.
+/// JSON off the hot path is built as this, which keeps members in the order added. Only JSON that is already encoded,
+/// such as a payload, is joined as text, because parsing it would round its numbers.
 using OrderedJson = nlohmann::ordered_json;
 
 /// On one line. Bytes that are not UTF-8 become U+FFFD.

@@ -36,6 +36,7 @@ void check_payload_size(std::string_view field, std::size_t bytes, const Limits&
               limits.payload_bytes);
 }
 
+/// By hand, like `publish_answer`: nlohmann_json costs about a sixth of the rate of arrays (docs/performance.md).
 std::shared_ptr<Message> make_message(const MessageDraft& draft, MessageId id, Time now) {
   std::string json;
   json.reserve(96 + draft.type.size() + draft.topic.size() + draft.payload.bytes.size());

@@ -222,6 +222,7 @@ std::vector<Publication> parse_forward_request(std::string_view body, const Limi
   return parse_request(body, limits, nullptr, now).publications;
 }
 
+/// By hand, for the same reason as `make_message`.
 std::string publish_answer(const std::vector<MessageId>& ids, bool is_array) {
   std::string out;
   out.reserve(12 + 39 * ids.size());

@@ -51,7 +51,7 @@ void append_delivery(std::string& out, const Delivery& delivery) {
     out += frame(json_text({{"seq", delivery.seq}, {"event", "gap"}, {"reason", name_of(delivery.gap)}}));
     return;
   }
-  // The hot path: the message's JSON is not encoded again, only given its number.
+  // By hand, since it runs for every delivery: nlohmann_json leaves a third of the fan-out rate (docs/performance.md).
   constexpr std::string_view opening = R"({"seq":)";
   const fmt::format_int seq(delivery.seq);
   const auto json = delivery.message->json();
@@ -75,9 +75,9 @@ std::string topics(const TopicSet& topics) {
   return frame(json_text({{"event", "topics"}, {"topics", topics.list()}}));
 }
 
-Command parse_command(std::string_view text, const Limits& limits) {
+DeviceCommand parse_command(std::string_view text, const Limits& limits) {
   JsonReader reader(text, limits);
-  Command command;
+  DeviceCommand command;
   int count = 0;
   if (reader.peek() == JsonReader::Kind::object) {
     reader.read_object([&](std::string_view key) {
@@ -86,7 +86,7 @@ Command parse_command(std::string_view text, const Limits& limits) {
         if (reader.peek() != JsonReader::Kind::number) throw invalid("seq", "ack must be a number");
         command.seq = parse_seq("ack", reader.read_number());
       } else if (key == "subscribe" || key == "unsubscribe") {
-        command.kind = key == "subscribe" ? Command::Kind::subscribe : Command::Kind::unsubscribe;
+        command.kind = key == "subscribe" ? DeviceCommand::Kind::subscribe : DeviceCommand::Kind::unsubscribe;
         command.topic = read_subscription(reader, key, limits);
       } else {
         throw unknown_field(key, "ack, subscribe and unsubscribe");

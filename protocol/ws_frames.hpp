@@ -8,6 +8,7 @@
 #include "core/error.hpp"
 #include "core/topic.hpp"
 #include "protocol/bye.hpp"
+#include "protocol/device_command.hpp"
 
 /// Whole frames from the gateway, ready for the socket, and the commands that come back.
 namespace ramen::ws {
@@ -25,15 +26,7 @@ std::string bye(const Bye& bye);
 std::string error(const Error& error);
 std::string topics(const TopicSet& topics);
 
-struct Command {
-  enum class Kind : std::uint8_t { ack, subscribe, unsubscribe };
-
-  Kind kind = Kind::ack;
-  Seq seq = 0;
-  std::string topic;
-};
-
 /// Throws `Error`.
-Command parse_command(std::string_view text, const Limits& limits);
+DeviceCommand parse_command(std::string_view text, const Limits& limits);
 
 }  // namespace ramen::ws

@@ -36,7 +36,7 @@ Address Gate::client_address(const Request& request) const {
     for (auto entry = entries.rbegin(); entry != entries.rend(); ++entry) {
       const auto text = trimmed(*entry);
       auto earlier = Address::parse(text);
-      if (!earlier) earlier = Address::parse(text.substr(0, text.rfind(':')));
+      if (!earlier) earlier = Address::parse(HostPort::parse(text).value_or(HostPort()).host);
       if (!earlier || std::ranges::none_of(trusted_proxies_, is_proxy)) return address;
       address = *earlier;
     }

@@ -25,7 +25,7 @@ class Gate {
   /// With a `backend_scope`, tokens are refused. With none, an API key needs the scope `users`. Throws a 403.
   Admission authorize(Principal principal, const Request& request, std::optional<Scope> backend_scope) const;
 
-  /// Whether `identify` might not have thrown `error` with keys newer than the last fetch.
+  /// Whether fetching `--jwks-url` again might make `identify` succeed, where it threw `error`.
   bool wants_new_keys(const Error& error) const { return access_.wants_new_keys(error); }
 
   /// Calls `then` on `loop` after the next fetch. False, with no call, if it is too soon for one.

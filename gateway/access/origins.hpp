@@ -15,7 +15,7 @@ class Origins {
   /// For every answer to `request`. Empty unless it has an admitted origin.
   std::string cors_headers(const Request& request) const;
 
-  /// Throws a 403. What `is_public` tells nothing and does nothing, so any page may link to it.
+  /// Throws a 403. A public route reveals and changes nothing, so only its Origin is checked.
   void check(const Request& request, bool is_public) const;
 
  private:

@@ -134,7 +134,7 @@ void Gateway::reload() {
   if (!settings_.triggers.empty()) {
     attempt("the old triggers stay", [this] {
       Rules rules = read_rules(settings_);
-      on_loop(0, [&] { services_->set_rules(std::move(rules)); });
+      on_loop(0, [&] { services_->reload(std::move(rules)); });
     });
   }
   if (settings_.key_files.empty() && !tls_ && settings_.triggers.empty()) log::info("there is no file to reload");

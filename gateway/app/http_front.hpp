@@ -21,7 +21,7 @@ class HttpFront {
 
  private:
   const Access& access_;
-  std::uint64_t key_generation_ = 0;  ///< That of the keys which the streams were last checked against.
+  std::uint64_t key_generation_ = 0;  ///< `Access::generation` when the streams' credentials were last checked.
   ConnectionSet connections_;
   StreamHost streams_;
   Router router_;

@@ -98,7 +98,7 @@ void Services::tick() {
   if (relay_) relay_->tick(now);
 }
 
-void Services::set_rules(Rules rules) {
+void Services::reload(Rules rules) {
   if (triggers_) triggers_->reload(std::move(rules));
 }
 

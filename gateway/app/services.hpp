@@ -16,7 +16,7 @@ class Services {
   Services(const NodeGroup& group, std::deque<Node>& nodes, Health& health, Rules rules, std::uint16_t grpc_port);
 
   void tick();
-  void set_rules(Rules rules);
+  void reload(Rules rules);
 
   /// Takes what `Store::take_expired` gave.
   void on_expired(const TextMap<std::size_t>& by_queue);

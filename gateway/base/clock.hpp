@@ -30,6 +30,9 @@ class Interval {
     return true;
   }
 
+  /// Makes it due at once.
+  void reset() { next_ = Instant::min(); }
+
  private:
   Duration period_;
   Instant next_ = Instant::min();

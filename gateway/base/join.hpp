@@ -11,7 +11,8 @@ namespace ramen {
 /// Waits for several asynchronous steps, on one loop. Copies share the count.
 class Join {
  public:
-  /// `done` gets the first error of any step, once `finish` has been called one time more than `add`.
+  /// `done` gets the first error of any step, from within the last `finish`. Whoever makes a `Join` holds one step, and
+  /// finishes it after adding the others.
   explicit Join(std::function<void(const std::optional<Error>&)> done)
       : state_(std::make_shared<State>(State{std::move(done)})) {}
 

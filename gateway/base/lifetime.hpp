@@ -7,8 +7,8 @@
 namespace ramen {
 
 /// How an object hands out a callback that uses `this`: it has a `Lifetime` member, and guards the callback with it.
-/// A callback never keeps its owner alive. Any thread may copy or destroy a guarded callback, but only the owner's
-/// loop may call it.
+/// A guarded callback does not keep its owner alive. One that is given to something the object owns, such as a `Timer`,
+/// needs no guard. Any thread may copy or destroy a guarded callback, but only the owner's loop may call it.
 class Lifetime {
   struct Token : boost::intrusive_ref_counter<Token> {
     bool is_alive = true;

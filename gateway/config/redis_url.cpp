@@ -43,7 +43,7 @@ redis::Server parse_redis_url(std::string_view url, const Settings& settings) {
         "password written as %40, %2F or %23");
   }
   redis::Server server;
-  server.seed.host = parts->host.starts_with('[') ? parts->host.substr(1, parts->host.size() - 2) : parts->host;
+  server.seed.host = without_brackets(parts->host);
   server.seed.port = redis_port_of(*parts);
   server.user = parts->user;
   if (uses_redis_password_file(url, settings)) {

@@ -73,13 +73,9 @@ Rate parse_rate(std::string_view text) {
 }
 
 HostPort parse_host_port(std::string_view text) {
-  const auto value = trimmed(text);
-  const auto colon = value.rfind(':');
-  const auto port = colon == value.npos ? std::nullopt : parse_unsigned(value.substr(colon + 1));
-  auto host = value.substr(0, colon);
-  if (host.starts_with('[') && host.ends_with(']')) host = host.substr(1, host.size() - 2);
-  if (!port || *port > 65535 || host.find('/') != host.npos) refuse(text, "HOST:PORT, such as 127.0.0.1:8080");
-  return {host.empty() ? "0.0.0.0" : lower_case(host), static_cast<std::uint16_t>(*port)};
+  const auto address = HostPort::parse(trimmed(text));
+  if (!address || address->host.find('/') != std::string::npos) refuse(text, "HOST:PORT, such as 127.0.0.1:8080");
+  return {address->host.empty() ? "0.0.0.0" : lower_case(address->host), address->port};
 }
 
 std::string parse_upstream(std::string_view text) {

@@ -129,7 +129,7 @@ void HttpConnection::resize_input_charge() {
   input_charge_.resize(bytes > free_input_bytes ? bytes : 0);
 }
 
-/// A stranger has no body of any size to send, so a second is enough for its request.
+/// A client with no credential may send only a small body, so it gets a second to finish its request.
 void HttpConnection::shed_if_stalled(Instant now) {
   Connection::shed_if_stalled(now);
   if (!is_seated() && input_charge_.amount() > 0 && now - request_start_ > std::chrono::seconds(1))
@@ -243,7 +243,7 @@ void Responder::seat(const std::shared_ptr<Account>& account) const {
   HttpConnection* connection = open_connection();
   if (!connection) return;
   connection->is_backends_ = account->party() == Account::Party::backends;
-  // Until it has a seat, it is only there to be told so.
+  // If `seat` throws, the connection closes after the refusal.
   const bool keep_alive = std::exchange(connection->keep_alive_, false);
   connection->seat(account);
   connection->keep_alive_ = keep_alive;

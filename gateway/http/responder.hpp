@@ -18,7 +18,7 @@ struct Handoff {
   Socket socket;
   std::shared_ptr<Account> account;
   std::string early_input;  ///< What came after the request.
-  std::string headers;      ///< That any answer must have.
+  std::string headers;      ///< Header lines, such as CORS, that any answer must include.
 };
 
 /// Answers one request, once, on its loop. It does nothing if the client has gone.

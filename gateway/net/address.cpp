@@ -4,15 +4,15 @@
 #include <boost/asio/ip/network_v6.hpp>
 
 #include "core/text.hpp"
+#include "gateway/net/host_port.hpp"
 
 namespace ramen {
 
 namespace ip = boost::asio::ip;
 
 std::optional<Address> Address::parse(std::string_view text) {
-  if (text.starts_with('[') && text.ends_with(']')) text = text.substr(1, text.size() - 2);
   boost::system::error_code error;
-  const auto address = ip::make_address(std::string(text), error);
+  const auto address = ip::make_address(std::string(without_brackets(text)), error);
   // A zone, as in fe80::1%eth0, means nothing on another machine.
   return error || text.find('%') != text.npos ? std::nullopt : std::optional(of(address));
 }

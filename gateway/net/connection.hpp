@@ -19,7 +19,8 @@ namespace ramen {
 class ConnectionSet;
 
 /// A socket on a loop, written at most once in a turn. An idle one owns no buffer and no timer. What it holds is
-/// charged to its account. An exception from one of its handlers closes it, and no other.
+/// charged to its account. An exception from one of its handlers closes it, and no other. It writes by hand, since
+/// Beast would make a system call for each message, which leaves 3% of the fan-out rate (docs/performance.md).
 class Connection : Watch::Watcher {
  public:
   /// The most that `fill` should add. What is written beyond the kernel's room can no longer be overtaken.

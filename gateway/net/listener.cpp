@@ -16,7 +16,7 @@ namespace {
 using boost::asio::ip::tcp;
 using boost::system::errc::errc_t;
 
-/// Whether it has sent nothing in the listen queue, for as long as a stranger is given.
+/// Whether it has waited in the listen queue for `time_to_speak` without sending a byte.
 bool has_idled(const Descriptor& fd) {
   tcp_info info{};
   socklen_t size = sizeof info;

@@ -27,7 +27,7 @@ class Listener {
  public:
   struct Options {
     HostPort address;
-    std::string_view flag;  ///< That gave the address.
+    std::string_view flag;  ///< The flag that gave the address, for error messages.
 
     /// After which the kernel gives up on a peer that acknowledges nothing.
     std::chrono::milliseconds silence_limit{};

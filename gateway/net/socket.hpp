@@ -29,7 +29,7 @@ struct Socket {
   /// The cause of an outcome that ends the connection. Ask at once.
   std::string failure(Outcome outcome);
 
-  /// Lets the kernel take all that it has room for, so that last words get behind a backlog.
+  /// Lets the kernel take all that it has room for, so that a goodbye can be queued even behind a backlog.
   void lift_unsent_limit();
   void shut_down_output();
 
@@ -40,9 +40,9 @@ struct Socket {
   TlsSession tls;
   Address peer;
   std::uint16_t peer_port = 0;
-  Charge place;                                 ///< Among the open sockets.
-  Charge seat;                                  ///< Among `--max-connections`, once it has been let in.
-  std::unique_ptr<Strangers::Ticket> stranger;  ///< Until then.
+  Charge place;                                 ///< Counts it against the limit on open sockets.
+  Charge seat;                                  ///< Counts it against `--max-connections`, once it is let in.
+  std::unique_ptr<Strangers::Ticket> stranger;  ///< Until then, lets it be evicted to make room.
 };
 
 }  // namespace ramen

@@ -39,8 +39,7 @@ std::optional<TopicSet> read_topics(const Request& request, const Principal& pri
   TopicSet topics;
   for (const auto topic : named) {
     if (topic.empty()) continue;
-    check_subscription(topic, limits);
-    principal.require_topic(topic);
+    check_may_subscribe(topic, principal, limits);
     topics.add(topic);
     topics.check_size(limits);
   }
@@ -76,6 +75,11 @@ bool read_ephemeral(const Request& request) {
   if (value == "1" || value == "true") return true;
   if (value == "0" || value == "false") return false;
   throw invalid("ephemeral", "ephemeral is {}; it must be 1 or 0", excerpt(value));
+}
+
+void check_may_subscribe(std::string_view topic, const Principal& principal, const Limits& limits) {
+  check_subscription(topic, limits);
+  principal.require_topic(topic);
 }
 
 ConnectRequest read_connect_request(const Request& request, const Principal& principal, const Limits& limits) {

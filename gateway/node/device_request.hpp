@@ -13,6 +13,7 @@ std::string read_user(const Request& request, const Principal& principal, const 
 
 DeviceKey read_device_key(const Request& request, const Principal& principal, const Limits& limits);
 bool read_ephemeral(const Request& request);
+void check_may_subscribe(std::string_view topic, const Principal& principal, const Limits& limits);
 ConnectRequest read_connect_request(const Request& request, const Principal& principal, const Limits& limits);
 
 }  // namespace ramen

@@ -8,19 +8,20 @@ void DeviceSession::open(const SessionRequest& request, Direction direction) {
   const DeviceKey& key = request.connect.key;
   await_start(request.admission.principal);
   if (direction == Direction::two_way) sender_ = std::make_unique<Sender>(Sender{key, request.admission});
-  if (const auto error = error_of([this] { sessions_.health_.check_accepting(); })) return refuse(*error);
-  if (request.refusal) return refuse(*request.refusal);
+  auto refusal = error_of([this] { context_.health_.check_accepting(); });
+  if (!refusal) refusal = request.refusal;
+  if (refusal) return context_.loop_.post(lifetime_.guard([this, refusal] { refuse(*refusal); }));
   if (log::enabled(log::Level::debug))
     log::debug("device {} of user {} connects at seq {}", key.id(), excerpt(key.user), request.connect.seq);
-  if (sessions_.keeps_presences_ && !is_internal(key.user)) {
+  if (context_.keeps_presences_ && !is_internal(key.user)) {
     Event presence;
     presence.user = key.user;
     presence.device = key.name;
     presence.context = request.connect.context;
-    sessions_.presences_[this] = event_data(presence);
+    context_.presences_[this] = event_data(presence);
   }
-  feed_ = sessions_.store_.connect(
-      request.connect, *this, [this](const Result<Nothing>& opened) { opened ? start() : refuse(opened.error()); });
+  feed_ = context_.store_.connect(request.connect, *this,
+                                  [this](const Result<Nothing>& opened) { opened ? start() : refuse(opened.error()); });
 }
 
 /// A refusal that will pass is told as a goodbye, because an error status ends an EventSource for good.
@@ -32,7 +33,7 @@ void DeviceSession::refuse(const Error& error) {
 
 bool DeviceSession::may_take() {
   if (!feed_ || !has_started()) return false;
-  if (!sessions_.budget_.is_congested()) return true;
+  if (!context_.budget_.is_congested()) return true;
   transport_.on_congested();
   return false;
 }
@@ -40,26 +41,23 @@ bool DeviceSession::may_take() {
 void DeviceSession::check_frame_rate() const {
   const auto& [key, admission] = *sender_;
   // A subscriber that lasts only as long as its connection has a made-up name, and counts as its token's user.
-  sessions_.throttles_.frame.check(admission, is_live_user(key.user) ? admission.principal.user : key.user);
+  context_.throttles_.frame.check(admission, is_live_user(key.user) ? admission.principal.user : key.user);
 }
 
-void DeviceSession::run(const ws::Command& command) {
+void DeviceSession::run(const DeviceCommand& command) {
   using Answer = Result<std::optional<TopicSet>>;
-  if (command.kind == ws::Command::Kind::ack) {
+  if (command.kind == DeviceCommand::Kind::ack) {
     return ack(command.seq, lifetime_.guard([this](const Result<std::size_t>& pending) {
       answer(pending ? Answer(std::nullopt) : pending.error());
     }));
   }
-  const bool adds = command.kind == ws::Command::Kind::subscribe;
-  if (adds) {
-    check_subscription(command.topic, sessions_.settings_.limits);
-    sender_->admission.principal.require_topic(command.topic);
-  }
+  const bool adds = command.kind == DeviceCommand::Kind::subscribe;
+  if (adds) check_may_subscribe(command.topic, sender_->admission.principal, context_.settings_.limits);
   const TopicChange change{sender_->key, adds ? TopicChange::Kind::add : TopicChange::Kind::remove, command.topic};
   const auto veto = [account = sender_->admission.account, session = lifetime_.handle()] {
     return session.is_alive() ? account->refusal_of_more() : Error(Status::gone, "closed", "the stream has ended");
   };
-  sessions_.users_.change_topics(change, veto, lifetime_.guard([this](Result<TopicSet> topics) {
+  context_.users_.change_topics(change, veto, lifetime_.guard([this](Result<TopicSet> topics) {
     answer(topics ? Answer(std::move(*topics)) : topics.error());
   }));
 }
@@ -69,23 +67,27 @@ void DeviceSession::answer(const Result<std::optional<TopicSet>>& result) {
   if (!result || *result) on_written();
 }
 
+void DeviceSession::answer_soon(const Error& error) {
+  context_.loop_.post(lifetime_.guard([this, error] { answer(error); }));
+}
+
 void DeviceSession::ack(Seq seq, Done<std::size_t> done) {
-  sessions_.store_.ack(sender_->key, seq, std::move(done));
+  context_.store_.ack(sender_->key, seq, std::move(done));
 }
 
 void DeviceSession::record_round_trip(Duration latest, Duration smoothed) {
-  sessions_.stats_.round_trip.record(latest);
+  context_.stats_.round_trip.record(latest);
   if (feed_) feed_->set_round_trip(smoothed);
 }
 
 void DeviceSession::close(CloseReason reason) {
   lifetime_.cancel();
-  sessions_.presences_.erase(this);
+  context_.presences_.erase(this);
   if (const auto feed = std::move(feed_)) feed->close(reason);
 }
 
 void DeviceSession::forget_device() {
-  sessions_.store_.forget(sender_->key.user, sender_->key.id(), [](const auto&) {});
+  context_.store_.forget(sender_->key.user, sender_->key.id(), [](const auto&) {});
 }
 
 }  // namespace ramen

@@ -2,9 +2,9 @@
 
 #include "gateway/access/gate.hpp"
 #include "gateway/node/session.hpp"
-#include "gateway/node/sessions.hpp"
+#include "gateway/node/session_context.hpp"
 #include "gateway/store/store.hpp"
-#include "protocol/ws_frames.hpp"
+#include "protocol/device_command.hpp"
 
 namespace ramen {
 
@@ -37,7 +37,7 @@ class DeviceSession final : public Session, Receiver {
     while (wants_more) {
       const auto delivery = feed_->take(now);
       if (!delivery) break;
-      if (delivery->message) sessions_.stats_.write_latency.record(now - delivery->message->published_at);
+      if (delivery->message) context_.stats_.write_latency.record(now - delivery->message->published_at);
       has_emitted = true;
       wants_more = emit(*delivery);
     }
@@ -52,7 +52,7 @@ class DeviceSession final : public Session, Receiver {
       check_frame_rate();
       run(parse());
     } catch (const Error& error) {
-      answer(error);
+      answer_soon(error);
     }
   }
 
@@ -68,15 +68,16 @@ class DeviceSession final : public Session, Receiver {
   void forget_device();
 
  private:
-  /// Who sends the commands. A one-way stream is spared its memory.
+  /// The device and credential that commands act for. A one-way stream has none, to save memory.
   struct Sender {
     DeviceKey key;
     Admission admission;
   };
 
   void refuse(const Error& error);
+  void answer_soon(const Error& error);
   void check_frame_rate() const;
-  void run(const ws::Command& command);
+  void run(const DeviceCommand& command);
   void answer(const Result<std::optional<TopicSet>>& result);
 
   void on_ready(bool urgent) override { transport_.on_ready(urgent); }

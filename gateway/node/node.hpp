@@ -2,7 +2,7 @@
 
 #include "gateway/node/chat.hpp"
 #include "gateway/node/publisher.hpp"
-#include "gateway/node/sessions.hpp"
+#include "gateway/node/session_context.hpp"
 #include "gateway/node/totals.hpp"
 #include "gateway/node/traffic_stats.hpp"
 #include "gateway/node/users.hpp"
@@ -19,7 +19,7 @@ struct NodeGroup {
   Throttles& throttles;
   PerLoop<Users> users = {};
   PerLoop<Chat> chat = {};
-  PerLoop<Sessions> sessions = {};
+  PerLoop<SessionContext> sessions = {};
   PerLoop<Counts> counts = {};
 };
 
@@ -33,7 +33,7 @@ struct Node {
         publisher(*store),
         users(loop, *store, group.users),
         chat(loop, *store, rooms, group.settings.limits, group.health, group.throttles, group.chat),
-        sessions(group.settings, group.health, group.access, group.budget, group.throttles, *store, users, stats),
+        sessions(loop, group.settings, group.health, group.access, group.budget, group.throttles, *store, users, stats),
         counts{stats, *store} {
     group.users.add(loop, users);
     group.chat.add(loop, chat);
@@ -48,7 +48,7 @@ struct Node {
   Publisher publisher;
   Users users;
   Chat chat;
-  Sessions sessions;
+  SessionContext sessions;
   Counts counts;
 };
 

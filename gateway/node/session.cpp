@@ -6,7 +6,7 @@ void Session::await_start(const Principal& principal) {
   key_use_ = {principal.key, principal.role};
   const Instant now = instant_now();
   if (const Duration left = principal.expires_at - time_now(); left < std::chrono::years(100)) expires_at_ = now + left;
-  transport_.set_deadline(now + sessions_.settings_.request_timeout);
+  transport_.set_deadline(now + context_.settings_.request_timeout);
 }
 
 void Session::start() {
@@ -18,7 +18,7 @@ void Session::start() {
 }
 
 void Session::on_written() {
-  transport_.set_deadline(std::min<Instant>(instant_now() + sessions_.settings_.heartbeat, expires_at_));
+  transport_.set_deadline(std::min<Instant>(instant_now() + context_.settings_.heartbeat, expires_at_));
 }
 
 void Session::on_due() {
@@ -29,7 +29,7 @@ void Session::on_due() {
 }
 
 void Session::check_key() {
-  if (const auto ending = sessions_.access_.ending_of(key_use_)) transport_.end(*ending);
+  if (const auto ending = context_.access_.ending_of(key_use_)) transport_.end(*ending);
 }
 
 }  // namespace ramen

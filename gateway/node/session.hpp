@@ -3,7 +3,7 @@
 #include "core/delivery.hpp"
 #include "core/principal.hpp"
 #include "gateway/base/clock.hpp"
-#include "gateway/node/sessions.hpp"
+#include "gateway/node/session_context.hpp"
 
 namespace ramen {
 
@@ -11,8 +11,8 @@ namespace ramen {
 /// its credential. A chat socket has just this; a device has a `DeviceSession`.
 class Session {
  public:
-  /// What a session asks of the connection that carries it. A transport frames and writes, and decides nothing.
-  /// No call may destroy the session.
+  /// What a session asks of the connection that carries it. A transport frames and writes, and ends a client that reads
+  /// too slowly; the session decides the rest. No call may destroy the session.
   class Transport {
    public:
     /// Send what begins the stream.
@@ -33,7 +33,7 @@ class Session {
     /// A command is done, and the next may be given. Send the topics or the error; an ack has neither.
     virtual void on_answer(const Result<std::optional<TopicSet>>& /*answer*/) {}
 
-    /// Unless the client is behind with reading.
+    /// Send one, unless the client is behind with reading.
     virtual void send_heartbeat() = 0;
 
     /// Call `on_due` then, in place of any time given before.
@@ -46,9 +46,9 @@ class Session {
     ~Transport() = default;
   };
 
-  Session(Sessions& sessions, Transport& transport) : sessions_(sessions), transport_(transport) {}
+  Session(SessionContext& context, Transport& transport) : context_(context), transport_(transport) {}
 
-  /// Starts the clocks for `start`, and for the credential.
+  /// Sets the deadline by which `start` must be called, and notes when the credential expires.
   void await_start(const Principal& principal);
 
   void start();
@@ -63,7 +63,7 @@ class Session {
   void check_key();
 
  protected:
-  Sessions& sessions_;
+  SessionContext& context_;
   Transport& transport_;
 
  private:

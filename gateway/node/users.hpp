@@ -6,11 +6,11 @@
 
 namespace ramen {
 
-/// One loop's way to any user's devices. Each call is taken to the user's loop, and answered on this one. They are as
-/// in `Store`.
+/// One loop's way to any user's devices. Each call is taken to the user's loop, and answered on this one. Otherwise
+/// each does what `Store`'s method of the same name does.
 class Users {
  public:
-  /// Gives why a change is no longer to be made, if it is not.
+  /// Returns an error to cancel a queued change, or nothing to let it run.
   using Veto = std::function<std::optional<Error>()>;
 
   Users(Loop& loop, Store& store, const PerLoop<Users>& all) : loop_(loop), store_(store), all_(all) {}

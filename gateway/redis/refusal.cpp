@@ -23,9 +23,7 @@ Refusal Refusal::parse(std::string_view text) {
       {"NOPERM", Kind::rejected},
   }};
   if (const auto words = split(text, ' '); words.size() == 3 && (words[0] == "MOVED" || words[0] == "ASK")) {
-    const auto colon = words[2].rfind(':');
-    const auto port = static_cast<std::uint16_t>(parse_unsigned(words[2].substr(colon + 1)).value_or(0));
-    return {words[0] == "ASK" ? Kind::ask : Kind::moved, {std::string(words[2].substr(0, colon)), port}};
+    if (const auto target = HostPort::parse(words[2])) return {words[0] == "ASK" ? Kind::ask : Kind::moved, *target};
   }
   if (text.starts_with("ERR Library") && text.ends_with("already exists")) return {Kind::exists};
   const auto* found = std::ranges::find_if(by_start, [text](const auto& each) { return text.starts_with(each.first); });

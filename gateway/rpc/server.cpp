@@ -65,10 +65,8 @@ class ServedRpc final : public Rpc, public Reactor {
 std::pair<Address, std::uint16_t> peer_of(const grpc::CallbackServerContext& context) {
   // As in `ipv4:127.0.0.1:5000`.
   const std::string peer = percent_decode(context.peer(), false).value_or("");
-  const auto start = peer.find(':') + 1;
-  const auto end = peer.rfind(':');
-  return {Address::parse(peer.substr(start, end - start)).value_or(Address()),
-          static_cast<std::uint16_t>(parse_unsigned(peer.substr(end + 1)).value_or(0))};
+  const HostPort parts = HostPort::parse(peer.substr(peer.find(':') + 1)).value_or(HostPort());
+  return {Address::parse(parts.host).value_or(Address()), parts.port};
 }
 
 /// One gRPC service. On the wire every kind of call is a stream each way, so one adapter serves all. It is registered

@@ -21,16 +21,16 @@ bool is_topic(const Json& value) {
   return tokens.size() <= limits.topic_tokens && std::ranges::all_of(tokens, fits);
 }
 
-std::optional<ws::Command> reference_command(const Json& json) {
-  using enum ws::Command::Kind;
+std::optional<DeviceCommand> reference_command(const Json& json) {
+  using enum DeviceCommand::Kind;
   if (!json.is_object() || json.size() != 1) return std::nullopt;
   const std::string key = json.begin().key();
   const Json& value = json.front();
   if (key == "ack" && value.is_number_unsigned() && value.get<Seq>() <= max_seq) {
-    return ws::Command{ack, value.get<Seq>(), ""};
+    return DeviceCommand{ack, value.get<Seq>(), ""};
   }
   if ((key != "subscribe" && key != "unsubscribe") || !is_topic(value)) return std::nullopt;
-  return ws::Command{key == "subscribe" ? subscribe : unsubscribe, 0, reference_topic(value)};
+  return DeviceCommand{key == "subscribe" ? subscribe : unsubscribe, 0, reference_topic(value)};
 }
 
 void check_error_frame(const Error& error) {
@@ -43,7 +43,7 @@ void check(std::string_view text) {
   const auto reference = reference_parse(text);
   const auto expected = reference ? reference_command(*reference) : std::nullopt;
   try {
-    const ws::Command command = ws::parse_command(text, limits);
+    const DeviceCommand command = ws::parse_command(text, limits);
     require(expected.has_value(), "only a command is accepted");
     require(command.kind == expected->kind && command.seq == expected->seq && command.topic == expected->topic,
             "the command is as written");

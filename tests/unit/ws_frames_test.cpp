@@ -6,9 +6,9 @@ namespace ramen::test {
 namespace {
 
 using namespace std::string_literals;
-using Kind = ws::Command::Kind;
+using Kind = DeviceCommand::Kind;
 
-ws::Command read_command(std::string_view text) {
+DeviceCommand read_command(std::string_view text) {
   return ws::parse_command(text, Limits());
 }
 
@@ -58,7 +58,7 @@ TEST_CASE("ws: control frames") {
 }
 
 TEST_CASE("ws: commands") {
-  const auto fields = [](const ws::Command& command) { return std::tuple(command.kind, command.seq, command.topic); };
+  const auto fields = [](const DeviceCommand& command) { return std::tuple(command.kind, command.seq, command.topic); };
   CHECK(fields(read_command(" { \"ack\" : 3 }\r\n")) == fields({Kind::ack, 3, ""}));
   CHECK(fields(read_command(R"({"ack":9007199254740991})")) == fields({Kind::ack, max_seq, ""}));
   CHECK(fields(read_command(R"({"subscribe":"a/b"})")) == fields({Kind::subscribe, 0, "a/b"}));

@@ -72,7 +72,7 @@ class DeviceRpc final : public SessionRpc {
   std::string own_mark_;
   RoundTrip round_trip_;
   Time command_came_at_;
-  Seq acknowledged_ = 0;  ///< By the last command; 0 if that was no ack.
+  Seq acknowledged_ = 0;  ///< The number in the last command; 0 if that was not an ack.
   bool is_executing_ = false;
 };
 

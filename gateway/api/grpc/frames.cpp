@@ -68,8 +68,8 @@ std::string delivery(const Delivery& delivery, std::string_view own_mark, Time n
   return frame.SerializeAsString();
 }
 
-ws::Command command_of(const v1::ClientFrame& frame, const Limits& limits) {
-  using Kind = ws::Command::Kind;
+DeviceCommand command_of(const v1::ClientFrame& frame, const Limits& limits) {
+  using Kind = DeviceCommand::Kind;
   if (frame.has_ack()) return {Kind::ack, parse_seq("ack", std::to_string(frame.ack())), {}};
   if (!frame.has_subscribe() && !frame.has_unsubscribe()) {
     throw invalid("frame", "a frame after the first must be ack, subscribe or unsubscribe");

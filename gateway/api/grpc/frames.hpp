@@ -4,7 +4,8 @@
 
 #include "core/delivery.hpp"
 #include "core/error.hpp"
-#include "protocol/ws_frames.hpp"
+#include "protocol/bye.hpp"
+#include "protocol/device_command.hpp"
 
 /// The frames of `ramen.v1.Ramen/Receive`.
 namespace ramen::frames {
@@ -19,6 +20,6 @@ std::string topics(const TopicSet& topics);
 std::string delivery(const Delivery& delivery, std::string_view own_mark, Time now);
 
 /// Throws `Error`.
-ws::Command command_of(const v1::ClientFrame& frame, const Limits& limits);
+DeviceCommand command_of(const v1::ClientFrame& frame, const Limits& limits);
 
 }  // namespace ramen::frames

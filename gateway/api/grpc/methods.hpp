@@ -21,7 +21,7 @@ void publish(RpcExchange& exchange, const Health& health, Publisher& publisher);
 void health_check(RpcExchange& exchange, const Health& health);
 void health_watch(RpcExchange& exchange, const Health& health);
 
-// transistor_*.cpp. Publishers and subscribers all run on the first loop, whose parts these are.
+// transistor_*.cpp. Publish and Subscribe calls run on the first loop, so `first` and `publisher` are that loop's.
 void transistor_command(RpcExchange& exchange, const PerLoop<Counts>& counts);
 void transistor_publish(RpcExchange& exchange, RpcSet& first, const Health& health, Publisher& publisher,
                         const SlowSubscribers& slow);

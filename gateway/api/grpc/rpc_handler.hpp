@@ -58,7 +58,7 @@ class RpcHandler {
 
   StreamKind kind_;
   Instant cancel_at_ = Instant::max();
-  std::uint64_t key_generation_ = 0;  ///< That of the keys which its principal was last checked against.
+  std::uint64_t key_generation_ = 0;  ///< `Access::generation` when its credential was last checked.
   bool is_awake_ = false;
   bool is_starved_ = false;
   bool has_ended_ = false;

@@ -4,8 +4,8 @@
 
 namespace ramen {
 
-RpcSet::RpcSet(Loop& loop, const Settings& settings, const Access& access, const Budget& budget, Sessions& sessions,
-               TrafficStats& stats)
+RpcSet::RpcSet(Loop& loop, const Settings& settings, const Access& access, const Budget& budget,
+               SessionContext& sessions, TrafficStats& stats)
     : loop_(loop), settings_(settings), access_(access), budget_(budget), sessions_(sessions), stats_(stats) {}
 
 RpcSet::~RpcSet() = default;

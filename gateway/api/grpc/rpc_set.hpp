@@ -1,6 +1,6 @@
 #pragma once
 
-#include "gateway/node/sessions.hpp"
+#include "gateway/node/session_context.hpp"
 #include "gateway/rpc/rpc.hpp"
 
 namespace ramen {
@@ -10,7 +10,7 @@ class RpcHandler;
 /// Owns one loop's gRPC handlers, each until gRPC is done with its call.
 class RpcSet {
  public:
-  RpcSet(Loop& loop, const Settings& settings, const Access& access, const Budget& budget, Sessions& sessions,
+  RpcSet(Loop& loop, const Settings& settings, const Access& access, const Budget& budget, SessionContext& sessions,
          TrafficStats& stats);
   ~RpcSet();
 
@@ -27,7 +27,7 @@ class RpcSet {
 
   Loop& loop() const { return loop_; }
   const Settings& settings() const { return settings_; }
-  Sessions& sessions() const { return sessions_; }
+  SessionContext& sessions() const { return sessions_; }
 
  private:
   friend class RpcHandler;
@@ -36,7 +36,7 @@ class RpcSet {
   const Settings& settings_;
   const Access& access_;
   const Budget& budget_;
-  Sessions& sessions_;
+  SessionContext& sessions_;
   TrafficStats& stats_;
   std::unordered_map<const RpcHandler*, std::unique_ptr<RpcHandler>> handlers_;
 };

@@ -36,13 +36,13 @@ MessageDraft draft_of(const schema::PublishRequest& request, const Limits& limit
   return draft;
 }
 
-ws::Command command_of(const schema::SubscribeRequest& request, const Limits& limits) {
+DeviceCommand command_of(const schema::SubscribeRequest& request, const Limits& limits) {
   const schema::Change& change = request.change();
   if (change.op() != schema::OPERATION_ADD && change.op() != schema::OPERATION_DEL)
     throw invalid("op", "op must be add or del");
   std::string topic = topic_of(change.topic(), limits);
   check_topic(topic, limits);
-  using Kind = ws::Command::Kind;
+  using Kind = DeviceCommand::Kind;
   return {change.op() == schema::OPERATION_ADD ? Kind::subscribe : Kind::unsubscribe, 0, std::move(topic)};
 }
 

@@ -11,7 +11,7 @@ struct Exchange {
   std::string user() const { return read_user(request, admission.principal, limits); }
   DeviceKey device_key() const { return read_device_key(request, admission.principal, limits); }
 
-  /// What answers with `encode` of a result, or with its error.
+  /// A callback that answers with `status` and `encode(value)`, or with the error.
   template <class T, class Encode>
   Done<T> answer_with(unsigned status, Encode encode) const {
     return [answer = responder, status, encode](const Result<T>& result) {

@@ -36,10 +36,8 @@ void subscriptions(Exchange& exchange, Users& users) {
     if (!topic) throw invalid("topic", "topic is missing: give one, as in ?topic=news");
     change.topic = *topic;
     check_topic(change.topic, exchange.limits);
-    if (change.kind == TopicChange::Kind::add) {
-      check_subscription(change.topic, exchange.limits);
-      exchange.admission.principal.require_topic(change.topic);
-    }
+    if (change.kind == TopicChange::Kind::add)
+      check_may_subscribe(change.topic, exchange.admission.principal, exchange.limits);
   }
   const auto veto = [account = exchange.admission.account] { return account->refusal_of_more(); };
   users.change_topics(change, veto, exchange.answer_with<TopicSet>(200, topics_answer));

@@ -9,7 +9,7 @@ namespace ramen {
 /// The text of `/metrics`. Any thread may call it.
 class MetricsPage {
  public:
-  /// `add_more` is called on `first_loop`, for the metrics of the layers beside and above.
+  /// `add_more` is called on `first_loop`, to add the metrics of `services/` and `app/`.
   MetricsPage(const PerLoop<Counts>& counts, const Health& health, Loop& first_loop,
               std::function<void(Exposition&)> add_more)
       : counts_(counts), health_(health), first_loop_(first_loop), add_more_(std::move(add_more)) {}

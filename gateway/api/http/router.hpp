@@ -19,7 +19,7 @@ struct Route {
   Audience audience;
   std::function<void(Exchange&)> serve;
 
-  /// For a stream: tells of a refusal that will pass, in place of an error status.
+  /// For a stream: sends a retryable refusal as a `bye`, in place of an error status.
   std::function<void(Exchange&, const Error&)> turn_away = {};
 };
 

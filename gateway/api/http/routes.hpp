@@ -5,7 +5,7 @@
 #include "gateway/api/streams/stream.hpp"
 #include "gateway/node/chat.hpp"
 #include "gateway/node/publisher.hpp"
-#include "gateway/node/sessions.hpp"
+#include "gateway/node/session_context.hpp"
 
 namespace ramen::routes {
 
@@ -18,8 +18,8 @@ void ack(Exchange& exchange, Users& users);
 void subscriptions(Exchange& exchange, Users& users);
 
 // streams.cpp
-void receive_sse(Exchange& exchange, const Sessions& sessions, const PerLoop<StreamHost>& hosts);
-void receive_websocket(Exchange& exchange, const Sessions& sessions, const PerLoop<StreamHost>& hosts);
+void receive_sse(Exchange& exchange, const SessionContext& sessions, const PerLoop<StreamHost>& hosts);
+void receive_websocket(Exchange& exchange, const SessionContext& sessions, const PerLoop<StreamHost>& hosts);
 void turn_away_sse(Exchange& exchange, const Error& refusal, StreamHost& host);
 void turn_away_websocket(Exchange& exchange, const Error& refusal, StreamHost& host);
 

@@ -8,7 +8,7 @@ namespace {
 
 /// Moves the socket to the user's loop, and starts the stream there.
 template <class Option>
-void hand_over(Exchange& exchange, const Sessions& sessions, const PerLoop<StreamHost>& hosts,
+void hand_over(Exchange& exchange, const SessionContext& sessions, const PerLoop<StreamHost>& hosts,
                void (*start)(StreamHost&, Handoff, const SessionRequest&, Option), Option option) {
   const SessionRequest request = sessions.admit(exchange.request, exchange.admission);
   auto taken = exchange.responder.take_over();
@@ -29,11 +29,11 @@ SseOptions sse_options(const Request& request) {
 
 }  // namespace
 
-void receive_sse(Exchange& exchange, const Sessions& sessions, const PerLoop<StreamHost>& hosts) {
+void receive_sse(Exchange& exchange, const SessionContext& sessions, const PerLoop<StreamHost>& hosts) {
   hand_over(exchange, sessions, hosts, start_sse_stream, sse_options(exchange.request));
 }
 
-void receive_websocket(Exchange& exchange, const Sessions& sessions, const PerLoop<StreamHost>& hosts) {
+void receive_websocket(Exchange& exchange, const SessionContext& sessions, const PerLoop<StreamHost>& hosts) {
   hand_over(exchange, sessions, hosts, start_device_socket, websocket_offer(exchange.request));
 }
 

@@ -3,7 +3,7 @@
 #include "gateway/api/streams/stream.hpp"
 #include "gateway/http/responder.hpp"
 #include "gateway/net/websocket_reader.hpp"
-#include "gateway/node/sessions.hpp"
+#include "gateway/node/session_context.hpp"
 
 namespace ramen {
 

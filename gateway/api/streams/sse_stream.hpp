@@ -2,7 +2,7 @@
 
 #include "gateway/api/streams/stream.hpp"
 #include "gateway/http/responder.hpp"
-#include "gateway/node/sessions.hpp"
+#include "gateway/node/session_context.hpp"
 #include "protocol/sse_events.hpp"
 
 namespace ramen {

@@ -8,7 +8,7 @@ namespace ramen {
 struct StreamHost {
   Loop& loop;
   ConnectionSet& connections;
-  Sessions& sessions;
+  SessionContext& sessions;
   TrafficStats& stats;
   const Limits& limits;
 };

@@ -9,6 +9,7 @@
 #include "gateway/net/url.hpp"
 #include "gateway/services/triggers/plan.hpp"
 #include "gateway/services/triggers/rule_file.hpp"
+#include "protocol/json_text.hpp"
 #include "protocol/json_writer.hpp"
 #include "protocol/trigger_json.hpp"
 
@@ -61,12 +62,12 @@ void dry_run(const DryRunArguments& arguments, const Settings& settings) {
   std::string event = read_json("EVENT", arguments.event);
   if (!event.starts_with("{\""))
     throw UsageError(R"(EVENT must be an object, such as {"topic":"events/trip","data":{}})");
-  // An id of the sample's own comes later, and so wins.
-  event.insert(1, fmt::format(R"("id":"{}",)", message_ids().next(time_now()).text()));
-
   FieldPaths paths;
+  paths.add("id");
   paths.add("topic");
-  const std::string topic = text_at(read_event_fields(event, paths), "topic");
+  const EventFields given = read_event_fields(event, paths);
+  if (!given.contains("id")) add_raw_member(event, "id", json_string(message_ids().next(time_now()).text()));
+  const std::string topic = text_at(given, "topic");
   if (topic.empty() && arguments.rule.empty())
     throw UsageError(R"(give EVENT a "topic", as a string, or name a rule with --rule)");
   bool has_rule = false;

@@ -1,12 +1,12 @@
 #include <csignal>
 #include <deque>
 #include <iostream>
-#include <random>
 #include <stdexcept>
 #include <thread>
 #include <unordered_set>
 
 #include "gateway/app/commands/commands.hpp"
+#include "gateway/base/backoff.hpp"
 #include "gateway/base/clock.hpp"
 #include "gateway/net/url.hpp"
 #include "protocol/json_writer.hpp"
@@ -35,17 +35,15 @@ class Tail {
   }
 
   void run() {
-    std::minstd_rand random(std::random_device{}());
     while (!is_done()) {
       const HttpAnswer answer = listen();
       if (is_done()) break;
-      if (answer.status >= 300 && answer.status < 500 && answer.status != 408 && answer.status != 429) {
+      if (answer.status >= 300 && !answer.is_retryable()) {
         throw std::runtime_error(remote_.problem_of(answer));
       }
       if (answer.status != 200 && failures_ == 0)
         std::cerr << "ramen-gateway: " << remote_.problem_of(answer) << "; trying again\n";
-      const auto longest = 250ms * (1 << std::min(failures_++, 5));
-      const Instant until = instant_now() + longest / 2 + longest * (random() % 50) / 100;
+      const Instant until = instant_now() + backoff(++failures_);
       while (instant_now() < until && !is_done()) std::this_thread::sleep_for(20ms);
     }
     if (!ending_.empty()) throw std::runtime_error("the gateway ended the stream: " + ending_);
@@ -129,7 +127,7 @@ class Tail {
   std::uint64_t acknowledged_ = 0;
   Instant next_ack_;
   std::size_t printed_ = 0;
-  int failures_ = 0;
+  unsigned failures_ = 0;
   std::string ending_;
   std::unordered_set<std::string> seen_;
   std::deque<std::string> seen_in_order_;

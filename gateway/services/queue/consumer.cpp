@@ -32,11 +32,11 @@ void Consumer::open() {
 
 void Consumer::on_detached(CloseReason /*reason*/) {
   is_open_ = false;
-  loop_.post(connection_.guard([this] { close(); }));
+  loop_.post(lifetime_.guard([this] { close(); }));
 }
 
 void Consumer::close() {
-  connection_.cancel();
+  lifetime_.cancel();
   feed_.reset();
   window_.clear();
   acked_seq_ = 0;
@@ -44,7 +44,7 @@ void Consumer::close() {
 }
 
 void Consumer::resume() {
-  if (is_open_ && !std::exchange(work_requested_, true)) loop_.post(connection_.guard([this] { work(); }));
+  if (is_open_ && !std::exchange(work_requested_, true)) loop_.post(lifetime_.guard([this] { work(); }));
 }
 
 void Consumer::work() {
@@ -81,7 +81,7 @@ void Consumer::acknowledge() {
     acked_seq_ = seq;
     if (window_.finished_seq() > acked_seq_ || has_new_topics_) resume();
   };
-  store_.ack(request_.key, window_.finished_seq(), connection_.guard(on_acked));
+  store_.ack(request_.key, window_.finished_seq(), lifetime_.guard(on_acked));
 }
 
 }  // namespace ramen

@@ -31,7 +31,7 @@ class Consumer final : Receiver {
   /// `queue` is a `queue_user`.
   Consumer(Loop& loop, Store& store, const Limits& limits, const std::string& queue, Handler& handler);
 
-  /// Connects or disconnects. Only the gateway that has the lease for the queue may want it.
+  /// Connects or disconnects. Pass `is_wanted` only while this gateway holds the queue's lease.
   void tick(Instant now, bool is_wanted);
   void resume();
 
@@ -67,7 +67,7 @@ class Consumer final : Receiver {
   bool work_requested_ = false;
   bool has_new_topics_ = false;
   Interval attempts_{std::chrono::milliseconds(500)};
-  Lifetime connection_;
+  Lifetime lifetime_;  ///< Cancelled when a connection ends.
 };
 
 }  // namespace ramen

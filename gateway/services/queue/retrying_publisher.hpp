@@ -55,7 +55,7 @@ class RetryingPublisher {
   Destination destination_;
   std::list<Item> items_;
   std::size_t bytes_ = 0;
-  std::size_t suspects_ = 0;  ///< The first so many were refused together, and now go one by one.
+  std::size_t suspects_ = 0;  ///< How many items at the front were in a refused batch, and now go singly.
   unsigned failures_ = 0;
   bool is_busy_ = false;
   Timer retry_;

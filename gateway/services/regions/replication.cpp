@@ -30,7 +30,7 @@ std::optional<Publication> copy_for_regions(const Publication& publication, cons
   for (const auto& url : urls) wrapped.users.push_back(region_queue(url));
   std::ranges::sort(wrapped.users);
   wrapped.users.erase(std::unique(wrapped.users.begin(), wrapped.users.end()), wrapped.users.end());
-  // A repeat has an id of its own, which no region may see.
+  // A retried publish gets a new id, so the copy needs an idempotency key too, or it would be forwarded twice.
   if (!publication.idempotency_key.empty()) {
     wrapped.idempotency_key = encode_base64(sha256(user_key_scope(publication, json_strings(publication.users))));
   }

@@ -15,7 +15,7 @@ class RunningRelay final : public Relay {
   RunningRelay(const Dependencies& given, std::string tier_address)
       : given_(given),
         tier_address_(std::move(tier_address)),
-        publisher_(given.loop, store_destination(given.publisher)),
+        outbox_(given.loop, store_destination(given.publisher)),
         lease_(given.store, "relay") {
     const Settings& settings = given.settings;
     capture_library_logs();
@@ -49,14 +49,14 @@ class RunningRelay final : public Relay {
     std::erase_if(upstreams_, [&wanted](const auto& each) { return !wanted.contains(each.first); });
     for (const auto& [name, addresses] : wanted) {
       const auto entry =
-          upstreams_.try_emplace(name, given_.loop, given_.settings, given_.publisher, publisher_, dialler_, name);
+          upstreams_.try_emplace(name, given_.loop, given_.settings, given_.publisher, outbox_, dialler_, name);
       entry.first->second.tick(now, addresses, lease_.is_held(now) ? identity : "");
     }
   }
 
   Dependencies given_;
   std::string tier_address_;
-  RetryingPublisher publisher_;
+  RetryingPublisher outbox_;
   LeaderLease lease_;
   std::optional<Tier> own_tier_;
   std::optional<Tier> upstream_tier_;

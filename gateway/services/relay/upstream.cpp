@@ -12,12 +12,12 @@
 
 namespace ramen {
 
-Upstream::Upstream(Loop& loop, const Settings& settings, Publisher& notices, RetryingPublisher& publisher,
+Upstream::Upstream(Loop& loop, const Settings& settings, Publisher& publisher, RetryingPublisher& outbox,
                    Dialler& dialler, std::string device)
     : loop_(loop),
       settings_(settings),
-      publisher_(publisher),
-      notices_(loop, store_destination(notices)),
+      outbox_(outbox),
+      notices_(loop, store_destination(publisher)),
       dialler_(dialler),
       device_(std::move(device)) {}
 
@@ -57,14 +57,14 @@ void Upstream::connect(std::string_view address, const std::string& identity) {
   if (uses_tls) address.remove_prefix(values::tls_upstream_prefix.size());
   rpc_ = dialler_.dial(address, uses_tls, "/ramen.v1.Ramen/Receive", settings_.upstream_key.get());
   rpc_->send(frame.SerializeAsString());
-  rpc_->listen(loop_, connection_.guard([this] { work(); }));
+  rpc_->listen(loop_, lifetime_.guard([this] { work(); }));
 }
 
 void Upstream::disconnect() {
   if (!rpc_) return;
   rpc_->abandon();
   rpc_.reset();
-  connection_.cancel();
+  lifetime_.cancel();
   window_.clear();
   unannounced_gap_.reset();
   acked_seq_ = 0;
@@ -72,11 +72,10 @@ void Upstream::disconnect() {
 }
 
 void Upstream::on_lost(std::string_view cause) {
-  // With the longest backoff, this is about once a minute.
-  if (failures_++ % 16 == 0) log::warn("the upstream {} cannot be relayed: {}", stats_.name, cause);
+  if (warnings_.is_due(instant_now())) log::warn("the upstream {} cannot be relayed: {}", stats_.name, cause);
   disconnect();
   ++attempts_;
-  next_attempt_ = instant_now() + backoff(failures_);
+  next_attempt_ = instant_now() + backoff(++failures_);
 }
 
 void Upstream::work() {
@@ -109,6 +108,7 @@ void Upstream::on_frame(const std::string& bytes) {
     log::info("relaying the upstream {}", stats_.name);
     stats_.is_up = true;
     failures_ = 0;
+    warnings_.reset();
   } else if (frame.has_gap()) {
     ++stats_.losses;
     log::error("the upstream {} dropped messages for this relay: {}", stats_.name, frame.gap().reason());
@@ -119,7 +119,7 @@ void Upstream::on_frame(const std::string& bytes) {
   } else if (frame.has_message()) {
     const Join handled = window_.add(frame.message().seq(), bytes.size());
     if (trail::has(frame.message().routing().trail(), own_mark_)) return handled.finish();
-    publisher_.push(publication_of(frame.message()), connection_.guard([this, handled](auto /*ending*/) {
+    outbox_.push(publication_of(frame.message()), lifetime_.guard([this, handled](auto /*ending*/) {
       ++stats_.messages;
       handled.finish();
     }));
@@ -130,7 +130,7 @@ void Upstream::on_frame(const std::string& bytes) {
 void Upstream::announce_loss(Instant now) {
   if (!unannounced_gap_ || is_announcing_ || now < next_announcement_) return;
   is_announcing_ = true;
-  const Join stored(connection_.guard([this, gap = *std::exchange(unannounced_gap_, {})](const auto&) {
+  const Join stored(lifetime_.guard([this, gap = *std::exchange(unannounced_gap_, {})](const auto&) {
     is_announcing_ = false;
     next_announcement_ = instant_now() + std::chrono::seconds(1);
     gap.finish();
@@ -169,7 +169,7 @@ Publication Upstream::publication_of(const v1::Message& message) const {
 }
 
 void Upstream::wake() {
-  if (!std::exchange(is_awake_, true)) loop_.post(connection_.guard([this] { work(); }));
+  if (!std::exchange(is_awake_, true)) loop_.post(lifetime_.guard([this] { work(); }));
 }
 
 }  // namespace ramen

@@ -16,7 +16,7 @@ class Message;
 class Upstream {
  public:
   /// `device` names the queue there, and must stay the same over restarts.
-  Upstream(Loop& loop, const Settings& settings, Publisher& notices, RetryingPublisher& publisher, Dialler& dialler,
+  Upstream(Loop& loop, const Settings& settings, Publisher& publisher, RetryingPublisher& outbox, Dialler& dialler,
            std::string device);
   ~Upstream();
 
@@ -38,8 +38,8 @@ class Upstream {
 
   Loop& loop_;
   const Settings& settings_;
-  RetryingPublisher& publisher_;
-  RetryingPublisher notices_;  ///< Apart, since a notice may take long, and must hold up no message.
+  RetryingPublisher& outbox_;
+  RetryingPublisher notices_;  ///< For notices of lost messages, so that a slow one delays no message.
   Dialler& dialler_;
   std::string device_;
   std::string own_mark_;
@@ -52,11 +52,12 @@ class Upstream {
   bool is_announcing_ = false;
   Instant next_announcement_;
   unsigned failures_ = 0;
+  Interval warnings_{std::chrono::minutes(1)};
   std::size_t attempts_ = 0;
   bool is_awake_ = false;
   Instant next_attempt_;
   Instant last_heard_;
-  Lifetime connection_;
+  Lifetime lifetime_;  ///< Cancelled when a connection ends.
 };
 
 }  // namespace ramen

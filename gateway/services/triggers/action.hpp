@@ -33,7 +33,7 @@ struct Action {
   std::string device;
   std::string app;
   DeviceContext context;
-  Join handled;  ///< Of the firing. The action is one of its steps.
+  Join handled;  ///< Finished when the action ends. The event is acknowledged after all its actions.
   bool found_no_device = false;
 };
 

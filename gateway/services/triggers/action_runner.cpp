@@ -72,12 +72,12 @@ void ActionRunner::push_if_changed(Pending pending, const std::shared_ptr<const 
   if (!context_.pending_actions.answer(pending)) return end(pending, Outcome::superseded);
   if (!action.firing->rule->only_changed) return push(pending, *payload, "");
   const std::string digest = sha256(payload->bytes);
-  const auto decide = [this, pending, digest, payload](bool is_held) {
-    if (is_held) return end(pending, Outcome::unchanged);
+  const auto decide = [this, pending, digest, payload](bool is_unchanged) {
+    if (is_unchanged) return end(pending, Outcome::unchanged);
     context_.pending_actions.answer(pending) ? push(pending, *payload, digest) : end(pending, Outcome::superseded);
   };
-  const auto is_held = last_pushes_.is_held(action, digest);
-  is_held ? decide(*is_held) : last_pushes_.ask_mailbox(action, decide);
+  const auto is_unchanged = last_pushes_.is_unchanged(action, digest);
+  is_unchanged ? decide(*is_unchanged) : last_pushes_.ask_mailbox(action, decide);
 }
 
 void ActionRunner::push(Pending pending, const Payload& payload, const std::string& digest) {

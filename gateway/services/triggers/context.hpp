@@ -1,7 +1,7 @@
 #pragma once
 
 #include "gateway/net/http_pool.hpp"
-#include "gateway/node/sessions.hpp"
+#include "gateway/node/session_context.hpp"
 #include "gateway/services/queue/store_destination.hpp"
 #include "gateway/services/triggers/pending_actions.hpp"
 #include "gateway/services/triggers/precedence.hpp"
@@ -17,7 +17,7 @@ struct TriggerDependencies {
   Store& store;
   Publisher& publisher;
   Users& users;
-  const PerLoop<Sessions>& sessions;
+  const PerLoop<SessionContext>& sessions;
   HttpPool& http;
 };
 

@@ -12,7 +12,7 @@ std::string held_key(const Action& action) {
 
 }  // namespace
 
-std::optional<bool> LastPushes::is_held(const Action& action, const std::string& digest) const {
+std::optional<bool> LastPushes::is_unchanged(const Action& action, const std::string& digest) const {
   const auto found = by_subject_.find(held_key(action));
   if (found == by_subject_.end() || found->second.digest != digest) return false;
   if (!found->second.is_stored || action.users.empty()) return true;

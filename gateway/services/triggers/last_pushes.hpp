@@ -13,9 +13,9 @@ class LastPushes {
   explicit LastPushes(Users& users) : users_(users) {}
 
   /// Whether the recipient has, or will get, a body with this digest. Nothing if only its mailbox can tell.
-  std::optional<bool> is_held(const Action& action, const std::string& digest) const;
+  std::optional<bool> is_unchanged(const Action& action, const std::string& digest) const;
 
-  /// After `is_held` gave nothing: whether the recipient has acknowledged the last push, or still has it pending.
+  /// After `is_unchanged` gave nothing: whether the recipient has acknowledged the last push, or still has it pending.
   void ask_mailbox(const Action& action, std::function<void(bool)> done);
 
   /// The push counts as held from now. Call `on_sent` once the store has it, or it has expired.

@@ -30,7 +30,7 @@ class PendingActions {
   bool answer(Handle pending);
 
  private:
-  std::multimap<std::string, Pending> by_subject_;  ///< With the user or topic.
+  std::multimap<std::string, Pending> by_subject_;  ///< By user, topic and subject.
 };
 
 }  // namespace ramen

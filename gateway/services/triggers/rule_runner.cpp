@@ -126,7 +126,7 @@ bool RuleRunner::on_expired(std::string_view queue, std::size_t count) {
 
 void RuleRunner::start_polls() {
   using Devices = std::vector<std::string>;
-  const auto list = [](Sessions& sessions, Devices& devices) {
+  const auto list = [](SessionContext& sessions, Devices& devices) {
     for (const auto& [session, presence] : sessions.presences()) devices.push_back(presence);
   };
   context_.sessions.gather<Devices>(context_.loop, list, lifetime_.guard([this](const Devices& devices) {

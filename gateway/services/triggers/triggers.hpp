@@ -27,10 +27,10 @@ class Triggers final : Consumer::Handler {
   /// By the rule's name.
   const std::map<std::string, RuleRunner>& runners() const { return runners_; }
 
-  /// Times that the queue that subscribes was found to have dropped events.
+  /// Times that the shared queue was found to have dropped events.
   std::uint64_t overflows() const { return overflows_; }
 
-  /// The queue that subscribes.
+  /// The name of the shared queue, which subscribes to all rules' topics.
   static std::string event_queue();
 
  private:

@@ -254,7 +254,7 @@ void EmbeddedStore::save_now(const std::string& user, Done<Nothing> done) {
   if (commit_queue_.is_stalled()) return defer_answer(std::move(done), CommitQueue::stall_error());
   Shard::SaveTicket ticket;
   bool is_large = false;
-  // A user who went while waiting for this was saved before going.
+  // The user may have been removed while this save waited, and was then saved before that.
   if (shard_.find(user)) {
     const UserState state = shard_.save(user);
     job().users.push_back({user, records::encode_user(state)});

@@ -23,6 +23,7 @@ class RedisLayout {
   std::string topic(std::string_view name) const { return key("topic", name); }
   std::string topic_key(std::string_view scope) const { return key("key", scope); }
   std::string agenda(std::size_t index) const { return key("agenda", std::to_string(index % agendas)); }
+  /// A `LeaderLease`.
   std::string lease(std::string_view name) const { return key("duty", name); }
   std::string probe(std::size_t index) const { return key("probe", std::to_string(index)); }
 

@@ -111,7 +111,7 @@ end
 
 -- A function cannot write to the socket, so what a full mailbox would write first waits in the outbox, as sent.
 -- Gives whether the device is keeping up.
-local function spill(user, mailbox)
+local function buffer_ahead(user, mailbox)
   local outbox = mailbox.outbox or { first = 1, last = 0, bytes = 0 }
   if outbox.bytes >= OUTBOX_BYTES or user.now - (mailbox.untaken_since or user.now) > SECOND then return false end
   local seq, gap, expires, body = take_next(user, mailbox)
@@ -140,7 +140,7 @@ local function make_room(user, mailbox, limits)
     local number = mailbox.lanes[3] and 3 or mailbox.lanes[2] and 2 or 1
     local lane = mailbox.lanes[number]
     local sent = lane.head < lane.cursor
-    if sent or not (mailbox.holder and spill(user, mailbox)) then
+    if sent or not (mailbox.holder and buffer_ahead(user, mailbox)) then
       local entry = Lanes.load(user, mailbox, number, lane.head)
       local seq = valid_seq(mailbox, entry.seq, sent)
       if seq ~= 0 and (sent or not mailbox.holder) then

@@ -26,7 +26,7 @@ class Wakes {
   /// Tries again those that Redis did not take: their loop may have seen no failure, and so would not look.
   void tick();
 
-  /// Sends nothing round through Redis, to see that it arrives.
+  /// Sends this loop an empty wake-up through Redis, to check that wake-ups arrive.
   void send_echo(redis::OnReply done);
   Instant last_heard() const { return last_heard_; }
 

@@ -14,7 +14,7 @@ function idsIn(call) {
   return pluck(JSON.parse(call.body), "id");
 }
 
-suite("forwarding to a region in trouble", () => {
+suite("forwarding to a region that fails", () => {
   test("one that never answers holds up no 202, no local device, no other region and no stop", async () => {
     const [silent, far] = [await Backend.start(), await serve([])];
     const near = await serve(["--replicate-to", silent.url, "--replicate-to", far.gateway.url]);

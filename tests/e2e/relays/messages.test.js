@@ -18,9 +18,9 @@ suite("a relay of the root", () => {
   /** Publishes upstream while a device of the relay is offline. Gives the ids once all have arrived. */
   async function publishBehind(device, messages) {
     await relay.client.register(device);
-    const witness = await listen(relay, device.topic);
+    const observer = await listen(relay, device.topic);
     const ids = await upstream.client.publish(messages.map((each) => ({ topic: device.topic, data: 0, ...each })));
-    while ((await witness.next()).id !== ids.at(-1));
+    while ((await observer.next()).id !== ids.at(-1));
     return ids;
   }
 

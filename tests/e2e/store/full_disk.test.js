@@ -64,7 +64,7 @@ for (const transport of transports) {
   });
 }
 
-test("a message that waited reaches a new device, during the trouble or after it", async () => {
+test("a message that waited reaches a new device, while the disk is full or afterwards", async () => {
   const { gateway, client } = await serve();
   const id = await client.publish({ user, data: 1 });
   await limitFiles(gateway, 1);

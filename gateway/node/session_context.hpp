@@ -14,15 +14,16 @@ class DeviceSession;
 struct SessionRequest {
   ConnectRequest connect;
   Admission admission;
-  std::optional<Error> refusal = {};  ///< With one, the session only says goodbye.
+  std::optional<Error> refusal = {};  ///< If set, no device is attached: the client is told to come back later.
 };
 
 /// What one loop's sessions share.
-class Sessions {
+class SessionContext {
  public:
-  Sessions(const Settings& settings, const Health& health, const Access& access, const Budget& budget,
-           Throttles& throttles, Store& store, Users& users, TrafficStats& stats)
-      : settings_(settings),
+  SessionContext(Loop& loop, const Settings& settings, const Health& health, const Access& access, const Budget& budget,
+                 Throttles& throttles, Store& store, Users& users, TrafficStats& stats)
+      : loop_(loop),
+        settings_(settings),
         health_(health),
         access_(access),
         budget_(budget),
@@ -43,7 +44,7 @@ class Sessions {
     throttles_.connect.check(admission, user);
   }
 
-  /// Has `presences` kept from now on, which costs memory for each connection.
+  /// Starts recording the connected devices, for rules with `every`. It costs memory for each connection.
   void keep_presences() { keeps_presences_ = true; }
 
   /// For each connected device, the data of its `$events/connected`.
@@ -53,6 +54,7 @@ class Sessions {
   friend class Session;
   friend class DeviceSession;
 
+  Loop& loop_;
   const Settings& settings_;
   const Health& health_;
   const Access& access_;
