@@ -8,7 +8,7 @@ namespace ramen {
 
 /// Appends each part in turn. Growing once, and not for each part, matters: this runs for every delivery.
 template <class... Parts>
-void concatenate(std::string& out, const Parts&... parts) {
+[[gnu::always_inline]] inline void concatenate(std::string& out, const Parts&... parts) {
   const std::size_t start = out.size();
   out.resize(start + (std::string_view(parts).size() + ...));
   char* at = out.data() + start;
