@@ -71,6 +71,12 @@ overSetups("default limits", [], (deployment) => {
     assert.deepEqual(await deployment.subscriptions("PUT", identity, "t"), ["t"]);
   });
 
+  test("topics that a broader one in the same list covers do not count as subscriptions", async () => {
+    const identity = { user: unique("user") };
+    await deployment.register({ ...identity, topic: [...range(257).map((i) => `t/${i}`), "t"] });
+    assert.deepEqual(await deployment.subscriptions("GET", identity), ["t"]);
+  });
+
   test("a mailbox is 4,096 messages", async () => {
     const identity = { user: unique("user") };
     await deployment.register(identity);
