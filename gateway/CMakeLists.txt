@@ -51,6 +51,7 @@ function(embed target function header)
     DEPENDS embed.cmake ${ARGN}
     VERBATIM)
   target_sources(${target} PRIVATE ${function}.cpp)
+  set_source_files_properties(${function}.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 endfunction()
 
 find_program(esbuild esbuild REQUIRED)

@@ -20,8 +20,8 @@ struct Connector::State {
 Connector::Connector(Loop& loop, const HostPort& peer, std::size_t attempt, Connected done)
     : state_(std::make_unique<State>(loop)) {
   auto on_connected = lifetime_.guard([this, done](error_code error) {
-    if (!error) state_->socket.set_option(tcp::no_delay(true), error);
-    if (!error) state_->socket.non_blocking(true, error);
+    if (!error) error = state_->socket.set_option(tcp::no_delay(true), error);
+    if (!error) error = state_->socket.non_blocking(true, error);
     if (error) return done({}, error.message());
     Socket socket;
     socket.fd = Descriptor(state_->socket.release());

@@ -176,7 +176,7 @@ TEST_CASE_FIXTURE(MailboxFixture, "mailbox: a message that the store has lost co
 }
 
 TEST_CASE_FIXTURE(MailboxFixture, "mailbox: numbers still rise after a damaged state whose last number is too low") {
-  const MessageRef held(Sample{"a"}.make(++position, now));
+  MessageRef held(Sample{"a"}.make(++position, now));
   mailbox.restore({{{position, 9, true}}, 2}, [&held](Position) { return held; });
   push({"b"});
   CHECK(connect(0) == "9:a 10:b");

@@ -4,6 +4,8 @@
 
 #include "core/delivery.hpp"
 #include "core/error.hpp"
+#include "core/limits.hpp"
+#include "core/topic.hpp"
 #include "protocol/bye.hpp"
 #include "protocol/device_command.hpp"
 

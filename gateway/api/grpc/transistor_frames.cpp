@@ -3,7 +3,9 @@
 #include <fmt/format.h>
 #include <google/protobuf/util/time_util.h>
 
+#include "core/error.hpp"
 #include "core/text.hpp"
+#include "core/topic.hpp"
 
 namespace ramen::transistor_frames {
 namespace {

@@ -2,6 +2,7 @@
 
 #include <transistor.pb.h>
 
+#include "core/limits.hpp"
 #include "protocol/device_command.hpp"
 #include "protocol/message_json.hpp"
 

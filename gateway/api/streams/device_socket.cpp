@@ -3,6 +3,7 @@
 #include "gateway/api/streams/websocket_stream.hpp"
 #include "gateway/base/random.hpp"
 #include "gateway/node/device_session.hpp"
+#include "protocol/ws_frames.hpp"
 
 namespace ramen {
 namespace {
