@@ -18,13 +18,15 @@ function cpuMs(gateway) {
 
 /** Floods the gateway with more connections than it has descriptors for, while one stream watches. */
 async function assertSurvivesFlood(gateway, client, lowerLimit = () => {}) {
-  // UBSan needs a spare descriptor to check a type for the first time, so let it see a request that is cut off.
+  // UBSan needs a spare descriptor to check a type for the first time, so let it see a request that is cut off, a
+  // delivery, and a heartbeat after the one that opens the stream.
   const cutOff = await openRaw(gateway.url, "GET /healthz HT");
   cutOff.socket.end();
   assert.equal((await cutOff.answer()).status, 400);
 
   const stream = await openRaw(gateway.url, sse.rawRequest({ user: "alice", heartbeat: "event" }));
-  await stream.through(/event: ping/);
+  await stream.through(/(event: ping[^]*?){2}/);
+  await stream.through(new RegExp(await client.publish({ user: "alice", data: 0 })));
   await lowerLimit();
   const flood = await Promise.all(range(200).map(() => openRaw(gateway.url, "GET /healthz HT")));
   await gateway.program.printed("stderr", /connections must wait/);
