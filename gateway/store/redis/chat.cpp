@@ -94,15 +94,13 @@ void RedisChat::on_message(const std::string& room, std::string_view text) {
   const auto index = parse_unsigned(text.substr(0, space));
   if (!index) return;
   Watched& watched = *watched_.at(room);
+  const ChatMessage message = read_message(watched.base + *index, text.substr(space + 1));
   if (!watched.is_checked) {
     watched.held_back = *index;
+    watched.held_back_id = message.id;
     return;
   }
-  const ChatMessage message = read_message(watched.base + *index, text.substr(space + 1));
-  if (*index > watched.newest) {
-    watched.newest = *index;
-    watched.newest_id = message.id;
-  }
+  watched.note(*index, message.id);
   rooms_.on_chat(room, message);
 }
 
@@ -114,11 +112,12 @@ void RedisChat::poll(const std::string& room) {
     if (!reply || !state || state->base != base) return;
     const bool goes_on = (*reply)[0].integer() == 1;
     const ChatIndex last = (*reply)[1].count();
-    if (!goes_on) state->base += base_leap;
-    if (!goes_on || last > state->newest) {
-      state->newest = last;
-      state->newest_id = redis_values::id_in((*reply)[2].text());
+    if (!goes_on) {
+      state->base += base_leap;
+      state->newest = 0;
     }
+    state->note(last, redis_values::id_in((*reply)[2].text()));
+    state->note(state->held_back, state->held_back_id);
     state->is_checked = true;
     rooms_.on_room_reached(room, state->base + std::max(last, std::exchange(state->held_back, 0)));
   };

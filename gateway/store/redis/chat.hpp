@@ -25,11 +25,18 @@ class RedisChat {
  private:
   /// A failover or a restart can take back messages that members were sent, and give their indexes to others.
   struct Watched {
+    /// Members may be sent this message, so the next check must find it still there.
+    void note(ChatIndex index, MessageId id) {
+      if (index <= newest) return;
+      newest = index;
+      newest_id = id;
+    }
     ChatIndex base = 0;  ///< Added to the room's indexes. It leaps when that happens, which ends the members' sockets.
     ChatIndex newest = 0;
     MessageId newest_id;
     bool is_checked = false;  ///< Since the channel was subscribed. Until then, its messages are only counted.
     ChatIndex held_back = 0;
+    MessageId held_back_id;
   };
 
   void on_message(const std::string& room, std::string_view text);
