@@ -231,7 +231,7 @@ void HttpConnection::on_drain() {
 }
 
 HttpConnection* Responder::open_connection() const {
-  return lifetime_ && lifetime_->is_alive() && connection_->is_open() ? connection_ : nullptr;
+  return lifetime_.is_alive() && connection_->is_open() ? connection_ : nullptr;
 }
 
 void Responder::send(const Response& response) const {

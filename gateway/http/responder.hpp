@@ -24,7 +24,6 @@ struct Handoff {
 /// Answers one request, once, on its loop. It does nothing if the client has gone.
 class Responder {
  public:
-  Responder() = default;
   Responder(HttpConnection& connection, Lifetime::Handle lifetime)
       : connection_(&connection), lifetime_(std::move(lifetime)) {}
 
@@ -42,8 +41,8 @@ class Responder {
   /// Null once it has closed.
   HttpConnection* open_connection() const;
 
-  HttpConnection* connection_ = nullptr;
-  std::optional<Lifetime::Handle> lifetime_;
+  HttpConnection* connection_;
+  Lifetime::Handle lifetime_;
 };
 
 }  // namespace ramen

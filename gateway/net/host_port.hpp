@@ -27,7 +27,6 @@ struct HostPort {
     return host.find(':') == std::string::npos ? fmt::format("{}:{}", host, port) : fmt::format("[{}]:{}", host, port);
   }
   bool is_any_address() const { return host == "0.0.0.0" || host == "::"; }
-  bool operator==(const HostPort&) const = default;
 
   std::string host;  ///< An IPv6 address has no brackets here.
   std::uint16_t port = 0;
