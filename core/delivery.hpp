@@ -18,8 +18,8 @@ inline constexpr Seq max_seq = (Seq{1} << 53U) - 1;
 inline constexpr Seq max_unknown_seq = Seq{1} << 52U;
 
 /// Why a device may have missed something. The values are stored.
-enum class Gap : std::uint8_t { none, overflow, reset };
-inline constexpr std::array<std::string_view, 3> gap_names{"", "overflow", "reset"};
+enum class Gap : std::uint8_t { none, overflow, reset, expired };
+inline constexpr std::array<std::string_view, 4> gap_names{"", "overflow", "reset", "expired"};
 
 /// How a message left a mailbox. The values are stored.
 enum class Fate : std::uint8_t { acked, expired, replaced, dropped };
@@ -60,14 +60,15 @@ inline std::string_view name_of(CloseReason reason) {
   return close_reason_names[static_cast<std::size_t>(reason)];
 }
 
-/// A device's connection, as the store sees it. No call may destroy the receiver, or call the store except to take.
+/// A device's connection, as the store sees it. No call may destroy the receiver, or call the store.
 class Receiver {
  public:
   /// There is something to take. `urgent` says not to wait for more.
   virtual void on_ready(bool urgent) = 0;
 
-  /// The mailbox is about to drop what was never sent: take now, if the client is keeping up.
-  virtual void on_full() = 0;
+  /// Whether the client has room for more, or has made some within the last second. A full mailbox waits for one that
+  /// has, in place of dropping what was never sent.
+  virtual bool is_reading() const = 0;
 
   /// The receiver no longer has the device.
   virtual void on_detached(CloseReason reason) = 0;

@@ -77,6 +77,19 @@ struct ConnectRequest {
   Seq seq = 0;                      ///< The last number that the client handled.
   std::optional<TopicSet> topics;   ///< Its subscriptions from now on; none leaves them.
   std::optional<TopicSet> allowed;  ///< What its credential covers; none is everything.
+  std::optional<std::string> epoch;  ///< That `seq` belongs to. If it is given, even empty, the client gets `hello`.
+};
+
+/// What a device has once it has connected.
+struct Opened {
+  std::string epoch;  ///< It changes whenever the device's numbers may have lost their meaning.
+  TopicSet topics;
+};
+
+struct Ack {
+  DeviceKey key;
+  Seq seq = 0;
+  std::string epoch = {};  ///< That `seq` belongs to; empty if the client does not say.
 };
 
 struct TopicChange {

@@ -18,6 +18,7 @@ std::shared_ptr<Message> Message::unstored_copy() const {
   copy->expires_at = expires_at;
   copy->priority = priority;
   copy->receipt = receipt;
+  copy->has_default_ttl = has_default_ttl;
   return copy;
 }
 

@@ -59,6 +59,7 @@ class Message {
   Time expires_at;
   Priority priority = Priority::medium;
   bool receipt = false;
+  bool has_default_ttl = false;  ///< Its publisher gave no TTL, so a device that misses it is owed a gap.
   Charge charge;  ///< Its share of the stored bytes.
 
  private:

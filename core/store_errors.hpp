@@ -14,6 +14,11 @@ inline Error unknown_seq(Seq seq, Seq last_seq) {
           last_seq};
 }
 
+inline Error wrong_epoch() {
+  return {Status::conflict, "wrong_epoch",
+          "epoch is not this device's, so nothing was acknowledged; connect again to learn the present one"};
+}
+
 inline Error too_many_subscriptions(std::size_t count, const Limits& limits) {
   return {Status::invalid, "too_many_subscriptions",
           "topic would make {} subscriptions; the most is {} (--max-subscriptions)", count, limits.subscriptions};

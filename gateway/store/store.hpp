@@ -56,10 +56,10 @@ class Store {
 
   /// `opened` comes once the request's effects are safe, unless the feed has gone or been detached by then.
   /// Nothing may be taken until then.
-  virtual std::unique_ptr<Feed> connect(const ConnectRequest& request, Receiver& receiver, Done<Nothing> opened) = 0;
+  virtual std::unique_ptr<Feed> connect(const ConnectRequest& request, Receiver& receiver, Done<Opened> opened) = 0;
 
   /// Gives the number of messages still pending.
-  virtual void ack(const DeviceKey& key, Seq seq, Done<std::size_t> done) = 0;
+  virtual void ack(const Ack& ack, Done<std::size_t> done) = 0;
   virtual void change_topics(const TopicChange& change, Done<TopicSet> done) = 0;
 
   /// `device_id` chooses the device whose pending messages are listed.
