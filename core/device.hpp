@@ -19,8 +19,8 @@ struct DeviceName {
     return (wanted_device.empty() || wanted_device == device) && (wanted_app.empty() || wanted_app == app);
   }
 
-  /// Whether a message to the user is for this device.
-  bool matches(const Message& message) const { return matches(message.device(), message.app()); }
+  /// An address is the `device` and `app` of a message to a user.
+  bool matches(const DeviceName& address) const { return matches(address.device, address.app); }
 
   bool operator==(const DeviceName&) const = default;
 };
@@ -66,7 +66,7 @@ struct DeviceProfile {
   bool ephemeral = false;
   Time last_seen;
   Time last_ack;                           ///< The epoch, if it has never acknowledged.
-  Duration round_trip{};                   ///< Zero if it has not been measured. It does not outlast a restart.
+  Duration round_trip{};                   ///< Zero if it has not been measured. 
   std::vector<MessageRecord> undelivered;  ///< Oldest first.
 };
 

@@ -9,6 +9,9 @@
 /// A key is the same only for the same recipient. These name a key with its recipient; the names are stored.
 namespace ramen {
 
+/// What a key is charged, besides its texts.
+inline constexpr std::size_t idempotency_key_bytes = 160;
+
 inline std::string user_key_scope(const Publication& publication, std::string_view user) {
   return joined_key(
       {"user", user, publication.message->device(), publication.message->app(), publication.idempotency_key});

@@ -21,20 +21,28 @@ inline bool is_overtaken_by(const Message& message, const Message& held) {
          (trail::last_mark(message.trail()).starts_with('g') && message.trail() != held.trail());
 }
 
-/// When the newest message came under each of a mailbox's recent dedup keys. That message may have been acknowledged
-/// by the time that an older one is forwarded.
+/// When the newest message came under each of a user's recent dedup keys. That message may have been acknowledged by
+/// the time that an older one is forwarded.
 class RecentKeys {
  public:
-  /// Notes the message, unless it is a forward that comes too late; gives whether it does.
-  bool comes_late(std::string_view scope, const Message& message) {
+  /// Notes the message, unless it is a forward that comes too late for all its devices; gives whether it does.
+  bool comes_late(const Message& message) {
     constexpr std::size_t most_keys = 32;
-    const Key key{std::hash<std::string_view>()(scope), message.id.high};
-    if (const auto known = std::ranges::find(keys_, key.hash, &Key::hash); known != keys_.end()) {
-      if (key.time < known->time && is_forwarded(message)) return true;
-      keys_.erase(known);
+    const auto find = [&](std::string_view device, std::string_view app) {
+      const auto hash = std::hash<std::string>()(joined_key({device, app, message.dedup_key()}));
+      return std::pair(hash, std::ranges::find(keys_, hash, &Key::hash));
+    };
+    if (is_forwarded(message)) {
+      for (const auto device : {message.device(), std::string_view()}) {
+        for (const auto app : {message.app(), std::string_view()}) {
+          if (const auto known = find(device, app).second; known != keys_.end() && message.id.high < known->time) return true;
+        }
+      }
     }
+    const auto [hash, known] = find(message.device(), message.app());
+    if (known != keys_.end()) keys_.erase(known);
     if (keys_.size() == most_keys) keys_.erase(keys_.begin());
-    keys_.push_back(key);
+    keys_.push_back({hash, message.id.high});
     return false;
   }
 

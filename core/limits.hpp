@@ -24,6 +24,8 @@ struct Limits {
   std::size_t user_devices = 32;
   std::size_t devices = 1'000'000;
   std::size_t stored_bytes = 2048 * mib;
+  std::size_t resident_bytes = 2048 * mib;
+  std::size_t payload_cache_bytes = 128 * mib;
   std::size_t chat_bytes = 16 * kib;
   std::size_t room_messages = 10'000;
   std::size_t rooms = 100'000;

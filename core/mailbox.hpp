@@ -7,77 +7,76 @@
 #include <vector>
 
 #include "core/delivery.hpp"
-#include "core/late_arrivals.hpp"
 #include "core/limits.hpp"
-#include "core/message_ref.hpp"
+#include "core/log.hpp"
 #include "core/text.hpp"
 
 namespace ramen {
 
-/// What a mailbox is made of, with positions in place of messages.
-struct MailboxState {
-  struct Item {
-    Position position = 0;
-    Seq seq = 0;
-    bool ever_sent = false;
-  };
-
-  /// After a crash, numbers may have been given that this state does not know of. Voids all, and skips `unknown`.
-  void void_numbers(Seq unknown);
-
-  std::vector<Item> items;  ///< In the order of sending.
-  Seq last_seq = 0;
-  Seq dropped_seq = 0;
-  Gap gap = Gap::none;
+/// What a mailbox knows besides its messages.
+struct Numbering {
+  Seq last_seq = 0;          ///< The highest number given.
+  Seq lost_seq = 0;          ///< The highest unacknowledged number that was lost: coming back below it is a gap.
+  Gap lost_gap = Gap::none;  ///< That gap's reason.
+  Gap gap = Gap::none;       ///< The one that is pending.
   Seq gap_seq = 0;
 };
 
-/// One device's unacknowledged messages, and the rules for priority, TTL, dedup, numbering, overflow and gaps.
+/// A connected device's unacknowledged messages, and the rules for priority, TTL, dedup, numbering, overflow and gaps.
 class Mailbox {
  public:
-  /// Told of what happens to messages. It must not change the mailbox, except that `on_full` may take.
+  /// Told of what happens to messages. It must not change the mailbox.
   class Observer {
    public:
     virtual void on_leave(const Message& message, Fate fate, bool ever_sent) = 0;
-    virtual void on_full() = 0;
+
+    /// Whether the open connection may keep what it has yet to send, though that is `excess` bytes past the bounds.
+    virtual bool may_exceed(std::size_t excess) = 0;
 
     /// The message that leaves next has expired, and no open connection has been sent it.
     virtual void on_missed() {}
+
+    /// `take` gives nothing until the next message's payload has been read from the store.
+    virtual void on_payload_needed() {}
 
    protected:
     ~Observer() = default;
   };
 
+  /// Parts of the gateway get every message in the order published: no priority, no dedup.
   enum class Owner : std::uint8_t {
     device,
-    none,      ///< It waits for a device, so messages for different devices do not replace each other.
-    internal,  ///< A part of the gateway, which gets every message in the order published: no priority, no dedup.
+    subscriber,  ///< A part of the gateway that passes gaps on.
+    worker,      ///< One that counts what has expired, and wants no gap for it.
   };
 
-  explicit Mailbox(Owner owner = Owner::device) : owner_(owner) {}
+  explicit Mailbox(Owner owner = Owner::device, const Numbering& numbering = {}, const LanePositions& passed = {});
 
-  /// Roughly the memory that holding `message` adds to a mailbox: its entry, and a copy of its key in the dedup index.
+  /// Roughly the memory that holding `message` adds to a mailbox: its slot, and a copy of its key in the dedup index.
   static std::size_t footprint_of(const Message& message) {
-    constexpr std::size_t entry_bytes = 24;
+    constexpr std::size_t slot_bytes = 24;
     constexpr std::size_t index_bytes = 112;
-    if (message.dedup_key().empty()) return entry_bytes;
-    return entry_bytes + index_bytes + message.topic().size() + message.device().size() + message.app().size() +
-           message.dedup_key().size();
+    if (message.dedup_key().empty()) return slot_bytes;
+    return slot_bytes + index_bytes + message.topic().size() + message.dedup_key().size();
   }
 
   /// Queues a message, in place of any with its dedup key, and drops what no longer fits. One that a newer message has
   /// overtaken leaves at once, as replaced.
-  void push(MessageRef message, Time now, const Limits& limits, Observer& observer);
+  void push(const EntryRef& entry, Time now, const Limits& limits, Observer& observer) { restore(entry, 0, false, now, limits, observer); }
 
-  /// Drops messages as an overflow does, until it is within both bounds.
+  /// The same for a message that may have been sent before, and may have the valid number `seq`.
+  void restore(const EntryRef& entry, Seq seq, bool ever_sent, Time now, const Limits& limits, Observer& observer);
+
+  /// Drops messages as an overflow does, until it is within its bounds or the observer lets it exceed them.
+  void shrink(const Limits& limits, Time now, Observer& observer) { shrink_to(limits.mailbox_messages, limits.mailbox_bytes, now, observer); }
   void shrink_to(std::size_t messages, std::size_t bytes, Time now, Observer& observer);
 
-  /// Of the messages that wait for a device, removes those that `newer` replaces for this one.
-  void replace_waiting(const Message& newer, std::string_view device, std::string_view app, Time now,
-                       Observer& observer);
+  /// Roughly the bytes by which it is past its bounds.
+  std::size_t excess(const Limits& limits) const { return excess(limits.mailbox_messages, limits.mailbox_bytes); }
 
-  /// Starts a connection whose client has handled everything up to `handled`. An open one is ended first.
-  void open(Seq handled, Observer& observer);
+  /// Starts a connection whose client has handled everything up to `handled`, unless that number `is_foreign` to this
+  /// mailbox. An open one is ended first.
+  void open(Seq handled, bool is_foreign, Observer& observer);
   void close() { open_ = false; }
 
   /// Numbers the next thing to send on the open connection, and counts it as sent.
@@ -88,14 +87,17 @@ class Mailbox {
 
   void expire(Time now, Observer& observer);
 
-  /// Removes the chosen messages without a gap, and returns them.
-  std::vector<MessageRef> extract(const std::function<bool(const Message&)>& chosen);
+  /// Removes each message for which `fate_of` gives a fate. Only expiry makes a gap.
+  void remove_if(const std::function<std::optional<Fate>(const LogEntry&)>& fate_of, Observer& observer);
 
-  /// Removes the chosen messages as dropped, without a gap: the device has lost its right to them.
-  void revoke(const std::function<bool(const Message&)>& chosen, Observer& observer);
-
-  void raise_gap(Gap reason) { gap_ = {reason, 0, false}; }
+  /// A message has been lost for `reason`. If it has the valid number `seq`, the client may have it already.
+  void lose(Gap reason, Seq seq = 0);
   Gap gap() const { return gap_.reason; }
+  bool has_gap_to_send() const { return gap_.reason != Gap::none && !gap_.sent; }
+
+  /// For each lane, the last position that has been sent or has left.
+  LanePositions passed() const { return {lanes_[0].passed, lanes_[1].passed, lanes_[2].passed}; }
+  void pass(std::size_t lane, Position position) { lanes_[lane].passed = std::max(lanes_[lane].passed, position); }
 
   std::size_t size() const { return size_; }
   std::size_t bytes() const { return bytes_; }
@@ -103,35 +105,43 @@ class Mailbox {
   /// What it would take if it alone held its messages.
   std::size_t footprint() const { return footprint_; }
   Seq last_seq() const { return last_seq_; }
+  Numbering numbering() const { return {last_seq_, lost_seq_, lost_gap_, gap_.reason, valid_seq(gap_.seq, gap_.sent)}; }
 
   /// No message expires before this.
   Time next_expiry() const { return next_expiry_; }
 
-  /// Visits the messages in the order of sending, each with its valid number or 0, and whether it was ever sent.
-  void for_each(const std::function<void(const Message&, Seq, bool)>& visit) const;
+  /// Calls `visit(LogEntry&, Seq, bool)` in the order of sending, with each message's valid number or 0, and whether it
+  /// was ever sent.
+  template <class Visit>
+  void for_each(Visit&& visit) const {
+    for (const Lane& lane : lanes_) {
+      for (auto i = lane.head; i < lane.slots.size(); ++i) {
+        if (const Slot& slot = lane.slots[i]; slot.entry) visit(*slot.entry, valid_seq(lane, i), slot.seq != 0);
+      }
+    }
+  }
 
-  MailboxState state() const;
-
-  /// Fills a new mailbox. A position for which `find` has no message becomes a gap.
-  void restore(const MailboxState& state, const std::function<MessageRef(Position)>& find);
+  /// Visits what the open connection has yet to send, in order, until `visit` returns false.
+  void for_each_unsent(const std::function<bool(LogEntry&)>& visit) const;
 
  private:
-  /// Stands for a voided number, so that an entry still shows that it was once sent.
+  /// Stands for a voided number, so that a slot still shows that it was once sent.
   static constexpr Seq voided = ~Seq{0};
 
-  struct Entry {
-    MessageRef message;  ///< Null once removed: holes are swept up in bulk.
-    Seq seq = 0;         ///< The number that it was last sent under, or `voided`; 0 if it never was.
+  struct Slot {
+    EntryRef entry;  ///< Null once removed: holes are swept up in bulk.
+    Seq seq = 0;     ///< The number that it was last sent under, or `voided`; 0 if it never was.
   };
 
-  /// One priority's queue. Entries before `head` are holes; those before `cursor` were sent on the last connection.
+  /// One priority's queue. Slots before `head` are holes; those before `cursor` were sent on the last connection.
   struct Lane {
-    std::vector<Entry> entries;
+    std::vector<Slot> slots;
     std::uint32_t head = 0;
     std::uint32_t cursor = 0;
     std::uint32_t live = 0;
     bool expires_in_order = true;
     Time last_expiry;
+    Position passed = 0;
   };
 
   struct Place {
@@ -140,16 +150,16 @@ class Mailbox {
   };
 
   struct PendingGap {
-    Gap reason = Gap::none;
     Seq seq = 0;
+    Gap reason = Gap::none;
     bool sent = false;
   };
 
-  bool dedups(const Message& message) const { return !message.dedup_key().empty() && owner_ != Owner::internal; }
-  std::string dedup_scope(const Message& message) const;
-  bool replace(const std::string& scope, const Message& newer, Time now, Observer& observer);
-  void append(Entry entry);
-  MessageRef unlink(Lane& lane, std::uint32_t index);
+  bool dedups(const Message& message) const { return !message.dedup_key().empty() && owner_ == Owner::device; }
+  std::size_t excess(std::size_t messages, std::size_t bytes) const;
+  bool replace(const Message& newer, Time now, Observer& observer);
+  void append(const EntryRef& entry, Seq seq);
+  void lose(Lane& lane, std::uint32_t index, Gap reason);
   void remove(Lane& lane, std::uint32_t index, Fate fate, Observer& observer);
   void tidy();
   void compact(Lane& lane);
@@ -158,20 +168,20 @@ class Mailbox {
   /// Voiding is lazy: a number is void when a higher one was sent on the last connection and it was not.
   Seq valid_seq(Seq seq, bool sent) const { return seq != voided && (sent || seq > last_sent_) ? seq : 0; }
   Seq valid_seq(const Lane& lane, std::uint32_t index) const {
-    return valid_seq(lane.entries[index].seq, index < lane.cursor);
+    return valid_seq(lane.slots[index].seq, index < lane.cursor);
   }
 
-  std::array<Lane, priority_names.size()> lanes_;
+  std::array<Lane, lane_count> lanes_;
   std::unique_ptr<TextMap<Place>> by_dedup_key_;
-  std::unique_ptr<RecentKeys> recent_keys_;  ///< Of messages to the user. They are not saved.
   std::size_t size_ = 0;
   std::size_t bytes_ = 0;
   std::size_t footprint_ = 0;
   Time next_expiry_ = never;
-  Seq last_seq_ = 0;     ///< The highest number given.
-  Seq last_sent_ = 0;    ///< The highest number sent on the last connection.
-  Seq dropped_seq_ = 0;  ///< The highest unacknowledged number that was dropped: coming back below it is a gap.
+  Seq last_seq_;
+  Seq last_sent_ = 0;  ///< The highest number sent on the last connection.
+  Seq lost_seq_;
   PendingGap gap_;
+  Gap lost_gap_;
   Owner owner_;
   bool open_ = false;
 };

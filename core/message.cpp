@@ -2,7 +2,8 @@
 
 namespace ramen {
 
-Message::Message(const MessageTexts& texts) {
+Message::Message(const MessageTexts& texts)
+    : size_{static_cast<std::uint32_t>(texts.json.size()), static_cast<std::uint32_t>(texts.original.size())} {
   const std::array parts{texts.json,   texts.type, texts.topic, texts.dedup_key,
                          texts.device, texts.app,  texts.trail, texts.original};
   std::size_t size = 0;
@@ -11,15 +12,38 @@ Message::Message(const MessageTexts& texts) {
   for (const auto part : parts) texts_ += part;
 }
 
+void Message::copy_fields_to(Message& copy) const {
+  copy.id = id;
+  copy.published_at = published_at;
+  copy.expires_at = expires_at;
+  copy.priority = priority;
+  copy.receipt = receipt;
+  copy.has_default_ttl = has_default_ttl;
+}
+
 std::shared_ptr<Message> Message::unstored_copy() const {
   auto copy = std::make_shared<Message>(texts());
-  copy->id = id;
-  copy->published_at = published_at;
-  copy->expires_at = expires_at;
-  copy->priority = priority;
-  copy->receipt = receipt;
-  copy->has_default_ttl = has_default_ttl;
+  copy_fields_to(*copy);
   return copy;
+}
+
+std::shared_ptr<Message> Message::stored_copy(std::string_view json, std::string_view original) const {
+  MessageTexts parts = texts();
+  parts.json = json;
+  parts.original = original;
+  auto copy = std::make_shared<Message>(parts, size_);
+  copy_fields_to(*copy);
+  copy->position = position;
+  copy->charge = charge;
+  return copy;
+}
+
+std::shared_ptr<Message> Message::without_payload() const {
+  return stored_copy({}, {});
+}
+
+std::shared_ptr<Message> Message::with_payload(std::string_view json, std::string_view original) const {
+  return stored_copy(json, original);
 }
 
 }  // namespace ramen

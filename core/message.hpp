@@ -32,10 +32,19 @@ struct MessageTexts {
   std::string_view original = {};  ///< The transistor message that it came as, for that service's subscribers.
 };
 
-/// Shared by every mailbox that holds it, and never changed once the store has accepted it.
+/// The sizes of the texts that make up a payload, which need not stay in memory.
+struct PayloadSize {
+  std::uint32_t json = 0;
+  std::uint32_t original = 0;
+};
+
+/// Shared by all that hold it, and never changed once the store has accepted it.
 class Message {
  public:
   explicit Message(const MessageTexts& texts);
+
+  /// One whose payload is only in the store: `texts` has no `json` and no `original`.
+  Message(const MessageTexts& texts, PayloadSize size) : Message(texts) { size_ = size; }
 
   std::string_view json() const { return {texts_.data(), ends_[0]}; }
   std::string_view type() const { return text(1); }
@@ -50,8 +59,20 @@ class Message {
   /// The same message as it was before any store had it. Any thread may call this, also while a store has it.
   std::shared_ptr<Message> unstored_copy() const;
 
-  /// Roughly the memory that it takes, its bookkeeping included.
-  std::size_t footprint() const { return texts_.size() + 2 * sizeof(Message); }
+  // The same stored message. Any thread may call these.
+  std::shared_ptr<Message> without_payload() const;
+  std::shared_ptr<Message> with_payload(std::string_view json, std::string_view original) const;
+
+  bool has_payload() const { return ends_[0] == size_.json; }
+  PayloadSize payload_size() const { return size_; }
+  std::size_t payload_bytes() const { return std::size_t{size_.json} + size_.original; }
+
+  /// What it counts for in a mailbox's bytes.
+  std::size_t size() const { return size_.json; }
+
+  /// Roughly the memory that it takes without its payload, its bookkeeping included.
+  std::size_t header_bytes() const { return ends_[6] - ends_[0] + 2 * sizeof(Message); }
+  std::size_t footprint() const { return header_bytes() + payload_bytes(); }
 
   MessageId id;
   Position position = 0;
@@ -60,13 +81,17 @@ class Message {
   Priority priority = Priority::medium;
   bool receipt = false;
   bool has_default_ttl = false;  ///< Its publisher gave no TTL, so a device that misses it is owed a gap.
-  Charge charge;  ///< Its share of the stored bytes.
+  std::shared_ptr<const Charge> charge;  ///< Its share of the stored bytes, with or without its payload.
+  Charge cache_charge;                   ///< For its payload's being in memory.
 
  private:
+  void copy_fields_to(Message& copy) const;
+  std::shared_ptr<Message> stored_copy(std::string_view json, std::string_view original) const;
   std::string_view text(std::size_t i) const { return {texts_.data() + ends_[i - 1], ends_[i] - ends_[i - 1]}; }
 
   std::string texts_;  ///< One allocation for all of them: a million messages may be pending.
   std::array<std::uint32_t, 8> ends_{};
+  PayloadSize size_;
 };
 
 /// A message and whom it is for.

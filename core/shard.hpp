@@ -1,18 +1,24 @@
 #pragma once
 
 #include <array>
+#include <deque>
+#include <list>
+#include <map>
 #include <set>
 #include <span>
 #include <string>
 #include <vector>
 
+#include "core/catch_up.hpp"
+#include "core/changes.hpp"
 #include "core/event.hpp"
+#include "core/holds.hpp"
 #include "core/internal_users.hpp"
-#include "core/quota.hpp"
-#include "core/shares.hpp"
+#include "core/pace.hpp"
+#include "core/quotas.hpp"
 #include "core/stats.hpp"
 #include "core/text.hpp"
-#include "core/topic_index.hpp"
+#include "core/topic_logs.hpp"
 #include "core/user.hpp"
 
 namespace ramen {
@@ -23,150 +29,222 @@ inline std::size_t shard_of(std::string_view user, std::size_t shards) {
   return shards == 1 || is_internal(user) ? 0 : (stable_hash(user) >> 16U) % shards;
 }
 
-/// What all shards draw on.
-struct Quotas {
-  Quota stored_bytes;
-  Quota subscription_bytes{&stored_bytes};
-  Shares<Quota> client_bytes;  ///< Of `stored_bytes`, what each user's tokens have posted. For one thread at a time.
-  Quota devices;
-  std::array<Quota, event_topics.size()> event_subscribers;
-};
-
-/// The users of one thread: their devices, subscriptions and mailboxes. `shard_saving.cpp` has the part that lets a
-/// store keep them.
+/// The users of one thread: their devices, the logs that those read, and the mailboxes of those that are connected.
+/// Parts of the gateway keep their mailboxes while they are offline too.
 class Shard {
  public:
   struct Options {
     std::size_t index = 0;  ///< It has the users for which `shard_of` gives this.
     std::size_t count = 1;
-    bool saved = false;  ///< Whether a store keeps it, and so collects its changes.
+    bool saved = false;      ///< Whether a store keeps it, and so collects its changes.
+    std::uint64_t seed = 0;  ///< For epochs. It must differ from shard to shard, and from run to run.
   };
 
-  /// What has changed. Once the users' states are saved, this shard no longer needs the released messages.
-  struct Changes {
-    std::vector<std::string> users;
-    std::vector<Position> released;
-  };
-
-  /// Identifies a state to `confirm_saved`.
+  /// Identifies what was saved to `confirm_saved`.
   struct SaveTicket {
     std::string user;
     std::uint64_t stamp = 0;
     std::vector<std::pair<DeviceName, Seq>> last_seqs;
   };
 
-  /// What a user is charged while messages wait for a first device.
-  static constexpr std::size_t waiting_user_bytes = sizeof(Mailbox) + 2 * sizeof(User);
+  struct ChangedTopics {
+    TopicSet topics;
+    bool must_be_saved = false;  ///< Before it is answered.
+  };
+
+  /// Fills a new shard from a store.
+  class Restorer;
 
   Shard(const Limits& limits, Quotas& quotas, Options options);
 
   /// `listener` hears of the events that have a subscriber in any shard. It must not call this one.
   void on_event(std::function<void(const Event&)> listener) { event_listener_ = std::move(listener); }
 
-  /// Puts messages in the mailboxes of their recipients here. Positions must rise from call to call.
+  /// Adds messages to their logs here, and to the mailboxes that read those. Positions must rise from call to call.
   void deliver(std::span<const Publication> publications, Time now);
 
   /// Gives the device to `receiver`, in place of any other. Throws `Error` past a limit, having changed nothing.
   Device& connect(const ConnectRequest& request, Receiver& receiver, Time now);
   void disconnect(Device& device, Time now, CloseReason reason = CloseReason::closed);
 
-  /// The next thing to send to a connected device. Nothing, too, while its reserved numbers are used up.
+  /// Of a connected device.
+  static Opened opened(const Device& device);
+
+  /// The next thing to send to a connected device. Nothing, too, while its reserved numbers are used up, or a payload
+  /// must first be read.
   std::optional<Delivery> take(Device& device, Time now);
 
-  /// Returns how many messages are still pending. Throws `Error` for a number that was never given.
-  std::size_t ack(const DeviceKey& key, Seq seq, Time now);
+  /// Returns how many messages are still pending. Throws `Error` for a number that was never given, or a wrong epoch.
+  std::size_t ack(const Ack& ack, Time now);
 
-  /// Returns the device, which only adding a topic creates. Throws `Error` past a limit.
-  Device* change_topics(const TopicChange& change, Time now);
+  /// Only adding a topic creates the device. Throws `Error` past a limit.
+  ChangedTopics change_topics(const TopicChange& change, Time now);
 
   /// `device_id` chooses the device whose pending messages are listed.
   UserReport report(std::string_view user, std::string_view device_id, Time now);
   bool forget(std::string_view user, std::string_view device_id, Time now);
 
-  /// Expires messages and forgets unseen devices, for at most `max_users`. False if more are due.
-  bool sweep(Time now, std::size_t max_users);
+  /// Expires messages, gives offline devices' receipts and forgets unseen devices, for about `most_work` users, logs
+  /// and devices. False if more is due.
+  bool sweep(Time now, std::size_t most_work);
 
-  const MailboxStats& stats() const { return stats_; }
+  MailboxStats stats() const;
 
   /// How many messages have expired in each queue before they were taken, since this was last called.
   TextMap<std::size_t> take_expired() { return std::exchange(expired_in_queues_, {}); }
 
-  // Saving and restoring.
+  /// Whose publishers must wait, if that has changed since the last call.
+  std::optional<Holds> take_holds();
+  bool have_holds_changed() const { return have_holds_changed_; }
+
+  // Payloads that are only in the store.
+
+  bool wants_payloads() const { return !is_reading_ && !payload_waiters_.empty(); }
+
+  /// The messages whose payloads must be read, once `wants_payloads`. Then call `finish_read`, as `MessagePool`'s.
+  MessagePool::Messages start_read();
+  void finish_read(std::span<const std::shared_ptr<const Message>> whole);
+
+  // Saving.
 
   /// With `numbers`, also the users that have only given numbers, which is worth saving just before a clean stop.
   Changes take_changes(bool numbers);
   const User* find(std::string_view user) const;
 
-  /// The present state of a user that exists. From here on the user counts as clean.
-  UserState save(std::string_view user);
-  SaveTicket ticket(const UserState& state) const;
+  /// Adds those of a user's records that have changed, which must be saved in one step. From here on they count as
+  /// clean. With a `ticket` it also adds the devices that are low on numbers, and fills the ticket.
+  void save(const std::string& user, std::vector<Record>& records, SaveTicket* ticket = nullptr);
   void confirm_saved(const SaveTicket& ticket);
 
-  /// Fills a new shard from its users' saved states and all stored messages, in order of position.
-  void restore(std::vector<UserState> states, std::span<const Publication> log, Position last, Time now);
+  /// Whether a connected device should be saved soon, so that it never has to wait for numbers.
+  static bool is_low_on_numbers(const Device& device) {
+    return device.loaded && device.loaded->mailbox.last_seq() + seq_block / 2 > device.reserved_seq;
+  }
 
  private:
   class MailboxObserver;
+  class LogObserver;
+
+  /// `connected`, or else by which TTL it is forgotten. Those two lists are in the order last seen.
+  enum DeviceList : std::uint8_t { connected, lasting, ephemeral };
+
+  /// How many offline devices list a message in a log. Only a replay has any.
+  using CountListed = std::function<std::uint32_t(const Log&, Position)>;
 
   bool owns(std::string_view user) const { return shard_of(user, options_.count) == options_.index; }
-  MessageRef hold(const Publication& publication);
-  void route(const MessageRef& message, const std::vector<std::string>& users, Time now);
-  void fan_out(std::span<const MessageRef> messages, Time now);
-  void enqueue(User& user, Device* device, std::span<const MessageRef> messages, Time now);
-  void claim_waiting(Device& device, Seq handled, Time now);
+  const Limits& limits_of(const User& user) const { return user.is_queue ? queue_limits_ : limits_; }
   User& make_user(const std::string& name);
-  Mailbox& make_waiting(User& user);
   Device* find_device(const DeviceKey& key);
-  Device& make_device(const DeviceKey& key, bool ephemeral, Time now);
+  void detach(Device& device, CloseReason reason);
+  void wake_for_gap(Device& device);
+  void update_charges();
+
+  // shard_routing.cpp
+  MessageRef hold(const Publication& publication);
+  void fan_out(std::span<const MessageRef> messages, Time now, const CountListed& listed = {}, Log::Arrival arrival = Log::Arrival::usual);
+  void pass_on_loss(const MessageRef& notice, Time now, const CountListed& listed);
+  EntryRef append(TopicLog& log, const MessageRef& message, Time now, const CountListed& listed, Log::Arrival arrival);
+  void route(User& user, const MessageRef& message, Time now, std::uint32_t listed = 0);
+  Claims claims_on(const User& user, const UserLog& log, const Message& message) const;
+  UserLogs& make_logs(User& user);
+  UserLog& make_log(User& user, const DeviceName& address, Time now);
+  void enqueue(Device& device, std::span<const EntryRef> entries, Time now);
+  static bool is_for(const Device& device, const Message& message);
+
+  // shard_devices.cpp
+  Device& make_device(const DeviceKey& key, bool is_ephemeral, Time now);
   Device& add_device(User& user);
   void remove_device(Device& device, Time now);
   void touch(Device& device, Time now);
-  Time forget_time(const Device& device) const;
-  void expire(User& user, Time now);
+  void move_to_list(Device& device, DeviceList list);
+  std::vector<Source> sources_of(const Device& device, const DeviceHead& head) const;
+  LoadedDevice& load(Device& device, Time now, bool takes_waiting = false);
+  DeviceState state_for_run(const Device& device) const;
+  DeviceState state_of(const Device& device, bool claims) const;
+  void park(Device& device, Time now);
+  void unload(Device& device, Time now);
+  void join_lists(Device& device, const DeviceState& state);
+  std::uint64_t new_epoch();
+
+  // shard_sweeping.cpp
+  Time forget_time(DeviceList list) const;
   void sweep_user(User& user, Time now);
+  void sweep_logs(User& user, Time now);
+  void start_visits(TopicLog& log);
+  void visit_next(Time now);
   void schedule(User& user, Time due);
-  void mark_dirty(User& user);
-  void mark_unsaved(Device& device);
-  void count_entry(const Message& message);
-  void uncount_entry(const Message& message);
-  void update_charges();
-  void detach(Device& device, CloseReason reason);
+
+  // shard_flow.cpp
+  bool may_exceed(Device& device, std::size_t excess);
+  std::optional<Delivery> take_behind(Device& device, Time now);
+  void check_paces(Time now);
+  void set_holding(Pace& pace, bool holds);
+  void end_pace(LoadedDevice& loaded);
+  void await_payloads(Device& device);
+  void evict();
 
   // shard_topics.cpp
   void check_room_for(const DeviceKey& key, const TopicSet& topics);
+  void check_room_for_backlog(const Device& device) const;
+  static TopicSet topics_of(const Device& device);
   bool is_room_scarce() const;
   bool may_pass_share(const User& user) const;
   void hold_to_share(User& user, Time now);
-  void set_topics(Device& device, TopicSet topics);
+  void set_topics(Device& device, TopicSet topics, Time now);
   void apply_topics(Device& device, const ConnectRequest& request, Time now);
-  void pass_on_loss(const MessageRef& notice, Time now);
+
+  // shard_saving.cpp
+  void mark_dirty(User& user);
+  void mark_dirty(Device& device);
+  void mark_logs_dirty(User& user);
+  void mark_unsaved(Device& device);
 
   // shard_events.cpp
-  bool is_wanted(EventKind kind, const User& user) const;
+  bool has_subscribers(EventKind kind) const;
   void count_event_subscriber(const TopicSet& topics, bool joins);
-  void report_presence(const Device& device, std::optional<CloseReason> ended);
-  void report_fate(const User& user, const Device* device, const Message& message, Fate fate);
+  void report_presence(const User& user, const DeviceProfile& profile, std::optional<CloseReason> ended);
+  void report_fate(const User& user, const DeviceName* device, const Message& message, Fate fate);
 
   const Limits& limits_;
   Limits queue_limits_;
   Quotas& quotas_;
   Options options_;
-  Changes changes_;  ///< Before `users_`, whose messages report to it as they go.
+  Run run_;
+
+  // Each of these refers to those before it.
+  MessagePool pool_;
+  Log::Totals log_totals_;
+  TopicLogs topics_;
   TextMap<User> users_;
-  TopicIndex<Device> index_;
+  std::array<std::list<Device>, 3> devices_;  ///< By `DeviceList`.
+
   std::set<std::pair<Time, std::string_view>> agenda_;  ///< Users by `due`.
+  std::deque<std::string> visits_;                      ///< The keys of the topics whose offline devices are being visited.
+  std::size_t work_ = 0;                                ///< Of the sweep under way.
   Position position_ = 0;                               ///< Of the last message delivered.
-  std::uint64_t stamp_ = 0;                             ///< Of the last change that must be saved.
-  std::size_t waiting_mailboxes_ = 0;
-  std::size_t mailbox_bytes_ = 0;  ///< Of the entries, without their messages.
-  std::size_t topic_bytes_ = 0;    ///< Of the devices' own copies.
-  Charge entry_bytes_;
-  Charge subscription_bytes_;
+
+  std::uint64_t last_ticket_ = 0;
+  std::map<std::uint64_t, std::pair<Device*, Pace>> paces_;  ///< By `pace_ticket`.
+  Time paces_checked_at_;
+  bool have_holds_changed_ = false;
+  std::map<std::uint64_t, Device*> payload_waiters_;  ///< By `read_ticket`.
+  std::uint64_t last_served_ticket_ = 0;              ///< By the read under way.
+  bool is_reading_ = false;
+
+  Changes changes_;
+  TextMap<std::vector<std::string>> removed_devices_;  ///< The names of the records to delete, by user.
+  std::uint64_t stamp_ = 0;                            ///< Of the last change that must be saved.
+
+  std::size_t slot_bytes_ = 0;  ///< Of the mailboxes, without their messages.
+  std::size_t list_bytes_ = 0;  ///< Of what offline devices list.
+  Charge index_charge_;
+  Charge mailbox_charge_;
+  Charge header_charge_;
+  Charge subscription_charge_;
   Charge device_count_;
   std::vector<Charge> event_subscribers_;
   std::function<void(const Event&)> event_listener_;
-  bool restoring_ = false;
-  MailboxStats stats_;
+  MailboxStats stats_;  ///< Its `pending` leaves out the offline devices.
   TextMap<std::size_t> expired_in_queues_;
 };
 

@@ -4,10 +4,8 @@
 
 namespace ramen {
 
-/// While restoring, the subscribers in other shards may not have been counted yet.
-bool Shard::is_wanted(EventKind kind, const User& user) const {
-  const bool has_subscribers = quotas_.event_subscribers[static_cast<std::size_t>(kind)].used() > 0;
-  return (has_subscribers || restoring_) && event_listener_ && !is_internal(*user.name);
+bool Shard::has_subscribers(EventKind kind) const {
+  return quotas_.event_subscribers[static_cast<std::size_t>(kind)].used() > 0 && event_listener_;
 }
 
 void Shard::count_event_subscriber(const TopicSet& topics, bool joins) {
@@ -18,30 +16,17 @@ void Shard::count_event_subscriber(const TopicSet& topics, bool joins) {
   }
 }
 
-void Shard::report_presence(const Device& device, std::optional<CloseReason> ended) {
+void Shard::report_presence(const User& user, const DeviceProfile& profile, std::optional<CloseReason> ended) {
   const EventKind kind = ended ? EventKind::disconnected : EventKind::connected;
-  if (!is_wanted(kind, *device.user)) return;
-  event_listener_({kind,
-                   *device.user->name,
-                   device.profile.name,
-                   device.profile.context,
-                   ended.value_or(CloseReason::closed),
-                   {},
-                   {},
-                   {}});
+  if (!has_subscribers(kind) || is_internal(*user.name)) return;
+  event_listener_({kind, *user.name, profile.name, profile.context, ended.value_or(CloseReason::closed), {}, {}, {}});
 }
 
-void Shard::report_fate(const User& user, const Device* device, const Message& message, Fate fate) {
+void Shard::report_fate(const User& user, const DeviceName* device, const Message& message, Fate fate) {
   const auto kind = static_cast<EventKind>(fate);
-  if (!is_wanted(kind, user)) return;
-  event_listener_({kind,
-                   *user.name,
-                   device ? std::optional(device->profile.name) : std::nullopt,
-                   {},
-                   {},
-                   message.id,
-                   std::string(message.type()),
-                   std::string(message.trail())});
+  if (!has_subscribers(kind) || is_internal(*user.name)) return;
+  event_listener_({kind, *user.name, device ? std::optional(*device) : std::nullopt, {}, {}, message.id,
+                   std::string(message.type()), std::string(message.trail())});
 }
 
 }  // namespace ramen

@@ -5,55 +5,97 @@
 
 namespace ramen {
 
-inline void Shard::count_entry(const Message& message) {
-  ++stats_.pending;
-  mailbox_bytes_ += Mailbox::footprint_of(message);
-}
-
-inline void Shard::uncount_entry(const Message& message) {
-  RAMEN_ASSERT(stats_.pending > 0);
-  --stats_.pending;
-  mailbox_bytes_ -= Mailbox::footprint_of(message);
-}
-
-/// Does the bookkeeping for what happens in one mailbox: a device's, or else the user's waiting one.
-class Shard::MailboxObserver final : public Mailbox::Observer {
+/// Does the bookkeeping for what happens in a loaded device's mailbox.
+class Shard::MailboxObserver final : public CatchUpObserver {
  public:
-  MailboxObserver(Shard& shard, User& user, Device* device, Time now)
-      : shard_(shard), user_(user), device_(device), now_(now) {}
-  MailboxObserver(Shard& shard, Device& device, Time now) : MailboxObserver(shard, *device.user, &device, now) {}
+  MailboxObserver(Shard& shard, Device& device, DeviceProfile& profile, Time now)
+      : shard_(shard), device_(device), profile_(profile), now_(now) {}
+  MailboxObserver(Shard& shard, Device& device, Time now) : MailboxObserver(shard, device, device.loaded->profile, now) {}
+
+  bool on_join(const Message& message) override {
+    if (message.topic() == loss_topic && !is_for(device_, message)) return false;
+    count(message);
+    return true;
+  }
+
+  void count(const Message& message) {
+    ++shard_.stats_.pending;
+    shard_.slot_bytes_ += Mailbox::footprint_of(message);
+  }
 
   void on_leave(const Message& message, Fate fate, bool ever_sent) override {
-    shard_.mark_dirty(user_);
-    shard_.uncount_entry(message);
-    if (message.receipt) shard_.report_fate(user_, device_, message, fate);
-    if (user_.is_queue) return;
+    RAMEN_ASSERT(shard_.stats_.pending > 0);
+    --shard_.stats_.pending;
+    shard_.slot_bytes_ -= Mailbox::footprint_of(message);
+    if (!device_.dirty) shard_.mark_dirty(device_);
+    if (message.receipt) on_receipt(message, fate);
+    if (device_.user->is_queue) return;
     ++shard_.stats_.by_fate[static_cast<std::size_t>(fate)];
-    if (fate == Fate::acked) {
-      shard_.stats_.ack_latency.record(now_ - message.published_at);
-    } else if (device_) {
-      auto& undelivered = device_->profile.undelivered;
-      // Trimming in bulk keeps a mailbox that overflows all the time cheap.
-      constexpr std::size_t most = DeviceProfile::undelivered_kept + 8;
-      if (undelivered.size() == DeviceProfile::undelivered_kept) undelivered.reserve(most);
-      if (undelivered.size() >= most) device_->profile.trim_undelivered();
-      undelivered.push_back({message.id, std::string(message.type()), now_, ever_sent, fate});
-    }
+    if (fate == Fate::acked) return shard_.stats_.ack_latency.record(now_ - message.published_at);
+    // Trimming in bulk keeps a mailbox that overflows all the time cheap.
+    constexpr std::size_t most = DeviceProfile::undelivered_kept + 8;
+    auto& undelivered = profile_.undelivered;
+    if (undelivered.size() == DeviceProfile::undelivered_kept) undelivered.reserve(most);
+    if (undelivered.size() >= most) profile_.trim_undelivered();
+    undelivered.push_back({message.id, std::string(message.type()), now_, ever_sent, fate});
   }
+
+  void on_receipt(const Message& message, Fate fate) override { shard_.report_fate(*device_.user, &profile_.name, message, fate); }
 
   void on_missed() override {
-    if (user_.is_queue) ++shard_.expired_in_queues_[*user_.name];
+    if (device_.user->is_queue) ++shard_.expired_in_queues_[*device_.user->name];
   }
 
-  void on_full() override {
-    if (device_ && device_->receiver) device_->receiver->on_full();
+  bool may_exceed(std::size_t excess) override { return !is_firm && shard_.may_exceed(device_, excess); }
+  void on_payload_needed() override { shard_.await_payloads(device_); }
+  bool minds_losses() const override { return !is_relay_queue(*device_.user->name) || !profile_.topics.covers(loss_topic); }
+
+  bool is_firm = false;  ///< Even a client that is reading is held to the bounds.
+
+ private:
+  Shard& shard_;
+  Device& device_;
+  DeviceProfile& profile_;
+  Time now_;
+};
+
+/// The same for a topic's log, or for a user's logs.
+class Shard::LogObserver final : public Log::Observer {
+ public:
+  LogObserver(Shard& shard, TopicLog& log) : shard_(shard), topic_(&log), is_internal_(log.is_internal()) {}
+  LogObserver(Shard& shard, User& user) : shard_(shard), user_(&user), is_internal_(is_internal(*user.name)) {}
+
+  void on_leave(const Message& message, Fate fate, std::size_t devices, bool waited) override {
+    if (!is_internal_) shard_.stats_.by_fate[static_cast<std::size_t>(fate)] += devices + (waited ? 1 : 0);
+    if (topic_) {
+      if (!shard_.options_.saved) return;
+      shard_.topics_.mark_dirty(*topic_);
+      if (fate == Fate::replaced) shard_.changes_.replaced.push_back(message.position);
+      return;
+    }
+    shard_.mark_logs_dirty(*user_);
+    if (!waited) return;
+    if (message.receipt) shard_.report_fate(*user_, nullptr, message, fate);
+    if (fate == Fate::expired && user_->is_queue) ++shard_.expired_in_queues_[*user_->name];
+    if (fate == Fate::dropped) user_->logs->waiting_gap_until = std::max(user_->logs->waiting_gap_until, message.expires_at);
+  }
+
+  bool wants_receipts(const Message& message, Fate fate) override {
+    if (!message.receipt || is_internal_ || !shard_.has_subscribers(static_cast<EventKind>(fate))) return false;
+    topic_ ? shard_.start_visits(*topic_) : shard_.schedule(*user_, message.published_at);
+    return true;
+  }
+
+  /// They only help operators, and must never be why a publish is refused.
+  bool has_room_for_departures() const override {
+    return !is_internal_ && shard_.quotas_.index_bytes.used() < most_index_bytes(shard_.limits_) / 2;
   }
 
  private:
   Shard& shard_;
-  User& user_;
-  Device* device_;
-  Time now_;
+  TopicLog* topic_ = nullptr;
+  User* user_ = nullptr;
+  bool is_internal_;
 };
 
 }  // namespace ramen

@@ -8,45 +8,59 @@
 namespace ramen {
 namespace {
 
-/// What the store holds for a user's subscriptions: each message once, and its entries.
-std::size_t topic_message_bytes(const User& user) {
-  std::size_t bytes = 0;
+/// What the store holds for the subscriptions of a user whose devices are loaded: each message once, and its entries.
+Usage usage_of_topics(const User& user) {
+  Usage usage;
   std::unordered_set<Position> seen;
-  for (const auto& device : user.devices) {
-    device->mailbox.for_each([&](const Message& message, Seq, bool) {
+  for (const Device* device : user.devices) {
+    device->loaded->mailbox.for_each([&](const LogEntry& entry, Seq, bool) {
+      const Message& message = entry.message();
       if (message.topic().empty()) return;
-      bytes += Mailbox::footprint_of(message) + (seen.insert(message.position).second ? message.footprint() : 0);
+      usage.all += Mailbox::footprint_of(message);
+      if (seen.insert(message.position).second) usage.add({message.footprint(), message.payload_bytes()});
     });
   }
-  return bytes;
+  return usage;
 }
 
 }  // namespace
 
+TopicSet Shard::topics_of(const Device& device) {
+  std::vector<std::string> topics;
+  for (const Reading& reading : device.readings) {
+    if (reading.is_subscription) topics.emplace_back(reading.log->topic());
+  }
+  return TopicSet(std::move(topics));
+}
+
 void Shard::apply_topics(Device& device, const ConnectRequest& request, Time now) {
-  TopicSet kept = device.profile.topics;
+  const TopicSet& held = device.loaded->profile.topics;
+  TopicSet kept = held;
   TopicSet lost;
-  for (const auto& topic : device.profile.topics.list()) {
+  for (const auto& topic : held.list()) {
     if (!request.allowed || request.allowed->covers(topic)) continue;
     kept.remove(topic);
     lost.add(topic);
   }
-  set_topics(device, request.topics.value_or(kept));
+  if (request.topics) kept = *request.topics;
+  if (is_relay_queue(*device.user->name)) kept.add(loss_topic);
+  set_topics(device, std::move(kept), now);
   if (!request.allowed) return;
   MailboxObserver observer(*this, device, now);
-  device.mailbox.revoke(
-      [&](const Message& message) {
-        const auto topic = message.topic();
-        if (topic.empty()) return false;
-        return !request.allowed->covers(topic) || (lost.covers(topic) && !device.profile.topics.covers(topic));
+  device.loaded->mailbox.remove_if(
+      [&](const LogEntry& entry) -> std::optional<Fate> {
+        const auto topic = entry.message().topic();
+        if (topic.empty()) return std::nullopt;
+        const bool is_revoked = !request.allowed->covers(topic) || (lost.covers(topic) && !held.covers(topic));
+        return is_revoked ? std::optional(Fate::dropped) : std::nullopt;
       },
       observer);
 }
 
-Device* Shard::change_topics(const TopicChange& change, Time now) {
+Shard::ChangedTopics Shard::change_topics(const TopicChange& change, Time now) {
   Device* device = find_device(change.key);
-  if (change.kind == TopicChange::Kind::read || (!device && change.kind == TopicChange::Kind::remove)) return device;
-  TopicSet topics = device ? device->profile.topics : TopicSet();
+  TopicSet topics = device ? topics_of(*device) : TopicSet();
+  if (change.kind == TopicChange::Kind::read || (!device && change.kind == TopicChange::Kind::remove)) return {std::move(topics)};
   if (change.kind == TopicChange::Kind::add) {
     topics.add(change.topic);
     topics.check_size(limits_);
@@ -55,102 +69,119 @@ Device* Shard::change_topics(const TopicChange& change, Time now) {
     topics.remove(change.topic);
   }
   if (!device) device = &make_device(change.key, change.ephemeral, now);
-  set_topics(*device, std::move(topics));
+  load(*device, now);
+  set_topics(*device, topics, now);
   touch(*device, now);
-  return device;
+  park(*device, now);
+  update_charges();
+  return {std::move(topics), device->unsaved_change != 0};
 }
 
-void Shard::set_topics(Device& device, TopicSet topics) {
-  if (topics == device.profile.topics) return;
-  count_event_subscriber(device.profile.topics, false);
+/// Of a loaded device. What its mailbox has stays there.
+void Shard::set_topics(Device& device, TopicSet topics, Time now) {
+  TopicSet& held = device.loaded->profile.topics;
+  if (topics == held) return;
+  count_event_subscriber(held, false);
   count_event_subscriber(topics, true);
-  topic_bytes_ += topics.footprint() - device.profile.topics.footprint();
-  device.profile.topics = std::move(topics);
-  index_.assign(device, device.profile.topics);
+  for (std::size_t i = device.readings.size(); i-- > 0;) {
+    if (!std::ranges::binary_search(topics.list(), held.list()[i])) topics_.leave(device, i, now);
+  }
+  for (const auto& topic : topics.list()) {
+    if (!std::ranges::binary_search(held.list(), topic)) topics_.join(device, topic, position_, true);
+  }
+  std::ranges::sort(device.readings, {}, [](const Reading& reading) { return reading.log->topic(); });
+  held = std::move(topics);
+  have_holds_changed_ = have_holds_changed_ || device.loaded->pace_ticket != 0;
   mark_unsaved(device);
 }
 
 /// Throws unless the device may hold `topics`. What does not grow is always allowed, so a lowered limit locks no one
 /// out.
 void Shard::check_room_for(const DeviceKey& key, const TopicSet& topics) {
+  if (is_queue(key.user) || topics.list().empty()) return;
   const Device* changed = find_device(key);
-  if (is_queue(key.user) || topics.list().empty() || (changed && changed->profile.topics == topics)) return;
+  const TopicSet before = changed ? topics_of(*changed) : TopicSet();
+  if (before == topics) return;
   const User* user = find(key.user);
   const auto cost_with = [&](const TopicSet& own) {
     std::size_t bytes = 0;
     std::unordered_set<std::string_view> seen;
-    const auto add = [&](const TopicSet& held) {
-      bytes += held.footprint();
-      for (const auto& topic : held.list())
-        bytes += seen.insert(topic).second ? TopicIndex<Device>::footprint_of(topic) : 0;
+    const auto add = [&](std::string_view topic) {
+      bytes += TopicLogs::reading_bytes(topic) + (seen.insert(topic).second ? TopicLogs::log_bytes(topic) : 0);
     };
-    add(own);
+    for (const auto& topic : own.list()) add(topic);
     for (std::size_t i = 0; user && i < user->devices.size(); ++i) {
-      if (user->devices[i].get() != changed) add(user->devices[i]->profile.topics);
+      if (user->devices[i] == changed) continue;
+      for (const Reading& reading : user->devices[i]->readings) add(reading.log->topic());
     }
     return bytes;
   };
 
   const std::size_t cost = cost_with(topics);
-  const std::size_t most_stored = stored_bytes_for_subscriptions(cost, limits_);
+  const std::size_t most_stored = stored_bytes_for_subscriptions(cost, limits_.stored_bytes);
+  const std::size_t most_resident = stored_bytes_for_subscriptions(cost, limits_.resident_bytes);
   const bool passes_share = cost > user_subscription_bytes(limits_);
   const bool passes_all = quotas_.subscription_bytes.used() >= all_subscription_bytes(limits_);
   const bool passes_store = quotas_.stored_bytes.used() >= most_stored;
-  if ((!passes_share && !passes_all && !passes_store) || (changed && cost <= cost_with(changed->profile.topics)))
-    return;
+  const bool passes_memory = quotas_.resident_bytes() >= most_resident;
+  if (!(passes_share || passes_all || passes_store || passes_memory) || (changed && cost <= cost_with(before))) return;
+  const auto* least = limits_.resident_bytes < limits_.stored_bytes ? "--max-resident-bytes" : "--max-stored-bytes";
   if (passes_share) {
-    throw Error(
-        Status::invalid, "too_many_subscriptions",
-        "this user's subscriptions would take {} bytes; the most is {} (8 MiB, or an eighth of --max-stored-bytes)",
-        cost, user_subscription_bytes(limits_));
+    throw Error(Status::invalid, "too_many_subscriptions",
+        "this user's subscriptions would take {} bytes; the most is {} (8 MiB, or an eighth of {})",
+        cost, user_subscription_bytes(limits_), least);
   }
   if (passes_all) {
-    throw Error(Cause::store_full, "subscriptions have filled {} bytes, half of --max-stored-bytes",
-                all_subscription_bytes(limits_));
+    throw Error(Cause::store_full, "subscriptions have filled {} bytes, half of {}", all_subscription_bytes(limits_), least);
   }
-  throw Error(Cause::store_full,
-              "the store holds over {} bytes, past which this user may not subscribe to more (--max-stored-bytes)",
-              most_stored);
+  throw Error(Cause::store_full, "the store holds over {} bytes, past which this user may not subscribe to more ({})",
+              passes_store ? most_stored : most_resident, passes_store ? "--max-stored-bytes" : "--max-resident-bytes");
+}
+
+/// A broadcast takes no room for an offline device until that comes for it. Acks make room, so mailboxes may always
+/// have an eighth, and a short backlog is always let in.
+void Shard::check_room_for_backlog(const Device& device) const {
+  const bool is_full = quotas_.stored_bytes.used() >= limits_.stored_bytes || quotas_.resident_bytes() >= limits_.resident_bytes;
+  if (device.loaded || !is_full || quotas_.mailbox_bytes.used() < most_index_bytes(limits_) / 8) return;
+  std::size_t bytes = 0;
+  for (const Reading& reading : device.readings) bytes += reading.log->usage().all - reading.log->usage().payloads;
+  if (bytes > 32 * kib) throw Error(Cause::store_full, "there is no room for another mailbox just now (--max-stored-bytes, --max-resident-bytes)");
 }
 
 bool Shard::is_room_scarce() const {
-  return quotas_.stored_bytes.used() > scarce_stored_bytes(limits_);
+  return quotas_.stored_bytes.used() > limits_.stored_bytes / 2 || quotas_.resident_bytes() > limits_.resident_bytes / 2;
 }
 
-/// A quick look, which counts a message in each mailbox that has it.
+/// A quick look, which counts a message for each device that may have it.
 bool Shard::may_pass_share(const User& user) const {
-  std::size_t bytes = 0;
-  for (const auto& device : user.devices) bytes += device->mailbox.footprint();
-  return !user.is_queue && bytes > user_topic_message_bytes(limits_);
+  Usage usage;
+  for (const Device* device : user.devices) {
+    if (device->loaded) {
+      usage.add({device->loaded->mailbox.footprint(), device->loaded->mailbox.bytes()});
+      continue;
+    }
+    for (const Reading& reading : device->readings) usage.add(reading.log->usage());
+  }
+  return !user.is_queue && usage.passes_quarter(limits_);
 }
 
 /// Anyone may subscribe and never acknowledge, and so make the store keep what it would have let go. The largest
 /// mailboxes overflow first.
 void Shard::hold_to_share(User& user, Time now) {
   std::size_t most = 0;
-  for (const auto& device : user.devices) most = std::max(most, device->mailbox.bytes());
-  while (topic_message_bytes(user) > user_topic_message_bytes(limits_)) {
+  for (Device* device : user.devices) most = std::max(most, load(*device, now).mailbox.bytes());
+  while (usage_of_topics(user).passes_quarter(limits_)) {
     most = most / 4 * 3;
-    for (const auto& device : user.devices) {
-      if (device->mailbox.bytes() <= most) continue;
+    for (Device* device : user.devices) {
+      Mailbox& mailbox = device->loaded->mailbox;
+      if (mailbox.bytes() <= most) continue;
       MailboxObserver observer(*this, *device, now);
-      device->mailbox.shrink_to(limits_.mailbox_messages, most, now, observer);
-      if (device->receiver) device->receiver->on_ready(false);
+      observer.is_firm = true;
+      mailbox.shrink_to(mailbox.size(), most, now, observer);
+      wake_for_gap(*device);
     }
   }
-}
-
-void Shard::pass_on_loss(const MessageRef& notice, Time now) {
-  std::unordered_set<const Device*> relays;
-  index_.overlap(notice->dedup_key(), [&](Device& device) {
-    if (is_relay_queue(*device.user->name)) {
-      if (relays.insert(&device).second) enqueue(*device.user, &device, {&notice, 1}, now);
-      return;
-    }
-    device.mailbox.raise_gap(Gap::overflow);
-    mark_dirty(*device.user);
-    if (device.receiver) device.receiver->on_ready(false);
-  });
+  for (Device* device : user.devices) park(*device, now);
 }
 
 }  // namespace ramen

@@ -25,29 +25,40 @@ inline std::size_t stored_bytes_for(Priority priority, std::size_t all) {
   return priority == Priority::high ? all : all - all / (priority == Priority::medium ? 10 : 4);
 }
 
-/// How full the store may be made by a user whose subscriptions take `bytes`. The usual few may use half of what is
-/// kept for high priority, so that a device can still come for such a message.
-inline std::size_t stored_bytes_for_subscriptions(std::size_t bytes, const Limits& limits) {
-  const std::size_t all = limits.stored_bytes;
+/// How full a store of `all` bytes may be made by a user whose subscriptions take `bytes`. The usual few may use half
+/// of what is kept for high priority, so that a device can still come for such a message.
+inline std::size_t stored_bytes_for_subscriptions(std::size_t bytes, std::size_t all) {
   return bytes <= 64 * kib ? all - all / 20 : stored_bytes_for(Priority::low, all);
 }
 
-/// Past this, the topics' messages that one user has yet to acknowledge are held to `user_topic_message_bytes`.
-inline std::size_t scarce_stored_bytes(const Limits& limits) {
-  return limits.stored_bytes / 2;
-}
+/// What some messages take of the store, with their entries.
+struct Usage {
+  void add(const Usage& other) {
+    all += other.all;
+    payloads += other.payloads;
+  }
 
-inline std::size_t user_topic_message_bytes(const Limits& limits) {
-  return limits.stored_bytes / 4;
+  /// Once either limit is half used, the topics' messages that one user has yet to acknowledge are held to this.
+  bool passes_quarter(const Limits& limits) const {
+    return all > limits.stored_bytes / 4 || all - payloads > limits.resident_bytes / 4;
+  }
+
+  std::size_t all = 0;
+  std::size_t payloads = 0;
+};
+
+/// The most that may be held of what is both stored and resident.
+inline std::size_t most_index_bytes(const Limits& limits) {
+  return std::min(limits.stored_bytes, limits.resident_bytes);
 }
 
 inline std::size_t all_subscription_bytes(const Limits& limits) {
-  return limits.stored_bytes / 2;
+  return most_index_bytes(limits) / 2;
 }
 
-/// The most that one user's subscriptions may take. They are saved as one record, which must stay quick to write.
+/// The most that one user's subscriptions may take.
 inline std::size_t user_subscription_bytes(const Limits& limits) {
-  return std::min(user_share_of(limits.stored_bytes), 8 * mib);
+  return std::min(user_share_of(most_index_bytes(limits)), 8 * mib);
 }
 
 /// A `Share` for each user who has something: it is kept while someone holds it, or its `used()` is not 0.

@@ -45,6 +45,11 @@ void check_publish_topic(std::string_view topic, const Limits& limits);
 /// A subscriber's topics: sorted, and none covers another.
 class TopicSet {
  public:
+  TopicSet() = default;
+
+  /// `list` must have come from `list()`.
+  explicit TopicSet(std::vector<std::string> list) : topics_(std::move(list)) {}
+
   /// Replaces the topics below it. Changes nothing if it is covered already.
   void add(std::string_view topic);
 
@@ -54,8 +59,6 @@ class TopicSet {
   bool covers(std::string_view topic) const;
   const std::vector<std::string>& list() const { return topics_; }
 
-  /// Roughly the memory that a subscriber's copy takes, with its places in an index.
-  std::size_t footprint() const;
 
   /// Throws if one device may not hold this many.
   void check_size(const Limits& limits) const;

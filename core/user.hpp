@@ -1,53 +1,75 @@
 #pragma once
 
+#include <list>
 #include <memory>
 #include <string>
 #include <vector>
 
 #include "core/device.hpp"
+#include "core/late_arrivals.hpp"
 #include "core/mailbox.hpp"
+#include "core/user_logs.hpp"
 
 namespace ramen {
 
 /// A device may give this many numbers beyond its last saved one. A crash skips as many, so none is given twice.
 inline constexpr Seq seq_block = Seq{1} << 20U;
 
+/// What a user's first pending message adds, besides its entry.
+inline constexpr std::size_t first_message_bytes = UserLogs::own_bytes + UserLogs::log_bytes + 64;
+
+struct TopicLog;
 struct User;
 
-struct Device {
-  User* user = nullptr;
+/// A device's place among the readers of a topic's log.
+struct Reading {
+  TopicLog* log = nullptr;
+  Position since = 0;
+  std::uint32_t slot = 0;
+  bool is_subscription = true;  ///< Otherwise it is offline, and only lists messages there.
+};
+
+/// What a device has while it is connected, or for the moment in which something is done to it.
+struct LoadedDevice {
   Receiver* receiver = nullptr;  ///< Null while offline.
   Mailbox mailbox;
-  Seq reserved_seq = 0;              ///< The highest number that it may give.
-  std::uint64_t unsaved_change = 0;  ///< The stamp of a change that must be saved before it is confirmed, or 0.
+  std::uint64_t pace_ticket = 0;  ///< Not 0 from when its mailbox passes its bounds until it has been sent everything.
+  std::uint64_t read_ticket = 0;  ///< Not 0 while it waits for payloads from the store.
+  Position created = 0;
+  std::uint64_t epoch = 0;
   DeviceProfile profile;
+};
+
+/// There may be millions, so an offline one is kept as the bytes that the store has of it.
+struct Device {
+  DeviceHead head() const {
+    if (!loaded) return decode_head(record);
+    return {loaded->profile.name.device, loaded->profile.name.app, loaded->created};
+  }
+
+  User* user = nullptr;
+  std::unique_ptr<LoadedDevice> loaded;
+  Seq reserved_seq = 0;  ///< The highest number that it may give; 0 until it is first loaded.
+  bool numbered = false;  ///< It has given numbers that its saved state lacks.
+  bool dirty = false;     ///< A replay on its saved state would not give its present one.
+  std::uint8_t list = 0;  ///< Which of the shard's lists has it, at `place`.
+  std::uint32_t list_bytes = 0;  ///< What it is charged for the messages that it lists.
+  std::list<Device>::iterator place;
+  Time last_seen;
+  std::uint64_t unsaved_change = 0;  ///< The stamp of a change that must be saved before it is confirmed, or 0.
+  std::vector<Reading> readings;
+  std::string record;  ///< Its `DeviceState`, while it is not loaded.
 };
 
 struct User {
   const std::string* name = nullptr;
-  std::vector<std::unique_ptr<Device>> devices;
-  std::unique_ptr<Mailbox> waiting;  ///< For messages that matched no device.
-  Time due = never;                  ///< Nothing of the user's expires before this.
-  Position restored_as_of = 0;       ///< Messages up to here were in the state that it was restored from.
-  Time keep_until;  ///< Its messages may linger on disk until then, and only its state says that they are done.
+  std::vector<Device*> devices;
+  std::unique_ptr<UserLogs> logs;
+  std::unique_ptr<RecentKeys> recent_keys;  ///< They are not saved.
+  Time due = never;                         ///< Nothing of the user's expires before this.
   bool is_queue = false;
-  bool dirty = false;     ///< Replay on its saved state would not give its present one.
-  bool numbered = false;  ///< It has given numbers that its saved state lacks.
-};
-
-/// A user as of one position. With the messages after that position, it gives the user's mailboxes at any later one.
-struct UserState {
-  struct Device {
-    DeviceProfile profile;
-    bool online = false;
-    MailboxState mailbox;
-  };
-
-  std::string name;
-  Position as_of = 0;
-  Time keep_until;
-  MailboxState waiting;
-  std::vector<Device> devices;
+  bool dirty = false;       ///< It is among the changes that the store has yet to ask about.
+  bool has_record = false;  ///< Of its logs, in the store.
 };
 
 }  // namespace ramen

@@ -12,7 +12,7 @@ namespace {
 
 // docs/operations.md states these.
 constexpr std::size_t program_bytes = 64 * mib;
-constexpr std::size_t device_bytes = 4608;
+constexpr std::size_t device_bytes = 2 * kib;
 constexpr std::size_t connection_bytes = 16 * kib;
 constexpr std::size_t tls_or_grpc_connection_bytes = 48 * kib;
 
@@ -39,12 +39,18 @@ Settings fit_to_machine(Settings settings) {
     if (!settings.given.contains(name)) limit = std::min(limit, most);
   };
 
-  // Two more sixteenths are for gRPC's own buffers, and the last is spare.
+  // Two more sixteenths are for gRPC's own buffers, and the rest is spare.
   Limits& limits = settings.limits;
-  lower("max-stored-bytes", limits.stored_bytes, 4 * sixteenth);
   lower("max-buffered-bytes", settings.buffered_bytes, 2 * sixteenth);
-  lower("max-devices", limits.devices, 3 * sixteenth / device_bytes);
-  if (equal_ignoring_case(settings.store, "memory")) lower("max-history-bytes", limits.history_bytes, sixteenth);
+  lower("max-devices", limits.devices, 2 * sixteenth / device_bytes);
+  if (equal_ignoring_case(settings.store, "memory")) {
+    lower("max-stored-bytes", limits.stored_bytes, 4 * sixteenth);
+    lower("max-history-bytes", limits.history_bytes, sixteenth);
+    if (!settings.given.contains("max-resident-bytes")) limits.resident_bytes = limits.stored_bytes;
+  } else {
+    lower("max-resident-bytes", limits.resident_bytes, 4 * sixteenth);
+    lower("payload-cache-bytes", limits.payload_cache_bytes, sixteenth);
+  }
   // On Redis the queues are not in this process, and all gateways must agree on their size.
   if (!is_redis_url(settings.store)) lower("queue-bytes", limits.queue_bytes, sixteenth / 2);
 
@@ -59,9 +65,10 @@ std::string describe_sizing(const Settings& settings) {
   using values::show_bytes;
   const Limits& limits = settings.limits;
   return fmt::format(
-      "--max-connections {} --max-devices {} --max-stored-bytes {} --max-buffered-bytes {} --max-history-bytes {} "
-      "--queue-bytes {}",
-      settings.connections, limits.devices, show_bytes(limits.stored_bytes), show_bytes(settings.buffered_bytes),
+      "--max-connections {} --max-devices {} --max-stored-bytes {} --max-resident-bytes {} --payload-cache-bytes {} "
+      "--max-buffered-bytes {} --max-history-bytes {} --queue-bytes {}",
+      settings.connections, limits.devices, show_bytes(limits.stored_bytes), show_bytes(limits.resident_bytes),
+      show_bytes(limits.payload_cache_bytes), show_bytes(settings.buffered_bytes),
       show_bytes(limits.history_bytes), show_bytes(limits.queue_bytes));
 }
 

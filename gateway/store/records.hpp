@@ -2,11 +2,11 @@
 
 #include <string>
 #include <string_view>
+#include <vector>
 
-#include "core/user.hpp"
+#include "core/message.hpp"
 
-/// The blobs that stores keep. Any change here is a new format version, of the file and on Redis.
-/// Numbers are LEB128; a text is its length and its bytes; a list is its length and its items.
+/// Messages and texts as format 1 has them: on Redis, and in a file that has yet to be migrated.
 namespace ramen::records {
 
 void append_publication(std::string& out, const Publication& publication);
@@ -18,8 +18,5 @@ std::string encode_texts(const std::vector<std::string>& texts);
 
 /// Gives `count` texts; if `bytes` is damaged, some are empty.
 std::vector<std::string> decode_texts(std::string_view bytes, std::size_t count);
-
-std::string encode_user(const UserState& state);
-UserState decode_user(std::string_view name, std::string_view bytes);
 
 }  // namespace ramen::records

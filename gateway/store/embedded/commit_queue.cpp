@@ -30,7 +30,7 @@ void CommitQueue::commit(const std::function<Time()>& clock) {
 
   const Time start = clock();
   stalled_from_ = Clock::now() + longest_commit;
-  auto batch = std::make_shared<const Batch>(committer_.commit(jobs, start));
+  auto batch = std::make_shared<const Batch>(storage_.commit(jobs, start));
   stalled_from_ = Clock::time_point::max();
   if (batch->publications.empty()) batch.reset();
   const Duration time = clock() - start;
@@ -39,7 +39,7 @@ void CommitQueue::commit(const std::function<Time()>& clock) {
 
   std::vector<const Inbox*> to_wake;
   lock.lock();
-  health_error_ = committer_.health_error();
+  health_error_ = storage_.health_error();
   if (batch) commit_time_.record(time);
   for (std::size_t shard = 0; shard < notices.size(); ++shard) {
     if (!batch && notices[shard].finished.empty()) continue;
@@ -55,6 +55,11 @@ std::vector<CommitQueue::Notice> CommitQueue::take_notices(std::size_t shard) {
   const std::scoped_lock lock(mutex_);
   inboxes_[shard].filled = false;
   return std::exchange(inboxes_[shard].notices, {});
+}
+
+void CommitQueue::set_holds(std::size_t shard, Holds holds) {
+  holds_.set(shard, std::move(holds));
+  for (const Inbox& inbox : inboxes_) inbox.wake();
 }
 
 bool CommitQueue::is_stalled() const {

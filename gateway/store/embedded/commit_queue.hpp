@@ -8,11 +8,13 @@
 #include <mutex>
 #include <vector>
 
-#include "gateway/store/embedded/committer.hpp"
+#include "core/histogram.hpp"
+#include "gateway/store/embedded/held_answers.hpp"
+#include "gateway/store/embedded/storage.hpp"
 
 namespace ramen {
 
-/// Carries jobs from the shards to the committer, and what was committed back to them. Any thread may call it.
+/// Carries jobs from the shards to the storage, and what was committed back to them. Any thread may call it.
 /// A batch reaches every shard's inbox before any shard learns that its job is done.
 class CommitQueue {
  public:
@@ -22,7 +24,7 @@ class CommitQueue {
     std::vector<Job> finished;
   };
 
-  CommitQueue(Committer& committer, std::size_t shards) : committer_(committer), inboxes_(shards) {}
+  CommitQueue(Storage& storage, std::size_t shards) : storage_(storage), holds_(shards), inboxes_(shards) {}
 
   /// `wake` is called, on any thread, when the shard's inbox stops being empty.
   void attach(std::size_t shard, std::function<void()> wake) { inboxes_[shard].wake = std::move(wake); }
@@ -37,6 +39,10 @@ class CommitQueue {
 
   bool has_notices(std::size_t shard) const { return inboxes_[shard].filled.load(); }
   std::vector<Notice> take_notices(std::size_t shard);
+
+  /// Tells every shard whose publishers this one holds back.
+  void set_holds(std::size_t shard, Holds holds);
+  const SharedHolds& holds() const { return holds_; }
 
   /// Whether a commit has been under way for so long that no one should wait for it.
   bool is_stalled() const;
@@ -54,7 +60,8 @@ class CommitQueue {
     std::function<void()> wake;
   };
 
-  Committer& committer_;
+  Storage& storage_;
+  SharedHolds holds_;
   std::mutex commit_mutex_;
   std::atomic<Clock::time_point> stalled_from_ = Clock::time_point::max();
   mutable std::mutex mutex_;  ///< Guards all below.

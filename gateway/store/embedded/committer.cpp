@@ -5,7 +5,6 @@
 #include "core/assert.hpp"
 #include "core/idempotency.hpp"
 #include "core/store_errors.hpp"
-#include "gateway/store/records.hpp"
 
 namespace ramen {
 namespace {
@@ -18,6 +17,15 @@ void fail_writes(Job& job, const Error& error) {
   for (auto& task : job.saves) task.result = error;
 }
 
+template <class Answer, class Read>
+void read_or_fail(std::optional<Result<Answer>>& result, Read read) {
+  try {
+    result = read();
+  } catch (const std::exception& error) {
+    result = store_unavailable(error.what());
+  }
+}
+
 }  // namespace
 
 Committer::Committer(const Options& options, const Limits& limits, Quotas& quotas)
@@ -27,33 +35,59 @@ Committer::Committer(const Options& options, const Limits& limits, Quotas& quota
       durable_(options.path.has_value()),
       file_(options.path, options.sync_full),
       database_(file_.database()),
-      log_(database_, shards_),
-      keys_(durable_ ? &database_ : nullptr, quotas.stored_bytes),
+      messages_(database_, shards_),
+      records_(database_),
+      keys_(durable_ ? &database_ : nullptr, quotas.index_bytes),
       history_(database_, limits) {}
 
-Committer::Contents Committer::load() {
-  Contents contents{std::vector<std::vector<UserState>>(shards_), log_.load()};
-  for (const auto& publication : contents.log) {
-    publication.message->charge = Charge(quotas_.stored_bytes, publication.message->footprint());
-    last_position_ = publication.message->position;
+void Committer::load(std::span<Shard::Restorer> shards, Time now) {
+  std::vector<DeviceKey> damaged_devices;
+  const bool are_records_sound = load_records(shards, damaged_devices);
+  last_position_ = file_.last_position();
+  const bool are_messages_sound = messages_.load([&](const Publication& publication, bool is_replaced) {
+    quotas_.charge(*publication.message, quotas_.stored_bytes);
+    last_position_ = std::max(last_position_, publication.message->position);
+    for (auto& shard : shards) shard.replay(publication, is_replaced);
+  });
+  if (!are_records_sound || !are_messages_sound) {
+    log::error("the store is damaged, and has lost {}; every device gets a gap",
+               are_messages_sound ? "what it knew of some messages" : "some messages");
+    file_.reset();
   }
-  for (auto rows = database_.query("SELECT name, generation, state FROM users"); rows.next();) {
-    UserState state = records::decode_user(rows.bytes(0), rows.bytes(2));
-    // Each run that crashed since it was saved may have given a block of numbers, and voided any.
-    if (const auto crashes = file_.generation() - rows.number(1); crashes > 0) {
-      for (auto& device : state.devices) device.mailbox.void_numbers(crashes * seq_block);
+  // A device's position may be that of a message which was lost.
+  for (const auto& shard : shards) last_position_ = std::max(last_position_, shard.last_position());
+  for (const DeviceKey& key : damaged_devices) shards[shard_of(key.user, shards_)].add_blank_device(key, last_position_, file_.run(), now);
+  for (auto& shard : shards) shard.finish(file_.run(), last_position_, now);
+}
+
+/// Gives false if a record that is not a device's was damaged.
+bool Committer::load_records(std::span<Shard::Restorer> shards, std::vector<DeviceKey>& damaged_devices) {
+  using Kind = Record::Kind;
+  bool is_sound = true;
+  records_.load(Kind::device, [&](const std::string& user, std::string_view name, std::string_view bytes) {
+    if (!bytes.empty()) return void(shards[shard_of(user, shards_)].add(Kind::device, user, bytes));
+    log::error("the record of a device of user {} is damaged; it has lost its topics and messages, and gets a gap", excerpt(user));
+    if (const auto names = device_in_record_name(name)) damaged_devices.push_back({user, *names});
+  });
+  records_.load(Kind::user, [&](const std::string& user, std::string_view, std::string_view bytes) {
+    if (bytes.empty()) return void(is_sound = false);
+    shards[shard_of(user, shards_)].add(Kind::user, user, bytes);
+  });
+  records_.load(Kind::topic, [&](const std::string& key, std::string_view, std::string_view bytes) {
+    if (bytes.empty()) return void(is_sound = false);
+    for (std::size_t shard = 0; shard < shards_; ++shard) {
+      if (shards[shard].add(Kind::topic, key, bytes)) records_.hold_topic(key, shard);
     }
-    last_position_ = std::max(last_position_, state.as_of);
-    contents.users[shard_of(state.name, shards_)].push_back(std::move(state));
-  }
-  contents.last = last_position_;
-  return contents;
+  });
+  return is_sound;
 }
 
 Batch Committer::commit(std::span<Job> jobs, Time now) {
   for (Job& job : jobs) {
-    for (SavedUser& user : job.users) unsaved_users_[std::move(user.name)] = std::move(user.state);
-    for (const Position position : job.released) log_.release(position);
+    for (auto& task : job.payload_reads) read_or_fail(task.result, [&] { return read_payloads(task.request); });
+    for (Record& record : job.records) records_.add(std::move(record), job.shard);
+    for (const Position position : job.replaced) messages_.mark_replaced(position);
+    for (const Position position : job.released) messages_.release(position);
     if (!health_error_ || unsaved_events_.size() < limits_.queue_messages)
       std::ranges::move(job.events, std::back_inserter(unsaved_events_));
   }
@@ -75,15 +109,22 @@ Batch Committer::commit(std::span<Job> jobs, Time now) {
 
   for (Job& job : jobs) {
     if (health_error_) fail_writes(job, *health_error_);
-    for (auto& task : job.reads) {
-      try {
-        task.result = history_.read(task.request);
-      } catch (const std::exception& error) {
-        task.result = store_unavailable(error.what());
-      }
-    }
+    for (auto& task : job.reads) read_or_fail(task.result, [&] { return history_.read(task.request); });
   }
   return batch;
+}
+
+MessagePool::Messages Committer::read_payloads(const MessagePool::Messages& headers) {
+  MessagePool::Messages whole;
+  for (auto& message : messages_.read(headers)) {
+    if (message) {
+      quotas_.charge_payload(*message);
+    } else {
+      log::error("the stored message {} is damaged; its devices get a gap in its place", headers[whole.size()]->id.text());
+    }
+    whole.push_back(std::move(message));
+  }
+  return whole;
 }
 
 void Committer::write(std::span<Job> jobs, Time now, Batch& batch) {
@@ -91,16 +132,21 @@ void Committer::write(std::span<Job> jobs, Time now, Batch& batch) {
   const bool uses_database = durable_ || std::ranges::any_of(jobs, [](const Job& job) { return !job.posts.empty(); });
   if (uses_database) database_.run("BEGIN");
   keys_.expire(now);
+  batch.room = Reservation(quotas_);
   for (Publication event : unsaved_events_) admit(event, quotas_.stored_bytes, batch);
   for (Job& job : jobs) {
-    for (auto& task : job.publishes) task.result = accept(task.request, now, batch);
+    for (auto& task : job.publishes) {
+      task.first = batch.publications.size();
+      task.result = accept(task.request, now, batch);
+      task.end = batch.publications.size();
+    }
     for (auto& task : job.posts) task.result = accept(task.request, now, batch);
     for (auto& task : job.saves) task.result = Nothing();
   }
   if (durable_) {
-    log_.tidy();
-    write_users();
-    log_.append(batch.publications);
+    if (messages_.tidy()) file_.set_last_position(last_position_);
+    records_.write();
+    messages_.append(batch.publications);
   }
   if (uses_database) database_.run("COMMIT");
 }
@@ -115,39 +161,13 @@ void Committer::probe() {
   database_.run("UPDATE runs SET probe = NULL");
 }
 
-void Committer::write_users() {
-  for (const auto& [name, state] : unsaved_users_) {
-    if (state.empty()) {
-      database_.run("DELETE FROM users WHERE name = ?", name);
-    } else {
-      database_.run("INSERT INTO users VALUES (?1, ?2, ?3) ON CONFLICT DO UPDATE SET generation = ?2, state = ?3", name,
-                    file_.generation(), state);
-    }
-  }
-}
-
 void Committer::settle(bool committed) {
-  log_.settle(committed);
+  messages_.settle(committed);
+  records_.settle(committed);
   keys_.settle(committed);
   history_.settle(committed);
   if (committed) unsaved_events_ = {};
-  if (committed && !unsaved_users_.empty()) unsaved_users_ = TextMap<std::string>();
-}
-
-std::optional<Error> Committer::check_room_for(std::span<const Publication> publications) const {
-  // At worst each user has no device yet, and gets an idempotency key.
-  constexpr std::size_t bytes_per_user = Shard::waiting_user_bytes + IdempotencyKeys::entry_bytes;
-  std::size_t bytes = quotas_.stored_bytes.used();
-  Priority lowest = Priority::high;
-  for (const auto& publication : publications) {
-    lowest = std::max(lowest, publication.message->priority);
-    bytes += publication.message->footprint() + publication.users.size() * bytes_per_user;
   }
-  const std::size_t most = stored_bytes_for(lowest, limits_.stored_bytes);
-  if (bytes <= most) return std::nullopt;
-  return Error(Cause::store_full, "pending messages would pass {} bytes, the most at {} priority (--max-stored-bytes)",
-               most, name_of(lowest));
-}
 
 /// A user who holds nothing may post one message of any size.
 std::optional<Error> Committer::check_share_for(const ChatPost& post, const Quota& share) const {
@@ -158,7 +178,7 @@ std::optional<Error> Committer::check_share_for(const ChatPost& post, const Quot
 }
 
 Result<std::vector<MessageId>> Committer::accept(std::vector<Publication>& publications, Time now, Batch& batch) {
-  if (auto full = check_room_for(publications)) return *full;
+  if (auto full = batch.room.add(publications, limits_)) return *full;
   std::vector<MessageId> ids;
   ids.reserve(publications.size());
   for (auto& publication : publications) ids.push_back(accept(publication, now, batch));
@@ -171,7 +191,7 @@ MessageId Committer::accept(Publication& publication, Time now, Batch& batch) {
     MessageId first_id;
     const auto is_repeat = [&](const std::string& scope) {
       const auto* first = keys_.find(scope);
-      if (!first) keys_.add(scope, id, {}, quotas_.stored_bytes, now);
+      if (!first) keys_.add(scope, id, {}, quotas_.index_bytes, now);
       if (first) first_id = std::max(first_id, first->id);
       return first != nullptr;
     };
@@ -189,7 +209,7 @@ MessageId Committer::accept(Publication& publication, Time now, Batch& batch) {
 Result<ChatMessage> Committer::accept(ChatPost& post, Time now, Batch& batch) {
   const std::string scope = post.publication.idempotency_key.empty() ? "" : chat_key_scope(post);
   if (const auto* first = keys_.find(scope)) return ChatMessage{0, first->id, first->chat_json};
-  if (auto full = check_room_for({&post.publication, 1})) return *full;
+  if (auto full = batch.room.add({&post.publication, 1}, limits_)) return *full;
   const auto share = post.is_clients ? quotas_.client_bytes.of(post.username, &quotas_.stored_bytes) : nullptr;
   if (auto full = share ? check_share_for(post, *share) : std::nullopt) return *full;
   Quota& quota = share ? *share : quotas_.stored_bytes;
@@ -206,7 +226,7 @@ void Committer::admit(Publication& publication, Quota& quota, Batch& batch) {
   Message& message = *publication.message;
   RAMEN_ASSERT(batch.publications.empty() || batch.publications.back().message->position == last_position_);
   message.position = ++last_position_;
-  message.charge = Charge(quota, message.footprint());
+  quotas_.charge(message, quota);
   batch.publications.push_back(std::move(publication));
 }
 

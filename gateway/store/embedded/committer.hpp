@@ -8,14 +8,15 @@
 #include "core/shard.hpp"
 #include "gateway/store/embedded/chat_history.hpp"
 #include "gateway/store/embedded/idempotency_keys.hpp"
-#include "gateway/store/embedded/job.hpp"
-#include "gateway/store/embedded/message_log.hpp"
+#include "gateway/store/embedded/message_table.hpp"
+#include "gateway/store/embedded/record_tables.hpp"
+#include "gateway/store/embedded/storage.hpp"
 #include "gateway/store/embedded/store_file.hpp"
 
 namespace ramen {
 
-/// Puts all shards' messages in one order, and makes a group of jobs safe in one transaction.
-class Committer {
+/// The storage in SQLite. It puts all shards' messages in one order, and makes a group of jobs safe in one transaction.
+class Committer final : public Storage {
  public:
   struct Options {
     std::optional<std::string> path;  ///< With none, nothing outlives the process.
@@ -23,25 +24,13 @@ class Committer {
     std::size_t shards = 1;
   };
 
-  /// What the file holds.
-  struct Contents {
-    std::vector<std::vector<UserState>> users;  ///< By shard.
-    std::vector<Publication> log;
-    Position last = 0;
-  };
-
   Committer(const Options& options, const Limits& limits, Quotas& quotas);
 
-  /// Called once, before any commit.
-  Contents load();
-
-  /// Gives every task its result. With no jobs, it only does what housekeeping is due.
-  Batch commit(std::span<Job> jobs, Time now);
+  void load(std::span<Shard::Restorer> shards, Time now) override;
+  Batch commit(std::span<Job> jobs, Time now) override;
+  std::optional<Error> health_error() const override { return health_error_; }
 
   const std::string& identity() const { return file_.identity(); }
-
-  /// Why the last attempt to write failed, if it did.
-  const std::optional<Error>& health_error() const { return health_error_; }
 
   /// Records a clean stop, if all was saved. Returns whether it was.
   bool close(Time now);
@@ -53,8 +42,8 @@ class Committer {
   MessageId accept(Publication& publication, Time now, Batch& batch);
   void admit(Publication& publication, Quota& quota, Batch& batch);
   std::optional<Error> check_share_for(const ChatPost& post, const Quota& share) const;
-  std::optional<Error> check_room_for(std::span<const Publication> publications) const;
-  void write_users();
+  bool load_records(std::span<Shard::Restorer> shards, std::vector<DeviceKey>& damaged_devices);
+  MessagePool::Messages read_payloads(const MessagePool::Messages& headers);
   void probe();
   void settle(bool committed);
 
@@ -64,10 +53,10 @@ class Committer {
   bool durable_;
   StoreFile file_;
   Sqlite& database_;
-  MessageLog log_;
+  MessageTable messages_;
+  RecordTables records_;
   IdempotencyKeys keys_;
   ChatHistory history_;
-  TextMap<std::string> unsaved_users_;  ///< Kept through failures: no message may be deleted before they are saved.
   std::vector<Publication> unsaved_events_;  ///< Saved with or before the states that they tell of.
   Position last_position_ = 0;
   std::optional<Error> health_error_;

@@ -6,11 +6,22 @@
 
 #include "gateway/base/clock.hpp"
 #include "gateway/base/log.hpp"
+#include "gateway/base/random.hpp"
 #include "gateway/net/loop.hpp"
+#include "gateway/store/embedded/committer.hpp"
 #include "gateway/store/embedded/embedded_store.hpp"
 
 namespace ramen {
 namespace {
+
+template <class Work>
+auto naming_the_store(const std::string& name, Work work) {
+  try {
+    return work();
+  } catch (const std::runtime_error& error) {
+    throw std::runtime_error(fmt::format("cannot use the store {}: {}", name, error.what()));
+  }
+}
 
 /// With a file, one thread commits, so no loop waits on the disk. In memory the loop that submits also commits.
 class EmbeddedBackend final : public StoreBackend {
@@ -21,19 +32,18 @@ class EmbeddedBackend final : public StoreBackend {
         durable_(options.path.has_value()),
         committer_(options, limits_, quotas_),
         commit_queue_(committer_, shards_),
-        contents_(committer_.load()) {}
+        name_(settings.store) {}
 
   std::unique_ptr<Store> attach(std::size_t index, Loop& loop, RoomListener& rooms) override {
     EmbeddedStore::Host host{time_now, [this, index, &loop] { loop.post([this, index] { stores_[index]->turn(); }); },
                              [this] {
                                if (!durable_) commit_queue_.commit(time_now);
                              }};
-    auto store = std::make_unique<EmbeddedStore>(limits_, quotas_, Shard::Options{index, shards_, durable_},
+    auto store = std::make_unique<EmbeddedStore>(limits_, quotas_, Shard::Options{index, shards_, durable_, random_seed()},
                                                  commit_queue_, rooms, std::move(host));
-    store->restore(contents_);
     stores_.push_back(store.get());
     if (stores_.size() == shards_) {
-      contents_ = {};
+      naming_the_store(name_, [this] { load(); });
       writer_ = std::jthread([this](const std::stop_token& stop) { write(stop); });
       watcher_ = std::jthread([this](const std::stop_token& stop) { watch(stop); });
     }
@@ -59,6 +69,13 @@ class EmbeddedBackend final : public StoreBackend {
   }
 
  private:
+  void load() {
+    std::vector<Shard::Restorer> restorers;
+    restorers.reserve(stores_.size());
+    for (EmbeddedStore* store : stores_) restorers.push_back(store->restorer());
+    committer_.load(restorers, time_now());
+  }
+
   /// Committing also expires idempotency keys and retries a failed disk, so it is done even with no jobs.
   void write(const std::stop_token& stop) {
     while (!stop.stop_requested()) {
@@ -83,7 +100,7 @@ class EmbeddedBackend final : public StoreBackend {
   Quotas quotas_;
   Committer committer_;
   CommitQueue commit_queue_;
-  Committer::Contents contents_;  ///< Until every shard has been restored.
+  std::string name_;
   std::vector<EmbeddedStore*> stores_;
   std::jthread writer_;
   std::jthread watcher_;
@@ -94,11 +111,7 @@ class EmbeddedBackend final : public StoreBackend {
 std::unique_ptr<StoreBackend> open_embedded_backend(const Settings& settings) {
   Committer::Options options{std::nullopt, settings.sync_full, settings.threads};
   if (!equal_ignoring_case(settings.store, "memory")) options.path = settings.store;
-  try {
-    return std::make_unique<EmbeddedBackend>(settings, options);
-  } catch (const std::runtime_error& error) {
-    throw std::runtime_error(fmt::format("cannot use the store {}: {}", settings.store, error.what()));
-  }
+  return naming_the_store(settings.store, [&] { return std::make_unique<EmbeddedBackend>(settings, options); });
 }
 
 }  // namespace ramen

@@ -6,7 +6,6 @@
 #include "gateway/base/lifetime.hpp"
 #include "gateway/base/log.hpp"
 #include "gateway/base/random.hpp"
-#include "gateway/store/records.hpp"
 #include "protocol/event_json.hpp"
 
 namespace ramen {
@@ -24,7 +23,7 @@ auto attempt(Call call) -> Result<decltype(call())> {
 
 /// One waiter's exception must not leave the others unanswered.
 template <class Tasks, class Dones>
-void answer(Tasks& tasks, const Dones& dones) {
+void answer_each(Tasks& tasks, const Dones& dones) {
   RAMEN_ASSERT(dones.size() <= tasks.size());
   for (std::size_t i = 0; i < dones.size(); ++i) {
     RAMEN_ASSERT(tasks[i].result.has_value());
@@ -40,6 +39,7 @@ void refuse(const Waiters& waiters, const Error& error) {
   refuse_each(waiters.posts);
   refuse_each(waiters.saves);
   refuse_each(waiters.reads);
+  refuse_each(waiters.payload_reads);
 }
 
 }  // namespace
@@ -51,27 +51,28 @@ class EmbeddedStore::DeviceFeed final : public Feed, public Receiver {
 
   std::optional<Delivery> take(Time now) override {
     if (!device) return std::nullopt;
-    if (device->mailbox.last_seq() + seq_block / 2 > device->reserved_seq)
-      store_.low_on_numbers_.insert(*device->user->name);
+    if (Shard::is_low_on_numbers(*device)) store_.low_on_numbers_.insert(*device->user->name);
     auto delivery = store_.shard_.take(*device, now);
     if (!delivery) told_ = false;
+    if (store_.shard_.have_holds_changed() || (!delivery && store_.shard_.wants_payloads())) store_.request_turn();
     return delivery;
   }
 
   void set_round_trip(Duration time) override {
-    if (device) device->profile.round_trip = time;
+    if (device) device->loaded->profile.round_trip = time;
   }
 
   void close(CloseReason reason) override {
     attachment.cancel();
     if (device) store_.shard_.disconnect(*std::exchange(device, nullptr), store_.host_.now(), reason);
+    if (store_.shard_.have_holds_changed()) store_.request_turn();
   }
 
   void on_ready(bool urgent) override {
     if (!std::exchange(told_, true) || urgent) receiver_.on_ready(urgent);
   }
 
-  void on_full() override { receiver_.on_full(); }
+  bool is_reading() const override { return receiver_.is_reading(); }
 
   void on_detached(CloseReason reason) override {
     attachment.cancel();
@@ -96,17 +97,14 @@ EmbeddedStore::EmbeddedStore(const Limits& limits, Quotas& quotas, Shard::Option
       shard_(limits, quotas, options),
       commit_queue_(commit_queue),
       rooms_(rooms),
-      host_(std::move(host)) {
+      host_(std::move(host)),
+      held_answers_(commit_queue.holds()) {
   shard_.on_event([this](const Event& event) {
     if (job_.events.size() >= limits_.queue_messages && commit_queue_.is_stalled()) return;
     const Time now = host_.now();
     job().events.push_back(event_publication(event, message_ids().next(now), now));
   });
   commit_queue_.attach(options.index, host_.request_turn);
-}
-
-void EmbeddedStore::restore(Committer::Contents& contents) {
-  shard_.restore(std::move(contents.users[options_.index]), contents.log, contents.last, host_.now());
 }
 
 Job& EmbeddedStore::job() {
@@ -124,21 +122,47 @@ void EmbeddedStore::defer(std::function<void()> task) {
 }
 
 void EmbeddedStore::turn() {
+  if (shard_.wants_payloads() && !has_read_failed_) read_payloads();
   turn_requested_ = false;
   const bool is_stalled = commit_queue_.is_stalled();
   if (!is_stalled) submit();
-  catch_up();
-  for (Job& job : std::exchange(finished_, {})) {
+  take_notices();
+  if (auto holds = shard_.take_holds()) commit_queue_.set_holds(options_.index, std::move(*holds));
+  if (!held_answers_.empty()) held_answers_.release(host_.now());
+  for (auto& [job, batch] : std::exchange(finished_, {})) {
     RAMEN_ASSERT(!submitted_.empty() && job.shard == options_.index);
-    const Waiters waiters = std::move(submitted_.front());
+    Waiters waiters = std::move(submitted_.front());
     submitted_.pop_front();
-    answer(job.publishes, waiters.publishes);
-    answer(job.posts, waiters.posts);
-    answer(job.saves, waiters.saves);
-    answer(job.reads, waiters.reads);
+    if (batch) hold_answers(job, *batch, waiters);
+    answer_each(job.publishes, waiters.publishes);
+    answer_each(job.posts, waiters.posts);
+    answer_each(job.saves, waiters.saves);
+    answer_each(job.reads, waiters.reads);
+    answer_each(job.payload_reads, waiters.payload_reads);
   }
   if (is_stalled) refuse_waiters();
   answer_deferred();
+}
+
+void EmbeddedStore::hold_answers(const Job& job, const Batch& batch, Waiters& waiters) {
+  for (std::size_t i = 0; i < waiters.publishes.size(); ++i) {
+    const PublishTask& task = job.publishes[i];
+    auto recipients = held_answers_.must_wait(std::span(batch.publications).subspan(task.first, task.end - task.first));
+    if (!recipients) continue;
+    auto done = std::exchange(waiters.publishes[i], [](const auto&) {});
+    held_answers_.add(std::move(*recipients), host_.now(), [done = std::move(done), ids = *task.result] { done(ids); });
+  }
+}
+
+/// One read at a time, so the devices that come meanwhile share the next.
+void EmbeddedStore::read_payloads() {
+  job().payload_reads.push_back({shard_.start_read()});
+  waiters_.payload_reads.emplace_back([this](const Result<MessagePool::Messages>& whole) {
+    has_read_failed_ = !whole;
+    if (!whole && read_errors_.is_due(instant_now())) log::error("messages cannot be read: {}", whole.error().message);
+    shard_.finish_read(whole ? *whole : MessagePool::Messages());
+    if (shard_.wants_payloads()) request_turn();
+  });
 }
 
 void EmbeddedStore::answer_deferred() {
@@ -159,6 +183,7 @@ void EmbeddedStore::refuse_waiters() {
   job_.posts.clear();
   job_.saves.clear();
   job_.reads.clear();
+  job_.payload_reads.clear();
   const Waiters latest = std::exchange(waiters_, {});
   for (Waiters& waiters : submitted_) refuse(std::exchange(waiters, {}), CommitQueue::stall_error());
   refuse(latest, CommitQueue::stall_error());
@@ -166,12 +191,12 @@ void EmbeddedStore::refuse_waiters() {
 
 /// Comes before all that reads or changes a device, so that it sees every message that any loop has answered for.
 /// An exception here ends the process: a start replays the log, whereas going on would lose part of a batch.
-void EmbeddedStore::catch_up() noexcept {  // NOLINT(bugprone-exception-escape)
+void EmbeddedStore::take_notices() noexcept {  // NOLINT(bugprone-exception-escape)
   if (!commit_queue_.has_notices(options_.index)) return;
   const Time now = host_.now();
   // The turn that the commit queue asked for is still to come, and will answer the jobs.
   for (auto& notice : commit_queue_.take_notices(options_.index)) {
-    std::ranges::move(notice.finished, std::back_inserter(finished_));
+    for (Job& job : notice.finished) finished_.emplace_back(std::move(job), notice.batch);
     if (!notice.batch) continue;
     // Every shard gets every batch, so only one counts.
     if (options_.index == 0)
@@ -183,7 +208,7 @@ void EmbeddedStore::catch_up() noexcept {  // NOLINT(bugprone-exception-escape)
 }
 
 void EmbeddedStore::publish(std::vector<Publication> publications, Done<std::vector<MessageId>> done) {
-  job().publishes.push_back({std::move(publications)});
+  job().publishes.push_back({{std::move(publications)}});
   waiters_.publishes.push_back(std::move(done));
 }
 
@@ -197,49 +222,47 @@ void EmbeddedStore::history(HistoryQuery query, Done<HistoryPage> done) {
   waiters_.reads.push_back(std::move(done));
 }
 
-std::unique_ptr<Feed> EmbeddedStore::connect(const ConnectRequest& request, Receiver& receiver, Done<Nothing> opened) {
-  catch_up();
+std::unique_ptr<Feed> EmbeddedStore::connect(const ConnectRequest& request, Receiver& receiver, Done<Opened> opened) {
+  take_notices();
   auto feed = std::make_unique<DeviceFeed>(*this, receiver);
-  Done<Nothing> open = feed->attachment.guard(std::move(opened));
+  Done<Opened> open = feed->attachment.guard(std::move(opened));
   const auto device = attempt([&] { return &shard_.connect(request, *feed, host_.now()); });
   if (device) feed->device = *device;
 
   if (device && (*device)->unsaved_change != 0) {
     // While the disk fails, a device still gets what was accepted. But it is not told that it has subscribed.
     const bool subscribes = request.topics && !request.topics->list().empty();
-    save_now(request.key.user,
-             [open, subscribes](Result<Nothing> saved) { open(subscribes ? std::move(saved) : Nothing()); });
+    save_now(request.key.user, [open, subscribes, answer = Shard::opened(**device)](const Result<Nothing>& saved) {
+      open(saved || !subscribes ? Result(answer) : saved.error());
+    });
   } else {
-    defer_answer(std::move(open), device ? Result(Nothing()) : device.error());
+    defer_answer(std::move(open), device ? Result(Shard::opened(**device)) : device.error());
   }
   return feed;
 }
 
-void EmbeddedStore::ack(const DeviceKey& key, Seq seq, Done<std::size_t> done) {
-  catch_up();
-  defer_answer(std::move(done), attempt([&] { return shard_.ack(key, seq, host_.now()); }));
+void EmbeddedStore::ack(const Ack& ack, Done<std::size_t> done) {
+  take_notices();
+  defer_answer(std::move(done), attempt([&] { return shard_.ack(ack, host_.now()); }));
 }
 
 void EmbeddedStore::change_topics(const TopicChange& change, Done<TopicSet> done) {
-  catch_up();
-  const auto device = attempt([&] { return shard_.change_topics(change, host_.now()); });
-  if (!device) return defer_answer(std::move(done), device.error());
-  if (!*device) return defer_answer(std::move(done), TopicSet());
-  const TopicSet& topics = (*device)->profile.topics;
-  if ((*device)->unsaved_change == 0 || change.kind == TopicChange::Kind::read)
-    return defer_answer(std::move(done), topics);
-  save_now(change.key.user, [topics, done = std::move(done)](const Result<Nothing>& saved) {
+  take_notices();
+  auto changed = attempt([&] { return shard_.change_topics(change, host_.now()); });
+  if (!changed) return defer_answer(std::move(done), changed.error());
+  if (!changed->must_be_saved) return defer_answer(std::move(done), std::move(changed->topics));
+  save_now(change.key.user, [topics = std::move(changed->topics), done = std::move(done)](const Result<Nothing>& saved) {
     done(saved ? Result(topics) : saved.error());
   });
 }
 
 void EmbeddedStore::report(const std::string& user, const std::string& device_id, Done<UserReport> done) {
-  catch_up();
+  take_notices();
   defer_answer(std::move(done), shard_.report(user, device_id, host_.now()));
 }
 
 void EmbeddedStore::forget(const std::string& user, const std::string& device_id, Done<bool> done) {
-  catch_up();
+  take_notices();
   const bool found = shard_.forget(user, device_id, host_.now());
   if (!found || !options_.saved) return defer_answer(std::move(done), found);
   save_now(user,
@@ -253,14 +276,12 @@ void EmbeddedStore::save_now(const std::string& user, Done<Nothing> done) {
     return next->second.push_back(std::move(done));
   if (commit_queue_.is_stalled()) return defer_answer(std::move(done), CommitQueue::stall_error());
   Shard::SaveTicket ticket;
-  bool is_large = false;
-  // The user may have been removed while this save waited, and was then saved before that.
-  if (shard_.find(user)) {
-    const UserState state = shard_.save(user);
-    job().users.push_back({user, records::encode_user(state)});
-    ticket = shard_.ticket(state);
-    is_large = job_.users.back().state.size() > large;
-  }
+  auto& records = job().records;
+  const std::size_t first = records.size();
+  shard_.save(user, records, &ticket);
+  std::size_t bytes = 0;
+  for (std::size_t i = first; i < records.size(); ++i) bytes += records[i].bytes.size();
+  const bool is_large = bytes > large;
   if (is_large) next_saves_.try_emplace(user);
   job().saves.push_back({});
   waiters_.saves.emplace_back(
@@ -282,8 +303,10 @@ void EmbeddedStore::save_again(const std::string& user) {
 void EmbeddedStore::tick() {
   constexpr std::size_t users_in_a_tick = 5000;
   constexpr unsigned ticks_between_checkpoints = 10;
-  catch_up();
+  take_notices();
   shard_.sweep(host_.now(), users_in_a_tick);
+  has_read_failed_ = false;
+  if (shard_.have_holds_changed() || shard_.wants_payloads() || !held_answers_.empty()) request_turn();
   if (!options_.saved) return;
   if (!job_.empty()) request_turn();
   if (commit_queue_.is_stalled()) return request_turn();
@@ -304,11 +327,11 @@ void EmbeddedStore::tick() {
 /// Messages are released only with, or after, the states that no longer need them.
 void EmbeddedStore::checkpoint(std::size_t max_users) {
   for (; max_users > 0 && !changes_.users.empty(); --max_users, changes_.users.pop_back()) {
-    const std::string& name = changes_.users.back();
-    const User* user = shard_.find(name);
-    if (!user || user->dirty) job().users.push_back({name, user ? records::encode_user(shard_.save(name)) : ""});
+    shard_.save(changes_.users.back(), job().records);
   }
   if (!changes_.users.empty()) return;
+  for (Record& record : changes_.topics) job().records.push_back(std::move(record));
+  for (const Position position : changes_.replaced) job().replaced.push_back(position);
   for (const Position position : changes_.released) job().released.push_back(position);
   changes_ = {};
 }
@@ -324,7 +347,7 @@ void EmbeddedStore::stop(std::function<void()> stopped) {
 }
 
 void EmbeddedStore::add_stats(StoreStats& stats) {
-  catch_up();
+  take_notices();
   stats.mailboxes += shard_.stats();
   stats.published += published_;
   stats.has_totals = true;

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "core/shard.hpp"
+#include "gateway/base/clock.hpp"
 #include "gateway/base/done.hpp"
 #include "gateway/store/embedded/commit_queue.hpp"
 #include "gateway/store/store.hpp"
@@ -23,7 +24,8 @@ class EmbeddedStore final : public Store {
   EmbeddedStore(const Limits& limits, Quotas& quotas, Shard::Options options, CommitQueue& commit_queue,
                 RoomListener& rooms, Host host);
 
-  void restore(Committer::Contents& contents);
+  /// For `Storage::load`.
+  Shard::Restorer restorer() { return Shard::Restorer(shard_); }
 
   /// Submits what was asked since the last turn, and answers what has been committed.
   void turn();
@@ -32,8 +34,8 @@ class EmbeddedStore final : public Store {
   void answer_deferred();
 
   void publish(std::vector<Publication> publications, Done<std::vector<MessageId>> done) override;
-  std::unique_ptr<Feed> connect(const ConnectRequest& request, Receiver& receiver, Done<Nothing> opened) override;
-  void ack(const DeviceKey& key, Seq seq, Done<std::size_t> done) override;
+  std::unique_ptr<Feed> connect(const ConnectRequest& request, Receiver& receiver, Done<Opened> opened) override;
+  void ack(const Ack& ack, Done<std::size_t> done) override;
   void change_topics(const TopicChange& change, Done<TopicSet> done) override;
   void report(const std::string& user, const std::string& device_id, Done<UserReport> done) override;
   void forget(const std::string& user, const std::string& device_id, Done<bool> done) override;
@@ -58,7 +60,9 @@ class EmbeddedStore final : public Store {
   }
   void submit();
   void refuse_waiters();
-  void catch_up() noexcept;
+  void take_notices() noexcept;
+  void hold_answers(const Job& job, const Batch& batch, Waiters& waiters);
+  void read_payloads();
   void save_now(const std::string& user, Done<Nothing> done);
   void save_again(const std::string& user);
   void checkpoint(std::size_t max_users);
@@ -75,9 +79,12 @@ class EmbeddedStore final : public Store {
   std::deque<Waiters> submitted_;  ///< For each job that is with the commit queue or in `finished_`, oldest first.
   TextMap<std::vector<Done<Nothing>>> next_saves_;  ///< The large users being saved, and who waits for the save after.
   bool turn_requested_ = false;
-  std::vector<Job> finished_;
+  std::vector<std::pair<Job, std::shared_ptr<const Batch>>> finished_;
+  HeldAnswers held_answers_;
+  bool has_read_failed_ = false;  ///< Since the last tick.
+  Interval read_errors_{std::chrono::minutes(1)};
   std::vector<std::function<void()>> deferred_;
-  Shard::Changes changes_;  ///< What the checkpoint under way has yet to save.
+  Changes changes_;  ///< What the checkpoint under way has yet to save.
   unsigned ticks_ = 0;
   std::set<std::string> low_on_numbers_;
   std::uint64_t published_ = 0;

@@ -4,7 +4,10 @@
 #include <string>
 #include <vector>
 
+#include "core/changes.hpp"
 #include "core/chat.hpp"
+#include "core/message_pool.hpp"
+#include "core/quotas.hpp"
 #include "gateway/base/done.hpp"
 
 namespace ramen {
@@ -16,25 +19,32 @@ struct Task {
   std::optional<Result<Answer>> result = {};
 };
 
-struct SavedUser {
-  std::string name;
-  std::string state;  ///< Empty if the user is gone.
+struct PublishTask : Task<std::vector<Publication>, std::vector<MessageId>> {
+  // Which of the batch's publications are this task's.
+  std::size_t first = 0;
+  std::size_t end = 0;
 };
 
 /// What one shard asks in one turn of its loop.
 struct Job {
   bool empty() const {
-    return publishes.empty() && posts.empty() && reads.empty() && saves.empty() && users.empty() && released.empty() &&
-           events.empty();
+    return publishes.empty() && posts.empty() && reads.empty() && payload_reads.empty() && saves.empty() &&
+           records.empty() && replaced.empty() && released.empty() && events.empty();
   }
 
   std::size_t shard = 0;
-  std::vector<Task<std::vector<Publication>, std::vector<MessageId>>> publishes;
+  std::vector<PublishTask> publishes;
   std::vector<Task<ChatPost, ChatMessage>> posts;
   std::vector<Task<HistoryQuery, HistoryPage>> reads;
-  std::vector<Task<Nothing, Nothing>> saves;  ///< Each waits for `users` to be safe.
-  std::vector<Publication> events;            ///< No one waits for them, so they are kept through failures.
-  std::vector<SavedUser> users;
+
+  /// Each message is answered by itself with its payload, or by null if that is damaged.
+  std::vector<Task<MessagePool::Messages, MessagePool::Messages>> payload_reads;
+  std::vector<Task<Nothing, Nothing>> saves;  ///< Each waits for `records` to be safe.
+
+  // No one waits for these, so they are kept through failures.
+  std::vector<Publication> events;
+  std::vector<Record> records;
+  std::vector<Position> replaced;
   std::vector<Position> released;
 };
 
@@ -43,6 +53,7 @@ struct Waiters {
   std::vector<Done<std::vector<MessageId>>> publishes;
   std::vector<Done<ChatMessage>> posts;
   std::vector<Done<HistoryPage>> reads;
+  std::vector<Done<MessagePool::Messages>> payload_reads;
   std::vector<Done<Nothing>> saves;
 };
 
@@ -50,6 +61,7 @@ struct Waiters {
 struct Batch {
   std::vector<Publication> publications;
   std::vector<std::pair<std::string, ChatMessage>> chat;  ///< With their rooms.
+  Reservation room;
 };
 
 }  // namespace ramen

@@ -7,25 +7,20 @@
 
 #include <array>
 #include <cstring>
+#include <filesystem>
+#include <fstream>
+
+#include "gateway/base/log.hpp"
+#include "gateway/store/embedded/migration.hpp"
+#include "gateway/store/embedded/schema.hpp"
 
 namespace ramen {
 namespace {
 
 constexpr std::uint32_t application_id = 0x52414D4E;  // "RAMN"
 
-constexpr const char* tables = R"(
-  CREATE TABLE runs (generation INTEGER NOT NULL, running INTEGER NOT NULL, probe BLOB, identity BLOB NOT NULL);
-  INSERT INTO runs VALUES (0, 0, NULL, lower(hex(randomblob(8))));
-  CREATE TABLE log (first_position INTEGER PRIMARY KEY, records BLOB NOT NULL);
-  CREATE TABLE users (name BLOB PRIMARY KEY, generation INTEGER NOT NULL, state BLOB NOT NULL);
-  CREATE TABLE idempotency_keys (serial INTEGER PRIMARY KEY, scope BLOB NOT NULL, expires_at INTEGER NOT NULL,
-                                 message_id BLOB NOT NULL, chat_json BLOB NOT NULL);
-  CREATE TABLE rooms (room INTEGER PRIMARY KEY, name BLOB NOT NULL UNIQUE, last_index INTEGER NOT NULL,
-                      bytes INTEGER NOT NULL);
-  CREATE TABLE chat (room INTEGER NOT NULL, chat_index INTEGER NOT NULL, message_id BLOB NOT NULL, json BLOB NOT NULL);
-  CREATE UNIQUE INDEX chat_by_index ON chat (room, chat_index);
-  CREATE INDEX chat_by_id ON chat (room, message_id);
-)";
+/// The values of `runs.running`.
+enum RunState : std::uint8_t { stopped, running, copied };
 
 void check_identity(std::uint64_t id, std::uint64_t version) {
   if (id != application_id) throw std::runtime_error("it is not a Ramen Gateway store; it was left untouched");
@@ -35,36 +30,87 @@ void check_identity(std::uint64_t id, std::uint64_t version) {
   }
 }
 
+bool has_write_ahead_log(const std::string& path) {
+  std::error_code error;
+  const auto size = std::filesystem::file_size(std::filesystem::canonical(path) += "-wal", error);
+  return !error && size > 0;
+}
+
+/// It changes each time that the machine starts.
+std::string boot_id() {
+  std::string id;
+  std::ifstream("/proc/sys/kernel/random/boot_id") >> id;
+  return id;
+}
+
 }  // namespace
 
+Descriptor lock_store(const std::string& path) {
+  Descriptor lock(::open(path.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0600));
+  if (!lock) throw std::runtime_error(std::strerror(errno));
+  if (::flock(lock.get(), LOCK_EX | LOCK_NB) != 0) {
+    throw std::runtime_error(errno == EWOULDBLOCK ? "it is in use by another gateway" : std::strerror(errno));
+  }
+  return lock;
+}
+
+void check_format(Sqlite& database) {
+  check_identity(database.number("PRAGMA application_id"), database.number("PRAGMA user_version"));
+}
+
 StoreFile::StoreFile(const std::optional<std::string>& path, bool sync_full) {
-  if (path) lock_and_check(*path);
+  if (path) {
+    lock_ = lock_store(*path);
+    check_header();
+  }
+  const bool had_log = path && has_write_ahead_log(*path);
   // With "./", SQLite takes no name for one of its special ones.
   Sqlite& database = database_.emplace(!path ? ":memory:" : path->starts_with('/') ? *path : "./" + *path);
   database.checkpoint_on_close(false);
   if (database.number("PRAGMA page_count") == 0) create_tables();
   // The header that was checked may have a newer copy in the write-ahead log.
-  check_identity(database.number("PRAGMA application_id"), database.number("PRAGMA user_version"));
-  database.checkpoint_on_close(true);
+  check_format(database);
 
   // That this run began must outlive even a power cut, or its numbers would be given again.
   database.run_script(R"(
     PRAGMA journal_mode = WAL; PRAGMA journal_size_limit = 16777216; PRAGMA secure_delete = OFF;
     PRAGMA synchronous = FULL;
-    UPDATE runs SET generation = generation + running, running = 1;
   )");
-  generation_ = database.number("SELECT generation FROM runs");
-  for (auto rows = database.query("SELECT identity FROM runs"); rows.next();) identity_ = rows.bytes(0);
+  // Only a clean stop removes the write-ahead log, so this is a copy that was made of a running store.
+  if (!had_log) database.run("UPDATE runs SET running = ? WHERE running = ?", copied, running);
+  if (database.number("PRAGMA user_version") == 1) migrate_from_format_1(database);
+  begin_run(sync_full);
+}
+
+void StoreFile::begin_run(bool sync_full) {
+  Sqlite& database = *database_;
+  const std::string boot = boot_id();
+  const auto state = database.number("SELECT running FROM runs");
+  bool may_lack_commits = false;
+  for (auto rows = database.query("SELECT identity, boot, generation, reset_generation, reset_salt FROM runs"); rows.next();) {
+    identity_ = rows.bytes(0);
+    may_lack_commits = state == running && !rows.bytes(1).empty() && rows.bytes(1) != boot;
+    run_ = {rows.number(2) + (state == stopped ? 0 : 1), rows.number(3), rows.number(4)};
+  }
+  database.run("BEGIN");
+  database.run("UPDATE runs SET generation = ?, running = ?, boot = ?", run_.generation, running, sync_full ? "" : boot);
+  if (state == copied || may_lack_commits) {
+    log::warn("the store may have gone back in time, since {}; every device gets a gap",
+              may_lack_commits ? "the machine went down under --sync normal" : "it is a copy");
+    reset();
+  }
+  database.run("COMMIT");
   if (!sync_full) database.run_script("PRAGMA synchronous = NORMAL");
 }
 
+void StoreFile::reset() {
+  run_.reset_generation = ++run_.generation;
+  run_.reset_salt = database_->number("SELECT random()");
+  database_->run("UPDATE runs SET generation = ?1, reset_generation = ?1, reset_salt = ?2", run_.generation, run_.reset_salt);
+}
+
 /// Reads the header itself, because SQLite may write to a file that it opens.
-void StoreFile::lock_and_check(const std::string& path) {
-  lock_ = Descriptor(::open(path.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0600));
-  if (!lock_) throw std::runtime_error(std::strerror(errno));
-  if (::flock(lock_.get(), LOCK_EX | LOCK_NB) != 0) {
-    throw std::runtime_error(errno == EWOULDBLOCK ? "it is in use by another gateway" : std::strerror(errno));
-  }
+void StoreFile::check_header() const {
   std::array<std::uint32_t, 25> header{};
   if (::pread(lock_.get(), header.data(), sizeof header, 0) == 0) return;
   const bool is_sqlite = std::memcmp(header.data(), "SQLite format 3", 16) == 0;
@@ -73,12 +119,21 @@ void StoreFile::lock_and_check(const std::string& path) {
 
 /// Before the switch to WAL, so that the file itself carries its identity from the start.
 void StoreFile::create_tables() {
-  database_->run_script(fmt::format("BEGIN; PRAGMA application_id = {}; PRAGMA user_version = {}; {} COMMIT;",
-                                    application_id, format_version, tables));
+  database_->run_script(fmt::format("BEGIN; PRAGMA application_id = {}; PRAGMA user_version = {}; {} {} COMMIT;",
+                                    application_id, format_version, schema::delivery_tables, schema::other_tables));
+}
+
+Position StoreFile::last_position() {
+  return database_->number("SELECT last_position FROM runs");
+}
+
+void StoreFile::set_last_position(Position position) {
+  database_->run("UPDATE runs SET last_position = ?", position);
 }
 
 void StoreFile::mark_clean() {
-  database_->run("UPDATE runs SET running = 0");
+  database_->run("UPDATE runs SET running = ?", stopped);
+  database_->checkpoint_on_close(true);
 }
 
 }  // namespace ramen

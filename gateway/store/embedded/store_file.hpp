@@ -3,35 +3,48 @@
 #include <optional>
 #include <string>
 
+#include "core/changes.hpp"
 #include "gateway/net/descriptor.hpp"
 #include "gateway/store/embedded/sqlite.hpp"
 
 namespace ramen {
 
-/// The SQLite database of an embedded store, opened for this process alone and with its tables in place.
+/// Opens or creates a store's file, for this process alone. Throws `std::runtime_error`.
+Descriptor lock_store(const std::string& path);
+
+/// Throws `std::runtime_error` unless it is a store, in a format that this gateway reads.
+void check_format(Sqlite& database);
+
+/// The SQLite database of an embedded store, opened for this process alone and in the present format.
 class StoreFile {
  public:
-  static constexpr std::uint32_t format_version = 1;
+  static constexpr std::uint32_t format_version = 2;
 
   /// With no path, it is in memory. A file that is foreign, newer or in use is left untouched: it throws
-  /// `std::runtime_error`.
+  /// `std::runtime_error`. An older one is migrated.
   StoreFile(const std::optional<std::string>& path, bool sync_full);
 
   Sqlite& database() { return *database_; }
+  const Run& run() const { return run_; }
 
-  /// How many times the gateway has ended without `mark_clean`.
-  std::uint64_t generation() const { return generation_; }
+  /// The store has lost something, and cannot tell whose it was: every device that it has is owed a gap.
+  void reset();
   void mark_clean();
+
+  /// No message has had a higher position, unless the store still has it.
+  Position last_position();
+  void set_last_position(Position position);
 
   const std::string& identity() const { return identity_; }
 
  private:
-  void lock_and_check(const std::string& path);
+  void check_header() const;
   void create_tables();
+  void begin_run(bool sync_full);
 
   Descriptor lock_;  ///< Before `database_`: closing any descriptor of the file drops SQLite's own locks.
   std::optional<Sqlite> database_;
-  std::uint64_t generation_ = 0;
+  Run run_;
   std::string identity_;
 };
 

@@ -1,0 +1,164 @@
+#pragma once
+
+#include <array>
+#include <concepts>
+#include <stdexcept>
+#include <string>
+#include <string_view>
+#include <type_traits>
+#include <vector>
+
+#include "core/device.hpp"
+
+namespace ramen::encoding {
+
+// How stores write values. Numbers are LEB128; a text is its length and its bytes; a list is its length and its items.
+// A struct has one `layout(io, value)`, which serves both the writer and the reader, and is found by its arguments.
+
+template <class T>
+concept Number = std::is_unsigned_v<T> || std::is_enum_v<T>;
+
+template <class T, class Plain>
+concept Is = std::same_as<std::remove_const_t<T>, Plain>;
+
+struct Damaged : std::runtime_error {
+  Damaged() : std::runtime_error("a record in it is damaged") {}
+};
+
+class Writer {
+ public:
+  static constexpr bool reads = false;
+
+  explicit Writer(std::string& out) : out_(out) {}
+  void operator()(const auto&... values) { (put(values), ...); }
+
+ private:
+  template <Number T>
+  void put(const T& number) {
+    auto value = static_cast<std::uint64_t>(number);
+    for (; value >= 0x80; value >>= 7U) out_ += static_cast<char>(value | 0x80U);
+    out_ += static_cast<char>(value);
+  }
+  void put(const Time& time) { put(static_cast<std::uint64_t>(time.time_since_epoch().count())); }
+  void put(const std::string_view& text) {
+    put(text.size());
+    out_ += text;
+  }
+  void put(const std::string& text) { put(std::string_view(text)); }
+  void put(const TopicSet& topics) { put(topics.list()); }
+  template <class T>
+  void put(const std::vector<T>& items) {
+    put(items.size());
+    for (const T& item : items) put(item);
+  }
+  template <class T, std::size_t size>
+  void put(const std::array<T, size>& items) {
+    for (const T& item : items) put(item);
+  }
+  template <class T>
+  void put(const T& whole) {
+    layout(*this, whole);
+  }
+
+  std::string& out_;
+};
+
+/// Moves `bytes` past what it reads. Throws `Damaged`.
+class Reader {
+ public:
+  static constexpr bool reads = true;
+
+  explicit Reader(std::string_view& bytes) : bytes_(bytes) {}
+  void operator()(auto&... values) { (get(values), ...); }
+
+  /// The length of a list or a text.
+  std::size_t length() {
+    const auto value = number();
+    require(value <= bytes_.size());
+    return value;
+  }
+
+ private:
+  static void require(bool condition) {
+    if (!condition) throw Damaged();
+  }
+
+  std::uint64_t number() {
+    std::uint64_t value = 0;
+    for (unsigned shift = 0;; shift += 7) {
+      require(!bytes_.empty() && shift < 64);
+      const auto byte = static_cast<unsigned char>(bytes_.front());
+      bytes_.remove_prefix(1);
+      value |= std::uint64_t{byte & 0x7FU} << shift;
+      if (byte < 0x80) return value;
+    }
+  }
+
+  template <Number T>
+  void get(T& value) {
+    const auto raw = number();
+    if constexpr (std::same_as<T, Priority>) require(raw < priority_names.size());
+    if constexpr (std::same_as<T, Fate>) require(raw < fate_names.size());
+    if constexpr (std::same_as<T, Gap>) require(raw < gap_names.size());
+    value = static_cast<T>(raw);
+  }
+  void get(Time& time) { time = Time(Duration(static_cast<Duration::rep>(number()))); }
+  void get(std::string_view& text) {
+    const auto size = length();
+    text = bytes_.substr(0, size);
+    bytes_.remove_prefix(size);
+  }
+  void get(std::string& text) {
+    std::string_view view;
+    get(view);
+    text = view;
+  }
+  void get(TopicSet& topics) {
+    std::vector<std::string> list;
+    get(list);
+    topics = TopicSet(std::move(list));
+  }
+  template <class T>
+  void get(std::vector<T>& items) {
+    items.resize(length());
+    for (T& item : items) get(item);
+  }
+  template <class T, std::size_t size>
+  void get(std::array<T, size>& items) {
+    for (T& item : items) get(item);
+  }
+  template <class T>
+  void get(T& whole) {
+    layout(*this, whole);
+  }
+
+  std::string_view& bytes_;
+};
+
+void layout(auto& io, Is<MessageId> auto& id) {
+  io(id.high, id.low);
+}
+void layout(auto& io, Is<MessageRecord> auto& record) {
+  io(record.id, record.type, record.time, record.ever_sent, record.fate);
+}
+void layout(auto& io, Is<DeviceName> auto& name) {
+  io(name.device, name.app);
+}
+void layout(auto& io, Is<DeviceContext> auto& context) {
+  io(context.platform, context.version, context.locale, context.user_agent);
+}
+
+std::string encode(const auto& value) {
+  std::string out;
+  Writer{out}(value);
+  return out;
+}
+
+template <class T>
+T decode(std::string_view bytes) {
+  T value;
+  Reader{bytes}(value);
+  return value;
+}
+
+}  // namespace ramen::encoding

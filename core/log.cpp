@@ -1,0 +1,341 @@
+#include "core/log.hpp"
+
+#include "core/assert.hpp"
+#include "core/late_arrivals.hpp"
+
+namespace ramen {
+namespace {
+
+constexpr std::size_t kept_departures = DeviceProfile::undelivered_kept;
+
+bool is_counted(const LogEntry& entry) {
+  return !entry.fate && !entry.has_overflowed;
+}
+
+std::uint32_t receipts_owed(const LogEntry& entry) {
+  return (!is_counted(entry) && entry.claims.behind > 0) || (entry.fate && entry.claims.listed > 0) ? 1 : 0;
+}
+
+std::size_t pending_claims(const LogEntry& entry) {
+  const Claims& claims = entry.claims;
+  return (is_counted(entry) ? claims.behind : 0) + (entry.fate ? 0 : claims.listed) + (claims.waits ? 1U : 0U);
+}
+
+std::size_t footprint_of_address(const DeviceName& address) {
+  return 2 * sizeof(DeviceName) + address.device.size() + address.app.size();
+}
+
+}  // namespace
+
+void LogEntry::on_unreferenced() {
+  if (claims.behind == 0 && claims.listed == 0 && !claims.waits) log->erase(*this);
+}
+
+void LogMarks::merge(const LogMarks& other) {
+  for (std::size_t lane = 0; lane < lane_count; ++lane) {
+    overflowed[lane] = std::max(overflowed[lane], other.overflowed[lane]);
+    expired[lane] = std::max(expired[lane], other.expired[lane]);
+  }
+  lost = std::max(lost, other.lost);
+  for (const Departure& departure : other.departures) {
+    if (std::ranges::count(departures, departure.position, &Departure::position) == 0) departures.push_back(departure);
+  }
+  std::ranges::sort(departures, {}, [](const Departure& each) { return std::pair(each.record.time, each.position); });
+  if (departures.size() > kept_departures) departures.erase(departures.begin(), departures.end() - kept_departures);
+}
+
+Position LogMarks::last() const {
+  Position last = std::max({std::ranges::max(overflowed), std::ranges::max(expired), lost});
+  for (const Departure& departure : departures) last = std::max(last, departure.position);
+  return last;
+}
+
+Log::~Log() {
+  for (std::size_t lane = 0; lane < lane_count; ++lane) {
+    for_each_after(lane, 0, [this](LogEntry& entry) {
+      RAMEN_ASSERT(entry.references == 0);
+      erase(entry);
+    });
+    if (lanes_[lane]) totals_.bytes -= sizeof(Lane);
+  }
+  totals_.bytes -= marks_bytes();
+}
+
+EntryRef Log::append(MessageRef held, Claims claims, Arrival arrival, Time now, const Limits& limits, Observer& observer) {
+  const Message& message = *held->message;
+  const bool dedups = !is_internal_ && !message.dedup_key().empty();
+  if (dedups && arrival == Arrival::usual) {
+    if (const Keyed* keyed = find_keyed(message); keyed && is_overtaken_by(message, keyed->entry->message())) {
+      arrival = Arrival::late;
+    } else if (keyed) {
+      replace(message, nullptr, now, observer);
+    }
+  }
+
+  EntryRef entry = add(std::move(held), claims);
+  if (message.position <= marks().overflowed[entry->lane]) leave(*entry, Fate::dropped, std::nullopt, observer);
+  if (dedups && arrival != Arrival::usual) {
+    entry->is_late = true;
+    leave(*entry, Fate::replaced, arrival == Arrival::late ? std::optional(now) : std::nullopt, observer);
+  } else if (dedups) {
+    if (!by_dedup_key_) by_dedup_key_ = std::make_unique<TextMap<Keyed>>();
+    by_dedup_key_->emplace(dedup_scope(message), Keyed{&*entry});
+  }
+  shrink(*lanes_[entry->lane], now, limits, observer);
+  return entry;
+}
+
+EntryRef Log::add(MessageRef held, Claims claims) {
+  const Message& message = *held->message;
+  const std::uint8_t index = lane_of(message);
+  if (!lanes_[index]) {
+    lanes_[index] = std::make_unique<Lane>();
+    totals_.bytes += sizeof(Lane);
+  }
+  Lane& lane = *lanes_[index];
+  compact(lane);
+  RAMEN_ASSERT(lane.slots.empty() || lane.slots.back().position < message.position);
+  EntryRef entry(new LogEntry{std::move(held), this, 0, claims, index});
+  lane.slots.push_back({message.position, &*entry});
+  lane.expires_in_order = lane.entries == 0 || (lane.expires_in_order && lane.last_expiry <= message.expires_at);
+  lane.last_expiry = message.expires_at;
+  next_expiry_ = std::min(next_expiry_, message.expires_at);
+  ++lane.entries;
+  ++lane.counted;
+  lane.counted_bytes += message.size();
+  ++entries_;
+  waiting_ += claims.waits ? 1 : 0;
+  usage_.add({message.footprint() + footprint_of(message), message.payload_bytes()});
+  totals_.bytes += footprint_of(message);
+  totals_.claims += pending_claims(*entry);
+  return entry;
+}
+
+void Log::shrink(Lane& lane, Time now, const Limits& limits, Observer& observer) {
+  const auto is_over = [&] { return lane.counted > limits.mailbox_messages || lane.counted_bytes > limits.mailbox_bytes; };
+  if (is_over()) expire(now, observer);
+  while (is_over()) {
+    RAMEN_ASSERT(lane.oldest < lane.slots.size());
+    LogEntry* entry = lane.slots[lane.oldest++].entry;
+    if (entry && is_counted(*entry)) leave(*entry, Fate::dropped, now, observer);
+  }
+}
+
+void Log::drop_all(Time now, Observer& observer) {
+  Limits none;
+  none.mailbox_messages = 0;
+  for (const auto& lane : lanes_) {
+    if (lane) shrink(*lane, now, none, observer);
+  }
+}
+
+Log::Keyed* Log::find_keyed(const Message& message) const {
+  if (!by_dedup_key_ || message.dedup_key().empty()) return nullptr;
+  const auto found = by_dedup_key_->find(dedup_scope(message));
+  return found == by_dedup_key_->end() ? nullptr : &found->second;
+}
+
+void Log::replace(const Message& newer, const DeviceName* address, Time now, Observer& observer) {
+  const Keyed* keyed = find_keyed(newer);
+  if (!keyed || is_overtaken_by(newer, keyed->entry->message())) return;
+  LogEntry& entry = *keyed->entry;
+  if (const Time expires_at = entry.message().expires_at; expires_at <= now) {
+    leave(entry, Fate::expired, expires_at, observer);
+  } else if (address) {
+    add_replaced_for(entry, *address);
+  } else {
+    leave(entry, Fate::replaced, now, observer);
+  }
+}
+
+std::span<const DeviceName> Log::replaced_for(const LogEntry& entry) const {
+  const Keyed* keyed = is_topics_ ? nullptr : find_keyed(entry.message());
+  if (!keyed || keyed->entry != &entry) return {};
+  return keyed->replaced_for;
+}
+
+void Log::add_replaced_for(const LogEntry& entry, const DeviceName& address) {
+  Keyed* keyed = find_keyed(entry.message());
+  if (!keyed || keyed->entry != &entry || std::ranges::count(keyed->replaced_for, address) > 0) return;
+  keyed->replaced_for.push_back(address);
+  totals_.bytes += footprint_of_address(address);
+}
+
+void Log::expire(Time now, Observer& observer) {
+  if (now < next_expiry_) return;
+  next_expiry_ = never;
+  for (const auto& lane : lanes_) {
+    if (!lane) continue;
+    for (auto i = lane->head; i < lane->slots.size(); ++i) {
+      LogEntry* entry = lane->slots[i].entry;
+      if (!entry || entry->fate) continue;
+      const Time expires_at = entry->message().expires_at;
+      if (expires_at <= now) {
+        leave(*entry, Fate::expired, expires_at, observer);
+        continue;
+      }
+      next_expiry_ = std::min(next_expiry_, expires_at);
+      if (lane->expires_in_order) break;
+    }
+    compact(*lane);
+  }
+}
+
+/// With no `time`, it left in an earlier run, and was told of then.
+void Log::leave(LogEntry& entry, Fate fate, std::optional<Time> time, Observer& observer) {
+  const EntryRef kept(&entry);
+  const Message& message = entry.message();
+  const bool was_counted = is_counted(entry);
+  const std::size_t claims_before = pending_claims(entry);
+  owing_receipts_ -= receipts_owed(entry);
+  uncount(entry);
+  if (fate == Fate::dropped) {
+    entry.has_overflowed = true;
+    own_marks().overflowed[entry.lane] = std::max(marks().overflowed[entry.lane], message.position);
+  } else {
+    entry.fate = fate;
+    unindex(entry);
+    if (fate == Fate::expired && message.has_default_ttl)
+      own_marks().expired[entry.lane] = std::max(marks().expired[entry.lane], message.position);
+  }
+  const bool waited = std::exchange(entry.claims.waits, false);
+  const std::size_t ended = claims_before - pending_claims(entry);
+  const std::size_t devices = ended - (waited ? 1 : 0);
+  waiting_ -= waited ? 1 : 0;
+  totals_.claims -= ended;
+
+  if (time && ended > 0) observer.on_leave(message, fate, devices, waited);
+  if (time && devices > 0 && observer.has_room_for_departures()) record(entry, fate, *time);
+  if (devices > 0 && !observer.wants_receipts(message, fate)) {
+    if (was_counted) entry.claims.behind = 0;
+    if (entry.fate) entry.claims.listed = 0;
+  }
+  owing_receipts_ += receipts_owed(entry);
+}
+
+void Log::record(const LogEntry& entry, Fate fate, Time time) {
+  const Message& message = entry.message();
+  auto& departures = own_marks().departures;
+  const auto bytes_of = [](const LogMarks::Departure& each) { return 2 * sizeof each + each.record.type.size(); };
+  // Trimming in bulk keeps a log that overflows all the time cheap.
+  if (departures.size() >= kept_departures + 8) {
+    const auto first_kept = departures.end() - kept_departures;
+    std::for_each(departures.begin(), first_kept, [&](const auto& each) { totals_.bytes -= bytes_of(each); });
+    departures.erase(departures.begin(), first_kept);
+  }
+  departures.push_back({message.position, entry.lane, {message.id, std::string(message.type()), time, false, fate}});
+  totals_.bytes += bytes_of(departures.back());
+}
+
+void Log::uncount(const LogEntry& entry) {
+  if (!is_counted(entry)) return;
+  --lanes_[entry.lane]->counted;
+  lanes_[entry.lane]->counted_bytes -= entry.message().size();
+}
+
+void Log::unindex(const LogEntry& entry) {
+  if (!by_dedup_key_ || entry.message().dedup_key().empty()) return;
+  const auto found = by_dedup_key_->find(dedup_scope(entry.message()));
+  if (found == by_dedup_key_->end() || found->second.entry != &entry) return;
+  for (const DeviceName& address : found->second.replaced_for) totals_.bytes -= footprint_of_address(address);
+  by_dedup_key_->erase(found);
+  if (by_dedup_key_->empty()) by_dedup_key_.reset();
+}
+
+/// It moves no other slot, so it may happen while a lane is walked.
+void Log::erase(LogEntry& entry) {
+  const Message& message = entry.message();
+  Lane& lane = *lanes_[entry.lane];
+  Slot& slot = lane.slots[index_after(lane, message.position - 1)];
+  RAMEN_ASSERT(slot.entry == &entry);
+  slot.entry = nullptr;
+  uncount(entry);
+  if (!entry.fate) unindex(entry);
+  while (lane.head < lane.slots.size() && !lane.slots[lane.head].entry) ++lane.head;
+  if (--lane.entries == 0) {
+    lane.slots.clear();
+    if (lane.slots.capacity() > 4) lane.slots.shrink_to_fit();
+    lane.head = lane.oldest = 0;
+  }
+  if (--entries_ == 0) next_expiry_ = never;
+  usage_.all -= message.footprint() + footprint_of(message);
+  usage_.payloads -= message.payload_bytes();
+  totals_.bytes -= footprint_of(message);
+  totals_.claims -= pending_claims(entry);
+  delete &entry;
+}
+
+/// Keeps memory in proportion to what is held, at a constant cost for each removal.
+void Log::compact(Lane& lane) {
+  if (lane.slots.size() <= std::size_t{2} * lane.entries) return;
+  std::vector<Slot> kept;
+  kept.reserve(lane.entries + lane.entries / 2 + 1);
+  std::ranges::copy_if(lane.slots, std::back_inserter(kept), [](const Slot& slot) { return slot.entry != nullptr; });
+  lane.slots = std::move(kept);
+  lane.head = lane.oldest = 0;
+}
+
+std::size_t Log::index_after(const Lane& lane, Position position) {
+  if (lane.head == lane.slots.size() || lane.slots[lane.head].position > position) return lane.head;
+  const auto found = std::ranges::upper_bound(lane.slots.begin() + lane.head, lane.slots.end(), position, {}, &Slot::position);
+  return static_cast<std::size_t>(found - lane.slots.begin());
+}
+
+LogEntry* Log::find(std::size_t lane, Position position) const {
+  if (!lanes_[lane]) return nullptr;
+  const auto& slots = lanes_[lane]->slots;
+  const auto index = index_after(*lanes_[lane], position - 1);
+  return index < slots.size() && slots[index].position == position ? slots[index].entry : nullptr;
+}
+
+void Log::add_claim(LogEntry& entry, std::uint32_t Claims::* kind) {
+  RAMEN_ASSERT(kind == &Claims::behind ? is_counted(entry) : !entry.fate);
+  ++(entry.claims.*kind);
+  ++totals_.claims;
+}
+
+EntryRef Log::take_claim(LogEntry& entry, std::uint32_t Claims::* kind) {
+  RAMEN_ASSERT(entry.claims.*kind > 0);
+  owing_receipts_ -= receipts_owed(entry);
+  totals_.claims -= pending_claims(entry);
+  --(entry.claims.*kind);
+  owing_receipts_ += receipts_owed(entry);
+  totals_.claims += pending_claims(entry);
+  return EntryRef(&entry);
+}
+
+EntryRef Log::take_waiting(LogEntry& entry) {
+  RAMEN_ASSERT(entry.claims.waits);
+  entry.claims.waits = false;
+  --waiting_;
+  --totals_.claims;
+  return EntryRef(&entry);
+}
+
+const LogMarks& Log::marks() const {
+  static const LogMarks none;
+  return marks_ ? *marks_ : none;
+}
+
+LogMarks& Log::own_marks() {
+  if (!marks_) {
+    marks_ = std::make_unique<LogMarks>();
+    totals_.bytes += marks_bytes();
+  }
+  return *marks_;
+}
+
+void Log::restore_marks(LogMarks marks) {
+  if (marks.last() == 0) return;
+  totals_.bytes -= marks_bytes();
+  marks_ = std::make_unique<LogMarks>(std::move(marks));
+  totals_.bytes += marks_bytes();
+}
+
+std::size_t Log::marks_bytes() const {
+  std::size_t bytes = marks_ ? sizeof(LogMarks) : 0;
+  for (const auto& each : marks().departures) bytes += 2 * sizeof each + each.record.type.size();
+  return bytes;
+}
+
+}  // namespace ramen

@@ -1,0 +1,223 @@
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "core/device.hpp"
+#include "core/message_pool.hpp"
+#include "core/shares.hpp"
+#include "core/text.hpp"
+
+namespace ramen {
+
+class Log;
+
+/// Logs and mailboxes have a queue for each priority.
+inline constexpr std::size_t lane_count = priority_names.size();
+using LanePositions = std::array<Position, lane_count>;
+
+/// A message replaces the one that has the same.
+inline std::string dedup_scope(const Message& message) {
+  return joined_key({message.topic(), message.dedup_key()});
+}
+
+/// Who needs a message of a log, besides the mailboxes that refer to it.
+struct Claims {
+  std::uint32_t behind = 0;  ///< Offline devices whose position is before it.
+  std::uint32_t listed = 0;  ///< Offline devices whose position has passed it, and which list it.
+  bool waits = false;        ///< For a first device.
+};
+
+/// A message in a log. It stays for as long as it has a reference or a claim.
+struct LogEntry {
+  const Message& message() const { return *held->message; }
+  void on_unreferenced();
+
+  MessageRef held;
+  Log* log = nullptr;
+  std::uint32_t references = 0;
+  Claims claims;
+  std::uint8_t lane = 0;
+  std::optional<Fate> fate = {};  ///< Once it has expired or been replaced.
+  bool has_overflowed = false;    ///< It is lost to the devices behind it, and to no others.
+  bool is_late = false;           ///< It was replaced as it came.
+};
+
+using EntryRef = Counted<LogEntry>;
+
+/// All that a log remembers of the messages that it has lost.
+struct LogMarks {
+  /// For operators, who ask what became of a device's messages.
+  struct Departure {
+    Position position = 0;
+    std::uint8_t lane = 0;
+    MessageRecord record;
+  };
+
+  /// Adds what another copy of the same log remembers.
+  void merge(const LogMarks& other);
+
+  /// The last position that any of it concerns.
+  Position last() const;
+
+  // A device whose position is before one of these is owed a gap.
+  LanePositions overflowed{};
+  LanePositions expired{};  ///< With the default TTL.
+  Position lost = 0;        ///< On the way here, from an upstream.
+
+  std::vector<Departure> departures;  ///< The last few, oldest first.
+};
+
+/// The pending messages of one topic, or of one address of a user, each once for all its readers. It has a mailbox's
+/// rules for TTL and dedup, and a mailbox's bounds for each priority, so catching up on it takes bounded work.
+class Log {
+ public:
+  /// What all of a shard's logs hold.
+  struct Totals {
+    std::size_t bytes = 0;
+    std::size_t claims = 0;
+  };
+
+  /// It must not change the log.
+  class Observer {
+   public:
+    /// A message is lost to `devices` offline devices, and if it `waited`, to the first that would have come.
+    virtual void on_leave(const Message& message, Fate fate, std::size_t devices, bool waited) = 0;
+
+    /// Whether each of those devices must give a receipt. If so, their claims stay until they have caught up.
+    virtual bool wants_receipts(const Message& message, Fate fate) = 0;
+
+    virtual bool has_room_for_departures() const = 0;
+
+   protected:
+    ~Observer() = default;
+  };
+
+  /// How a message comes to a log.
+  enum class Arrival : std::uint8_t {
+    usual,
+    late,      ///< A newer message with its dedup key has been here already.
+    replaced,  ///< In a replay: it was replaced, and that has been told.
+  };
+
+  /// A log that `is_internal` feeds parts of the gateway, and has no priority and no dedup.
+  Log(Totals& totals, bool is_topics, bool is_internal) : totals_(totals), is_topics_(is_topics), is_internal_(is_internal) {}
+  ~Log();
+  Log(const Log&) = delete;
+  Log& operator=(const Log&) = delete;
+
+  /// Roughly the memory that listing `message` adds to a log: its entry, and a copy of its key in the dedup index.
+  static std::size_t footprint_of(const Message& message) {
+    constexpr std::size_t entry_bytes = sizeof(LogEntry) + 24;
+    if (message.dedup_key().empty()) return entry_bytes;
+    return entry_bytes + 128 + message.topic().size() + message.dedup_key().size();
+  }
+
+  std::uint8_t lane_of(const Message& message) const {
+    return static_cast<std::uint8_t>(is_internal_ ? Priority::medium : message.priority);
+  }
+
+  /// Adds a message, in place of any with its dedup key, and lets go of what no longer fits. Positions must rise.
+  EntryRef append(MessageRef held, Claims claims, Arrival arrival, Time now, const Limits& limits, Observer& observer);
+
+  /// For a message to another address of the same user. It replaces the one with its key here: for all devices, or only
+  /// for those that `address` matches.
+  void replace(const Message& newer, const DeviceName* address, Time now, Observer& observer);
+
+  /// The addresses for which an entry has been replaced, though it stays for other devices.
+  std::span<const DeviceName> replaced_for(const LogEntry& entry) const;
+  void add_replaced_for(const LogEntry& entry, const DeviceName& address);
+
+  void expire(Time now, Observer& observer);
+  /// Drops every message, as an overflow does.
+  void drop_all(Time now, Observer& observer);
+  void mark_lost(Position position) { own_marks().lost = std::max(marks().lost, position); }
+
+  /// Calls `visit(LogEntry&)` for a lane's entries after `position`, in order. It may end the entry's claims.
+  template <class Visit>
+  void for_each_after(std::size_t lane, Position position, Visit&& visit) const {
+    if (!lanes_[lane]) return;
+    const auto& slots = lanes_[lane]->slots;
+    for (auto i = index_after(*lanes_[lane], position); i < slots.size(); ++i) {
+      if (slots[i].entry) visit(*slots[i].entry);
+    }
+  }
+
+  LogEntry* find(std::size_t lane, Position position) const;
+
+  /// A device that goes offline keeps its need of an entry.
+  void add_claim(LogEntry& entry, std::uint32_t Claims::* kind);
+
+  /// Turns one claim into a reference.
+  EntryRef take_claim(LogEntry& entry, std::uint32_t Claims::* kind);
+  EntryRef take_waiting(LogEntry& entry);
+
+  const LogMarks& marks() const;
+  void restore_marks(LogMarks marks);
+
+  bool is_topics() const { return is_topics_; }
+  bool is_internal() const { return is_internal_; }
+  bool is_empty() const { return entries_ == 0; }
+  std::size_t waiting() const { return waiting_; }
+
+  /// Whether an entry has left, and is kept only until its devices have given their receipts.
+  bool owes_receipts() const { return owing_receipts_ > 0; }
+  const Usage& usage() const { return usage_; }
+
+  /// No entry expires before this.
+  Time next_expiry() const { return next_expiry_; }
+
+ private:
+  friend struct LogEntry;
+
+  struct Slot {
+    Position position;
+    LogEntry* entry;  ///< Null once removed: holes are swept up in bulk.
+  };
+
+  struct Lane {
+    std::vector<Slot> slots;
+    std::uint32_t head = 0;    ///< The slots before it are holes.
+    std::uint32_t oldest = 0;  ///< The entries before it do not count towards the bounds.
+    std::uint32_t entries = 0;
+    std::uint32_t counted = 0;
+    std::size_t counted_bytes = 0;
+    Time last_expiry;
+    bool expires_in_order = true;
+  };
+
+  struct Keyed {
+    LogEntry* entry;
+    std::vector<DeviceName> replaced_for = {};
+  };
+
+  static std::size_t index_after(const Lane& lane, Position position);
+  Keyed* find_keyed(const Message& message) const;
+  EntryRef add(MessageRef held, Claims claims);
+  void shrink(Lane& lane, Time now, const Limits& limits, Observer& observer);
+  void leave(LogEntry& entry, Fate fate, std::optional<Time> time, Observer& observer);
+  void record(const LogEntry& entry, Fate fate, Time time);
+  void uncount(const LogEntry& entry);
+  void unindex(const LogEntry& entry);
+  void erase(LogEntry& entry);
+  static void compact(Lane& lane);
+  LogMarks& own_marks();
+  std::size_t marks_bytes() const;
+
+  Totals& totals_;
+  std::array<std::unique_ptr<Lane>, lane_count> lanes_;
+  std::unique_ptr<TextMap<Keyed>> by_dedup_key_;
+  std::unique_ptr<LogMarks> marks_;
+  Time next_expiry_ = never;
+  Usage usage_;
+  std::uint32_t entries_ = 0;
+  std::uint32_t waiting_ = 0;
+  std::uint32_t owing_receipts_ = 0;
+  bool is_topics_;
+  bool is_internal_;
+};
+
+}  // namespace ramen

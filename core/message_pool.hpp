@@ -1,0 +1,83 @@
+#pragma once
+
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "core/counted.hpp"
+#include "core/limits.hpp"
+#include "core/message.hpp"
+
+namespace ramen {
+
+class MessagePool;
+
+/// A stored message as one shard has it, for all of that shard's logs.
+struct HeldMessage {
+  enum class Payload : std::uint8_t { published, read, stored, being_read, damaged };
+
+  void on_unreferenced();
+
+  std::shared_ptr<const Message> message;  ///< It changes when the payload leaves memory, or comes back.
+  MessagePool* pool = nullptr;
+  HeldMessage* older = nullptr;
+  HeldMessage* newer = nullptr;
+  std::uint32_t references = 0;
+  Payload payload = Payload::stored;
+};
+
+using MessageRef = Counted<HeldMessage>;
+
+/// One shard's messages. The most recent payloads stay in memory, and the rest are read from the store when needed.
+class MessagePool {
+ public:
+  using Messages = std::vector<std::shared_ptr<const Message>>;
+
+  /// With `is_saved`, a store has each message until it is released.
+  explicit MessagePool(bool is_saved) : is_saved_(is_saved) {}
+
+  /// The memory that holding `message` takes, here and in the store's own tables, without its payload.
+  static std::size_t footprint_of(const Message& message) { return message.header_bytes() + 96; }
+
+  MessageRef hold(std::shared_ptr<const Message> message);
+  std::size_t footprint() const { return footprint_; }
+
+  /// The messages that have lost their last reference since the last call.
+  std::vector<Position> take_released() { return std::exchange(released_, {}); }
+
+  /// Lets the oldest payloads go, while `cached` is past `most` and this pool is past its `share` of that.
+  void evict(const Quota& cached, std::size_t most, std::size_t share);
+
+  /// Adds the message to the next read, if its payload is only in the store. Returns whether it did.
+  bool add_to_read(HeldMessage& held);
+
+  /// The messages whose payloads the store must read.
+  Messages read() const;
+
+  /// `whole` has each of them with its payload, or null if that is damaged. It is empty if the read failed.
+  void finish_read(std::span<const std::shared_ptr<const Message>> whole);
+
+ private:
+  friend struct HeldMessage;
+
+  /// Payloads in memory, oldest first.
+  struct Queue {
+    void add(HeldMessage& held);
+    void remove(HeldMessage& held);
+
+    HeldMessage* oldest = nullptr;
+    HeldMessage* newest = nullptr;
+    std::size_t bytes = 0;
+  };
+
+  Queue* queue_of(const HeldMessage& held);
+
+  bool is_saved_;
+  std::size_t footprint_ = 0;
+  Queue published_;
+  Queue read_;  ///< Apart, so that a flood of publishes cannot push out a payload before its reader has taken it.
+  std::vector<Position> released_;
+  std::vector<MessageRef> being_read_;  ///< Last, since they report to the others as they go.
+};
+
+}  // namespace ramen

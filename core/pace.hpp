@@ -1,0 +1,42 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+
+#include "core/limits.hpp"
+
+namespace ramen {
+
+/// Judges a client whose mailbox is past its bounds. One that reads fast enough loses nothing, because its publishers
+/// wait for it. One that does not would hold them up for everyone, and so overflows.
+class Pace {
+ public:
+  /// By this much any reading client's mailbox may pass its bounds, and no publisher waits.
+  static constexpr std::size_t slack_bytes = mib;
+  static constexpr std::int64_t bytes_in_a_second = 512 * kib;
+
+  void on_taken(std::size_t bytes) {
+    // Each message is work for the client, however small.
+    credit_ = std::min(credit_ + static_cast<std::int64_t>(bytes) + 256, most_credit);
+  }
+
+  /// A loop that was busy gave the client no chance to read, so a long wait counts as a short one.
+  void on_waited(Duration time) {
+    using std::chrono::milliseconds;
+    credit_ -= bytes_in_a_second * (std::clamp<Duration>(time, {}, milliseconds(200)) / milliseconds(1)) / 1000;
+    is_too_slow_ = is_too_slow_ || credit_ <= 0;
+  }
+
+  /// It stays so until it has been sent everything.
+  bool is_too_slow() const { return is_too_slow_; }
+
+  bool holds_publishers = false;
+
+ private:
+  static constexpr std::int64_t most_credit = 2 * bytes_in_a_second;
+
+  bool is_too_slow_ = false;
+  std::int64_t credit_ = most_credit;
+};
+
+}  // namespace ramen

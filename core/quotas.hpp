@@ -1,0 +1,70 @@
+#pragma once
+
+#include <array>
+#include <span>
+
+#include "core/error.hpp"
+#include "core/event.hpp"
+#include "core/quota.hpp"
+#include "core/shares.hpp"
+
+namespace ramen {
+
+/// How many devices with a mailbox hold each topic, on all threads. Topics share counts, so it may overstate.
+class Audiences {
+ public:
+  void join(std::string_view topic) { counts_[slot_of(topic)].fetch_add(1, std::memory_order_relaxed); }
+  void leave(std::string_view topic) { counts_[slot_of(topic)].fetch_sub(1, std::memory_order_relaxed); }
+
+  /// How many mailboxes a message on `topic` joins, at most.
+  std::size_t reached_by(std::string_view topic) const;
+
+ private:
+  static constexpr std::size_t slots = 4096;
+  static std::size_t slot_of(std::string_view topic) { return stable_hash(topic) % slots; }
+
+  std::array<std::atomic<std::uint32_t>, slots> counts_{};
+};
+
+/// What all shards draw on.
+struct Quotas {
+  /// Of what is stored, all but the payloads.
+  std::size_t resident_bytes() const { return index_bytes.used() + header_bytes.used(); }
+
+  /// Charges a message that the store has accepted or loaded, to `stored_bytes` or a share of it.
+  void charge(Message& message, Quota& quota) {
+    message.charge = std::make_shared<const Charge>(quota, message.footprint());
+    if (message.has_payload()) charge_payload(message);
+  }
+
+  /// For one whose payload has been read back.
+  void charge_payload(Message& message) { message.cache_charge = Charge(cached_bytes, message.payload_bytes()); }
+
+  Quota stored_bytes;
+  Quota index_bytes{&stored_bytes};  ///< All but the messages themselves: logs, mailboxes, subscriptions and keys.
+  Quota subscription_bytes{&index_bytes};
+  Quota mailbox_bytes{&index_bytes};
+  Quota header_bytes;  ///< Each shard's messages, without their payloads.
+  Quota cached_bytes;  ///< The payloads that are in memory.
+  Shares<Quota> client_bytes;  ///< Of `stored_bytes`, what each user's tokens have posted. For one thread at a time.
+  Quota devices;
+  std::array<Quota, event_topics.size()> event_subscribers;
+  Audiences audiences;
+};
+
+/// Room for all that accepted messages will take in the shards. It is kept until they have charged for that themselves.
+class Reservation {
+ public:
+  Reservation() = default;
+  explicit Reservation(Quotas& quotas) : quotas_(&quotas), index_(quotas.index_bytes, 0), headers_(quotas.header_bytes, 0) {}
+
+  /// Gives the refusal, and reserves nothing, unless they all fit.
+  std::optional<Error> add(std::span<const Publication> publications, const Limits& limits);
+
+ private:
+  Quotas* quotas_ = nullptr;
+  Charge index_;
+  Charge headers_;
+};
+
+}  // namespace ramen

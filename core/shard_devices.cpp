@@ -1,0 +1,213 @@
+#include <algorithm>
+#include <limits>
+#include <tuple>
+
+#include "core/error.hpp"
+#include "core/shard_observer.hpp"
+
+// How devices come and go, and change between their two forms.
+namespace ramen {
+namespace {
+
+/// SplitMix64's finalizer.
+std::uint64_t scrambled(std::uint64_t value) {
+  value = (value ^ (value >> 30U)) * 0xBF58476D1CE4E5B9U;
+  value = (value ^ (value >> 27U)) * 0x94D049BB133111EBU;
+  return value ^ (value >> 31U);
+}
+
+Mailbox::Owner owner_of(const User& user) {
+  if (!is_internal(*user.name)) return Mailbox::Owner::device;
+  return user.is_queue && !is_relay_queue(*user.name) ? Mailbox::Owner::worker : Mailbox::Owner::subscriber;
+}
+
+Source source_of(Log& log) {
+  if (log.is_topics()) return {&log, static_cast<TopicLog&>(log).topic(), nullptr, std::nullopt};
+  return {&log, {}, &static_cast<UserLog&>(log).address, std::nullopt};
+}
+
+}  // namespace
+
+std::uint64_t Shard::new_epoch() {
+  return scrambled(options_.seed += 0x9E3779B97F4A7C15U);
+}
+
+Device& Shard::make_device(const DeviceKey& key, bool is_ephemeral, Time now) {
+  if (Device* known = find_device(key)) return *known;
+  const User* known_user = find(key.user);
+  const bool replaces_one = known_user && known_user->devices.size() >= limits_.user_devices;
+  if (!replaces_one && !is_queue(key.user) && quotas_.devices.used() >= limits_.devices) {
+    throw Error(Status::unavailable, "too_many_devices",
+                "the gateway has {} devices, which is the most (--max-devices)", limits_.devices);
+  }
+  User& user = make_user(key.user);
+  while (user.devices.size() >= limits_.user_devices) {
+    const auto claim_to_stay = [](const Device* device) {
+      const bool is_tab = device->loaded ? device->loaded->profile.ephemeral : device->list == ephemeral;
+      return std::tuple(device->list == connected, !is_tab, device->last_seen);
+    };
+    remove_device(**std::ranges::min_element(user.devices, {}, claim_to_stay), now);
+  }
+  Device& device = add_device(user);
+  device.reserved_seq = options_.saved ? seq_block : std::numeric_limits<Seq>::max();
+  device.loaded = std::make_unique<LoadedDevice>();
+  LoadedDevice& loaded = *device.loaded;
+  loaded.mailbox = Mailbox(owner_of(user), {}, {position_, position_, position_});
+  loaded.created = position_;
+  loaded.epoch = new_epoch();
+  loaded.profile.name = key.name;
+  loaded.profile.ephemeral = is_ephemeral;
+  mark_unsaved(device);
+  return device;
+}
+
+Device& Shard::add_device(User& user) {
+  auto& list = devices_[connected];
+  Device& device = list.emplace_back();
+  device.place = std::prev(list.end());
+  device.user = &user;
+  user.devices.push_back(&device);
+  if (!user.is_queue) device_count_.resize(++stats_.devices);
+  return device;
+}
+
+void Shard::remove_device(Device& device, Time now) {
+  User& user = *device.user;
+  detach(device, CloseReason::revoked);
+  LoadedDevice& loaded = load(device, now);
+  MailboxObserver observer(*this, device, now);
+  loaded.mailbox.remove_if([](const LogEntry&) { return Fate::dropped; }, observer);
+  set_topics(device, {}, now);
+  RAMEN_ASSERT(device.readings.empty());
+  if (options_.saved) removed_devices_[*user.name].push_back(device_record_name(loaded.profile.name.device, loaded.profile.name.app));
+  std::erase(user.devices, &device);
+  devices_[device.list].erase(device.place);
+  if (!user.is_queue) device_count_.resize(--stats_.devices);
+  // Without this device, a replay would take its messages for ones that wait.
+  mark_logs_dirty(user);
+  schedule(user, now);
+}
+
+void Shard::touch(Device& device, Time now) {
+  LoadedDevice& loaded = *device.loaded;
+  device.last_seen = loaded.profile.last_seen = now;
+  const DeviceList offline = loaded.profile.ephemeral ? ephemeral : lasting;
+  if (!loaded.receiver || device.list != connected) move_to_list(device, loaded.receiver ? connected : offline);
+  mark_dirty(device);
+}
+
+void Shard::move_to_list(Device& device, DeviceList list) {
+  devices_[list].splice(devices_[list].end(), devices_[std::exchange(device.list, list)], device.place);
+}
+
+std::vector<Source> Shard::sources_of(const Device& device, const DeviceHead& head) const {
+  std::vector<Source> sources;
+  for (const Reading& reading : device.readings) {
+    sources.push_back(source_of(*reading.log));
+    if (reading.is_subscription) sources.back().since = reading.since;
+  }
+  if (!device.user->logs) return sources;
+  for (const auto& log : device.user->logs->list()) {
+    if (head.matches(log->address)) sources.push_back({log.get(), {}, &log->address, head.created});
+  }
+  return sources;
+}
+
+/// An offline device's record, with what has happened to the store since it was written.
+DeviceState Shard::state_for_run(const Device& device) const {
+  DeviceState state = decode_device(device.record);
+  if (state.generation >= run_.generation) return state;
+  // Each run that crashed since may have given a block of numbers, and voided any.
+  Numbering& numbering = state.numbering;
+  numbering.last_seq += (run_.generation - state.generation) * seq_block;
+  numbering.gap_seq = 0;
+  for (auto& list : state.lists) {
+    for (auto& item : list.items) item.seq = 0;
+  }
+  if (state.generation < run_.reset_generation) {
+    numbering.gap = Gap::reset;
+    numbering.lost_seq = 0;
+    state.epoch = scrambled(state.epoch ^ run_.reset_salt);
+  }
+  return state;
+}
+
+/// Gives the device a mailbox, if it has none. Call `park` afterwards, unless it connects or is removed.
+LoadedDevice& Shard::load(Device& device, Time now, bool takes_waiting) {
+  if (device.loaded) return *device.loaded;
+  User& user = *device.user;
+  DeviceState state = state_for_run(device);
+  if (device.reserved_seq == 0) device.reserved_seq = state.numbering.last_seq + seq_block;
+  const std::vector<Source> sources = sources_of(device, device.head());
+  auto loaded = std::make_unique<LoadedDevice>();
+  MailboxObserver observer(*this, device, state.profile, now);
+  loaded->mailbox = catch_up(state, sources, {limits_of(user), now, owner_of(user), takes_waiting}, observer);
+  loaded->created = state.created;
+  loaded->epoch = state.epoch;
+  loaded->profile = std::move(state.profile);
+  work_ += loaded->mailbox.size() / 16;
+
+  device.loaded = std::move(loaded);
+  std::string().swap(device.record);
+  list_bytes_ -= std::exchange(device.list_bytes, 0);
+  topics_.move(device, true);
+  for (std::size_t i = device.readings.size(); i-- > 0;) {
+    if (!device.readings[i].is_subscription) topics_.leave(device, i, now);
+  }
+  // A log that was kept for what it had to tell this device may now go.
+  if (user.logs && std::ranges::any_of(user.logs->list(), [](const auto& log) { return log->marks().last() > 0; }))
+    schedule(user, now + std::chrono::seconds(1));
+  mark_dirty(device);
+  return *device.loaded;
+}
+
+DeviceState Shard::state_of(const Device& device, bool claims) const {
+  const LoadedDevice& loaded = *device.loaded;
+  DeviceState state;
+  state.profile = loaded.profile;
+  state.profile.trim_undelivered();
+  state.created = loaded.created;
+  // A device's readings are in the order of its topics.
+  for (const Reading& reading : device.readings) state.since.push_back(reading.since);
+  state.as_of = position_;
+  state.epoch = loaded.epoch;
+  state.generation = run_.generation;
+  state.online = loaded.receiver != nullptr;
+  write_positions(loaded.mailbox, sources_of(device, device.head()), source_of, claims, state);
+  return state;
+}
+
+/// Takes the mailbox from a device that is offline, unless it is a part of the gateway.
+void Shard::park(Device& device, Time now) {
+  if (!device.loaded->receiver && !is_internal(*device.user->name)) unload(device, now);
+}
+
+void Shard::unload(Device& device, Time now) {
+  Mailbox& mailbox = device.loaded->mailbox;
+  MailboxObserver observer(*this, device, now);
+  mailbox.expire(now, observer);
+  mailbox.remove_if([](const LogEntry& entry) { return entry.fate; }, observer);
+  const DeviceState state = state_of(device, true);
+  stats_.pending -= mailbox.size();
+  mailbox.for_each([this](const LogEntry& entry, Seq, bool) { slot_bytes_ -= Mailbox::footprint_of(entry.message()); });
+
+  topics_.move(device, false);
+  device.record = encode_state(state);
+  device.record.shrink_to_fit();
+  device.loaded.reset();
+  join_lists(device, state);
+  mark_dirty(device);
+}
+
+/// An offline device keeps the logs in which it lists messages, and is charged for its lists.
+void Shard::join_lists(Device& device, const DeviceState& state) {
+  constexpr std::size_t item_bytes = 4;
+  for (const auto& list : state.lists) {
+    device.list_bytes += static_cast<std::uint32_t>(list.topic.size() + item_bytes * list.items.size());
+    const auto& held = state.profile.topics.list();
+    if (!list.topic.empty() && !std::ranges::binary_search(held, list.topic)) topics_.join(device, list.topic, 0, false);
+  }
+  list_bytes_ += device.list_bytes;
+}
+
+}  // namespace ramen

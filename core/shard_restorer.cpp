@@ -1,0 +1,160 @@
+#include "core/shard_restorer.hpp"
+
+#include <algorithm>
+#include <limits>
+
+#include "core/shard_observer.hpp"
+
+namespace ramen {
+
+bool Shard::Restorer::add(Record::Kind kind, const std::string& owner, std::string_view bytes) {
+  if (kind == Record::Kind::topic) {
+    TopicLog* log = shard_.topics_.find(owner);
+    if (!log) return false;
+    log->restore_marks(decode_marks(bytes));
+    last_position_ = std::max(last_position_, log->marks().last());
+    return log->has_record = true;
+  }
+  User& user = shard_.make_user(owner);
+  kind == Record::Kind::device ? add_device(user, bytes) : add_user(user, bytes);
+  return true;
+}
+
+void Shard::Restorer::add_device(User& user, std::string_view bytes) {
+  const DeviceState state = decode_device(bytes);
+  last_position_ = std::max(last_position_, state.as_of);
+  Device& device = shard_.add_device(user);
+  device.record = std::string(bytes);
+  device.last_seen = state.profile.last_seen;
+  shard_.move_to_list(device, state.profile.ephemeral ? ephemeral : lasting);
+  state.online ? were_online_.push_back(&device) : void(last_seen_.emplace_back(device.last_seen, &device));
+
+  const auto& topics = state.profile.topics.list();
+  shard_.count_event_subscriber(state.profile.topics, true);
+  device.readings.reserve(topics.size());
+  for (std::size_t i = 0; i < topics.size(); ++i) {
+    TopicLog& log = shard_.topics_.join(device, topics[i], state.since[i], true);
+    for (std::size_t lane = 0; lane < lane_count; ++lane) {
+      --log.behind[lane];
+      const Position after = std::max(state.passed[lane], state.since[i]);
+      if (lane == 0 || starts_.back().after != after) starts_.push_back({after, &log, 0});
+      starts_.back().lanes |= static_cast<std::uint8_t>(1U << lane);
+    }
+  }
+
+  shard_.join_lists(device, state);
+  for (const auto& list : state.lists) {
+    const Log* log = nullptr;
+    if (list.topic.empty()) {
+      log = &shard_.make_logs(user).make(list.address);
+      shard_.schedule(user, Time());
+    } else {
+      log = shard_.topics_.find(TopicLogs::key_of(list.topic, is_internal(*user.name)));
+    }
+    for (const auto& item : list.items) ++listed_[{log, item.position}];
+  }
+}
+
+void Shard::Restorer::add_blank_device(const DeviceKey& key, Position last, const Run& run, Time now) {
+  DeviceState state;
+  state.profile.name = key.name;
+  state.profile.last_seen = now;
+  state.created = state.as_of = last;
+  state.passed.fill(last);
+  state.numbering.gap = Gap::reset;
+  state.epoch = shard_.new_epoch();
+  state.generation = run.generation;
+  if (shard_.find_device(key)) return;
+  User& user = shard_.make_user(key.user);
+  add_device(user, encode_state(state));
+  shard_.mark_dirty(*user.devices.back());
+}
+
+void Shard::Restorer::add_user(User& user, std::string_view bytes) {
+  UserState state = decode_user(bytes);
+  last_position_ = std::max(last_position_, state.as_of);
+  UserLogs& logs = shard_.make_logs(user);
+  logs.waiting_gap_until = logs.keep_until = state.waiting_gap_until;
+  for (auto& log : state.logs) logs.make(log.address).restore_marks(std::move(log.marks));
+  std::erase_if(state.logs, [](const UserState::Log& log) { return log.members.empty(); });
+  users_.emplace(&user, std::move(state));
+  user.has_record = true;
+  shard_.schedule(user, Time());
+}
+
+std::uint32_t Shard::Restorer::count_listed(const Log& log, Position position) const {
+  const auto found = listed_.find({&log, position});
+  return found == listed_.end() ? 0 : found->second;
+}
+
+void Shard::Restorer::start_before(Position position) {
+  if (!std::exchange(are_starts_sorted_, true)) std::ranges::sort(starts_, std::greater(), &Start::after);
+  for (; !starts_.empty() && starts_.back().after < position; starts_.pop_back()) {
+    const Start& start = starts_.back();
+    for (std::size_t lane = 0; lane < lane_count; ++lane) start.log->behind[lane] += (start.lanes >> lane) & 1U;
+  }
+}
+
+/// Each message comes at its own time, so what was replaced before it expired is not taken for expired.
+void Shard::Restorer::replay(const Publication& publication, bool is_replaced) {
+  const MessageRef message = shard_.hold(publication);
+  if (!message) return;
+  const Message& stored = *publication.message;
+  for (const auto& user : publication.users) {
+    if (shard_.owns(user)) replay(shard_.make_user(user), message);
+  }
+  if (!publication.users.empty()) return;
+  start_before(stored.position);
+  shard_.fan_out(
+      {&message, 1}, stored.published_at, [this](const Log& log, Position position) { return count_listed(log, position); },
+      is_replaced ? Log::Arrival::replaced : Log::Arrival::usual);
+}
+
+/// Of the messages up to its `as_of`, a user's record says which are in its logs.
+void Shard::Restorer::replay(User& user, const MessageRef& message) {
+  const Message& stored = *message->message;
+  const DeviceName address = address_of(stored);
+  UserLogs& logs = shard_.make_logs(user);
+  const UserLog* known = logs.find(address);
+  const std::uint32_t listed = known ? count_listed(*known, stored.position) : 0;
+  const UserState* state = user.has_record ? &users_.at(&user) : nullptr;
+  if (!state || stored.position > state->as_of) return shard_.route(user, message, stored.published_at, listed);
+
+  logs.keep_until = std::max(logs.keep_until, stored.expires_at);
+  const auto saved = std::ranges::find(state->logs, address, &UserState::Log::address);
+  if (saved == state->logs.end()) return;
+  const auto member = std::ranges::lower_bound(saved->members, stored.position, {}, &UserState::Member::position);
+  if (member == saved->members.end() || member->position != stored.position) return;
+
+  UserLog& log = logs.make(address);
+  const Claims claims{shard_.claims_on(user, log, stored).behind, listed, member->waits};
+  LogObserver observer(shard_, user);
+  const EntryRef entry = log.append(message, claims, member->is_replaced ? Log::Arrival::replaced : Log::Arrival::usual,
+                                    stored.published_at, shard_.limits_of(user), observer);
+  for (const DeviceName& other : member->replaced_for) log.add_replaced_for(*entry, other);
+}
+
+void Shard::Restorer::finish(const Run& run, Position last, Time now) {
+  start_before(std::numeric_limits<Position>::max());
+  shard_.run_ = run;
+  shard_.position_ = last;
+
+  for (Device* device : were_online_) {
+    DeviceState state = decode_device(device->record);
+    shard_.report_presence(*device->user, state.profile, CloseReason::vanished);
+    state.online = false;
+    device->last_seen = state.profile.last_seen = now;
+    device->record = encode_state(state);
+    shard_.mark_dirty(*device);
+    last_seen_.emplace_back(now, device);
+  }
+  std::ranges::sort(last_seen_, {}, &std::pair<Time, Device*>::first);
+  for (const auto& [time, device] : last_seen_) {
+    shard_.move_to_list(*device, static_cast<DeviceList>(device->list));
+    if (!is_internal(*device->user->name)) continue;
+    shard_.schedule(*device->user, shard_.load(*device, now).mailbox.next_expiry());
+  }
+  shard_.update_charges();
+}
+
+}  // namespace ramen

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <map>
+#include <unordered_map>
+#include <vector>
+
+#include "core/shard.hpp"
+
+namespace ramen {
+
+/// Give it the devices' records, then the other records, then all stored messages in order, and then `finish`. It fills
+/// the logs through the live code, and makes no mailbox for a device, so a start needs no more memory than the run did.
+class Shard::Restorer {
+ public:
+  explicit Restorer(Shard& shard) : shard_(shard) {}
+
+  /// Returns whether the shard needs the record, which for a topic it may not. Throws `encoding::Damaged`.
+  bool add(Record::Kind kind, const std::string& owner, std::string_view bytes);
+
+  /// In place of a device whose record is damaged: one that has nothing but a gap. `last` is the store's last position.
+  void add_blank_device(const DeviceKey& key, Position last, const Run& run, Time now);
+
+  /// `is_replaced` says that `Changes::replaced` has named it.
+  void replay(const Publication& publication, bool is_replaced);
+
+  /// The highest position in the records so far. The store's last position must not be below it.
+  Position last_position() const { return last_position_; }
+
+  void finish(const Run& run, Position last, Time now);
+
+ private:
+  /// From here on, a topic's messages in some lanes are for one more offline device.
+  struct Start {
+    Position after;
+    TopicLog* log;
+    std::uint8_t lanes;
+  };
+
+  struct PlaceHash {
+    std::size_t operator()(const std::pair<const Log*, Position>& place) const { return std::hash<const Log*>()(place.first) + place.second; }
+  };
+
+  void add_device(User& user, std::string_view bytes);
+  void add_user(User& user, std::string_view bytes);
+  void start_before(Position position);
+  void replay(User& user, const MessageRef& message);
+  std::uint32_t count_listed(const Log& log, Position position) const;
+
+  Shard& shard_;
+  Position last_position_ = 0;
+  std::vector<Start> starts_;  ///< Once sorted, the last comes first.
+  bool are_starts_sorted_ = false;
+  std::unordered_map<std::pair<const Log*, Position>, std::uint32_t, PlaceHash> listed_;
+  std::unordered_map<const User*, UserState> users_;
+  std::vector<std::pair<Time, Device*>> last_seen_;
+  std::vector<Device*> were_online_;
+};
+
+}  // namespace ramen

@@ -1,0 +1,167 @@
+#include <algorithm>
+
+#include "core/shard_observer.hpp"
+
+// How a message reaches its logs, and the mailboxes that read them. It visits no offline subscriber.
+namespace ramen {
+
+void Shard::deliver(std::span<const Publication> publications, Time now) {
+  std::vector<MessageRef> burst;
+  for (const Publication& publication : publications) {
+    const bool is_for_topic = publication.users.empty();
+    if (!burst.empty() && !(is_for_topic && publication.message->topic() == burst.front()->message->topic())) {
+      fan_out(std::exchange(burst, {}), now);
+    }
+    RAMEN_ASSERT(publication.message->position > position_);
+    position_ = publication.message->position;
+    MessageRef message = hold(publication);
+    for (const auto& user : publication.users) {
+      if (owns(user)) route(make_user(user), message, now);
+    }
+    if (is_for_topic) burst.push_back(std::move(message));
+  }
+  if (!burst.empty()) fan_out(std::exchange(burst, {}), now);
+  evict();
+  update_charges();
+}
+
+/// Null if none of the recipients can be here.
+MessageRef Shard::hold(const Publication& publication) {
+  const auto& users = publication.users;
+  if (!users.empty() && std::ranges::none_of(users, [this](const auto& user) { return owns(user); })) return {};
+  return pool_.hold(publication.message);
+}
+
+/// The messages share a topic. Reaching a subscriber's memory costs more than queueing, so each is visited once.
+void Shard::fan_out(std::span<const MessageRef> messages, Time now, const CountListed& listed, Log::Arrival arrival) {
+  const std::string_view topic = messages.front()->message->topic();
+  if (topic == loss_topic) {
+    for (const MessageRef& notice : messages) pass_on_loss(notice, now, listed);
+    return;
+  }
+  const bool is_scarce = is_room_scarce();
+  std::vector<EntryRef> entries;
+  topics_.index().match(topic, [&](TopicLog& log) {
+    for (const MessageRef& message : messages) entries.push_back(append(log, message, now, listed, arrival));
+    for (Device* device : log.loaded) {
+      enqueue(*device, entries, now);
+      // The sweep makes the exact check, once a device that keeps up has had time to acknowledge.
+      if (is_scarce && may_pass_share(*device->user)) schedule(*device->user, now + std::chrono::seconds(1));
+    }
+    entries.clear();
+    if (is_scarce && !log.offline.empty()) {
+      log.checks_shares = true;
+      start_visits(log);
+    }
+  });
+}
+
+EntryRef Shard::append(TopicLog& log, const MessageRef& message, Time now, const CountListed& listed, Log::Arrival arrival) {
+  const Message& added = *message->message;
+  const Claims claims{log.behind[log.lane_of(added)], listed ? listed(log, added.position) : 0, false};
+  LogObserver observer(*this, log);
+  topics_.schedule(log, added.expires_at);
+  return log.append(message, claims, arrival, now, log.is_internal() ? queue_limits_ : limits_, observer);
+}
+
+/// Relays read the notices as a topic, and pass them on. All others get a gap.
+void Shard::pass_on_loss(const MessageRef& notice, Time now, const CountListed& listed) {
+  const Message& message = *notice->message;
+  topics_.index().overlap(message.dedup_key(), [&](TopicLog& log) {
+    log.mark_lost(message.position);
+    if (options_.saved) topics_.mark_dirty(log);
+    for (Device* device : log.loaded) {
+      if (!MailboxObserver(*this, *device, now).minds_losses()) continue;
+      device->loaded->mailbox.lose(Gap::overflow);
+      mark_dirty(*device);
+      wake_for_gap(*device);
+    }
+  });
+  TopicLog* notices = topics_.find(TopicLogs::key_of(loss_topic, true));
+  if (!notices) return;
+  const EntryRef entry = append(*notices, notice, now, listed, Log::Arrival::usual);
+  for (Device* device : notices->loaded) {
+    if (is_for(*device, message)) enqueue(*device, {&entry, 1}, now);
+  }
+}
+
+/// Whether a notice of a loss is.
+bool Shard::is_for(const Device& device, const Message& message) {
+  return is_relay_queue(*device.user->name) && std::ranges::any_of(device.readings, [&](const Reading& reading) {
+    const auto held = reading.log->topic();
+    return covers(held, message.dedup_key()) || covers(message.dedup_key(), held);
+  });
+}
+
+void Shard::route(User& user, const MessageRef& message, Time now, std::uint32_t listed) {
+  const Message& added = *message->message;
+  UserLog& log = make_log(user, address_of(added), now);
+  user.logs->keep_until = std::max(user.logs->keep_until, added.expires_at);
+  schedule(user, added.expires_at);
+
+  bool is_late = false;
+  if (!added.dedup_key().empty() && !log.is_internal()) {
+    if (!user.recent_keys) user.recent_keys = std::make_unique<RecentKeys>();
+    is_late = user.recent_keys->comes_late(added);
+  }
+  Claims claims = claims_on(user, log, added);
+  claims.listed = listed;
+  LogObserver observer(*this, user);
+  const EntryRef entry = user.logs->append(log, message, claims, is_late ? Log::Arrival::late : Log::Arrival::usual, now, limits_of(user), observer);
+  if (user.logs->dirty) mark_dirty(user);
+  for (Device* device : user.devices) {
+    if (device->loaded && device->loaded->profile.name.matches(log.address)) enqueue(*device, {&entry, 1}, now);
+  }
+}
+
+/// In a replay, a device may be younger than the message, or have passed it.
+Claims Shard::claims_on(const User& user, const UserLog& log, const Message& message) const {
+  Claims claims{0, 0, true};
+  for (const Device* device : user.devices) {
+    const DeviceHead head = device->head();
+    if (!head.matches(log.address) || message.position <= head.created) continue;
+    claims.waits = false;
+    if (!device->loaded && message.position > head.passed[log.lane_of(message)]) ++claims.behind;
+  }
+  return claims;
+}
+
+UserLogs& Shard::make_logs(User& user) {
+  if (!user.logs) user.logs = std::make_unique<UserLogs>(log_totals_, is_internal(*user.name));
+  return *user.logs;
+}
+
+/// Each message looks through its user's logs, so past a bound the oldest that no device reads overflows.
+UserLog& Shard::make_log(User& user, const DeviceName& address, Time now) {
+  constexpr std::size_t most_unread = 1024;
+  UserLogs& logs = make_logs(user);
+  if (logs.list().size() >= most_unread + 3 * user.devices.size() + 1 && !logs.find(address)) {
+    const auto is_read = [&](const UserLog& log) {
+      return std::ranges::any_of(user.devices, [&](const Device* each) { return each->head().matches(log.address); });
+    };
+    UserLog& oldest = **std::ranges::find_if(logs.list(), [&](const auto& log) { return !is_read(*log); });
+    LogObserver observer(*this, user);
+    oldest.drop_all(now, observer);
+    logs.erase_empty([&](const UserLog& log) { return &log != &oldest; });
+  }
+  return logs.make(address);
+}
+
+void Shard::enqueue(Device& device, std::span<const EntryRef> entries, Time now) {
+  LoadedDevice& loaded = *device.loaded;
+  User& user = *device.user;
+  const Limits& limits = limits_of(user);
+  MailboxObserver observer(*this, device, now);
+  bool is_urgent = false;
+  for (const EntryRef& entry : entries) {
+    const Message& message = entry->message();
+    observer.count(message);
+    loaded.mailbox.push(entry, now, limits, observer);
+    stats_.depth.record(loaded.mailbox.size());
+    if (message.expires_at < user.due) schedule(user, message.expires_at);
+    is_urgent = is_urgent || message.priority == Priority::high;
+  }
+  if (loaded.receiver) loaded.receiver->on_ready(is_urgent || loaded.pace_ticket != 0);
+}
+
+}  // namespace ramen

@@ -1,0 +1,97 @@
+#include "core/states.hpp"
+
+#include "core/encoding.hpp"
+
+namespace ramen {
+namespace encoding {
+
+void layout(auto& io, Is<Numbering> auto& numbering) {
+  io(numbering.last_seq, numbering.lost_seq, numbering.lost_gap, numbering.gap, numbering.gap_seq);
+}
+void layout(auto& io, Is<DeviceHead> auto& head) {
+  io(head.device, head.app, head.created, head.passed, head.has_lists);
+}
+void layout(auto& io, Is<LogMarks::Departure> auto& departure) {
+  io(departure.position, departure.lane, departure.record);
+}
+void layout(auto& io, Is<LogMarks> auto& marks) {
+  io(marks.overflowed, marks.expired, marks.lost, marks.departures);
+}
+void layout(auto& io, Is<UserState::Member> auto& member) {
+  io(member.position, member.waits, member.is_replaced, member.replaced_for);
+}
+void layout(auto& io, Is<UserState::Log> auto& log) {
+  io(log.address, log.marks, log.members);
+}
+void layout(auto& io, Is<UserState> auto& user) {
+  io(user.as_of, user.waiting_gap_until, user.logs);
+}
+
+/// An item is its flags, and how far its position and any number are from the last ones: about three bytes.
+void layout(Writer& write, const DeviceState::List& list) {
+  write(list.topic, list.address, list.items.size());
+  Position position = 0;
+  Seq seq = 0;
+  for (const auto& item : list.items) {
+    write(item.lane | (item.ever_sent ? 4U : 0U) | (item.has_default_ttl ? 8U : 0U) | (item.seq != 0 ? 16U : 0U),
+          item.position - std::exchange(position, item.position));
+    if (item.seq != 0) write(item.seq - std::exchange(seq, item.seq));
+  }
+}
+
+void layout(Reader& read, DeviceState::List& list) {
+  read(list.topic, list.address);
+  list.items.resize(read.length());
+  Position position = 0;
+  Seq seq = 0;
+  for (auto& item : list.items) {
+    unsigned flags = 0;
+    read(flags, item.position);
+    item = {position += item.position, 0, static_cast<std::uint8_t>(flags & 3U), (flags & 4U) != 0, (flags & 8U) != 0};
+    if (item.lane >= lane_count) throw Damaged();
+    if ((flags & 16U) == 0) continue;
+    read(item.seq);
+    item.seq = seq += item.seq;
+  }
+}
+
+/// It starts as a `DeviceHead` does.
+void layout(auto& io, Is<DeviceState> auto& state) {
+  auto& profile = state.profile;
+  bool has_lists = !state.lists.empty();
+  auto round_trip = static_cast<std::uint64_t>(profile.round_trip.count());
+  io(profile.name, state.created, state.passed, has_lists);
+  io(state.as_of, state.numbering, state.epoch, state.generation, state.online, profile.topics, state.since, state.lists);
+  io(profile.context, profile.ephemeral, profile.last_seen, profile.last_ack, round_trip, profile.undelivered);
+  if constexpr (std::remove_reference_t<decltype(io)>::reads) {
+    profile.round_trip = Duration(round_trip);
+    if (state.since.size() != profile.topics.list().size()) throw Damaged();
+  }
+}
+
+}  // namespace encoding
+
+std::string encode_state(const DeviceState& state) {
+  return encoding::encode(state);
+}
+std::string encode_state(const UserState& state) {
+  return encoding::encode(state);
+}
+std::string encode_state(const LogMarks& marks) {
+  return encoding::encode(marks);
+}
+
+DeviceState decode_device(std::string_view bytes) {
+  return encoding::decode<DeviceState>(bytes);
+}
+DeviceHead decode_head(std::string_view bytes) {
+  return encoding::decode<DeviceHead>(bytes);
+}
+UserState decode_user(std::string_view bytes) {
+  return encoding::decode<UserState>(bytes);
+}
+LogMarks decode_marks(std::string_view bytes) {
+  return encoding::decode<LogMarks>(bytes);
+}
+
+}  // namespace ramen

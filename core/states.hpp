@@ -1,0 +1,86 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/mailbox.hpp"
+
+namespace ramen {
+
+// What is saved of devices and logs. Any change to their encoding is a new format version.
+
+/// All that an offline device is. Its pending messages are those of its logs after its positions, and those it lists.
+struct DeviceState {
+  /// A pending message that its positions have passed: one that was sent, as a rule.
+  struct Item {
+    Position position = 0;
+    Seq seq = 0;  ///< 0 if it has no valid number.
+    std::uint8_t lane = 0;
+    bool ever_sent = false;
+    bool has_default_ttl = false;
+  };
+
+  /// The items that are in one log: a topic's, or else that of one of the user's addresses.
+  struct List {
+    std::string topic;
+    DeviceName address;
+    std::vector<Item> items;
+  };
+
+  DeviceProfile profile;
+  Position created = 0;         ///< It reads its user's logs from here on.
+  std::vector<Position> since;  ///< The same for each of its topics.
+  LanePositions passed{};       ///< Its position in all its logs, for each priority.
+  Position as_of = 0;           ///< The last message that had come when this was written.
+  std::vector<List> lists;
+  Numbering numbering;
+  std::uint64_t epoch = 0;
+  std::uint64_t generation = 0;  ///< Of the run that wrote it.
+  bool online = false;
+};
+
+/// The start of an encoded `DeviceState`: what a user's message needs, and is read without copying.
+struct DeviceHead {
+  bool matches(const DeviceName& address) const {
+    return (address.device.empty() || address.device == device) && (address.app.empty() || address.app == app);
+  }
+
+  std::string_view device;
+  std::string_view app;
+  Position created = 0;
+  LanePositions passed{};
+  bool has_lists = false;
+};
+
+/// A user's logs as of one position. With the messages after that, it gives them at any later one.
+struct UserState {
+  struct Member {
+    Position position = 0;
+    bool waits = false;
+    bool is_replaced = false;
+    std::vector<DeviceName> replaced_for = {};
+  };
+
+  struct Log {
+    DeviceName address;
+    LogMarks marks;
+    std::vector<Member> members;  ///< In the order of their positions.
+  };
+
+  Position as_of = 0;
+  Time waiting_gap_until;
+  std::vector<Log> logs;
+};
+
+std::string encode_state(const DeviceState& state);
+std::string encode_state(const UserState& state);
+std::string encode_state(const LogMarks& marks);
+
+// Each throws `encoding::Damaged`.
+DeviceState decode_device(std::string_view bytes);
+DeviceHead decode_head(std::string_view bytes);
+UserState decode_user(std::string_view bytes);
+LogMarks decode_marks(std::string_view bytes);
+
+}  // namespace ramen

@@ -1,0 +1,114 @@
+#include "core/topic_logs.hpp"
+
+#include "core/assert.hpp"
+#include "core/internal_users.hpp"
+
+namespace ramen {
+
+std::string TopicLogs::key_of(std::string_view topic, bool is_internal) {
+  return std::string(is_internal ? "\xFF" : "").append(topic);
+}
+
+TopicLog* TopicLogs::find(std::string_view key) {
+  const auto found = logs_.find(key);
+  return found == logs_.end() ? nullptr : &found->second;
+}
+
+TopicLog& TopicLogs::join(Device& device, std::string_view topic, Position since, bool is_subscription) {
+  const bool internal = is_internal(*device.user->name);
+  const auto [found, is_new] = logs_.try_emplace(key_of(topic, internal), totals_, internal);
+  TopicLog& log = found->second;
+  if (is_new) {
+    log.key = &found->first;
+    index_.assign(log, TopicSet({std::string(topic)}));
+    bytes_ += own_bytes(topic);
+  }
+  bytes_ += reading_bytes(topic);
+  add(device, device.readings.emplace_back(Reading{&log, since, 0, is_subscription}), is_subscription && device.loaded);
+  return log;
+}
+
+void TopicLogs::leave(Device& device, std::size_t reading, Time now) {
+  const Reading left = device.readings[reading];
+  TopicLog& log = *left.log;
+  remove(left, left.is_subscription && device.loaded);
+  device.readings.erase(device.readings.begin() + static_cast<std::ptrdiff_t>(reading));
+  bytes_ -= reading_bytes(log.topic());
+  if (!log.loaded.empty() || !log.offline.empty()) return;
+  log.is_empty() ? erase(log) : schedule(log, now + std::chrono::seconds(1));
+}
+
+void TopicLogs::move(Device& device, bool to_loaded) {
+  for (Reading& reading : device.readings) {
+    if (!reading.is_subscription) continue;
+    remove(reading, !to_loaded);
+    add(device, reading, to_loaded);
+  }
+}
+
+void TopicLogs::add(Device& device, Reading& reading, bool is_loaded) {
+  TopicLog& log = *reading.log;
+  auto& readers = is_loaded ? log.loaded : log.offline;
+  reading.slot = static_cast<std::uint32_t>(readers.size());
+  readers.push_back(&device);
+  if (is_loaded) {
+    audiences_.join(log.topic());
+  } else if (reading.is_subscription) {
+    for (auto& count : log.behind) ++count;
+  }
+}
+
+void TopicLogs::remove(const Reading& reading, bool is_loaded) {
+  TopicLog& log = *reading.log;
+  auto& readers = is_loaded ? log.loaded : log.offline;
+  RAMEN_ASSERT(reading.slot < readers.size());
+  Device* last = readers.back();
+  readers[reading.slot] = last;
+  readers.pop_back();
+  std::ranges::find(last->readings, &log, &Reading::log)->slot = reading.slot;
+  if (readers.capacity() > 4 * readers.size() + 4) readers.shrink_to_fit();
+  if (is_loaded) {
+    audiences_.leave(log.topic());
+  } else if (reading.is_subscription) {
+    for (auto& count : log.behind) --count;
+  }
+}
+
+void TopicLogs::erase(TopicLog& log) {
+  if (log.has_record) records_.push_back({Record::Kind::topic, *log.key, {}, {}});
+  agenda_.erase({log.due, *log.key});
+  index_.remove(log);
+  bytes_ -= own_bytes(log.topic());
+  logs_.erase(logs_.find(*log.key));
+}
+
+void TopicLogs::schedule(TopicLog& log, Time due) {
+  if (due >= log.due) return;
+  agenda_.erase({log.due, *log.key});
+  agenda_.emplace(log.due = due, *log.key);
+}
+
+void TopicLogs::reschedule(TopicLog& log, Time now) {
+  const bool is_read = !log.loaded.empty() || !log.offline.empty();
+  if (!is_read && log.is_empty()) return erase(log);
+  agenda_.erase({std::exchange(log.due, never), *log.key});
+  // At most once a second, so that messages which expire one after another are swept together.
+  const Time soonest = now + std::chrono::seconds(1);
+  schedule(log, is_read ? std::max(log.next_expiry(), soonest) : soonest);
+}
+
+void TopicLogs::mark_dirty(TopicLog& log) {
+  if (!std::exchange(log.dirty, true)) dirty_.push_back(*log.key);
+}
+
+std::vector<Record> TopicLogs::take_records() {
+  for (std::string& key : std::exchange(dirty_, {})) {
+    TopicLog* log = find(key);
+    if (!log || !std::exchange(log->dirty, false)) continue;
+    log->has_record = true;
+    records_.push_back({Record::Kind::topic, std::move(key), {}, encode_state(log->marks())});
+  }
+  return std::exchange(records_, {});
+}
+
+}  // namespace ramen

@@ -1,0 +1,71 @@
+#include "core/user_logs.hpp"
+
+#include <algorithm>
+
+namespace ramen {
+namespace {
+
+/// Whether some device matches both.
+bool overlap(const DeviceName& a, const DeviceName& b) {
+  const auto may_agree = [](const std::string& x, const std::string& y) { return x.empty() || y.empty() || x == y; };
+  return may_agree(a.device, b.device) && may_agree(a.app, b.app);
+}
+
+}  // namespace
+
+UserLogs::UserLogs(Log::Totals& totals, bool is_internal) : is_internal_(is_internal), totals_(totals) {
+  totals_.bytes += own_bytes;
+}
+
+UserLogs::~UserLogs() {
+  totals_.bytes -= own_bytes;
+  for (const auto& log : logs_) totals_.bytes -= footprint_of(*log);
+}
+
+UserLog* UserLogs::find(const DeviceName& address) const {
+  const auto found = std::ranges::find_if(logs_, [&](const auto& log) { return log->address == address; });
+  return found == logs_.end() ? nullptr : found->get();
+}
+
+UserLog& UserLogs::make(const DeviceName& address) {
+  if (UserLog* known = find(address)) return *known;
+  UserLog& log = *logs_.emplace_back(std::make_unique<UserLog>(totals_, is_internal_, address));
+  totals_.bytes += footprint_of(log);
+  return log;
+}
+
+EntryRef UserLogs::append(UserLog& log, MessageRef held, Claims claims, Log::Arrival arrival, Time now, const Limits& limits, Log::Observer& observer) {
+  EntryRef entry = log.append(std::move(held), claims, arrival, now, limits, observer);
+  if (entry->is_late || entry->message().dedup_key().empty()) return entry;
+  for (const auto& other : logs_) {
+    if (other.get() == &log || other->is_empty() || !overlap(other->address, log.address)) continue;
+    other->replace(entry->message(), other->address.matches(log.address) ? nullptr : &log.address, now, observer);
+    dirty = true;
+  }
+  return entry;
+}
+
+void UserLogs::erase_empty(const std::function<bool(const UserLog&)>& is_needed) {
+  std::erase_if(logs_, [&](const auto& log) {
+    if (!log->is_empty() || is_needed(*log)) return false;
+    totals_.bytes -= footprint_of(*log);
+    return true;
+  });
+}
+
+UserState UserLogs::state(Position as_of) const {
+  UserState state{as_of, waiting_gap_until, {}};
+  for (const auto& log : logs_) {
+    auto& members = state.logs.emplace_back(UserState::Log{log->address, log->marks(), {}}).members;
+    for (std::size_t lane = 0; lane < lane_count; ++lane) {
+      log->for_each_after(lane, 0, [&](const LogEntry& entry) {
+        const auto replaced_for = log->replaced_for(entry);
+        members.push_back({entry.message().position, entry.claims.waits, entry.fate == Fate::replaced, {replaced_for.begin(), replaced_for.end()}});
+      });
+    }
+    std::ranges::sort(members, {}, &UserState::Member::position);
+  }
+  return state;
+}
+
+}  // namespace ramen

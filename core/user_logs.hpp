@@ -1,0 +1,59 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "core/states.hpp"
+
+namespace ramen {
+
+/// The messages to a user that name one `device` and `app`. Every device that this address matches reads all of them.
+struct UserLog : Log {
+  UserLog(Totals& totals, bool is_internal, DeviceName name) : Log(totals, false, is_internal), address(std::move(name)) {}
+
+  DeviceName address;
+};
+
+inline DeviceName address_of(const Message& message) {
+  return {std::string(message.device()), std::string(message.app())};
+}
+
+/// One user's logs, and the dedup between them.
+class UserLogs {
+ public:
+  using List = std::vector<std::unique_ptr<UserLog>>;
+
+  /// What each takes, and what they take with none. The user is counted too, who may be there only for them.
+  static constexpr std::size_t log_bytes = sizeof(UserLog) + 16;
+  static constexpr std::size_t own_bytes = 256;
+
+  UserLogs(Log::Totals& totals, bool is_internal);
+  ~UserLogs();
+  UserLogs(const UserLogs&) = delete;
+  UserLogs& operator=(const UserLogs&) = delete;
+
+  const List& list() const { return logs_; }
+  UserLog* find(const DeviceName& address) const;
+  UserLog& make(const DeviceName& address);
+
+  /// Adds a message to `log`. Under other addresses it replaces what has its key, for the devices that both are for.
+  EntryRef append(UserLog& log, MessageRef held, Claims claims, Log::Arrival arrival, Time now, const Limits& limits, Log::Observer& observer);
+
+  /// Removes the empty logs for which `is_needed` is false.
+  void erase_empty(const std::function<bool(const UserLog&)>& is_needed);
+
+  UserState state(Position as_of) const;
+
+  Time keep_until;         ///< Its messages may linger in the store until then, and only its record says that they are done.
+  Time waiting_gap_until;  ///< A message that was dropped while it waited for a device could have lived until then.
+  bool dirty = false;      ///< A replay on its record would not give what it holds.
+
+ private:
+  static std::size_t footprint_of(const UserLog& log) { return log_bytes + log.address.device.size() + log.address.app.size(); }
+
+  bool is_internal_;
+  Log::Totals& totals_;
+  List logs_;
+};
+
+}  // namespace ramen

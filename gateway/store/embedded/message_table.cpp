@@ -1,0 +1,178 @@
+#include "gateway/store/embedded/message_table.hpp"
+
+#include <bitset>
+
+#include "core/assert.hpp"
+#include "core/checksum.hpp"
+#include "core/shard.hpp"
+#include "gateway/store/embedded/message_rows.hpp"
+
+namespace ramen {
+
+using message_rows::Frame;
+
+namespace {
+
+constexpr std::size_t row_bytes = 16 * kib;
+
+std::uint32_t checksum_of_mark(Position position) {
+  return checksum(position, {"replaced"});
+}
+
+}  // namespace
+
+bool MessageTable::load(const Visit& visit) {
+  bool is_sound = true;
+  std::vector<Position> replaced;
+  for (auto rows = database_.query("SELECT position, checksum FROM replaced ORDER BY position"); rows.next();)
+    (rows.number(1) == checksum_of_mark(rows.number(0)) ? replaced : damaged_marks_).push_back(rows.number(0));
+
+  Position last = 0;
+  for (auto rows = database_.query("SELECT first_position, headers FROM log ORDER BY first_position"); rows.next();) {
+    auto& entry = *rows_.try_emplace(rows_.end(), rows.number(0));
+    const Position first = entry.first;
+    Row& row = entry.second;
+    const bool is_whole = message_rows::for_each_frame(rows.bytes(1), [&](const Frame& frame) {
+      if (!frame.is_sound() || frame.position <= last || frame.position - first >= row_bytes) {
+        row.was_damaged = true;
+        return;
+      }
+      last = frame.position;
+      const Publication publication = message_rows::read_header(frame);
+      add_to_row(entry, publication, frame.size);
+      const bool is_replaced = std::ranges::binary_search(replaced, frame.position);
+      visit(publication, is_replaced);
+    });
+    const auto mark = std::ranges::lower_bound(replaced, first);
+    row.has_replaced = mark != replaced.end() && *mark <= last;
+    row.was_damaged = row.was_damaged || !is_whole || row.slots.empty();
+    if (row.was_damaged) untidy_.insert(first);
+    is_sound = is_sound && !row.was_damaged;
+  }
+  return is_sound && damaged_marks_.empty();
+}
+
+void MessageTable::add_to_row(Rows::value_type& entry, const Publication& publication, std::size_t header_bytes) const {
+  auto& [first, row] = entry;
+  std::bitset<max_shards> holders;
+  for (const auto& user : publication.users) holders.set(shard_of(user, shards_));
+  const auto bytes = static_cast<std::uint32_t>(header_bytes + publication.message->payload_bytes());
+  row.slots.resize(publication.message->position - first + 1);
+  row.slots.back() = {bytes, static_cast<std::uint16_t>(publication.users.empty() ? shards_ : holders.count())};
+  row.live_bytes += bytes;
+  row.stored_bytes += bytes;
+  row.has_receipts = row.has_receipts || publication.message->receipt;
+}
+
+void MessageTable::append(std::span<const Publication> publications) {
+  std::string headers;
+  std::string payloads;
+  while (!publications.empty()) {
+    const Position first = appended_.emplace_back(publications.front().message->position);
+    auto& row = *rows_.try_emplace(rows_.end(), first);
+    headers.clear();
+    payloads.clear();
+    for (; !publications.empty() && headers.size() + payloads.size() < row_bytes; publications = publications.subspan(1)) {
+      const std::size_t before = headers.size();
+      message_rows::append(headers, payloads, publications.front());
+      add_to_row(row, publications.front(), headers.size() - before);
+    }
+    database_.run("INSERT INTO log VALUES (?, ?, ?)", first, headers, payloads);
+  }
+}
+
+MessageTable::Rows::iterator MessageTable::row_of(Position position) {
+  const auto next = rows_.upper_bound(position);
+  RAMEN_ASSERT(next != rows_.begin());
+  const auto row = std::prev(next);
+  RAMEN_ASSERT(position - row->first < row->second.slots.size());
+  return row;
+}
+
+std::vector<std::shared_ptr<Message>> MessageTable::read(std::span<const std::shared_ptr<const Message>> headers) {
+  std::map<Position, std::size_t> wanted;
+  for (std::size_t i = 0; i < headers.size(); ++i) wanted.emplace(headers[i]->position, i);
+  std::vector<std::shared_ptr<Message>> whole(headers.size());
+  for (auto next = wanted.begin(); next != wanted.end();) {
+    const auto& [first, row] = *row_of(next->first);
+    for (auto rows = database_.query("SELECT payloads FROM log WHERE first_position = ?", first); rows.next();) {
+      message_rows::for_each_frame(rows.bytes(0), [&](const Frame& frame) {
+        const auto found = wanted.find(frame.position);
+        if (found != wanted.end() && !whole[found->second]) whole[found->second] = message_rows::read_payload(*headers[found->second], frame);
+      });
+    }
+    next = wanted.lower_bound(first + row.slots.size());
+  }
+  return whole;
+}
+
+void MessageTable::release(Position position) {
+  auto& [first, row] = *row_of(position);
+  Slot& slot = row.slots[position - first];
+  // A second release by one shard would delete a message that another still needs.
+  RAMEN_ASSERT(slot.holders > 0);
+  if (--slot.holders > 0) return;
+  row.live_bytes -= slot.bytes;
+  if (row.live_bytes <= row.stored_bytes / 2 || row.has_receipts) untidy_.insert(first);
+}
+
+bool MessageTable::tidy() {
+  for (const Position position : damaged_marks_) database_.run("DELETE FROM replaced WHERE position = ?", position);
+  for (const Position position : replaced_) {
+    auto& [first, row] = *row_of(position);
+    if (row.live_bytes == 0) continue;
+    row.has_replaced = true;
+    database_.run("INSERT OR IGNORE INTO replaced VALUES (?, ?)", position, checksum_of_mark(position));
+  }
+  for (const Position first : untidy_) {
+    const Row& row = rows_.at(first);
+    if (row.live_bytes > 0) {
+      rewrite(first, row);
+      continue;
+    }
+    database_.run("DELETE FROM log WHERE first_position = ?", first);
+    if (row.has_replaced) database_.run("DELETE FROM replaced WHERE position >= ? AND position < ?", first, first + row.slots.size());
+  }
+  return !untidy_.empty();
+}
+
+/// Damage that has come since the start is left as it is, for the next start to find.
+void MessageTable::rewrite(Position first, const Row& row) {
+  std::array<std::string, 2> kept;
+  bool is_sound = true;
+  Position last_kept = 0;
+  for (auto rows = database_.query("SELECT headers, payloads FROM log WHERE first_position = ?", first); rows.next();) {
+    for (const int column : {0, 1}) {
+      const bool is_whole = message_rows::for_each_frame(rows.bytes(column), [&](const Frame& frame) {
+        if (column == 0 && !frame.is_sound()) {
+          is_sound = false;
+        } else if (frame.position - first < row.slots.size() && row.slots[frame.position - first].holders > 0) {
+          message_rows::append(kept[static_cast<std::size_t>(column)], frame);
+          if (column == 0) last_kept = frame.position;
+        }
+      });
+      is_sound = is_sound && (is_whole || column == 1);
+    }
+  }
+  if (!is_sound && !row.was_damaged) return;
+  database_.run("UPDATE log SET headers = ?, payloads = ? WHERE first_position = ?", kept[0], kept[1], first);
+  // After a start, the row would not reach as far as these.
+  if (row.has_replaced) database_.run("DELETE FROM replaced WHERE position > ? AND position < ?", std::max(first, last_kept), first + row.slots.size());
+}
+
+void MessageTable::settle(bool committed) {
+  for (const Position first : std::exchange(appended_, {})) {
+    if (!committed) rows_.erase(first);
+  }
+  if (!committed) return;
+  replaced_.clear();
+  damaged_marks_.clear();
+  for (const Position first : std::exchange(untidy_, {})) {
+    Row& row = rows_.at(first);
+    row.stored_bytes = row.live_bytes;
+    row.was_damaged = false;
+    if (row.live_bytes == 0) rows_.erase(first);
+  }
+}
+
+}  // namespace ramen

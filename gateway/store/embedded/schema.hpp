@@ -1,0 +1,29 @@
+#pragma once
+
+namespace ramen::schema {
+
+/// Where messages, devices and logs are kept.
+inline constexpr const char* delivery_tables = R"(
+  CREATE TABLE log (first_position INTEGER PRIMARY KEY, headers BLOB NOT NULL, payloads BLOB NOT NULL);
+  CREATE TABLE replaced (position INTEGER PRIMARY KEY, checksum INTEGER NOT NULL);
+  CREATE TABLE devices (owner BLOB, name BLOB, checksum INTEGER NOT NULL, record BLOB NOT NULL, PRIMARY KEY (owner, name));
+  CREATE TABLE users (owner BLOB, name BLOB, checksum INTEGER NOT NULL, record BLOB NOT NULL, PRIMARY KEY (owner, name));
+  CREATE TABLE topics (owner BLOB, name BLOB, checksum INTEGER NOT NULL, record BLOB NOT NULL, PRIMARY KEY (owner, name));
+)";
+
+inline constexpr const char* other_tables = R"(
+  CREATE TABLE runs (generation INTEGER NOT NULL, running INTEGER NOT NULL, probe BLOB, identity BLOB NOT NULL,
+                     reset_generation INTEGER NOT NULL DEFAULT 0, reset_salt INTEGER NOT NULL DEFAULT 0,
+                     last_position INTEGER NOT NULL DEFAULT 0, boot BLOB NOT NULL DEFAULT '');
+  INSERT INTO runs (generation, running, identity) VALUES (0, 0, lower(hex(randomblob(8))));
+  CREATE TABLE idempotency_keys (serial INTEGER PRIMARY KEY, scope BLOB NOT NULL, expires_at INTEGER NOT NULL,
+                                 message_id BLOB NOT NULL, chat_json BLOB NOT NULL, checksum INTEGER NOT NULL DEFAULT 0);
+  CREATE TABLE rooms (room INTEGER PRIMARY KEY, name BLOB NOT NULL UNIQUE, last_index INTEGER NOT NULL,
+                      bytes INTEGER NOT NULL);
+  CREATE TABLE chat (room INTEGER NOT NULL, chat_index INTEGER NOT NULL, message_id BLOB NOT NULL, json BLOB NOT NULL,
+                     checksum INTEGER NOT NULL DEFAULT 0);
+  CREATE UNIQUE INDEX chat_by_index ON chat (room, chat_index);
+  CREATE INDEX chat_by_id ON chat (room, message_id);
+)";
+
+}  // namespace ramen::schema
