@@ -14,6 +14,7 @@ std::string forward_json(const Publication& publication) {
                      {"users", publication.users},
                      {"idempotency_key", publication.idempotency_key.empty() ? id : publication.idempotency_key},
                      {"priority", name_of(message.priority)}};
+  if (message.has_default_ttl) fields["ttl"] = nullptr;
   add_unless_empty(fields, "type", message.type());
   add_unless_empty(fields, "dedup", message.dedup_key());
   add_unless_empty(fields, "device", message.device());

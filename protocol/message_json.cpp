@@ -59,6 +59,7 @@ std::shared_ptr<Message> make_message(const MessageDraft& draft, MessageId id, T
   message->expires_at = now + draft.ttl;
   message->priority = draft.priority;
   message->receipt = draft.receipt;
+  message->has_default_ttl = draft.has_default_ttl;
   return message;
 }
 
@@ -73,7 +74,8 @@ MessageDraft draft_of(const Message& message, Time now) {
           std::string(message.original()),
           message.priority,
           message.expires_at - now,
-          message.receipt};
+          message.receipt,
+          message.has_default_ttl};
 }
 
 }  // namespace ramen

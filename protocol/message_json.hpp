@@ -35,6 +35,7 @@ struct MessageDraft {
   Priority priority = Priority::medium;
   Duration ttl = default_ttl;
   bool receipt = false;
+  bool has_default_ttl = true;  ///< No publisher chose `ttl`, so a device that misses the message is owed a gap.
 };
 
 /// Encodes the object that devices receive.

@@ -31,6 +31,8 @@ class PublicationReader {
       if (ids_ || !read_forwarded_field(key)) read_field(key);
     });
     check_whole();
+    // A forward always has `ttl_ms`, and tells by `"ttl":null` that its publisher gave none.
+    if (has_ttl_ms_ && !ttl_is_null_) draft_.has_default_ttl = false;
     if (ids_) id_ = ids_->next(now);
     if (!ids_) draft_.trail = trail::extended(draft_.trail, trail::forwarded);
     if (!id_) throw invalid("id", "id must be a UUID");
@@ -66,6 +68,8 @@ class PublicationReader {
       field->second(*this);
     } else if (key == "data") {
       data_is_null_ = true;
+    } else if (key == "ttl") {
+      ttl_is_null_ = true;
     }
   }
 
@@ -80,6 +84,7 @@ class PublicationReader {
         throw invalid("ttl_ms", "ttl_ms must be a whole number of milliseconds, up to 30 minutes");
       }
       draft_.ttl = std::chrono::milliseconds(*left);
+      has_ttl_ms_ = true;
     } else {
       return false;
     }
@@ -132,6 +137,7 @@ class PublicationReader {
   void read_priority() { draft_.priority = parse_priority(reader_.read_string("priority")); }
 
   void read_ttl() {
+    draft_.has_default_ttl = false;
     if (reader_.peek() == Kind::number) {
       draft_.ttl = parse_ttl(reader_.read_number());
     } else if (reader_.peek() == Kind::string) {
@@ -184,6 +190,8 @@ class PublicationReader {
   int recipients_ = 0;
   int payloads_ = 0;
   bool data_is_null_ = false;
+  bool ttl_is_null_ = false;
+  bool has_ttl_ms_ = false;
   bool dedup_by_type_ = false;
 };
 

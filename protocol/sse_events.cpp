@@ -21,7 +21,8 @@ std::string_view heartbeat(Heartbeat kind) {
   return kind == Heartbeat::event ? "event: ping\ndata: {}\n\n" : "\n";
 }
 
-std::string opening(std::chrono::milliseconds retry, Heartbeat kind) {
+std::string opening(std::chrono::milliseconds retry, Heartbeat kind, const Hello* hello) {
+  if (hello) return fmt::format("retry: {}\nevent: hello\ndata: {}\n\n", retry.count(), hello->encode({}));
   return fmt::format("retry: {}\n{}", retry.count(), heartbeat(kind));
 }
 

@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "protocol/bye.hpp"
+#include "protocol/hello.hpp"
 
 namespace ramen::sse {
 
@@ -13,8 +14,8 @@ enum class Heartbeat : std::uint8_t { line_feed, event };
 
 std::string_view heartbeat(Heartbeat kind);
 
-/// The first block of a stream.
-std::string opening(std::chrono::milliseconds retry, Heartbeat kind);
+/// The first block of a stream, with `hello` unless that is null.
+std::string opening(std::chrono::milliseconds retry, Heartbeat kind, const Hello* hello = nullptr);
 
 /// Appends a message or a gap.
 void append_delivery(std::string& out, const Delivery& delivery);

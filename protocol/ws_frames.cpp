@@ -63,6 +63,10 @@ std::string heartbeat() {
   return frame("\n");
 }
 
+std::string hello(const Hello& hello) {
+  return frame(hello.encode({{"event", "hello"}}));
+}
+
 std::string bye(const Bye& bye) {
   return frame(bye.encode({{"event", "bye"}}));
 }

@@ -9,6 +9,7 @@
 #include "core/topic.hpp"
 #include "protocol/bye.hpp"
 #include "protocol/device_command.hpp"
+#include "protocol/hello.hpp"
 
 /// Whole frames from the gateway, ready for the socket, and the commands that come back.
 namespace ramen::ws {
@@ -22,6 +23,7 @@ void append_delivery(std::string& out, const Delivery& delivery);
 
 std::string heartbeat();
 
+std::string hello(const Hello& hello);
 std::string bye(const Bye& bye);
 std::string error(const Error& error);
 std::string topics(const TopicSet& topics);

@@ -68,6 +68,7 @@ struct Rule {
   Template dedup;
   Priority priority = Priority::medium;
   Duration ttl = default_ttl;
+  bool has_default_ttl = true;
   bool receipt = false;
   bool only_changed = false;
   Duration throttle{};

@@ -145,20 +145,8 @@ std::size_t Connection::write(std::string_view bytes) {
   return size;
 }
 
-void Connection::buffer_ahead() {
-  constexpr std::size_t most_bytes = mib;
-  if (state_ != State::open) return;
-  if (blocked_ && instant_now() - last_progress_ > moment) return;
-  guarded([this] {
-    for (bool more = true; more && state_ == State::open && unsent_bytes() < most_bytes && account_->has_room(0);) {
-      std::string out;
-      more = fill(out);
-      queue(out);
-      // The peer may have made room since the loop last looked.
-      write_unsent();
-    }
-  });
-  wake(true);
+bool Connection::is_peer_reading() const {
+  return is_open() && (!blocked_ || instant_now() - last_progress_ <= moment);
 }
 
 void Connection::finish(CloseReason reason) {

@@ -68,9 +68,6 @@ class Connection : Watch::Watcher {
   /// Has `fill` and `on_written` called again at the next tick, for want of room in the account.
   void wait_for_room();
 
-  /// Calls `fill` now, and buffers up to 1 MiB that the kernel has no room for, if the peer has read within a second.
-  void buffer_ahead();
-
   /// Writes what was sent, and closes once the peer has had time to read it.
   void finish(CloseReason reason);
   void close(CloseReason reason);
@@ -91,6 +88,9 @@ class Connection : Watch::Watcher {
   /// Throws as `Account::take_seat` does.
   void seat(std::shared_ptr<Account> account);
   bool is_seated() const { return socket_.seat.amount() > 0; }
+
+  /// Whether the peer has room for more, or has made some within the last second.
+  bool is_peer_reading() const;
 
   bool is_open() const { return state_ == State::open; }
   bool is_blocked() const { return blocked_; }

@@ -70,6 +70,17 @@ DeviceKey read_device_key(const Request& request, const Principal& principal, co
   return key;
 }
 
+std::optional<std::string> read_epoch(const Request& request) {
+  constexpr std::size_t most_bytes = 64;
+  const auto epoch = request.parameter("epoch");
+  if (!epoch) return std::nullopt;
+  if (epoch->size() > most_bytes) {
+    throw invalid("epoch", "epoch is {} bytes; the most is {}. Give the one from the last hello, or an empty one",
+                  epoch->size(), most_bytes);
+  }
+  return std::string(*epoch);
+}
+
 bool read_ephemeral(const Request& request) {
   const std::string value = lower_case(request.parameter("ephemeral").value_or("0"));
   if (value == "1" || value == "true") return true;
@@ -88,7 +99,8 @@ ConnectRequest read_connect_request(const Request& request, const Principal& pri
           read_ephemeral(request),
           read_seq(request),
           read_topics(request, principal, limits),
-          principal.topics};
+          principal.topics,
+          read_epoch(request)};
 }
 
 }  // namespace ramen

@@ -12,6 +12,7 @@ namespace ramen {
 std::string read_user(const Request& request, const Principal& principal, const Limits& limits);
 
 DeviceKey read_device_key(const Request& request, const Principal& principal, const Limits& limits);
+std::optional<std::string> read_epoch(const Request& request);
 bool read_ephemeral(const Request& request);
 void check_may_subscribe(std::string_view topic, const Principal& principal, const Limits& limits);
 ConnectRequest read_connect_request(const Request& request, const Principal& principal, const Limits& limits);

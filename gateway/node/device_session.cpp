@@ -20,8 +20,12 @@ void DeviceSession::open(const SessionRequest& request, Direction direction) {
     presence.context = request.connect.context;
     context_.presences_[this] = event_data(presence);
   }
-  feed_ = context_.store_.connect(request.connect, *this,
-                                  [this](const Result<Nothing>& opened) { opened ? start() : refuse(opened.error()); });
+  const auto on_opened = [this, wants_hello = request.connect.epoch.has_value()](const Result<Opened>& opened) {
+    if (!opened) return refuse(opened.error());
+    const Hello hello{*opened, std::chrono::ceil<std::chrono::milliseconds>(context_.settings_.heartbeat)};
+    start(wants_hello ? &hello : nullptr);
+  };
+  feed_ = context_.store_.connect(request.connect, *this, on_opened);
 }
 
 /// A refusal that will pass is told as a goodbye, because an error status ends an EventSource for good.
@@ -72,7 +76,7 @@ void DeviceSession::answer_soon(const Error& error) {
 }
 
 void DeviceSession::ack(Seq seq, Done<std::size_t> done) {
-  context_.store_.ack(sender_->key, seq, std::move(done));
+  context_.store_.ack({sender_->key, seq}, std::move(done));
 }
 
 void DeviceSession::record_round_trip(Duration latest, Duration smoothed) {

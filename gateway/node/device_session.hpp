@@ -81,7 +81,7 @@ class DeviceSession final : public Session, Receiver {
   void answer(const Result<std::optional<TopicSet>>& result);
 
   void on_ready(bool urgent) override { transport_.on_ready(urgent); }
-  void on_full() override { transport_.on_full(); }
+  bool is_reading() const override { return transport_.is_reading(); }
   void on_detached(CloseReason reason) override { transport_.end(reason); }
 
   std::unique_ptr<Feed> feed_;

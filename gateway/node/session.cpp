@@ -9,9 +9,9 @@ void Session::await_start(const Principal& principal) {
   transport_.set_deadline(now + context_.settings_.request_timeout);
 }
 
-void Session::start() {
+void Session::start(const Hello* hello) {
   has_started_ = true;
-  transport_.on_opened();
+  transport_.on_opened(hello);
   on_written();
   // Its key may have gone while the connection was on its way to this loop.
   check_key();

@@ -4,6 +4,7 @@
 #include "core/principal.hpp"
 #include "gateway/base/clock.hpp"
 #include "gateway/node/session_context.hpp"
+#include "protocol/hello.hpp"
 
 namespace ramen {
 
@@ -15,8 +16,8 @@ class Session {
   /// too slowly; the session decides the rest. No call may destroy the session.
   class Transport {
    public:
-    /// Send what begins the stream.
-    virtual void on_opened() = 0;
+    /// Send what begins the stream, and `hello` unless that is null.
+    virtual void on_opened(const Hello* hello) = 0;
 
     /// Answer with an error in place of a stream, and close.
     virtual void on_refused(const Error& error) = 0;
@@ -24,8 +25,8 @@ class Session {
     /// Call `take` soon. `urgent` says not to wait for more.
     virtual void on_ready(bool urgent) = 0;
 
-    /// The mailbox is about to drop what was never sent: call `take` now, if the client is keeping up.
-    virtual void on_full() = 0;
+    /// Whether the client has room for more, or has made some within the last second.
+    virtual bool is_reading() const = 0;
 
     /// Memory is short: call `take` again at the next tick.
     virtual void on_congested() = 0;
@@ -51,7 +52,7 @@ class Session {
   /// Sets the deadline by which `start` must be called, and notes when the credential expires.
   void await_start(const Principal& principal);
 
-  void start();
+  void start(const Hello* hello = nullptr);
   bool has_started() const { return has_started_; }
 
   /// Puts off the next heartbeat.

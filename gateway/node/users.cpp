@@ -2,9 +2,9 @@
 
 namespace ramen {
 
-void Users::ack(const DeviceKey& key, Seq seq, Done<std::size_t> done) {
-  const auto call = [key, seq](Users& owner, auto acked) { owner.store_.ack(key, seq, std::move(acked)); };
-  all_.ask<std::size_t>(loop_, key.user, call, std::move(done));
+void Users::ack(const Ack& ack, Done<std::size_t> done) {
+  const auto call = [ack](Users& owner, auto acked) { owner.store_.ack(ack, std::move(acked)); };
+  all_.ask<std::size_t>(loop_, ack.key.user, call, std::move(done));
 }
 
 void Users::report(const std::string& user, const std::string& device_id, Done<UserReport> done) {

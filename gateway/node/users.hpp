@@ -15,7 +15,7 @@ class Users {
 
   Users(Loop& loop, Store& store, const PerLoop<Users>& all) : loop_(loop), store_(store), all_(all) {}
 
-  void ack(const DeviceKey& key, Seq seq, Done<std::size_t> done);
+  void ack(const Ack& ack, Done<std::size_t> done);
   void report(const std::string& user, const std::string& device_id, Done<UserReport> done);
   void forget(const std::string& user, const std::string& device_id, Done<bool> done);
 

@@ -17,10 +17,11 @@ class DeviceRpc final : public SessionRpc {
       : SessionRpc(set, std::move(rpc), StreamKind::grpc), relayed_store_(relayed_store) {}
 
  private:
-  void on_opened() override {
+  void on_opened(const Hello* hello) override {
     if (has_ended()) return;
     if (relayed_store_) own_mark_ = trail::relay_mark(relayed_store_->identity());
     rpc_->send(frames::opened());
+    if (hello) rpc_->send(frames::hello(*hello));
     wake();
   }
 
@@ -34,7 +35,7 @@ class DeviceRpc final : public SessionRpc {
     fill();
   }
 
-  void fill() override {
+  void fill() {
     if (!is_streaming() || !rpc_->has_room()) return;
     const Time now = time_now();
     session_.take([&](const Delivery& delivery) {
@@ -88,6 +89,7 @@ Request::Fields query_of(const v1::Open& open) {
   add("platform", open.platform());
   add("version", open.version());
   add("locale", open.locale());
+  if (open.has_epoch()) query.emplace_back("epoch", open.epoch());
   if (open.has_topics()) query.emplace_back("topic", "");
   for (const auto& topic : open.topics().topics()) add("topic", topic);
   return query;

@@ -12,6 +12,16 @@ std::string opened() {
   return frame.SerializeAsString();
 }
 
+std::string hello(const Hello& hello) {
+  v1::ServerFrame frame;
+  v1::Hello& out = *frame.mutable_hello();
+  const auto& topics = hello.device.topics.list();
+  out.set_epoch(hello.device.epoch);
+  out.mutable_topics()->Add(topics.begin(), topics.end());
+  out.set_heartbeat_ms(static_cast<std::uint32_t>(hello.heartbeat.count()));
+  return frame.SerializeAsString();
+}
+
 std::string heartbeat() {
   v1::ServerFrame frame;
   frame.mutable_heartbeat();
@@ -61,6 +71,7 @@ std::string delivery(const Delivery& delivery, std::string_view own_mark, Time n
     const auto left = std::chrono::ceil<std::chrono::milliseconds>(message.expires_at - now);
     routing.set_priority(static_cast<v1::Priority>(static_cast<int>(message.priority) + 1));
     routing.set_ttl_ms(static_cast<std::uint32_t>(std::max<std::int64_t>(left.count(), 0)));
+    routing.set_has_default_ttl(message.has_default_ttl);
     routing.set_dedup(std::string(message.dedup_key()));
     routing.set_trail(trail::extended(message.trail(), own_mark));
     routing.set_original(std::string(message.original()));

@@ -8,11 +8,13 @@
 #include "core/topic.hpp"
 #include "protocol/bye.hpp"
 #include "protocol/device_command.hpp"
+#include "protocol/hello.hpp"
 
 /// The frames of `ramen.v1.Ramen/Receive`.
 namespace ramen::frames {
 
 std::string opened();
+std::string hello(const Hello& hello);
 std::string heartbeat();
 std::string bye(const Bye& bye);
 std::string error(const Error& error);

@@ -39,15 +39,14 @@ void RpcHandler::wake() {
   if (!std::exchange(is_awake_, true)) set_.loop_.post(lifetime_.guard([this] { turn(); }));
 }
 
-void RpcHandler::guarded(const std::function<void()>& step) {
-  if (const auto error = error_of(step)) fail(*error);
-}
-
 void RpcHandler::turn() {
   if (!rpc_) return;
   is_awake_ = false;
   rpc_->rearm();
-  if (!has_ended_) guarded([this] { rpc_->state().is_broken ? finish({RpcStatus::Code::cancelled}) : work(); });
+  if (!has_ended_) {
+    const auto error = error_of([this] { rpc_->state().is_broken ? finish({RpcStatus::Code::cancelled}) : work(); });
+    if (error) fail(*error);
+  }
   if (!rpc_) return;
   rpc_->flush();
   if (rpc_->state().is_done) release();

@@ -29,9 +29,6 @@ class RpcHandler {
   /// Called once, and never from within a call by the store.
   virtual void on_ended(CloseReason /*reason*/) {}
 
-  /// Runs `step` as `work` is run: what it throws ends this call, and goes no further.
-  void guarded(const std::function<void()>& step);
-
   /// Has `work` called soon.
   void wake();
 

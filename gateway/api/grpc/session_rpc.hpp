@@ -15,9 +15,6 @@ class SessionRpc : public RpcHandler, protected Session::Transport {
   void open(const SessionRequest& request) { session_.open(request, DeviceSession::Direction::two_way); }
 
  protected:
-  /// Sends what the session has, as far as there is room.
-  virtual void fill() = 0;
-
   bool is_streaming() const { return session_.has_started() && !has_ended(); }
 
   void end(CloseReason reason) override { RpcHandler::end(reason); }
@@ -28,8 +25,8 @@ class SessionRpc : public RpcHandler, protected Session::Transport {
  private:
   void on_refused(const Error& error) override { fail(error); }
   void on_ready(bool /*urgent*/) override { wake(); }
-  void on_full() override {
-    guarded([this] { fill(); });
+  bool is_reading() const override {
+    return !has_ended() && (rpc_->has_room() || rpc_->state().blocked_since >= instant_now() - std::chrono::seconds(1));
   }
   void on_congested() override { wake_at_tick(); }
   void set_deadline(Instant due) override { due_ = due; }

@@ -15,7 +15,7 @@ class TransistorSubscriber final : public SessionRpc {
       : SessionRpc(set, std::move(rpc), StreamKind::transistor), slow_(slow) {}
 
  private:
-  void on_opened() override { wake(); }
+  void on_opened(const Hello* /*hello*/) override { wake(); }
   void send_heartbeat() override {}
 
   void work() override {
@@ -32,7 +32,7 @@ class TransistorSubscriber final : public SessionRpc {
     });
   }
 
-  void fill() override {
+  void fill() {
     if (!is_streaming() || !session_.may_take()) return;
     bool has_missed = false;
     const bool is_behind = !rpc_->has_room() || session_.take([&](const Delivery& delivery) {

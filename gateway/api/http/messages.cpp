@@ -25,7 +25,8 @@ void ack(Exchange& exchange, Users& users) {
   const DeviceKey key = exchange.device_key();
   const auto text = exchange.request.parameter("seq");
   if (!text) throw invalid("seq", "seq is missing: give the last number that was handled, as in ?seq=3");
-  users.ack(key, parse_seq("seq", *text), exchange.answer_with<std::size_t>(200, ack_answer));
+  users.ack({key, parse_seq("seq", *text), read_epoch(exchange.request).value_or("")},
+            exchange.answer_with<std::size_t>(200, ack_answer));
 }
 
 void subscriptions(Exchange& exchange, Users& users) {

@@ -19,6 +19,11 @@ class DeviceSocket final : public WebSocketStream {
  private:
   Session& session() override { return session_; }
 
+  void on_opened(const Hello* hello) override {
+    accept();
+    if (hello) send(ws::hello(*hello));
+  }
+
   bool fill(std::string& out) override {
     WebSocketStream::fill(out);
     return session_.take([&out](const Delivery& delivery) {

@@ -19,13 +19,13 @@ class SseStream final : public Stream {
  private:
   Session& session() override { return session_; }
 
-  void on_opened() override {
+  void on_opened(const Hello* hello) override {
     send(
         fmt::format("HTTP/1.1 200 OK\r\nDate: {}\r\nContent-Type: text/event-stream; charset=utf-8\r\n"
                     "Cache-Control: no-store, no-transform\r\nX-Accel-Buffering: no\r\nConnection: close\r\n{}{}\r\n",
                     http_date(), options_.is_chunked ? "Transfer-Encoding: chunked\r\n" : "", headers_));
     std::string().swap(headers_);
-    send(framed(sse::opening(std::chrono::milliseconds(1000 + random_number() % 2000), options_.heartbeat)));
+    send(framed(sse::opening(std::chrono::milliseconds(1000 + random_number() % 2000), options_.heartbeat, hello)));
   }
 
   void on_refused(const Error& error) override { reject(error, headers_); }
@@ -47,7 +47,7 @@ class SseStream final : public Stream {
   std::string heartbeat() const override { return framed(std::string(sse::heartbeat(options_.heartbeat))); }
 
   void send_goodbye(CloseReason reason) override {
-    if (!session_.has_started()) on_opened();
+    if (!session_.has_started()) on_opened(nullptr);
     send(framed(sse::bye({reason, random_number()}, options_.heartbeat)));
     if (options_.is_chunked) send(last_chunk);
   }

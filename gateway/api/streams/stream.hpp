@@ -42,7 +42,7 @@ class Stream : public Connection, protected Session::Transport {
 
  private:
   void on_ready(bool urgent) override { wake(urgent); }
-  void on_full() override { buffer_ahead(); }
+  bool is_reading() const override { return is_peer_reading(); }
   void on_congested() override { wait_for_room(); }
   void set_deadline(Instant due) override;
 

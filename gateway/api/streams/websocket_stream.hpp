@@ -23,7 +23,7 @@ class WebSocketStream : public Stream, WebSocketReader::Owner {
   /// Answers the handshake, if that is still to do.
   void accept();
 
-  void on_opened() override { accept(); }
+  void on_opened(const Hello* /*hello*/) override { accept(); }
   void on_refused(const Error& error) override {
     if (handshake_) reject(error, handshake_->headers);
   }

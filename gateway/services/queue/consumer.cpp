@@ -24,7 +24,7 @@ void Consumer::set_topics(const TopicSet& topics) {
 
 void Consumer::open() {
   has_new_topics_ = false;
-  feed_ = store_.connect(request_, *this, [this](const Result<Nothing>& opened) {
+  feed_ = store_.connect(request_, *this, [this](const Result<Opened>& opened) {
     is_open_ = static_cast<bool>(opened);
     is_open_ ? resume() : on_detached(CloseReason::overloaded);
   });
@@ -81,7 +81,7 @@ void Consumer::acknowledge() {
     acked_seq_ = seq;
     if (window_.finished_seq() > acked_seq_ || has_new_topics_) resume();
   };
-  store_.ack(request_.key, window_.finished_seq(), lifetime_.guard(on_acked));
+  store_.ack({request_.key, window_.finished_seq()}, lifetime_.guard(on_acked));
 }
 
 }  // namespace ramen

@@ -51,7 +51,7 @@ class Consumer final : Receiver {
   void acknowledge();
 
   void on_ready(bool /*urgent*/) override { resume(); }
-  void on_full() override {}
+  bool is_reading() const override { return false; }
   void on_detached(CloseReason /*reason*/) override;
 
   Loop& loop_;

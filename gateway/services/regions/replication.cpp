@@ -26,6 +26,7 @@ std::optional<Publication> copy_for_regions(const Publication& publication, cons
   draft.payload = {forward_json(publication)};
   draft.priority = Priority::high;
   draft.ttl = message.expires_at - message.published_at;
+  draft.has_default_ttl = false;
   Publication wrapped{make_message(draft, message.id, message.published_at), {}, {}};
   for (const auto& url : urls) wrapped.users.push_back(region_queue(url));
   std::ranges::sort(wrapped.users);

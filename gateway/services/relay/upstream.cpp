@@ -164,6 +164,7 @@ Publication Upstream::publication_of(const v1::Message& message) const {
   draft.original = routing.original();
   draft.priority = priority_of(routing.priority());
   draft.ttl = std::min<Duration>(std::chrono::milliseconds(routing.ttl_ms()), max_ttl);
+  draft.has_default_ttl = routing.has_default_ttl();
   draft.receipt = message.ack();
   return {make_message(draft, *id, time_now()), {}, message.id()};
 }

@@ -27,6 +27,7 @@ const Message& Pushes::add(const Action& action, const Payload& payload, Retryin
     draft.priority = rule.priority;
     draft.receipt = rule.receipt;
     draft.ttl = rule.url ? rule.ttl : std::min(rule.ttl, firing.deadline - now);
+    draft.has_default_ttl = rule.has_default_ttl;
     publication.message = make_message(draft, id, now);
   }
   publication.users.insert(publication.users.end(), action.users.begin(), action.users.end());

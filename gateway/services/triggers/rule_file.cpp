@@ -127,7 +127,11 @@ class RuleReader {
         {"concurrency", [](RuleReader& r, Node n) { r.rule_.concurrency = values::parse_count(text_of(n), 1, 256); }},
         {"type", [](RuleReader& r, Node n) { r.rule_.type = r.name_template(n); }},
         {"priority", [](RuleReader& r, Node n) { r.rule_.priority = parse_priority(text_of(n)); }},
-        {"ttl", [](RuleReader& r, Node n) { r.rule_.ttl = parse_ttl(text_of(n)); }},
+        {"ttl",
+         [](RuleReader& r, Node n) {
+           r.rule_.ttl = parse_ttl(text_of(n));
+           r.rule_.has_default_ttl = false;
+         }},
         {"dedup", [](RuleReader& r, Node n) { r.read_dedup(n); }},
         {"receipt", [](RuleReader& r, Node n) { r.rule_.receipt = values::parse_switch(text_of(n)); }},
         {"only_changed", [](RuleReader& r, Node n) { r.rule_.only_changed = values::parse_switch(text_of(n)); }},

@@ -82,6 +82,7 @@ void RuleRunner::enqueue(std::string_view event, MessageId event_id, Time time, 
   draft.payload = {std::string(event)};
   draft.trail = std::move(*longer_trail);
   draft.ttl = time + rule_->lifetime() - now;
+  draft.has_default_ttl = false;
   // Only for room in the store. A low rule's event, kept out, would hold up the queue that all rules share.
   draft.priority = std::min(rule_->priority, Priority::medium);
   // The serial is given here, because the rules take from their queues in no common order.

@@ -34,7 +34,7 @@ class RedisFeeds::Holder : public std::enable_shared_from_this<Holder> {
   Holder(RedisFeeds& feeds, std::uint64_t serial, const DeviceKey& key, Receiver& receiver)
       : feeds_(feeds), serial_(serial), user_(key.user), device_id_(key.id()), receiver_(&receiver) {}
 
-  void connect(const ConnectRequest& request, Done<Nothing> opened) {
+  void connect(const ConnectRequest& request, Done<Opened> opened) {
     const std::string token = feeds_.context_.make_token();
     Command command = function("connect");
     command.add(request.key.name.device, request.key.name.app, request.ephemeral ? "1" : "0",
@@ -50,7 +50,7 @@ class RedisFeeds::Holder : public std::enable_shared_from_this<Holder> {
       overtakes_ = reply && (*reply)[1].integer() == 1;
       if (!receiver_) return disconnect();
       if (epoch_ == 0) return opened(reply ? unknown_seq(seq, 0) : reply.error());
-      opened(Nothing());
+      opened(Opened());
       pull();
     };
     const Join indexed([this, subscribes, command = std::move(command), on_reply](const std::optional<Error>& error) {
@@ -201,7 +201,7 @@ class RedisFeeds::HeldFeed final : public Feed {
   std::shared_ptr<Holder> holder_;
 };
 
-std::unique_ptr<Feed> RedisFeeds::connect(const ConnectRequest& request, Receiver& receiver, Done<Nothing> opened) {
+std::unique_ptr<Feed> RedisFeeds::connect(const ConnectRequest& request, Receiver& receiver, Done<Opened> opened) {
   const auto holder = std::make_shared<Holder>(*this, ++last_serial_, request.key, receiver);
   holders_.emplace(last_serial_, holder);
   holder->connect(request, std::move(opened));

@@ -14,7 +14,7 @@ class RedisFeeds {
  public:
   RedisFeeds(RedisContext& context, UserCalls& users) : context_(context), users_(users) {}
 
-  std::unique_ptr<Feed> connect(const ConnectRequest& request, Receiver& receiver, Done<Nothing> opened);
+  std::unique_ptr<Feed> connect(const ConnectRequest& request, Receiver& receiver, Done<Opened> opened);
 
   void wake(std::uint64_t serial, Wakes::Cause cause);
   void wake_all();

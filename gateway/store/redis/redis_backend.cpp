@@ -59,13 +59,13 @@ class RedisStore final : public Store {
     told.finish();
   }
 
-  std::unique_ptr<Feed> connect(const ConnectRequest& request, Receiver& receiver, Done<Nothing> opened) override {
+  std::unique_ptr<Feed> connect(const ConnectRequest& request, Receiver& receiver, Done<Opened> opened) override {
     return feeds_.connect(request, receiver, std::move(opened));
   }
 
-  void ack(const DeviceKey& key, Seq seq, Done<std::size_t> done) override {
-    users_.call(key.user, users_.function("ack", key.user).add(key.id(), seq),
-                reading(std::move(done), [seq](Reply reply) -> Result<std::size_t> {
+  void ack(const Ack& ack, Done<std::size_t> done) override {
+    users_.call(ack.key.user, users_.function("ack", ack.key.user).add(ack.key.id(), ack.seq),
+                reading(std::move(done), [seq = ack.seq](Reply reply) -> Result<std::size_t> {
                   if (seq > reply[0].count()) return unknown_seq(seq, reply[0].count());
                   return reply[1].count();
                 }));

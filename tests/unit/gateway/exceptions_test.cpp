@@ -57,28 +57,6 @@ TEST_CASE("connection: a handler that throws closes its own connection, and no o
   CHECK(waiting_at(other) == 5);
 }
 
-TEST_CASE("connection: one that throws while a full mailbox is emptied into it closes, and the store goes on") {
-  class Failing final : public Connection {
-   public:
-    using Connection::buffer_ahead;
-    using Connection::Connection;
-    using Connection::is_open;
-    void on_drain() override {}
-
-   private:
-    void on_data(std::string_view /*bytes*/) override {}
-    void on_due() override {}
-    bool fill(std::string& /*out*/) override { throw std::bad_alloc(); }
-  };
-  Loop loop;
-  Budget budget(mib, 10, 10);
-  ConnectionSet connections(loop, budget, std::chrono::minutes(1));
-  auto [socket, peer] = socket_pair();
-  auto& connection = connections.make<Failing>(connections, std::move(socket), budget.strangers());
-  CHECK_NOTHROW(connection.buffer_ahead());
-  CHECK_FALSE(connection.is_open());
-}
-
 TEST_CASE("loop: a task that throws stops neither the tasks after it nor a repeating timer") {
   Loop loop;
   Timer timer(loop);
