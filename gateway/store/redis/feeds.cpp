@@ -6,7 +6,6 @@
 #include "core/store_errors.hpp"
 #include "gateway/base/clock.hpp"
 #include "gateway/base/log.hpp"
-#include "gateway/store/records.hpp"
 #include "gateway/store/redis/values.hpp"
 
 namespace ramen {
@@ -39,6 +38,7 @@ class RedisFeeds::Holder : public std::enable_shared_from_this<Holder> {
     Command command = function("connect");
     command.add(request.key.name.device, request.key.name.app, request.ephemeral ? "1" : "0",
                 redis_values::encode_context(request.context), name(), request.seq, token);
+    command.add(request.epoch.value_or(""), request.epoch ? feeds_.context_.make_token() : "");
     add_topics(command, request.topics);
     add_topics(command, request.allowed);
 
@@ -50,7 +50,7 @@ class RedisFeeds::Holder : public std::enable_shared_from_this<Holder> {
       overtakes_ = reply && (*reply)[1].integer() == 1;
       if (!receiver_) return disconnect();
       if (epoch_ == 0) return opened(reply ? unknown_seq(seq, 0) : reply.error());
-      opened(Opened());
+      opened(Opened{std::string((*reply)[2].text()), redis_values::read_topics((*reply)[3])});
       pull();
     };
     const Join indexed([this, subscribes, command = std::move(command), on_reply](const std::optional<Error>& error) {
@@ -65,10 +65,16 @@ class RedisFeeds::Holder : public std::enable_shared_from_this<Holder> {
   }
 
   std::optional<Delivery> take(Time now) {
-    while (next_ < batch_.size()) {
-      const Taken& taken = batch_[next_++];
-      if (!taken.message || taken.message->expires_at > now) return Delivery{taken.seq, taken.message.get(), taken.gap};
+    // Redis counts the batch as sent, so the gap for what has expired here takes such a message's number.
+    Seq missed = 0;
+    for (; next_ < batch_.size() && batch_[next_].has_expired(now); ++next_) {
       if (is_queue(user_)) ++feeds_.context_.expired_in_queues[user_];
+      if (batch_[next_].message->has_default_ttl) missed = batch_[next_].seq;
+    }
+    if (missed != 0 && (!is_queue(user_) || is_relay_queue(user_))) return Delivery{missed, nullptr, Gap::expired};
+    if (next_ < batch_.size()) {
+      const Taken& taken = batch_[next_++];
+      return Delivery{taken.seq, taken.message.get(), taken.gap};
     }
     std::vector<Taken>().swap(batch_);
     next_ = 0;
@@ -96,6 +102,8 @@ class RedisFeeds::Holder : public std::enable_shared_from_this<Holder> {
 
  private:
   struct Taken {
+    bool has_expired(Time now) const { return message && message->expires_at <= now; }
+
     Seq seq;
     Gap gap;
     std::shared_ptr<Message> message;
@@ -160,7 +168,7 @@ class RedisFeeds::Holder : public std::enable_shared_from_this<Holder> {
 
   void keep(Gap gap, Time expires_at, std::string_view body) {
     try {
-      batch_.push_back({handed_, gap, gap == Gap::none ? records::take_publication(body).message : nullptr});
+      batch_.push_back({handed_, gap, gap == Gap::none ? redis_values::message_in(body) : nullptr});
       if (gap == Gap::none) batch_.back().message->expires_at = expires_at;
     } catch (const std::runtime_error& error) {
       log::error("a message in Redis cannot be sent: {}", error.what());

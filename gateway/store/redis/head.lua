@@ -31,7 +31,7 @@ local function unpack_device(bytes, from)
   if indexed_at ~= 0 then device.indexed_at = indexed_at end
   if untaken_since ~= 0 then device.untaken_since = untaken_since end
   if holder ~= '' then device.holder = holder end
-  if rare ~= '' then device.gap, device.outbox = cmsgpack.unpack(rare) end
+  if rare ~= '' then device.gap, device.outbox, device.only_expired = cmsgpack.unpack(rare) end
   return device, at
 end
 
@@ -46,7 +46,8 @@ local function pack_device(device)
     end
   end
   local id, name, app, holder = device.id, device.device, device.app, device.holder or ''
-  local rare = (device.gap or device.outbox) and cmsgpack.pack(device.gap, device.outbox) or ''
+  local gap, outbox, only_expired = device.gap, device.outbox, device.only_expired
+  local rare = (gap or outbox or only_expired) and cmsgpack.pack(gap, outbox, only_expired) or ''
   return struct.pack(DEVICE, device.number, device.size, device.bytes, device.last_seq, device.last_sent, device.handed,
     device.epoch, device.last_seen, device.leased_until, device.last_ack, device.round_trip, device.undelivered,
     device.next_expiry or 0, device.dropped_seq or 0, device.indexed_at or 0, device.untaken_since or 0,

@@ -8,11 +8,12 @@ local LINKS, LINKS_BYTES = '<ddddd', 40
 
 -- `facts` is what the rules need of a message, as values.cpp packs it.
 function Lanes.make_entry(facts)
-  local ttl_ms, size, lane, receipt, topic, dedup, device, app, label =
+  local ttl_ms, size, lane, receipt, topic, dedup, device, app, label, after =
     struct.unpack('<I4I4BBI4c0I4c0I4c0I4c0I4c0', facts)
   return {
     facts = facts, ttl = ttl_ms * 1000, size = size, lane = lane, receipt = receipt == 1, topic = topic, dedup = dedup,
     device = device, app = app, label = label, index = 0, prev = 0, next = 0, seq = 0, position = 0, expires = 0,
+    has_default_ttl = string.byte(facts, after) == 1,
   }
 end
 

@@ -4,7 +4,7 @@
 local Mailbox = {}
 
 local ACKED, EXPIRED, REPLACED, DROPPED = 0, 1, 2, 3 -- As `Fate`.
-local OVERFLOW, RESET = 1, 2 -- As `Gap`.
+local OVERFLOW, RESET, EXPIRY = 1, 2, 3 -- As `Gap`.
 local VOIDED = -1
 local UNDELIVERED_KEPT = 32
 local OUTBOX_BYTES = 1048576
@@ -27,8 +27,22 @@ local function valid_seq(mailbox, seq, sent)
   return seq > 0 and (sent or seq > mailbox.last_sent) and seq or 0
 end
 
+-- An expiry is stored as an overflow with a mark, since older gateways on this Redis know no third reason.
 function Mailbox.raise_gap(mailbox, reason)
-  mailbox.gap = { reason = reason, seq = 0 }
+  if reason ~= EXPIRY then
+    mailbox.gap = { reason = reason, seq = 0 }
+  elseif not mailbox.gap or mailbox.gap.seq ~= 0 then
+    mailbox.gap = { reason = OVERFLOW, seq = 0, is_expiry = true }
+  end
+end
+
+-- For an entry that is about to go unacknowledged. Whether the client got a numbered one shows when it next
+-- acknowledges or connects.
+local function note_loss(mailbox, entry, sent, reason)
+  local seq = valid_seq(mailbox, entry.seq, sent)
+  if seq == 0 or (mailbox.holder and not sent) then return Mailbox.raise_gap(mailbox, reason) end
+  mailbox.only_expired = reason == EXPIRY and (mailbox.only_expired or not mailbox.dropped_seq) or nil
+  mailbox.dropped_seq = math.max(mailbox.dropped_seq or 0, seq)
 end
 
 -- A receipt stays in the record until a gateway confirms that it has published it.
@@ -63,8 +77,11 @@ function Mailbox.remove(user, mailbox, entry, fate)
   see_off(user, mailbox, entry, fate)
 end
 
-local function remove_expired(user, mailbox, entry, is_taken)
-  if user.is_queue and not is_taken then user.missed = (user.missed or 0) + 1 end
+local function remove_expired(user, mailbox, entry, sent)
+  if user.is_queue and not (sent and mailbox.holder) then user.missed = (user.missed or 0) + 1 end
+  if entry.has_default_ttl and mailbox.id and (user.is_relay or not user.is_queue) then
+    note_loss(mailbox, entry, sent, EXPIRY)
+  end
   Mailbox.remove(user, mailbox, entry, EXPIRED)
 end
 
@@ -72,7 +89,7 @@ function Mailbox.expire(user, mailbox)
   if not mailbox.next_expiry or user.now < mailbox.next_expiry then return end
   local soonest
   Lanes.walk(user, mailbox, function(entry, sent, lane)
-    if entry.expires <= user.now then return remove_expired(user, mailbox, entry, sent and mailbox.holder) end
+    if entry.expires <= user.now then return remove_expired(user, mailbox, entry, sent) end
     soonest = math.min(soonest or entry.expires, entry.expires)
     return not lane.expires_out_of_order
   end)
@@ -88,19 +105,22 @@ local function give_number(mailbox, had)
   return had
 end
 
--- Numbers the next thing to send, and gives its number, its gap or 0, its expiry and its body.
+-- Numbers the next thing to send, and gives its number, its gap or 0, its expiry, its body and a gap's `is_expiry`.
 local function take_next(user, mailbox)
   local gap = mailbox.gap
   if gap and not gap.sent then
     gap.seq, gap.sent = give_number(mailbox, gap.seq), true
-    return gap.seq, gap.reason, 0, ''
+    return gap.seq, gap.reason, 0, '', gap.is_expiry
   end
   for number = 1, 3 do
     local lane = mailbox.lanes[number]
-    while lane and lane.cursor < lane.free do
+    if lane and lane.cursor < lane.free then
       local seq, position, expires = Lanes.advance(user, mailbox, number, give_number)
       if seq then return seq, 0, expires, Record.get(user, body_field(position)) end
       remove_expired(user, mailbox, Lanes.load(user, mailbox, number, lane.cursor), false)
+      -- One gap does for all that have expired.
+      Mailbox.expire(user, mailbox)
+      return take_next(user, mailbox)
     end
   end
 end
@@ -114,11 +134,11 @@ end
 local function buffer_ahead(user, mailbox)
   local outbox = mailbox.outbox or { first = 1, last = 0, bytes = 0 }
   if outbox.bytes >= OUTBOX_BYTES or user.now - (mailbox.untaken_since or user.now) > SECOND then return false end
-  local seq, gap, expires, body = take_next(user, mailbox)
+  local seq, gap, expires, body, is_expiry = take_next(user, mailbox)
   if not seq then return false end
   outbox.last, outbox.bytes = outbox.last + 1, outbox.bytes + #body
   mailbox.outbox = outbox
-  Record.put(user, outbox_field(mailbox, outbox.last), cmsgpack.pack(seq, gap, expires, body))
+  Record.put(user, outbox_field(mailbox, outbox.last), cmsgpack.pack(seq, gap, expires, body, is_expiry))
   return true
 end
 
@@ -127,11 +147,11 @@ function Mailbox.take(user, mailbox)
   local outbox = mailbox.outbox
   if not outbox then return take_next(user, mailbox) end
   local field = outbox_field(mailbox, outbox.first)
-  local seq, gap, expires, body = cmsgpack.unpack(Record.get(user, field))
+  local seq, gap, expires, body, is_expiry = cmsgpack.unpack(Record.get(user, field))
   Record.put(user, field, false)
   outbox.first, outbox.bytes = outbox.first + 1, outbox.bytes - #body
   if outbox.first > outbox.last then mailbox.outbox = nil end
-  return seq, gap, expires, body
+  return seq, gap, expires, body, is_expiry
 end
 
 local function make_room(user, mailbox, limits)
@@ -142,12 +162,7 @@ local function make_room(user, mailbox, limits)
     local sent = lane.head < lane.cursor
     if sent or not (mailbox.holder and buffer_ahead(user, mailbox)) then
       local entry = Lanes.load(user, mailbox, number, lane.head)
-      local seq = valid_seq(mailbox, entry.seq, sent)
-      if seq ~= 0 and (sent or not mailbox.holder) then
-        mailbox.dropped_seq = math.max(mailbox.dropped_seq or 0, seq)
-      else
-        Mailbox.raise_gap(mailbox, OVERFLOW)
-      end
+      note_loss(mailbox, entry, sent, OVERFLOW)
       Mailbox.remove(user, mailbox, entry, DROPPED)
     end
   end
@@ -201,7 +216,11 @@ function Mailbox.replace(user, mailbox, scope, entry)
   local held = Lanes.find_duplicate(user, mailbox, scope)
   if not held then return true end
   if is_overtaken_by(entry, held) then return false end
-  Mailbox.remove(user, mailbox, held, held.expires <= user.now and EXPIRED or REPLACED)
+  if held.expires <= user.now then
+    remove_expired(user, mailbox, held, held.index < mailbox.lanes[held.lane].cursor)
+  else
+    Mailbox.remove(user, mailbox, held, REPLACED)
+  end
   return true
 end
 
@@ -231,7 +250,7 @@ function Mailbox.ack(user, mailbox, seq)
     local valid = valid_seq(mailbox, had, sent)
     return valid ~= 0 and valid <= seq
   end
-  if mailbox.dropped_seq and mailbox.dropped_seq <= seq then mailbox.dropped_seq = nil end
+  if mailbox.dropped_seq and mailbox.dropped_seq <= seq then mailbox.dropped_seq, mailbox.only_expired = nil, nil end
   if mailbox.gap and is_acknowledged(mailbox.gap.seq, mailbox.gap.sent) then mailbox.gap = nil end
   Lanes.walk(user, mailbox, function(entry, sent)
     if is_acknowledged(entry.seq, sent) then return Mailbox.remove(user, mailbox, entry, ACKED) end
@@ -240,16 +259,17 @@ function Mailbox.ack(user, mailbox, seq)
   return true
 end
 
--- Starts a connection whose client has handled everything up to `handled`. Gives whether a number that is kept will be
--- sent ahead of a lower one.
-function Mailbox.open(user, mailbox, handled)
-  if not Mailbox.ack(user, mailbox, handled) then
+-- Starts a connection once everything up to `handled` is acknowledged. Gives whether a number that is kept will be
+-- sent ahead of a lower one. With `is_reset`, `handled` is not one of this mailbox's numbers, and all of those are void.
+function Mailbox.open(user, mailbox, handled, is_reset)
+  if is_reset then
+    handled = math.max(mailbox.last_seq, handled)
     mailbox.last_seq = handled
     Mailbox.raise_gap(mailbox, RESET)
   elseif mailbox.dropped_seq then
-    Mailbox.raise_gap(mailbox, OVERFLOW)
+    Mailbox.raise_gap(mailbox, mailbox.only_expired and EXPIRY or OVERFLOW)
   end
-  mailbox.dropped_seq = nil
+  mailbox.dropped_seq, mailbox.only_expired = nil, nil
   local gap = mailbox.gap
   if gap then gap.seq, gap.sent = valid_seq(mailbox, gap.seq, gap.sent), nil end
   local highest, overtakes = gap and gap.seq or 0, false

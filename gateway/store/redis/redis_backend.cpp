@@ -64,8 +64,9 @@ class RedisStore final : public Store {
   }
 
   void ack(const Ack& ack, Done<std::size_t> done) override {
-    users_.call(ack.key.user, users_.function("ack", ack.key.user).add(ack.key.id(), ack.seq),
+    users_.call(ack.key.user, users_.function("ack", ack.key.user).add(ack.key.id(), ack.seq, ack.epoch),
                 reading(std::move(done), [seq = ack.seq](Reply reply) -> Result<std::size_t> {
+                  if (reply.size() == 0) return wrong_epoch();
                   if (seq > reply[0].count()) return unknown_seq(seq, reply[0].count());
                   return reply[1].count();
                 }));

@@ -23,6 +23,15 @@ function User.context_of(user, device)
   return Record.get(user, 'context:' .. device.number) or ''
 end
 
+-- False until a client has asked for it. This is the epoch of `hello`; `device.epoch` orders connections.
+function User.epoch_of(user, device)
+  return Record.get(user, 'epoch:' .. device.number)
+end
+
+function User.set_epoch(user, device, epoch)
+  Record.put(user, 'epoch:' .. device.number, epoch)
+end
+
 function User.disconnect(user, device, reason)
   Mailbox.close(user, device)
   if user.is_internal then return end
@@ -42,6 +51,7 @@ function User.remove_device(user, device)
   Mailbox.revoke(user, device, everything)
   Topics.assign(user, device, {})
   Record.put(user, 'context:' .. device.number, false)
+  User.set_epoch(user, device, false)
   for slot = 0, math.min(device.undelivered, UNDELIVERED_KEPT) - 1 do
     Record.put(user, string.format('undelivered:%d:%d', device.number, slot), false)
   end
@@ -88,17 +98,50 @@ function User.replace_waiting(user, device, entry)
   end
 end
 
+local function newest_memo(name, app, dedup)
+  return 'newest:' .. cmsgpack.pack(name, app, dedup)
+end
+
+-- Under a dedup key that a waiting message has, notes the newest message to each address. That one may have gone by the
+-- time that a device claims the older.
+function User.note_key(user, entry, waits)
+  if not user.head.waiting or entry.dedup == '' or entry.topic ~= '' then return end
+  if Record.recall(user, 'waits:' .. entry.dedup) then
+    local memo = newest_memo(entry.device, entry.app, entry.dedup)
+    local newest = Record.recall(user, memo)
+    if not (newest and is_overtaken_by(entry, newest)) then
+      Record.remember(user, memo, { position = entry.position, label = entry.label }, SETTINGS.max_ttl)
+    end
+  end
+  if waits then Record.remember(user, 'waits:' .. entry.dedup, '', SETTINGS.max_ttl) end
+end
+
+local function is_superseded(user, device, entry)
+  if entry.dedup == '' then return false end
+  for _, name in ipairs({ device.device, '' }) do
+    for _, app in ipairs({ device.app, '' }) do
+      local newest = Record.recall(user, newest_memo(name, app, entry.dedup))
+      if newest and newest.position > entry.position and not is_overtaken_by(newest, entry) then return true end
+    end
+  end
+  return false
+end
+
 function User.claim_waiting(user, device, handled)
   local waiting = user.head.waiting
   if not waiting then return end
+  Mailbox.expire(user, waiting)
   local entries = {}
   Mailbox.extract(user, waiting, function(entry) return User.matches(device, entry) end, entries)
   local is_new = handled == 0 and device.last_ack == 0
   if waiting.gap and (#entries > 0 or is_new) then Mailbox.raise_gap(device, waiting.gap.reason) end
   if #entries == 0 then return end
+  for _, entry in ipairs(entries) do entry.is_superseded = is_superseded(user, device, entry) end
   Mailbox.extract(user, device, everything, entries)
   table.sort(entries, function(a, b) return a.position < b.position end)
-  for _, entry in ipairs(entries) do Mailbox.requeue(user, device, entry) end
+  for _, entry in ipairs(entries) do
+    if entry.is_superseded then see_off(user, device, entry, REPLACED) else Mailbox.requeue(user, device, entry) end
+  end
 end
 
 function User.expire(user)
@@ -118,7 +161,10 @@ end
 local function open_user(key)
   local user = Record.open(key, Head)
   local mark = string.byte(key, SETTINGS.user_name_at)
-  if mark >= 254 then user.is_internal, user.is_queue = true, mark == 255 end
+  if mark >= 254 then
+    user.is_internal, user.is_queue = true, mark == 255
+    user.is_relay = string.sub(key, SETTINGS.user_name_at, SETTINGS.user_name_at + 6) == '\255relay:'
+  end
   local devices = user.head.devices
   for index = #devices, 1, -1 do
     local device = devices[index]

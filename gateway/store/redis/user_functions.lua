@@ -36,10 +36,9 @@ end
 
 -- Takes the lost topic, and the facts and body of the notice.
 user_function('pass_on_loss', function(user, arguments)
-  local is_relay = string.sub(user.key, SETTINGS.user_name_at, SETTINGS.user_name_at + 6) == '\255relay:'
   for _, device in ipairs(user.head.devices) do
     if Topics.any_overlaps(Topics.of(user, device), arguments[1]) then
-      if is_relay then
+      if user.is_relay then
         Mailbox.push(user, device, Lanes.make_entry(arguments[2]), arguments[3])
       else
         Mailbox.raise_gap(device, OVERFLOW)
@@ -63,10 +62,12 @@ user_function('enqueue', function(user, arguments)
       for _, device in ipairs(user.head.devices) do reached[device] = true end
     else
       if scope ~= '' then Record.remember(user, scope, string.sub(entry.label, 1, 36)) end
-      for _, mailbox in ipairs(recipients_of(user, entry, topics_by_device)) do
+      local mailboxes = recipients_of(user, entry, topics_by_device)
+      for _, mailbox in ipairs(mailboxes) do
         Mailbox.push(user, mailbox, entry, arguments[at + 2])
         reached[mailbox] = true
       end
+      User.note_key(user, entry, mailboxes[1] == user.head.waiting)
     end
     if entry.receipt then user.must_be_swept = true end
   end
@@ -94,10 +95,11 @@ local function apply_topics(user, device, topics, allowed)
 end
 
 -- Gives the connection's epoch, which is higher than any earlier one's, and 1 if its takes must reach a replica.
--- An epoch of 0 refuses `seq`.
+-- An epoch of 0 refuses `seq`. A client that asks for `hello` has a `fresh` epoch for the device, in case that needs
+-- one, and is also given the device's epoch and topics.
 user_function('connect', function(user, arguments)
-  local id, name, app, ephemeral, context, holder, seq, token = unpack(arguments, 1, 8)
-  local topics, at = read_topics(arguments, 9, token)
+  local id, name, app, ephemeral, context, holder, seq, token, claimed, fresh = unpack(arguments, 1, 10)
+  local topics, at = read_topics(arguments, 11, token)
   seq, ephemeral = tonumber(seq), ephemeral == '1'
   local device = User.find_device(user, id)
   if seq > math.max(device and device.last_seq or 0, SETTINGS.max_unknown_seq) then return { 0 } end
@@ -105,15 +107,21 @@ user_function('connect', function(user, arguments)
   User.detach(user, device, REPLACED_BY_ANOTHER)
   device.ephemeral = ephemeral
   Record.put(user, 'context:' .. device.number, context)
-  if Mailbox.ack(user, device, seq) and seq > 0 then device.last_ack = user.now end
+  local is_foreign = claimed ~= '' and claimed ~= User.epoch_of(user, device)
+  local is_reset = is_foreign or not Mailbox.ack(user, device, seq)
+  if is_reset and not is_foreign then User.set_epoch(user, device, false) end
+  if not is_reset and seq > 0 then device.last_ack = user.now end
+  Mailbox.expire(user, device)
   apply_topics(user, device, topics, (read_topics(arguments, at, true)))
   User.claim_waiting(user, device, seq)
-  local overtakes = Mailbox.open(user, device, seq)
+  local overtakes = Mailbox.open(user, device, seq, is_reset)
   device.holder, device.handed, device.leased_until = holder, 0, user.now + SETTINGS.lease
   device.epoch = math.max(device.epoch + 1, user.now)
   User.touch(user, device)
   if not user.is_internal then note(user, 'connected', name, app, context) end
-  return { device.epoch, overtakes and 1 or 0 }
+  if fresh == '' then return { device.epoch, overtakes and 1 or 0, '', {} } end
+  if not User.epoch_of(user, device) then User.set_epoch(user, device, fresh) end
+  return { device.epoch, overtakes and 1 or 0, User.epoch_of(user, device), Topics.list(Topics.of(user, device)) }
 end)
 
 user_function('disconnect', function(user, arguments)
@@ -140,11 +148,12 @@ user_function('take', function(user, arguments)
   budget = tonumber(budget)
   if budget > 0 then device.untaken_since = user.now end
   while budget > 0 do
-    local seq, gap, expires, body = Mailbox.take(user, device)
+    local seq, gap, expires, body, is_expiry = Mailbox.take(user, device)
     if not seq then
       result[1], device.untaken_since = 'done', nil
       break
     end
+    if is_expiry then gap = EXPIRY end
     local count = #result
     result[count + 1], result[count + 2], result[count + 3], result[count + 4] = seq, gap, expires - user.now, body
     device.handed, budget = seq, budget - #body
@@ -152,9 +161,10 @@ user_function('take', function(user, arguments)
   return result
 end)
 
--- Gives the highest number that the device was given, and how many messages are pending.
+-- Gives the highest number that the device was given, and how many messages are pending; nothing for a wrong epoch.
 user_function('ack', function(user, arguments)
   local device, seq = User.find_device(user, arguments[1]), tonumber(arguments[2])
+  if arguments[3] ~= '' and arguments[3] ~= (device and User.epoch_of(user, device)) then return {} end
   if not device then return { 0, 0 } end
   if Mailbox.ack(user, device, seq) then
     Mailbox.expire(user, device)

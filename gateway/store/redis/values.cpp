@@ -31,6 +31,9 @@ std::vector<MessageRecord> read_records(Reply list) {
   return records;
 }
 
+/// Ends the facts and the body of a message with the default TTL. Older gateways stop reading before it.
+constexpr std::string_view default_ttl_mark = "\x01";
+
 std::string encode_facts(const Message& message, Priority lane, std::string_view dedup_key) {
   const auto ttl = std::chrono::ceil<std::chrono::milliseconds>(message.expires_at - message.published_at);
   const std::string label =
@@ -46,6 +49,7 @@ std::string encode_facts(const Message& message, Priority lane, std::string_view
     append_u32(facts, text.size());
     facts += text;
   }
+  if (message.has_default_ttl) facts += default_ttl_mark;
   return facts;
 }
 
@@ -63,7 +67,14 @@ std::string body_of(const std::shared_ptr<Message>& message) {
   std::string body;
   body.reserve(2 * message->json().size());
   records::append_publication(body, {message, {}, {}});
+  if (message->has_default_ttl) body += default_ttl_mark;
   return body;
+}
+
+std::shared_ptr<Message> message_in(std::string_view body) {
+  auto message = records::take_publication(body).message;
+  message->has_default_ttl = body.starts_with(default_ttl_mark);
+  return message;
 }
 
 std::string encode_context(const DeviceContext& context) {

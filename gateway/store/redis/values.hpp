@@ -11,13 +11,16 @@ namespace ramen::redis_values {
 
 inline constexpr std::size_t id_bytes = 36;
 
-/// What the mailbox rules need of a message. It ends with the label: what reports and receipts say of it.
+/// What the mailbox rules need of a message. That includes the label: what reports and receipts say of it.
 std::string facts_of(const Message& message);
 
 /// The same facts for one of the gateway's own users, whose mailbox keeps all messages in the order that they came.
 std::string internal_facts_of(const Message& message);
 std::string body_of(const std::shared_ptr<Message>& message);
 std::string encode_context(const DeviceContext& context);
+
+/// Throws `std::runtime_error` if the body is damaged.
+std::shared_ptr<Message> message_in(std::string_view body);
 
 /// Of a text that starts with one.
 MessageId id_in(std::string_view text);
