@@ -59,10 +59,10 @@ export class Acknowledger {
     this.cancel();
     const { progress } = session;
     if (!progress || progress.seq === progress.confirmedSeq) return;
-    const { seq } = progress;
+    const { seq, epoch } = progress;
     if (session === this.#sessions.running && this.#connector.connection?.sendAck(seq)) return;
     try {
-      await this.#gateway.request(session, "POST", "ack", { seq }, "pending");
+      await this.#gateway.request(session, "POST", "ack", { seq, epoch }, "pending");
       progress.confirmedSeq = seq;
       this.#failures = 0;
     } catch (cause) {

@@ -13,7 +13,7 @@ import { EventStreamParser, HEARTBEAT } from "./event-stream.js";
 /** One attempt at a stream, over either transport. It ends once, and passes on nothing after that. */
 export class Connection {
   opened = false;
-  /** Whether a heartbeat or a message came. A stream that only says `bye` proves nothing. */
+  /** Whether a heartbeat or a message came. A stream that only says `hello` and `bye` proves nothing. */
   proven = false;
   #abort = new AbortController();
   /** Silence counts from the request, not from the wait for its token. */
@@ -24,18 +24,21 @@ export class Connection {
   #socket;
   #silence;
   #onOpen;
+  #onEpoch;
   #onDelivery;
 
   /**
    * @param {Transport} transport
    * @param {SilenceLimit} silence
    * @param {() => void} onOpen
+   * @param {(epoch: string) => void} onEpoch
    * @param {(delivery: Delivery) => void} onDelivery
    */
-  constructor(transport, silence, onOpen, onDelivery) {
+  constructor(transport, silence, onOpen, onEpoch, onDelivery) {
     this.transport = transport;
     this.#silence = silence;
     this.#onOpen = onOpen;
+    this.#onEpoch = onEpoch;
     this.#onDelivery = onDelivery;
     const { signal } = this.#abort;
     /** @type {Promise<RamenError>} Resolves with why it ended, and never rejects. */
@@ -151,6 +154,7 @@ export class Connection {
       this.end(new RamenError(frame.reason, `the gateway ended the connection: ${frame.reason}`, details));
       return;
     }
+    if (frame.event === "hello") return this.#onEpoch(frame.epoch);
     this.proven = true;
     if (frame.seq) this.#onDelivery(frame);
   }

@@ -132,6 +132,8 @@ export class Connector {
       transport,
       this.#silence,
       () => (endOnOpen ? connection.end(endOnOpen) : this.#setState("open")),
+      // `seq` may stay: under a new epoch the gateway has voided every number up to it, and owes a gap.
+      (epoch) => session.progress && (session.progress.epoch = epoch),
       this.#listeners.onDelivery,
     );
     this.#connection = connection;

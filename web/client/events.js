@@ -11,7 +11,7 @@
  * @property {boolean} [ack] The publisher asked for a receipt.
  */
 
-/** @typedef {{ seq: number, reason: "overflow" | "reset" }} Gap */
+/** @typedef {{ seq: number, reason: "overflow" | "reset" | "expired" }} Gap */
 /** @typedef {"connecting" | "open" | "waiting" | "closed"} State */
 
 /**

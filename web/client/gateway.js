@@ -30,7 +30,7 @@ export class Gateway {
     const { token, progress } = await session.credentials();
     if (!connection.live) return;
     const path = connection.transport === "sse" ? "receive" : "ws";
-    const url = this.#url(path, { ...this.#settings.context, seq: progress.seq });
+    const url = this.#url(path, { ...this.#settings.context, seq: progress.seq, epoch: progress.epoch });
     // One empty `topic` clears the subscriptions, whereas none keeps them.
     const topics = progress.topics?.length === 0 ? [""] : (progress.topics ?? []);
     for (const topic of topics) url.searchParams.append("topic", topic);

@@ -15,6 +15,8 @@ const REMEMBERED_IDS = 8192;
 export class Progress {
   /** The last number handled. */
   seq = 0;
+  /** The epoch that `seq` belongs to. Empty until the gateway has named one. */
+  epoch = "";
   /** The last number that the gateway is known to have taken. An ack frame is not answered, so it does not count. */
   confirmedSeq = 0;
   /** @type {Map<string, number>} Failed attempts at handling, by message id. */
@@ -65,7 +67,7 @@ export class Progress {
 
   /** Leaves a copy for a reload. Call it only when the client stops using the device. */
   save() {
-    const saved = { device: this.device, seq: this.seq, user: this.user, ids: [...this.#ids] };
+    const saved = { device: this.device, seq: this.seq, epoch: this.epoch, user: this.user, ids: [...this.#ids] };
     this.#withStorage((storage) => storage.setItem(this.#key, JSON.stringify(saved)));
   }
 
@@ -87,7 +89,7 @@ export class Progress {
     this.#withStorage((storage) => {
       const saved = JSON.parse(storage.getItem(this.#key) ?? "null");
       if (!saved) return;
-      ({ device: this.device, seq: this.seq, user: this.user = this.user } = saved);
+      ({ device: this.device, seq: this.seq, epoch: this.epoch = "", user: this.user = this.user } = saved);
       this.#ids = new Set(saved.ids);
     });
     this.claim();

@@ -59,8 +59,10 @@ class Tail {
     return interrupted != 0 || !std::cout || !ending_.empty() || (arguments_.count > 0 && printed_ == arguments_.count);
   }
 
+  std::string cursor() const { return fmt::format("seq={}&epoch={}{}", handled_, percent_encode(epoch_), identity_); }
+
   HttpAnswer listen() {
-    std::string target = "/ramen/receive?seq=" + std::to_string(handled_) + identity_;
+    std::string target = "/ramen/receive?" + cursor();
     for (const auto& topic : arguments_.topics) add_parameter(target, "topic", topic);
     sse::Reader reader;
     Instant heard_at = instant_now();
@@ -84,6 +86,10 @@ class Tail {
   void handle(const sse::Event& event) {
     if (event.name == "bye") {
       if (object_in(event)["reconnect"] == OrderedJson(false)) ending_ = event.data;
+      return;
+    }
+    if (event.name == "hello") {
+      if (const OrderedJson epoch = object_in(event)["epoch"]; epoch.is_string()) epoch_ = epoch.get<std::string>();
       return;
     }
     failures_ = 0;
@@ -113,7 +119,7 @@ class Tail {
   /// A failure needs no handling: the next connection acknowledges too.
   void acknowledge() {
     if (handled_ == acknowledged_) return;
-    HttpCall call = remote_.call("/ramen/ack?seq=" + std::to_string(handled_) + identity_);
+    HttpCall call = remote_.call("/ramen/ack?" + cursor());
     call.timeout = 3s;
     call_and_wait(call);
     acknowledged_ = handled_;
@@ -123,6 +129,7 @@ class Tail {
   const Remote& remote_;
   const TailArguments& arguments_;
   std::string identity_;
+  std::string epoch_;
   std::uint64_t handled_ = 0;
   std::uint64_t acknowledged_ = 0;
   Instant next_ack_;

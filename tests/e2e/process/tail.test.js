@@ -61,6 +61,21 @@ test("it reconnects after a crash, and prints nothing twice", async () => {
   );
 });
 
+test("it prints a gap when the gateway has lost its state, though its number is known there", async () => {
+  const [first, second] = [await serve(), await serve()];
+  const unseen = await second.client.publish({ user: "alice", data: 2 });
+  const identity = { user: "alice", device: "laptop", app: "shell" };
+  await (await second.client.connect(sse, identity)).next();
+  await second.gateway.stop();
+
+  const tail = startTail(first.gateway, "--user", "alice", "--device", "laptop", "--app", "shell", "--count", 2);
+  const seen = await first.client.publish({ user: "alice", data: 1 });
+  await tail.printed("stdout", new RegExp(seen));
+  await first.gateway.stop();
+  await serve([], { directory: second.gateway.directory, listen: `127.0.0.1:${first.gateway.port}` });
+  assert.deepEqual((await linesOf(tail)).map(({ id, reason }) => id ?? reason), [seen, "reset", unseen]);
+});
+
 test("it takes a token or an API key, and subscribes to topics", async () => {
   const { gateway, client } = await serve(keyFlags);
   const backend = client.with(bearer(apiKey));
