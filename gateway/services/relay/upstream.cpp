@@ -110,20 +110,24 @@ void Upstream::on_frame(const std::string& bytes) {
     failures_ = 0;
     warnings_.reset();
   } else if (frame.has_gap()) {
-    ++stats_.losses;
     log::error("the upstream {} dropped messages for this relay: {}", stats_.name, frame.gap().reason());
-    const Join handled = window_.add(frame.gap().seq(), 0);
-    // A later gap shares the first one's notice.
-    unannounced_gap_ ? handled.finish() : void(unannounced_gap_ = handled);
-    announce_loss(instant_now());
+    on_gap(window_.add(frame.gap().seq(), 0));
   } else if (frame.has_message()) {
     const Join handled = window_.add(frame.message().seq(), bytes.size());
     if (trail::has(frame.message().routing().trail(), own_mark_)) return handled.finish();
-    outbox_.push(publication_of(frame.message()), lifetime_.guard([this, handled](auto /*ending*/) {
+    const bool is_owed = frame.message().routing().has_default_ttl();
+    outbox_.push(publication_of(frame.message()), lifetime_.guard([this, handled, is_owed](auto ending) {
       ++stats_.messages;
-      handled.finish();
+      is_owed&& ending == RetryingPublisher::Ending::expired ? on_gap(handled) : handled.finish();
     }));
   }
+}
+
+/// A later gap shares the first one's notice.
+void Upstream::on_gap(const Join& handled) {
+  ++stats_.losses;
+  unannounced_gap_ ? handled.finish() : void(unannounced_gap_ = handled);
+  announce_loss(instant_now());
 }
 
 /// At most once a second, since each notice visits all the subscribers.

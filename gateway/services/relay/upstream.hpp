@@ -33,6 +33,7 @@ class Upstream {
   void on_frame(const std::string& bytes);
   Publication publication_of(const v1::Message& message) const;
   void wake();
+  void on_gap(const Join& handled);
   void announce_loss(Instant now);
   std::vector<std::string> topics() const;
 
