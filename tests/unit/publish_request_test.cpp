@@ -198,5 +198,20 @@ TEST_CASE("publish: an array holds up to 1,000, and is answered with an array") 
   CHECK(publish_answer({}, true) == R"({"ids":[]})");
 }
 
+TEST_CASE("publish: a message knows that its publisher gave no ttl") {
+  CHECK(message_of(with(R"("type":"t")"))->has_default_ttl);
+  CHECK(message_of(with(R"("ttl":null)"))->has_default_ttl);
+  CHECK_FALSE(message_of(with(R"("ttl":300)"))->has_default_ttl);
+
+  const auto is_forwarded_with_default = [](std::string_view fields) {
+    const auto body = with(fmt::format(R"("id":"01a2aea6-0644-7f1a-8966-02cb0204cb9a",{})", fields));
+    return parse_forward_request(body, Limits(), start).at(0).message->has_default_ttl;
+  };
+  CHECK(is_forwarded_with_default(R"("type":"t")"));
+  CHECK(is_forwarded_with_default(R"("ttl":null,"ttl_ms":5)"));
+  CHECK(is_forwarded_with_default(R"("ttl_ms":5,"ttl":null)"));
+  CHECK_FALSE(is_forwarded_with_default(R"("ttl_ms":5)"));
+}
+
 }  // namespace
 }  // namespace ramen::test

@@ -41,7 +41,7 @@ class GrpcStream extends DuplexStream {
 
   #onFrame(frame) {
     if (frame.message) this.#onMessage(frame.message);
-    else if (frame.gap || frame.bye) this.receive({ event: frame.frame, ...frame[frame.frame] });
+    else if (frame.hello || frame.gap || frame.bye) this.receive({ event: frame.frame, ...frame[frame.frame] });
     else if (frame.heartbeat) this.heartbeats++;
     else this.replies.push(frame);
   }

@@ -66,9 +66,9 @@ export class SseStream extends Stream {
     });
     this.#source = source;
     defer(() => this.close());
-    for (const event of ["message", "gap", "bye"]) {
+    for (const event of ["hello", "message", "gap", "bye"]) {
       source.addEventListener(event, ({ data, lastEventId }) => {
-        const numbered = event === "bye" ? {} : { seq: Number(lastEventId) };
+        const numbered = event === "hello" || event === "bye" ? {} : { seq: Number(lastEventId) };
         this.receive({ ...numbered, ...(event === "message" ? {} : { event }), ...JSON.parse(data) }, data);
       });
     }
