@@ -1,14 +1,45 @@
 #include "gateway/store/embedded/chat_history.hpp"
 
+#include <fmt/chrono.h>
+
 #include <algorithm>
 #include <utility>
 
+#include "core/checksum.hpp"
 #include "core/store_errors.hpp"
+#include "gateway/base/log.hpp"
+#include "gateway/store/embedded/progress.hpp"
 
 namespace ramen {
+namespace {
+
+std::uint64_t chat_checksum(ChatIndex index, std::string_view id, std::string_view json) {
+  return checksum(index, {id, json});
+}
+
+/// Its time is the id's, kept to a year of four digits: `created_at` comes last and has a fixed width.
+std::string damaged_chat_json(const MessageId& id) {
+  constexpr std::uint64_t end_of_9999 = 253'402'300'799;
+  const auto seconds = static_cast<std::time_t>(std::min((id.high >> 16U) / 1000, end_of_9999));
+  return fmt::format(R"({{"message_id":"{}","username":"","content":"","damaged":true,"created_at":"{:%F %T}"}})",
+                     id.text(), fmt::gmtime(seconds));
+}
+
+}  // namespace
 
 ChatHistory::ChatHistory(Sqlite& database, const Limits& limits) : database_(database), limits_(limits) {
   sizes();
+}
+
+void ChatHistory::add_checksums(Sqlite& database) {
+  Progress progress("migrating the store's chat");
+  const auto all = database.number("SELECT count(*) FROM chat");
+  std::uint64_t done = 0;
+  for (auto rows = database.query("SELECT rowid, chat_index, message_id, json FROM chat ORDER BY 1"); rows.next();) {
+    database.run("UPDATE chat SET checksum = ? WHERE rowid = ?",
+                 chat_checksum(rows.number(1), rows.bytes(2), rows.bytes(3)), rows.number(0));
+    progress.report(++done, all);
+  }
 }
 
 /// The file does not say who opened a room, so it counts for the author of its oldest message.
@@ -16,8 +47,8 @@ RoomSizes& ChatHistory::sizes() {
   if (sizes_) return *sizes_;
   RoomSizes sizes(limits_);
   auto rows = database_.query(
-      "SELECT room, json_extract(CAST((SELECT json FROM chat WHERE chat.room = rooms.room ORDER BY chat_index LIMIT 1)"
-      " AS TEXT), '$.username'), bytes FROM rooms");
+      "SELECT room, (SELECT iif(json_valid(CAST(json AS TEXT)), json_extract(CAST(json AS TEXT), '$.username'), '')"
+      " FROM chat WHERE chat.room = rooms.room ORDER BY chat_index LIMIT 1), bytes FROM rooms");
   while (rows.next()) sizes.add(rows.number(0), std::string(rows.bytes(1)), rows.number(2));
   return sizes_.emplace(std::move(sizes));
 }
@@ -47,7 +78,8 @@ Result<ChatIndex> ChatHistory::append(const ChatPost& post) {
     const ChatIndex oldest = oldest_of(other);
     oldest == 0 ? resize(other, 0) : drop_until(other, oldest);
   }
-  database_.run("INSERT INTO chat VALUES (?, ?, ?, ?)", room->key, index, post.message.id.text(), json);
+  const std::string id = post.message.id.text();
+  database_.run("INSERT INTO chat VALUES (?, ?, ?, ?, ?)", room->key, index, id, json, chat_checksum(index, id, json));
   database_.run("UPDATE rooms SET last_index = ? WHERE room = ?", index, room->key);
   resize(room->key, sizes().bytes_of(room->key) + json.size());
   return index;
@@ -116,12 +148,16 @@ Result<HistoryPage> ChatHistory::read(const HistoryQuery& query) {
   }
 
   auto rows = database_.query(
-      "SELECT chat_index, message_id, json FROM chat WHERE room = ? AND chat_index > ? AND chat_index <= ? ORDER BY 1",
+      "SELECT chat_index, message_id, json, checksum FROM chat"
+      " WHERE room = ? AND chat_index > ? AND chat_index <= ? ORDER BY 1",
       room.key, page.after, last);
   page.last = last;
   for (std::size_t bytes = 0; bytes < history_slice_bytes && rows.next(); bytes += page.messages.back().json.size()) {
-    page.messages.push_back(
-        {rows.number(0), MessageId::parse(rows.bytes(1)).value_or(MessageId()), std::string(rows.bytes(2))});
+    const MessageId id = MessageId::parse(rows.bytes(1)).value_or(MessageId());
+    const bool is_whole = rows.number(3) == chat_checksum(rows.number(0), rows.bytes(1), rows.bytes(2));
+    if (!is_whole && damage_lines_.is_due(instant_now()))
+      log::error("chat message {} in room {} is damaged in the store; a placeholder is served", id.text(), query.room);
+    page.messages.push_back({rows.number(0), id, is_whole ? std::string(rows.bytes(2)) : damaged_chat_json(id)});
   }
   return page;
 }

@@ -5,6 +5,7 @@
 #include "core/chat.hpp"
 #include "core/error.hpp"
 #include "core/room_sizes.hpp"
+#include "gateway/base/clock.hpp"
 #include "gateway/store/embedded/sqlite.hpp"
 
 namespace ramen {
@@ -14,11 +15,15 @@ class ChatHistory {
  public:
   ChatHistory(Sqlite& database, const Limits& limits);
 
+  /// For the rows of format 1, which had none. Called within a transaction.
+  static void add_checksums(Sqlite& database);
+
   /// Gives the message its index, and lets the room's oldest go; while all history is full, also those of the room that
   /// must give way. Called within a transaction.
   Result<ChatIndex> append(const ChatPost& post);
   void settle(bool committed);
 
+  /// A damaged message is given as a placeholder, so that no index is skipped.
   Result<HistoryPage> read(const HistoryQuery& query);
 
  private:
@@ -39,6 +44,7 @@ class ChatHistory {
   const Limits& limits_;
   std::optional<RoomSizes> sizes_;  ///< Read again after a failed transaction that changed it.
   bool has_changed_ = false;
+  Interval damage_lines_{std::chrono::seconds(1)};
 };
 
 }  // namespace ramen

@@ -24,8 +24,12 @@ class IdempotencyKeys {
   /// What a key is charged, besides its texts.
   static constexpr std::size_t entry_bytes = 2 * sizeof(First);
 
-  /// With no database they are only in memory. Those that it has are charged to `stored_bytes`.
+  /// With no database they are only in memory. Those that it has are charged to `stored_bytes`, and damaged
+  /// ones are dropped.
   IdempotencyKeys(Sqlite* database, Quota& stored_bytes);
+
+  /// For the rows of format 1, which had none. Called within a transaction.
+  static void add_checksums(Sqlite& database);
 
   const First* find(const std::string& scope) const;
 
