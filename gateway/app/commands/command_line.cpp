@@ -167,11 +167,18 @@ int run_command_line(int argc, char** argv) {
   CLI::App& tail = add_tail(app, tail_arguments, remote);
   CLI::App& dry_run = add_dry_run(app, dry_run_arguments);
   CLI::App& check = *app.add_subcommand("check-config", "Check the settings and the files that they name, and exit");
+  std::string copy;
+  CLI::App& backup = *app.add_subcommand("backup", "Copy the store's file, whether or not a gateway is using it");
+  backup.add_option("DEST", copy, "The file to write; one that exists is replaced")->required();
+  CLI::App& restore = *app.add_subcommand("restore", "Replace a stopped gateway's store with a backup");
+  restore.add_option("BACKUP", copy, "A backup, or any other copy of a store")->required();
   add_remote(publish, remote);
   add_remote(tail, remote);
   flags.add_to(token, {"jwt-"});
   flags.add_to(dry_run, {"triggers", "store"});
   flags.add_to(check);
+  flags.add_to(backup, {"store", "log-"});
+  flags.add_to(restore, {"store", "log-"});
 
   std::string topic;
   app.set_help_flag();
@@ -199,6 +206,10 @@ int run_command_line(int argc, char** argv) {
     cli::publish(remote, publish_arguments);
   } else if (dry_run) {
     cli::dry_run(dry_run_arguments, flags.load());
+  } else if (backup) {
+    cli::backup(copy, flags.load());
+  } else if (restore) {
+    cli::restore(copy, flags.load());
   } else if (tail) {
     flags.refuse_any("tail");
     cli::tail(remote, tail_arguments);

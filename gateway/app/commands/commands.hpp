@@ -57,6 +57,9 @@ void dry_run(const DryRunArguments& arguments, const Settings& settings);
 /// An argument, or for `-` standard input, as JSON on one line. `name` is the argument's, for the error.
 std::string read_json(std::string_view name, const std::string& argument);
 
+void backup(const std::string& destination, const Settings& settings);
+void restore(const std::string& backup, const Settings& settings);
+
 struct TailArguments {
   std::string user;
   std::string device;

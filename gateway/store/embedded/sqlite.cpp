@@ -5,10 +5,21 @@
 #include <cstring>
 
 namespace ramen {
+namespace {
 
-Sqlite::Sqlite(const std::string& path) {
-  const int flags = SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX;
-  if (const int result = sqlite3_open_v2(path.c_str(), &handle_, flags, nullptr); result != SQLITE_OK) {
+std::string immutable_uri(std::string_view path) {
+  std::string uri = "file://";
+  for (const char c : path) uri += c == '%' ? "%25" : c == '?' ? "%3F" : c == '#' ? "%23" : std::string(1, c);
+  return uri + "?immutable=1";
+}
+
+}  // namespace
+
+Sqlite::Sqlite(const std::string& path, Access access) {
+  const std::string name = access == Access::read_unchanging ? immutable_uri(path) : path;
+  const int flags = SQLITE_OPEN_NOMUTEX | (access == Access::write ? SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE
+                                                                   : SQLITE_OPEN_READONLY | SQLITE_OPEN_URI);
+  if (const int result = sqlite3_open_v2(name.c_str(), &handle_, flags, nullptr); result != SQLITE_OK) {
     sqlite3_close(handle_);
     throw SqliteError(sqlite3_errstr(result));
   }
@@ -30,6 +41,25 @@ void Sqlite::fail() const {
 
 void Sqlite::run_script(const std::string& sql) {
   if (sqlite3_exec(handle_, sql.c_str(), nullptr, nullptr, nullptr) != SQLITE_OK) fail();
+}
+
+bool Sqlite::is_database() {
+  const int result = sqlite3_exec(handle_, "PRAGMA schema_version", nullptr, nullptr, nullptr);
+  if (result != SQLITE_OK && result != SQLITE_NOTADB) fail();
+  return result == SQLITE_OK;
+}
+
+void Sqlite::copy_from(Sqlite& source, const std::function<void(std::uint64_t, std::uint64_t)>& report) {
+  constexpr int pages_per_step = 1024;
+  const std::unique_ptr<sqlite3_backup, int (*)(sqlite3_backup*)> backup(
+      sqlite3_backup_init(handle_, "main", source.handle_, "main"), sqlite3_backup_finish);
+  if (!backup) fail();
+  int result = SQLITE_OK;
+  while ((result = sqlite3_backup_step(backup.get(), pages_per_step)) == SQLITE_OK) {
+    const int all = sqlite3_backup_pagecount(backup.get());
+    report(static_cast<std::uint64_t>(all - sqlite3_backup_remaining(backup.get())), static_cast<std::uint64_t>(all));
+  }
+  if (result != SQLITE_DONE) throw SqliteError(sqlite3_errstr(result));
 }
 
 void Sqlite::roll_back() {

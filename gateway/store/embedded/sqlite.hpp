@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <stdexcept>
 #include <string>
@@ -43,7 +44,13 @@ class Sqlite {
     std::unique_ptr<sqlite3_stmt, Reset> statement_;
   };
 
-  explicit Sqlite(const std::string& path);
+  enum class Access : std::uint8_t {
+    write,  ///< Creates the file if need be.
+    read,
+    read_unchanging,  ///< Takes no locks, and neither reads nor creates a write-ahead log. The path must be absolute.
+  };
+
+  explicit Sqlite(const std::string& path, Access access = Access::write);
   ~Sqlite();
   Sqlite(const Sqlite&) = delete;
   Sqlite& operator=(const Sqlite&) = delete;
@@ -70,6 +77,12 @@ class Sqlite {
     Rows rows = query(sql, values...);
     return rows.next() ? rows.number(0) : 0;
   }
+
+  /// Whether the file begins as SQLite's do, or is empty.
+  bool is_database();
+
+  /// Replaces all of this database, and reports the pages that are done and their total as it goes.
+  void copy_from(Sqlite& source, const std::function<void(std::uint64_t, std::uint64_t)>& report);
 
   /// Ends any open transaction, and does not throw.
   void roll_back();
