@@ -1,7 +1,7 @@
 // Child processes, each held to its cores, and what /proc says about them.
 
 import { execFileSync, spawn } from "node:child_process";
-import { readFileSync } from "node:fs";
+import { readdirSync, readFileSync } from "node:fs";
 
 /**
  * @typedef {object} Child
@@ -44,6 +44,23 @@ export function peakResidentBytes(pid) {
 export function cpuSeconds(pid) {
   const [user, system] = readFileSync(`/proc/${pid}/stat`, "utf8").split(") ")[1].split(" ").slice(11, 13);
   return (Number(user) + Number(system)) / 100;
+}
+
+/**
+ * Exact, but without the time of threads that have ended.
+ * @param {number} pid
+ */
+export function cpuMicroseconds(pid) {
+  const threads = readdirSync(`/proc/${pid}/task`).map((id) => `/proc/${pid}/task/${id}/schedstat`);
+  return threads.reduce((sum, path) => sum + parseInt(readFileSync(path, "utf8")) / 1000, 0);
+}
+
+/**
+ * All that it has passed to `write` and its kin, whether or not that has reached a disk.
+ * @param {number} pid
+ */
+export function writtenBytes(pid) {
+  return parseInt(readFileSync(`/proc/${pid}/io`, "utf8").split("wchar:")[1]);
 }
 
 /** The clock ticks of all cores so far, and those of them that a virtual machine's host gave to others. */

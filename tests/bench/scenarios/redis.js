@@ -1,10 +1,10 @@
 // The Redis store: against Nchan on the same Redis, and what each kind of work costs, for sizing a fleet.
 
-import { readdirSync, readFileSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 
 import { withDirectory } from "../directory.js";
 import { call, open } from "../http.js";
+import { cpuMicroseconds, residentBytes } from "../process.js";
 import { spread, table } from "../report.js";
 import { gateway, onSqlite } from "../servers/gateway.js";
 import { nchanOnRedis, onRedis, startRedis } from "../servers/redis.js";
@@ -21,15 +21,6 @@ import { throughput } from "./throughput.js";
 const users = Array.from({ length: 4000 }, (_, i) => `u${i}`);
 const messagesEach = 5;
 const costColumns = ["Redis CPU, µs", "gateway CPU, µs", "Redis memory, bytes", "gateway memory, bytes"];
-
-/** @param {number} pid */
-function cpuMicroseconds(pid) {
-  const threads = readdirSync(`/proc/${pid}/task`).map((id) => `/proc/${pid}/task/${id}/schedstat`);
-  return threads.reduce((sum, path) => sum + parseInt(readFileSync(path, "utf8")) / 1000, 0);
-}
-
-/** @param {number} pid */
-const residentBytes = (pid) => parseInt(readFileSync(`/proc/${pid}/status`, "utf8").split("VmRSS:")[1]) * 1024;
 
 /**
  * Calls `step` for every user, 64 at a time.
