@@ -15,21 +15,30 @@ import { withServer } from "./servers/server.js";
  */
 
 /**
+ * Puts the load on a server that is already running. Rejects if a delivery is missing.
  * @param {Settings} settings
  * @param {Server} server
+ * @param {import("./servers/server.js").Instance} instance
  * @param {LoadFlags} flags
  * @returns {Promise<Report>}
  */
+export function runLoad(settings, server, { port, pids }, flags) {
+  const all = { ...flags, ...server.loadFlags, port, dialect: server.dialect };
+  return jsonOutputOf(settings.cores.load, [
+    join(settings.build, "ramen-load"),
+    ...Object.entries(all).flatMap(([key, value]) => [`--${key}`, `${value}`]),
+    ...pids.flatMap((pid) => ["--server-pid", `${pid}`]),
+  ]);
+}
+
+/**
+ * @param {Settings} settings
+ * @param {Server} server
+ * @param {LoadFlags} flags
+ */
 function runOnce(settings, server, flags) {
   return withDirectory(settings, (directory) =>
-    withServer(settings, server, directory, ({ port, pids }) => {
-      const all = { ...flags, ...server.loadFlags, port, dialect: server.dialect };
-      return jsonOutputOf(settings.cores.load, [
-        join(settings.build, "ramen-load"),
-        ...Object.entries(all).flatMap(([key, value]) => [`--${key}`, `${value}`]),
-        ...pids.flatMap((pid) => ["--server-pid", `${pid}`]),
-      ]);
-    }),
+    withServer(settings, server, directory, (instance) => runLoad(settings, server, instance, flags)),
   );
 }
 

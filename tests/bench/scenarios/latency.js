@@ -17,15 +17,18 @@ const mostMsBehind = 0.5;
 const p50 = (report) => report.p50_seconds * 1000;
 
 /** @param {Report} report */
-const p99 = (report) => report.p99_seconds * 1000;
+export const p99 = (report) => report.p99_seconds * 1000;
 
-/** @param {Map<import("../servers/server.js").Server, Report[]>} results */
-export function latencyTable(results) {
+/**
+ * @param {Map<{name: string}, Report[]>} results
+ * @param {string} [heading] Of the column of names.
+ */
+export function latencyTable(results, heading = "server") {
   const rows = [...results].map(([server, reports]) => [
     server.name,
     ...[p50, p99, nanosecondsPerDelivery].map((column) => spread(reports.map(column))),
   ]);
-  return table(["server", "p50, ms", "p99, ms", "server CPU, ns a delivery"], rows);
+  return table([heading, "p50, ms", "p99, ms", "server CPU, ns a delivery"], rows);
 }
 
 /**
