@@ -8,7 +8,7 @@ import { text } from "node:stream/consumers";
 export const host = "127.0.0.1";
 
 const agent = new http.Agent({ keepAlive: true });
-const silenceMs = 30_000;
+export const silenceMs = 30_000;
 
 /**
  * Resolves when the head of the answer is in. The request fails if the server falls silent.
