@@ -1,6 +1,7 @@
 // Where a server keeps its files during a run.
 
-import { mkdtempSync, readdirSync, rmSync, statSync } from "node:fs";
+import { execFileSync } from "node:child_process";
+import { cpSync, mkdtempSync, readdirSync, rmSync, statSync } from "node:fs";
 import { join } from "node:path";
 
 /**
@@ -19,6 +20,16 @@ export async function withDirectory(settings, use) {
     process.off("exit", remove);
     remove();
   }
+}
+
+/**
+ * Copies a store that is not being written, and flushes the copy, which a gateway's next sync would otherwise wait for.
+ * @param {string} from
+ * @param {string} to
+ */
+export function copyStore(from, to) {
+  cpSync(from, to, { recursive: true });
+  execFileSync("sync", ["--file-system", to]);
 }
 
 /**

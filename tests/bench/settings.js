@@ -13,6 +13,7 @@ import { claimCores } from "./process.js";
  * @property {number} runs
  * @property {number} seconds
  * @property {number} churnSeconds
+ * @property {number} devices
  * @property {string} build
  * @property {string} [chart] The file to draw it in.
  * @property {{server: number, load: number, second: number}} cores
@@ -22,6 +23,7 @@ export const optionsHelp = `\
   --runs N           runs of each server; figures are their median (3)
   --seconds S        measured publishing in each run (3)
   --churn-seconds S  length of churn (600)
+  --devices N        devices in offline (1000000)
   --chart FILE       also draw the headline comparisons, as SVG
   --build DIR        where ramen-gateway and the benchmark's programs are (build)`;
 
@@ -39,12 +41,13 @@ export function parseSettings(args) {
       seconds: { type: "string", default: "3" },
       chart: { type: "string" },
       "churn-seconds": { type: "string", default: "600" },
+      devices: { type: "string", default: "1000000" },
       build: { type: "string", default: fileURLToPath(new URL("../../build", import.meta.url)) },
     },
   });
 
   /**
-   * @param {"runs" | "seconds" | "churn-seconds"} name
+   * @param {"runs" | "seconds" | "churn-seconds" | "devices"} name
    * @param {"number" | "whole number"} kind
    */
   function positive(name, kind) {
@@ -59,6 +62,7 @@ export function parseSettings(args) {
     runs: positive("runs", "whole number"),
     seconds: positive("seconds", "number"),
     churnSeconds: positive("churn-seconds", "whole number"),
+    devices: positive("devices", "whole number"),
     build: resolve(values.build),
     chart: values.chart,
     cores: claimCores(),

@@ -1,6 +1,7 @@
 // Every scenario, with the servers that it measures and its targets.
 
 import { measure } from "../load.js";
+import { figure } from "../report.js";
 import { bareLoop } from "../servers/bare-loop.js";
 import { bun } from "../servers/bun.js";
 import { onMemory, onSqlite, onTwoThreads, overTls, syncModes } from "../servers/gateway.js";
@@ -10,9 +11,9 @@ import { grpc } from "./grpc.js";
 import { idle } from "./idle.js";
 import { latency, latencyTable } from "./latency.js";
 import { matching } from "./matching.js";
+import { offline } from "./offline/index.js";
 import { reconnect } from "./reconnect.js";
 import { redis } from "./redis.js";
-import { restart } from "./restart.js";
 import { throughput } from "./throughput.js";
 import { triggers } from "./triggers.js";
 
@@ -150,6 +151,6 @@ export const scenarios = [
   { name: "redis", title: () => "On Redis, which shares the server's core", run: redis },
   { name: "triggers", title: () => "Rules that do not match; polling beside push", run: triggers },
   { name: "grpc", title: () => "Transistor over gRPC: 30-byte messages from one publisher", run: grpc },
-  { name: "restart", title: () => "Starting on SQLite after kill -9", run: restart },
+  { name: "offline", title: ({ devices }) => `${figure(devices)} offline devices on one topic`, run: offline },
   { name: "churn", title: () => "Memory and store size under churn", run: churn, onlyWhenNamed: true },
 ];

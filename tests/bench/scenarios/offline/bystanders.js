@@ -1,0 +1,85 @@
+// Whether an array to a crowd of offline devices delays the users who are connected.
+
+import { setTimeout as sleep } from "node:timers/promises";
+
+import { call } from "../../http.js";
+import { runLoad } from "../../load.js";
+import { inParallel } from "../../parallel.js";
+import { atMost, figure } from "../../report.js";
+import { alternate } from "../../runs.js";
+import { latencyTable, p99 } from "../latency.js";
+import { untilSaved } from "./cost.js";
+import { largestArray } from "./topic.js";
+
+/**
+ * @typedef {import("../../settings.js").Settings} Settings
+ * @typedef {import("./index.js").Stage} Stage
+ */
+
+export const connectedUsers = 1000;
+const mostRatio = 2;
+
+const flags = /** @type {const} */ ({
+  workload: "per-user",
+  transport: "websocket",
+  subscribers: connectedUsers,
+  rate: 1000,
+  "warm-up": 1,
+});
+
+/**
+ * The devices of ramen-load leave messages unacknowledged, which its next run would take for repeats.
+ * @param {number} port
+ */
+function forgetUsers(port) {
+  return inParallel(connectedUsers, 32, async (index) => {
+    const path = `/ramen/users/u${index}/devices`;
+    for (const { id } of JSON.parse(await call(port, "GET", path)).devices) await call(port, "DELETE", `${path}/${id}`);
+  });
+}
+
+/**
+ * @param {Settings} settings
+ * @param {Stage} stage
+ * @param {import("./topic.js").Topic} [topic] Gets an array in the middle of each second.
+ */
+async function serveUsers(settings, { server, instance }, topic) {
+  const seconds = Math.ceil(settings.seconds);
+  const arrays = topic ? Array.from({ length: flags["warm-up"] + seconds }, () => topic.prepare(largestArray)) : [];
+  await untilSaved(instance.child.pid);
+  const start = performance.now();
+  async function disturb() {
+    for (const [second, publish] of arrays.entries()) {
+      await sleep(Math.max(0, start + (second + 0.5) * 1000 - performance.now()));
+      await publish();
+    }
+  }
+  const [report] = await Promise.all([runLoad(settings, server, instance, { ...flags, seconds }), disturb()]);
+  await topic?.verify();
+  await forgetUsers(instance.port);
+  return report;
+}
+
+/**
+ * @param {Settings} settings
+ * @param {Stage} stage
+ * @returns {Promise<import("../../report.js").Finding[]>}
+ */
+export async function bystanders(settings, stage) {
+  const subjects = [
+    { name: "nothing", topic: undefined },
+    ...[stage.crowd, stage.empty].map((topic) => ({
+      name: `${figure(largestArray)} messages to ${figure(topic.subscribers)} offline`,
+      topic,
+    })),
+  ];
+  const results = await alternate(settings.runs, subjects, ({ topic }) => serveUsers(settings, stage, topic));
+
+  const [undisturbed, disturbed] = results.values();
+  const growth = disturbed.map((report, run) => p99(report) / p99(undisturbed[run]));
+  return [
+    `Publish to receipt, at ${figure(flags.rate)} messages a second among ${figure(connectedUsers)} connected users:`,
+    latencyTable(results, "beside it, once a second"),
+    atMost(mostRatio, `Connected users' p99 beside ${subjects[1].name} ÷ undisturbed`, growth),
+  ];
+}
