@@ -28,7 +28,8 @@ class CatchUp {
     if (!source.since) return;
     const bool has_lost = source.log->marks().lost > std::max(state_.as_of, *source.since);
     if (has_lost && observer_.minds_losses()) mailbox_.lose(Gap::overflow);
-    for (std::size_t lane = 0; lane < lane_count; ++lane) read_lane(*source.log, lane, std::max(state_.passed[lane], *source.since));
+    for (std::size_t lane = 0; lane < lane_count; ++lane)
+      read_lane(*source.log, lane, std::max(state_.passed[lane], *source.since));
     if (rules_.takes_waiting && source.log->waiting() > 0) read_waiting(*source.log);
   }
 
@@ -36,7 +37,8 @@ class CatchUp {
     add_new_records();
     drop_surplus();
     if (!std::ranges::is_sorted(pending_, {}, &Pending::position)) std::ranges::sort(pending_, {}, &Pending::position);
-    for (const Pending& each : pending_) mailbox_.restore(each.entry, each.seq, each.ever_sent, rules_.now, rules_.limits, observer_);
+    for (const Pending& each : pending_)
+      mailbox_.restore(each.entry, each.seq, each.ever_sent, rules_.now, rules_.limits, observer_);
     mailbox_.expire(rules_.now, observer_);
     return std::move(mailbox_);
   }
@@ -60,7 +62,8 @@ class CatchUp {
     // It has been replaced, or has expired.
     if (item.has_default_ttl && item.position <= log.marks().expired[item.lane]) lose_to_expiry(item.seq);
     for (const auto& departure : log.marks().departures) {
-      if (departure.position == item.position && departure.record.fate != Fate::dropped) note(departure.record, item.ever_sent);
+      if (departure.position == item.position && departure.record.fate != Fate::dropped)
+        note(departure.record, item.ever_sent);
     }
   }
 
@@ -68,7 +71,8 @@ class CatchUp {
     const LogMarks& marks = log.marks();
     if (marks.overflowed[lane] > position) mailbox_.lose(Gap::overflow);
     if (marks.expired[lane] > position) lose_to_expiry(0);
-    if (const Position last = std::max(marks.overflowed[lane], marks.expired[lane]); last > position) mailbox_.pass(lane, last);
+    if (const Position last = std::max(marks.overflowed[lane], marks.expired[lane]); last > position)
+      mailbox_.pass(lane, last);
     for (const auto& departure : marks.departures) {
       if (departure.lane == lane && departure.position > position) note(departure.record, false);
     }
@@ -78,7 +82,8 @@ class CatchUp {
       if (!found.fate && !found.has_overflowed) return add(log.take_claim(found, &Claims::behind), 0, false);
       if (found.claims.behind == 0) return;
       const EntryRef entry = log.take_claim(found, &Claims::behind);
-      observer_.on_receipt(entry->message(), entry->has_overflowed ? Fate::dropped : entry->fate.value_or(Fate::dropped));
+      observer_.on_receipt(entry->message(),
+                           entry->has_overflowed ? Fate::dropped : entry->fate.value_or(Fate::dropped));
       mailbox_.pass(lane, entry->message().position);
     });
   }
@@ -108,7 +113,8 @@ class CatchUp {
     const std::size_t most = rules_.limits.mailbox_messages + DeviceProfile::undelivered_kept;
     if (pending_.size() <= most) return;
     const auto first_dropped = pending_.begin() + static_cast<std::ptrdiff_t>(most);
-    std::ranges::nth_element(pending_, first_dropped, {}, [](const Pending& each) { return std::tuple(!each.is_live, each.lane, ~each.position); });
+    std::ranges::nth_element(pending_, first_dropped, {},
+                             [](const Pending& each) { return std::tuple(!each.is_live, each.lane, ~each.position); });
     std::for_each(first_dropped, pending_.end(), [this](const Pending& each) {
       const Message& message = each.entry->message();
       if (each.is_live) {
@@ -142,7 +148,8 @@ class CatchUp {
     auto& undelivered = state_.profile.undelivered;
     sort_by_time(new_records_);
     std::vector<MessageRecord> all;
-    std::ranges::merge(undelivered, new_records_, std::back_inserter(all), {}, &MessageRecord::time, &MessageRecord::time);
+    std::ranges::merge(undelivered, new_records_, std::back_inserter(all), {}, &MessageRecord::time,
+                       &MessageRecord::time);
     undelivered = std::move(all);
   }
 
@@ -156,7 +163,8 @@ class CatchUp {
 
 }  // namespace
 
-Mailbox catch_up(DeviceState& state, std::span<const Source> sources, const CatchUpRules& rules, CatchUpObserver& observer) {
+Mailbox catch_up(DeviceState& state, std::span<const Source> sources, const CatchUpRules& rules,
+                 CatchUpObserver& observer) {
   CatchUp work(state, rules, observer);
   for (const Source& source : sources) work.read(source);
   return work.finish();

@@ -40,7 +40,8 @@ struct CatchUpRules {
 
 /// The mailbox that a device would have, had it been given each message as it came. Its claims on the logs end, and
 /// what they have lost meanwhile becomes its gap, and joins `state.profile.undelivered`.
-Mailbox catch_up(DeviceState& state, std::span<const Source> sources, const CatchUpRules& rules, CatchUpObserver& observer);
+Mailbox catch_up(DeviceState& state, std::span<const Source> sources, const CatchUpRules& rules,
+                 CatchUpObserver& observer);
 
 /// Gives `state` the positions, lists and numbers from which `catch_up` makes the mailbox again. `sources` are the logs
 /// that it subscribes to, and `source_of` names any other. With `claims`, the mailbox may then go.

@@ -66,7 +66,7 @@ struct DeviceProfile {
   bool ephemeral = false;
   Time last_seen;
   Time last_ack;                           ///< The epoch, if it has never acknowledged.
-  Duration round_trip{};                   ///< Zero if it has not been measured. 
+  Duration round_trip{};                   ///< Zero if it has not been measured.
   std::vector<MessageRecord> undelivered;  ///< Oldest first.
 };
 
@@ -74,9 +74,9 @@ struct ConnectRequest {
   DeviceKey key;
   DeviceContext context;
   bool ephemeral = false;
-  Seq seq = 0;                      ///< The last number that the client handled.
-  std::optional<TopicSet> topics;   ///< Its subscriptions from now on; none leaves them.
-  std::optional<TopicSet> allowed;  ///< What its credential covers; none is everything.
+  Seq seq = 0;                       ///< The last number that the client handled.
+  std::optional<TopicSet> topics;    ///< Its subscriptions from now on; none leaves them.
+  std::optional<TopicSet> allowed;   ///< What its credential covers; none is everything.
   std::optional<std::string> epoch;  ///< That `seq` belongs to. If it is given, even empty, the client gets `hello`.
 };
 

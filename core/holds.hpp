@@ -22,7 +22,8 @@ struct Holds {
   bool concern(const Recipients& recipients) const {
     const auto is_held = [this](std::string_view topic) { return topics.contains(topic); };
     return std::ranges::any_of(recipients.users, [this](const auto& user) { return users.contains(user); }) ||
-           std::ranges::any_of(recipients.topics, [&](const auto& topic) { return std::ranges::any_of(covering_topics(topic), is_held); });
+           std::ranges::any_of(recipients.topics,
+                               [&](const auto& topic) { return std::ranges::any_of(covering_topics(topic), is_held); });
   }
 
   std::set<std::string, std::less<>> users;

@@ -35,7 +35,8 @@ class RecentKeys {
     if (is_forwarded(message)) {
       for (const auto device : {message.device(), std::string_view()}) {
         for (const auto app : {message.app(), std::string_view()}) {
-          if (const auto known = find(device, app).second; known != keys_.end() && message.id.high < known->time) return true;
+          if (const auto known = find(device, app).second; known != keys_.end() && message.id.high < known->time)
+            return true;
         }
       }
     }

@@ -61,7 +61,8 @@ Log::~Log() {
   totals_.bytes -= marks_bytes();
 }
 
-EntryRef Log::append(MessageRef held, Claims claims, Arrival arrival, Time now, const Limits& limits, Observer& observer) {
+EntryRef Log::append(MessageRef held, Claims claims, Arrival arrival, Time now, const Limits& limits,
+                     Observer& observer) {
   const Message& message = *held->message;
   const bool dedups = !is_internal_ && !message.dedup_key().empty();
   if (dedups && arrival == Arrival::usual) {
@@ -112,7 +113,9 @@ EntryRef Log::add(MessageRef held, Claims claims) {
 }
 
 void Log::shrink(Lane& lane, Time now, const Limits& limits, Observer& observer) {
-  const auto is_over = [&] { return lane.counted > limits.mailbox_messages || lane.counted_bytes > limits.mailbox_bytes; };
+  const auto is_over = [&] {
+    return lane.counted > limits.mailbox_messages || lane.counted_bytes > limits.mailbox_bytes;
+  };
   if (is_over()) expire(now, observer);
   while (is_over()) {
     RAMEN_ASSERT(lane.oldest < lane.slots.size());
@@ -277,7 +280,8 @@ void Log::compact(Lane& lane) {
 
 std::size_t Log::index_after(const Lane& lane, Position position) {
   if (lane.head == lane.slots.size() || lane.slots[lane.head].position > position) return lane.head;
-  const auto found = std::ranges::upper_bound(lane.slots.begin() + lane.head, lane.slots.end(), position, {}, &Slot::position);
+  const auto found =
+      std::ranges::upper_bound(lane.slots.begin() + lane.head, lane.slots.end(), position, {}, &Slot::position);
   return static_cast<std::size_t>(found - lane.slots.begin());
 }
 

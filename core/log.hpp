@@ -104,7 +104,8 @@ class Log {
   };
 
   /// A log that `is_internal` feeds parts of the gateway, and has no priority and no dedup.
-  Log(Totals& totals, bool is_topics, bool is_internal) : totals_(totals), is_topics_(is_topics), is_internal_(is_internal) {}
+  Log(Totals& totals, bool is_topics, bool is_internal)
+      : totals_(totals), is_topics_(is_topics), is_internal_(is_internal) {}
   ~Log();
   Log(const Log&) = delete;
   Log& operator=(const Log&) = delete;

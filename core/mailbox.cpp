@@ -16,7 +16,8 @@ Mailbox::Mailbox(Owner owner, const Numbering& numbering, const LanePositions& p
   for (std::size_t lane = 0; lane < lane_count; ++lane) pass(lane, passed[lane]);
 }
 
-void Mailbox::restore(const EntryRef& entry, Seq seq, bool ever_sent, Time now, const Limits& limits, Observer& observer) {
+void Mailbox::restore(const EntryRef& entry, Seq seq, bool ever_sent, Time now, const Limits& limits,
+                      Observer& observer) {
   const Message& message = entry->message();
   if (dedups(message) && (entry->is_late || !replace(message, now, observer))) {
     pass(entry->lane, message.position);

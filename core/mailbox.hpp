@@ -62,13 +62,17 @@ class Mailbox {
 
   /// Queues a message, in place of any with its dedup key, and drops what no longer fits. One that a newer message has
   /// overtaken leaves at once, as replaced.
-  void push(const EntryRef& entry, Time now, const Limits& limits, Observer& observer) { restore(entry, 0, false, now, limits, observer); }
+  void push(const EntryRef& entry, Time now, const Limits& limits, Observer& observer) {
+    restore(entry, 0, false, now, limits, observer);
+  }
 
   /// The same for a message that may have been sent before, and may have the valid number `seq`.
   void restore(const EntryRef& entry, Seq seq, bool ever_sent, Time now, const Limits& limits, Observer& observer);
 
   /// Drops messages as an overflow does, until it is within its bounds or the observer lets it exceed them.
-  void shrink(const Limits& limits, Time now, Observer& observer) { shrink_to(limits.mailbox_messages, limits.mailbox_bytes, now, observer); }
+  void shrink(const Limits& limits, Time now, Observer& observer) {
+    shrink_to(limits.mailbox_messages, limits.mailbox_bytes, now, observer);
+  }
   void shrink_to(std::size_t messages, std::size_t bytes, Time now, Observer& observer);
 
   /// Roughly the bytes by which it is past its bounds.

@@ -80,7 +80,7 @@ class Message {
   Time expires_at;
   Priority priority = Priority::medium;
   bool receipt = false;
-  bool has_default_ttl = false;  ///< Its publisher gave no TTL, so a device that misses it is owed a gap.
+  bool has_default_ttl = false;          ///< Its publisher gave no TTL, so a device that misses it is owed a gap.
   std::shared_ptr<const Charge> charge;  ///< Its share of the stored bytes, with or without its payload.
   Charge cache_charge;                   ///< For its payload's being in memory.
 

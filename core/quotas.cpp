@@ -30,11 +30,14 @@ std::optional<Error> Reservation::add(std::span<const Publication> publications,
                            : users.size() * (per_log + first_message_bytes);
   }
 
-  if (const auto most = stored_bytes_for(lowest, limits.stored_bytes); quotas_->stored_bytes.used() + messages + index > most) {
-    return Error(Cause::store_full, "pending messages would pass {} bytes, the most at {} priority (--max-stored-bytes)",
-                 most, name_of(lowest));
+  if (const auto most = stored_bytes_for(lowest, limits.stored_bytes);
+      quotas_->stored_bytes.used() + messages + index > most) {
+    return Error(Cause::store_full,
+                 "pending messages would pass {} bytes, the most at {} priority (--max-stored-bytes)", most,
+                 name_of(lowest));
   }
-  if (const auto most = stored_bytes_for(lowest, limits.resident_bytes); quotas_->resident_bytes() + headers + index > most) {
+  if (const auto most = stored_bytes_for(lowest, limits.resident_bytes);
+      quotas_->resident_bytes() + headers + index > most) {
     return Error(Cause::store_full,
                  "pending messages would take over {} bytes of memory, the most at {} priority (--max-resident-bytes, "
                  "which is for all of --max-stored-bytes but the payloads)",

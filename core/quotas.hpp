@@ -44,8 +44,8 @@ struct Quotas {
   Quota index_bytes{&stored_bytes};  ///< All but the messages themselves: logs, mailboxes, subscriptions and keys.
   Quota subscription_bytes{&index_bytes};
   Quota mailbox_bytes{&index_bytes};
-  Quota header_bytes;  ///< Each shard's messages, without their payloads.
-  Quota cached_bytes;  ///< The payloads that are in memory.
+  Quota header_bytes;          ///< Each shard's messages, without their payloads.
+  Quota cached_bytes;          ///< The payloads that are in memory.
   Shares<Quota> client_bytes;  ///< Of `stored_bytes`, what each user's tokens have posted. For one thread at a time.
   Quota devices;
   std::array<Quota, event_topics.size()> event_subscribers;
@@ -56,7 +56,8 @@ struct Quotas {
 class Reservation {
  public:
   Reservation() = default;
-  explicit Reservation(Quotas& quotas) : quotas_(&quotas), index_(quotas.index_bytes, 0), headers_(quotas.header_bytes, 0) {}
+  explicit Reservation(Quotas& quotas)
+      : quotas_(&quotas), index_(quotas.index_bytes, 0), headers_(quotas.header_bytes, 0) {}
 
   /// Gives the refusal, and reserves nothing, unless they all fit.
   std::optional<Error> add(std::span<const Publication> publications, const Limits& limits);

@@ -18,7 +18,9 @@ DeviceKey key_of(const Device& device) {
 }
 
 bool has_waiting_for(const User& user, const DeviceName& name) {
-  return user.logs && std::ranges::any_of(user.logs->list(), [&](const auto& log) { return log->waiting() > 0 && name.matches(log->address); });
+  return user.logs && std::ranges::any_of(user.logs->list(), [&](const auto& log) {
+           return log->waiting() > 0 && name.matches(log->address);
+         });
 }
 
 }  // namespace

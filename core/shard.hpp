@@ -141,7 +141,8 @@ class Shard {
 
   // shard_routing.cpp
   MessageRef hold(const Publication& publication);
-  void fan_out(std::span<const MessageRef> messages, Time now, const CountListed& listed = {}, Log::Arrival arrival = Log::Arrival::usual);
+  void fan_out(std::span<const MessageRef> messages, Time now, const CountListed& listed = {},
+               Log::Arrival arrival = Log::Arrival::usual);
   void pass_on_loss(const MessageRef& notice, Time now, const CountListed& listed);
   EntryRef append(TopicLog& log, const MessageRef& message, Time now, const CountListed& listed, Log::Arrival arrival);
   void route(User& user, const MessageRef& message, Time now, std::uint32_t listed = 0);
@@ -219,9 +220,9 @@ class Shard {
   std::array<std::list<Device>, 3> devices_;  ///< By `DeviceList`.
 
   std::set<std::pair<Time, std::string_view>> agenda_;  ///< Users by `due`.
-  std::deque<std::string> visits_;                      ///< The keys of the topics whose offline devices are being visited.
-  std::size_t work_ = 0;                                ///< Of the sweep under way.
-  Position position_ = 0;                               ///< Of the last message delivered.
+  std::deque<std::string> visits_;  ///< The keys of the topics whose offline devices are being visited.
+  std::size_t work_ = 0;            ///< Of the sweep under way.
+  Position position_ = 0;           ///< Of the last message delivered.
 
   std::uint64_t last_ticket_ = 0;
   std::map<std::uint64_t, std::pair<Device*, Pace>> paces_;  ///< By `pace_ticket`.

@@ -79,7 +79,8 @@ void Shard::remove_device(Device& device, Time now) {
   loaded.mailbox.remove_if([](const LogEntry&) { return Fate::dropped; }, observer);
   set_topics(device, {}, now);
   RAMEN_ASSERT(device.readings.empty());
-  if (options_.saved) removed_devices_[*user.name].push_back(device_record_name(loaded.profile.name.device, loaded.profile.name.app));
+  if (options_.saved)
+    removed_devices_[*user.name].push_back(device_record_name(loaded.profile.name.device, loaded.profile.name.app));
   std::erase(user.devices, &device);
   devices_[device.list].erase(device.place);
   if (!user.is_queue) device_count_.resize(--stats_.devices);
@@ -205,7 +206,8 @@ void Shard::join_lists(Device& device, const DeviceState& state) {
   for (const auto& list : state.lists) {
     device.list_bytes += static_cast<std::uint32_t>(list.topic.size() + item_bytes * list.items.size());
     const auto& held = state.profile.topics.list();
-    if (!list.topic.empty() && !std::ranges::binary_search(held, list.topic)) topics_.join(device, list.topic, 0, false);
+    if (!list.topic.empty() && !std::ranges::binary_search(held, list.topic))
+      topics_.join(device, list.topic, 0, false);
   }
   list_bytes_ += device.list_bytes;
 }

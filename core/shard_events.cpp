@@ -25,8 +25,14 @@ void Shard::report_presence(const User& user, const DeviceProfile& profile, std:
 void Shard::report_fate(const User& user, const DeviceName* device, const Message& message, Fate fate) {
   const auto kind = static_cast<EventKind>(fate);
   if (!has_subscribers(kind) || is_internal(*user.name)) return;
-  event_listener_({kind, *user.name, device ? std::optional(*device) : std::nullopt, {}, {}, message.id,
-                   std::string(message.type()), std::string(message.trail())});
+  event_listener_({kind,
+                   *user.name,
+                   device ? std::optional(*device) : std::nullopt,
+                   {},
+                   {},
+                   message.id,
+                   std::string(message.type()),
+                   std::string(message.trail())});
 }
 
 }  // namespace ramen

@@ -14,7 +14,8 @@ bool Shard::may_exceed(Device& device, std::size_t excess) {
   }
   Pace& pace = paces_.at(loaded.pace_ticket).second;
   // Whoever subscribes for the length of a call is paced by that service, if at all.
-  if (pace.is_too_slow() || is_live_user(*device.user->name)) return excess <= Pace::slack_bytes && loaded.receiver->is_reading();
+  if (pace.is_too_slow() || is_live_user(*device.user->name))
+    return excess <= Pace::slack_bytes && loaded.receiver->is_reading();
   if (excess > Pace::slack_bytes) set_holding(pace, true);
   return true;
 }
@@ -68,7 +69,8 @@ std::optional<Holds> Shard::take_holds() {
 }
 
 void Shard::await_payloads(Device& device) {
-  if (auto& ticket = device.loaded->read_ticket; ticket == 0) payload_waiters_.emplace(ticket = ++last_ticket_, &device);
+  if (auto& ticket = device.loaded->read_ticket; ticket == 0)
+    payload_waiters_.emplace(ticket = ++last_ticket_, &device);
 }
 
 /// A read is small enough to stay in the cache until it is taken, and not to hold up a commit for long.

@@ -10,7 +10,8 @@ class Shard::MailboxObserver final : public CatchUpObserver {
  public:
   MailboxObserver(Shard& shard, Device& device, DeviceProfile& profile, Time now)
       : shard_(shard), device_(device), profile_(profile), now_(now) {}
-  MailboxObserver(Shard& shard, Device& device, Time now) : MailboxObserver(shard, device, device.loaded->profile, now) {}
+  MailboxObserver(Shard& shard, Device& device, Time now)
+      : MailboxObserver(shard, device, device.loaded->profile, now) {}
 
   bool on_join(const Message& message) override {
     if (message.topic() == loss_topic && !is_for(device_, message)) return false;
@@ -40,7 +41,9 @@ class Shard::MailboxObserver final : public CatchUpObserver {
     undelivered.push_back({message.id, std::string(message.type()), now_, ever_sent, fate});
   }
 
-  void on_receipt(const Message& message, Fate fate) override { shard_.report_fate(*device_.user, &profile_.name, message, fate); }
+  void on_receipt(const Message& message, Fate fate) override {
+    shard_.report_fate(*device_.user, &profile_.name, message, fate);
+  }
 
   void on_missed() override {
     if (device_.user->is_queue) ++shard_.expired_in_queues_[*device_.user->name];
@@ -48,7 +51,9 @@ class Shard::MailboxObserver final : public CatchUpObserver {
 
   bool may_exceed(std::size_t excess) override { return !is_firm && shard_.may_exceed(device_, excess); }
   void on_payload_needed() override { shard_.await_payloads(device_); }
-  bool minds_losses() const override { return !is_relay_queue(*device_.user->name) || !profile_.topics.covers(loss_topic); }
+  bool minds_losses() const override {
+    return !is_relay_queue(*device_.user->name) || !profile_.topics.covers(loss_topic);
+  }
 
   bool is_firm = false;  ///< Even a client that is reading is held to the bounds.
 
@@ -77,7 +82,8 @@ class Shard::LogObserver final : public Log::Observer {
     if (!waited) return;
     if (message.receipt) shard_.report_fate(*user_, nullptr, message, fate);
     if (fate == Fate::expired && user_->is_queue) ++shard_.expired_in_queues_[*user_->name];
-    if (fate == Fate::dropped) user_->logs->waiting_gap_until = std::max(user_->logs->waiting_gap_until, message.expires_at);
+    if (fate == Fate::dropped)
+      user_->logs->waiting_gap_until = std::max(user_->logs->waiting_gap_until, message.expires_at);
   }
 
   bool wants_receipts(const Message& message, Fate fate) override {

@@ -106,7 +106,8 @@ void Shard::Restorer::replay(const Publication& publication, bool is_replaced) {
   if (!publication.users.empty()) return;
   start_before(stored.position);
   shard_.fan_out(
-      {&message, 1}, stored.published_at, [this](const Log& log, Position position) { return count_listed(log, position); },
+      {&message, 1}, stored.published_at,
+      [this](const Log& log, Position position) { return count_listed(log, position); },
       is_replaced ? Log::Arrival::replaced : Log::Arrival::usual);
 }
 

@@ -37,7 +37,9 @@ class Shard::Restorer {
   };
 
   struct PlaceHash {
-    std::size_t operator()(const std::pair<const Log*, Position>& place) const { return std::hash<const Log*>()(place.first) + place.second; }
+    std::size_t operator()(const std::pair<const Log*, Position>& place) const {
+      return std::hash<const Log*>()(place.first) + place.second;
+    }
   };
 
   void add_device(User& user, std::string_view bytes);

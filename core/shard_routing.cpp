@@ -56,7 +56,8 @@ void Shard::fan_out(std::span<const MessageRef> messages, Time now, const CountL
   });
 }
 
-EntryRef Shard::append(TopicLog& log, const MessageRef& message, Time now, const CountListed& listed, Log::Arrival arrival) {
+EntryRef Shard::append(TopicLog& log, const MessageRef& message, Time now, const CountListed& listed,
+                       Log::Arrival arrival) {
   const Message& added = *message->message;
   const Claims claims{log.behind[log.lane_of(added)], listed ? listed(log, added.position) : 0, false};
   LogObserver observer(*this, log);
@@ -88,9 +89,9 @@ void Shard::pass_on_loss(const MessageRef& notice, Time now, const CountListed& 
 /// Whether a notice of a loss is.
 bool Shard::is_for(const Device& device, const Message& message) {
   return is_relay_queue(*device.user->name) && std::ranges::any_of(device.readings, [&](const Reading& reading) {
-    const auto held = reading.log->topic();
-    return covers(held, message.dedup_key()) || covers(message.dedup_key(), held);
-  });
+           const auto held = reading.log->topic();
+           return covers(held, message.dedup_key()) || covers(message.dedup_key(), held);
+         });
 }
 
 void Shard::route(User& user, const MessageRef& message, Time now, std::uint32_t listed) {
@@ -107,7 +108,8 @@ void Shard::route(User& user, const MessageRef& message, Time now, std::uint32_t
   Claims claims = claims_on(user, log, added);
   claims.listed = listed;
   LogObserver observer(*this, user);
-  const EntryRef entry = user.logs->append(log, message, claims, is_late ? Log::Arrival::late : Log::Arrival::usual, now, limits_of(user), observer);
+  const EntryRef entry = user.logs->append(log, message, claims, is_late ? Log::Arrival::late : Log::Arrival::usual,
+                                           now, limits_of(user), observer);
   if (user.logs->dirty) mark_dirty(user);
   for (Device* device : user.devices) {
     if (device->loaded && device->loaded->profile.name.matches(log.address)) enqueue(*device, {&entry, 1}, now);

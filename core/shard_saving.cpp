@@ -59,7 +59,8 @@ void Shard::save(const std::string& name, std::vector<Record>& records, SaveTick
     records.push_back({Kind::device, name, device_record_name(head.device, head.app),
                        device->loaded ? encode_state(state_of(*device, false)) : device->record});
     if (!is_awaited) continue;
-    const Seq last_seq = device->loaded ? device->loaded->mailbox.last_seq() : decode_device(device->record).numbering.last_seq;
+    const Seq last_seq =
+        device->loaded ? device->loaded->mailbox.last_seq() : decode_device(device->record).numbering.last_seq;
     ticket->last_seqs.emplace_back(DeviceName{std::string(head.device), std::string(head.app)}, last_seq);
   }
 }

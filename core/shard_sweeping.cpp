@@ -102,8 +102,8 @@ void Shard::start_visits(TopicLog& log) {
   if (!std::exchange(log.is_being_visited, true)) visits_.push_back(*log.key);
 }
 
-/// Visits one offline device of a topic that owes receipts, or that was published to while room was scarce. A round goes
-/// from the last to the first, and so misses none, since one that leaves has its place taken by the last.
+/// Visits one offline device of a topic that owes receipts, or that was published to while room was scarce. A round
+/// goes from the last to the first, and so misses none, since one that leaves has its place taken by the last.
 void Shard::visit_next(Time now) {
   ++work_;
   std::string key = std::move(visits_.front());

@@ -60,7 +60,8 @@ void Shard::apply_topics(Device& device, const ConnectRequest& request, Time now
 Shard::ChangedTopics Shard::change_topics(const TopicChange& change, Time now) {
   Device* device = find_device(change.key);
   TopicSet topics = device ? topics_of(*device) : TopicSet();
-  if (change.kind == TopicChange::Kind::read || (!device && change.kind == TopicChange::Kind::remove)) return {std::move(topics)};
+  if (change.kind == TopicChange::Kind::read || (!device && change.kind == TopicChange::Kind::remove))
+    return {std::move(topics)};
   if (change.kind == TopicChange::Kind::add) {
     topics.add(change.topic);
     topics.check_size(limits_);
@@ -128,11 +129,12 @@ void Shard::check_room_for(const DeviceKey& key, const TopicSet& topics) {
   const auto* least = limits_.resident_bytes < limits_.stored_bytes ? "--max-resident-bytes" : "--max-stored-bytes";
   if (passes_share) {
     throw Error(Status::invalid, "too_many_subscriptions",
-        "this user's subscriptions would take {} bytes; the most is {} (8 MiB, or an eighth of {})",
-        cost, user_subscription_bytes(limits_), least);
+                "this user's subscriptions would take {} bytes; the most is {} (8 MiB, or an eighth of {})", cost,
+                user_subscription_bytes(limits_), least);
   }
   if (passes_all) {
-    throw Error(Cause::store_full, "subscriptions have filled {} bytes, half of {}", all_subscription_bytes(limits_), least);
+    throw Error(Cause::store_full, "subscriptions have filled {} bytes, half of {}", all_subscription_bytes(limits_),
+                least);
   }
   throw Error(Cause::store_full, "the store holds over {} bytes, past which this user may not subscribe to more ({})",
               passes_store ? most_stored : most_resident, passes_store ? "--max-stored-bytes" : "--max-resident-bytes");
@@ -141,15 +143,19 @@ void Shard::check_room_for(const DeviceKey& key, const TopicSet& topics) {
 /// A broadcast takes no room for an offline device until that comes for it. Acks make room, so mailboxes may always
 /// have an eighth, and a short backlog is always let in.
 void Shard::check_room_for_backlog(const Device& device) const {
-  const bool is_full = quotas_.stored_bytes.used() >= limits_.stored_bytes || quotas_.resident_bytes() >= limits_.resident_bytes;
+  const bool is_full =
+      quotas_.stored_bytes.used() >= limits_.stored_bytes || quotas_.resident_bytes() >= limits_.resident_bytes;
   if (device.loaded || !is_full || quotas_.mailbox_bytes.used() < most_index_bytes(limits_) / 8) return;
   std::size_t bytes = 0;
   for (const Reading& reading : device.readings) bytes += reading.log->usage().all - reading.log->usage().payloads;
-  if (bytes > 32 * kib) throw Error(Cause::store_full, "there is no room for another mailbox just now (--max-stored-bytes, --max-resident-bytes)");
+  if (bytes > 32 * kib)
+    throw Error(Cause::store_full,
+                "there is no room for another mailbox just now (--max-stored-bytes, --max-resident-bytes)");
 }
 
 bool Shard::is_room_scarce() const {
-  return quotas_.stored_bytes.used() > limits_.stored_bytes / 2 || quotas_.resident_bytes() > limits_.resident_bytes / 2;
+  return quotas_.stored_bytes.used() > limits_.stored_bytes / 2 ||
+         quotas_.resident_bytes() > limits_.resident_bytes / 2;
 }
 
 /// A quick look, which counts a message for each device that may have it.

@@ -61,7 +61,8 @@ void layout(auto& io, Is<DeviceState> auto& state) {
   bool has_lists = !state.lists.empty();
   auto round_trip = static_cast<std::uint64_t>(profile.round_trip.count());
   io(profile.name, state.created, state.passed, has_lists);
-  io(state.as_of, state.numbering, state.epoch, state.generation, state.online, profile.topics, state.since, state.lists);
+  io(state.as_of, state.numbering, state.epoch, state.generation, state.online, profile.topics, state.since,
+     state.lists);
   io(profile.context, profile.ephemeral, profile.last_seen, profile.last_ack, round_trip, profile.undelivered);
   if constexpr (std::remove_reference_t<decltype(io)>::reads) {
     profile.round_trip = Duration(round_trip);

@@ -84,7 +84,6 @@ bool TopicSet::covers(std::string_view topic) const {
   return std::ranges::any_of(topics_, [topic](const std::string& held) { return ramen::covers(held, topic); });
 }
 
-
 void TopicSet::check_size(const Limits& limits) const {
   if (topics_.size() > limits.subscriptions) throw too_many_subscriptions(topics_.size(), limits);
 }

@@ -59,7 +59,6 @@ class TopicSet {
   bool covers(std::string_view topic) const;
   const std::vector<std::string>& list() const { return topics_; }
 
-
   /// Throws if one device may not hold this many.
   void check_size(const Limits& limits) const;
 

@@ -18,7 +18,7 @@ struct TopicLog : Log {
   std::string_view topic() const { return std::string_view(*key).substr(is_internal() ? 1 : 0); }
 
   const std::string* key = nullptr;
-  std::vector<Device*> loaded;   ///< The only ones that a message visits.
+  std::vector<Device*> loaded;  ///< The only ones that a message visits.
   std::vector<Device*> offline;
   std::array<std::uint32_t, lane_count> behind{};  ///< How many of those a new message is for.
   Time due = never;
@@ -34,7 +34,9 @@ class TopicLogs {
  public:
   /// Roughly what one subscription takes, and what the first on its topic adds at most.
   static std::size_t reading_bytes(std::string_view topic) { return topic.size() + 64; }
-  static std::size_t log_bytes(std::string_view topic) { return TopicIndex<TopicLog>::footprint_of(topic) + own_bytes(topic); }
+  static std::size_t log_bytes(std::string_view topic) {
+    return TopicIndex<TopicLog>::footprint_of(topic) + own_bytes(topic);
+  }
 
   /// The name that a log is stored under.
   static std::string key_of(std::string_view topic, bool is_internal);

@@ -49,10 +49,10 @@ struct Device {
 
   User* user = nullptr;
   std::unique_ptr<LoadedDevice> loaded;
-  Seq reserved_seq = 0;  ///< The highest number that it may give; 0 until it is first loaded.
-  bool numbered = false;  ///< It has given numbers that its saved state lacks.
-  bool dirty = false;     ///< A replay on its saved state would not give its present one.
-  std::uint8_t list = 0;  ///< Which of the shard's lists has it, at `place`.
+  Seq reserved_seq = 0;          ///< The highest number that it may give; 0 until it is first loaded.
+  bool numbered = false;         ///< It has given numbers that its saved state lacks.
+  bool dirty = false;            ///< A replay on its saved state would not give its present one.
+  std::uint8_t list = 0;         ///< Which of the shard's lists has it, at `place`.
   std::uint32_t list_bytes = 0;  ///< What it is charged for the messages that it lists.
   std::list<Device>::iterator place;
   Time last_seen;

@@ -34,7 +34,8 @@ UserLog& UserLogs::make(const DeviceName& address) {
   return log;
 }
 
-EntryRef UserLogs::append(UserLog& log, MessageRef held, Claims claims, Log::Arrival arrival, Time now, const Limits& limits, Log::Observer& observer) {
+EntryRef UserLogs::append(UserLog& log, MessageRef held, Claims claims, Log::Arrival arrival, Time now,
+                          const Limits& limits, Log::Observer& observer) {
   EntryRef entry = log.append(std::move(held), claims, arrival, now, limits, observer);
   if (entry->is_late || entry->message().dedup_key().empty()) return entry;
   for (const auto& other : logs_) {
@@ -60,7 +61,10 @@ UserState UserLogs::state(Position as_of) const {
     for (std::size_t lane = 0; lane < lane_count; ++lane) {
       log->for_each_after(lane, 0, [&](const LogEntry& entry) {
         const auto replaced_for = log->replaced_for(entry);
-        members.push_back({entry.message().position, entry.claims.waits, entry.fate == Fate::replaced, {replaced_for.begin(), replaced_for.end()}});
+        members.push_back({entry.message().position,
+                           entry.claims.waits,
+                           entry.fate == Fate::replaced,
+                           {replaced_for.begin(), replaced_for.end()}});
       });
     }
     std::ranges::sort(members, {}, &UserState::Member::position);

@@ -9,7 +9,8 @@ namespace ramen {
 
 /// The messages to a user that name one `device` and `app`. Every device that this address matches reads all of them.
 struct UserLog : Log {
-  UserLog(Totals& totals, bool is_internal, DeviceName name) : Log(totals, false, is_internal), address(std::move(name)) {}
+  UserLog(Totals& totals, bool is_internal, DeviceName name)
+      : Log(totals, false, is_internal), address(std::move(name)) {}
 
   DeviceName address;
 };
@@ -37,19 +38,22 @@ class UserLogs {
   UserLog& make(const DeviceName& address);
 
   /// Adds a message to `log`. Under other addresses it replaces what has its key, for the devices that both are for.
-  EntryRef append(UserLog& log, MessageRef held, Claims claims, Log::Arrival arrival, Time now, const Limits& limits, Log::Observer& observer);
+  EntryRef append(UserLog& log, MessageRef held, Claims claims, Log::Arrival arrival, Time now, const Limits& limits,
+                  Log::Observer& observer);
 
   /// Removes the empty logs for which `is_needed` is false.
   void erase_empty(const std::function<bool(const UserLog&)>& is_needed);
 
   UserState state(Position as_of) const;
 
-  Time keep_until;         ///< Its messages may linger in the store until then, and only its record says that they are done.
+  Time keep_until;  ///< Its messages may linger in the store until then, and only its record says that they are done.
   Time waiting_gap_until;  ///< A message that was dropped while it waited for a device could have lived until then.
   bool dirty = false;      ///< A replay on its record would not give what it holds.
 
  private:
-  static std::size_t footprint_of(const UserLog& log) { return log_bytes + log.address.device.size() + log.address.app.size(); }
+  static std::size_t footprint_of(const UserLog& log) {
+    return log_bytes + log.address.device.size() + log.address.app.size();
+  }
 
   bool is_internal_;
   Log::Totals& totals_;

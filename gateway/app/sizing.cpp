@@ -68,8 +68,8 @@ std::string describe_sizing(const Settings& settings) {
       "--max-connections {} --max-devices {} --max-stored-bytes {} --max-resident-bytes {} --payload-cache-bytes {} "
       "--max-buffered-bytes {} --max-history-bytes {} --queue-bytes {}",
       settings.connections, limits.devices, show_bytes(limits.stored_bytes), show_bytes(limits.resident_bytes),
-      show_bytes(limits.payload_cache_bytes), show_bytes(settings.buffered_bytes),
-      show_bytes(limits.history_bytes), show_bytes(limits.queue_bytes));
+      show_bytes(limits.payload_cache_bytes), show_bytes(settings.buffered_bytes), show_bytes(limits.history_bytes),
+      show_bytes(limits.queue_bytes));
 }
 
 }  // namespace ramen

@@ -266,8 +266,10 @@ void add_limits(Table& table, Settings& s) {
               "Most rooms that a user may open with a token for all of chat");
   table.bytes("max-stored-bytes", limits.stored_bytes, 65536 * gib,
               "Most bytes of pending messages, subscriptions and idempotency keys");
-  table.bytes("max-resident-bytes", limits.resident_bytes, 65536 * gib, "Most memory for all of those but the payloads");
-  table.bytes("payload-cache-bytes", limits.payload_cache_bytes, 65536 * gib, "Memory for recent payloads; the rest are read from the store's file");
+  table.bytes("max-resident-bytes", limits.resident_bytes, 65536 * gib,
+              "Most memory for all of those but the payloads");
+  table.bytes("payload-cache-bytes", limits.payload_cache_bytes, 65536 * gib,
+              "Memory for recent payloads; the rest are read from the store's file");
   table.bytes("max-history-bytes", limits.history_bytes, 65536 * gib, "Most chat history in all rooms");
   table.bytes("max-buffered-bytes", s.buffered_bytes, 65536 * gib, "Most memory for requests and unsent answers");
   table.time("heartbeat", s.heartbeat, "Silence after which a stream is sent a heartbeat");

@@ -11,7 +11,8 @@ void text_fields(auto& io, encoding::Is<MessageTexts> auto& texts) {
 
 void other_fields(auto& io, encoding::Is<Publication> auto& publication) {
   Message& message = *publication.message;
-  io(message.position, message.id, message.published_at, message.expires_at, message.priority, message.receipt, publication.users);
+  io(message.position, message.id, message.published_at, message.expires_at, message.priority, message.receipt,
+     publication.users);
 }
 
 }  // namespace

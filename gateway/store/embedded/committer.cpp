@@ -56,7 +56,8 @@ void Committer::load(std::span<Shard::Restorer> shards, Time now) {
   }
   // A device's position may be that of a message which was lost.
   for (const auto& shard : shards) last_position_ = std::max(last_position_, shard.last_position());
-  for (const DeviceKey& key : damaged_devices) shards[shard_of(key.user, shards_)].add_blank_device(key, last_position_, file_.run(), now);
+  for (const DeviceKey& key : damaged_devices)
+    shards[shard_of(key.user, shards_)].add_blank_device(key, last_position_, file_.run(), now);
   for (auto& shard : shards) shard.finish(file_.run(), last_position_, now);
 }
 
@@ -66,7 +67,8 @@ bool Committer::load_records(std::span<Shard::Restorer> shards, std::vector<Devi
   bool is_sound = true;
   records_.load(Kind::device, [&](const std::string& user, std::string_view name, std::string_view bytes) {
     if (!bytes.empty()) return void(shards[shard_of(user, shards_)].add(Kind::device, user, bytes));
-    log::error("the record of a device of user {} is damaged; it has lost its topics and messages, and gets a gap", excerpt(user));
+    log::error("the record of a device of user {} is damaged; it has lost its topics and messages, and gets a gap",
+               excerpt(user));
     if (const auto names = device_in_record_name(name)) damaged_devices.push_back({user, *names});
   });
   records_.load(Kind::user, [&](const std::string& user, std::string_view, std::string_view bytes) {
@@ -120,7 +122,8 @@ MessagePool::Messages Committer::read_payloads(const MessagePool::Messages& head
     if (message) {
       quotas_.charge_payload(*message);
     } else {
-      log::error("the stored message {} is damaged; its devices get a gap in its place", headers[whole.size()]->id.text());
+      log::error("the stored message {} is damaged; its devices get a gap in its place",
+                 headers[whole.size()]->id.text());
     }
     whole.push_back(std::move(message));
   }
@@ -167,7 +170,7 @@ void Committer::settle(bool committed) {
   keys_.settle(committed);
   history_.settle(committed);
   if (committed) unsaved_events_ = {};
-  }
+}
 
 /// A user who holds nothing may post one message of any size.
 std::optional<Error> Committer::check_share_for(const ChatPost& post, const Quota& share) const {

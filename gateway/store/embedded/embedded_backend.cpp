@@ -39,8 +39,9 @@ class EmbeddedBackend final : public StoreBackend {
                              [this] {
                                if (!durable_) commit_queue_.commit(time_now);
                              }};
-    auto store = std::make_unique<EmbeddedStore>(limits_, quotas_, Shard::Options{index, shards_, durable_, random_seed()},
-                                                 commit_queue_, rooms, std::move(host));
+    auto store =
+        std::make_unique<EmbeddedStore>(limits_, quotas_, Shard::Options{index, shards_, durable_, random_seed()},
+                                        commit_queue_, rooms, std::move(host));
     stores_.push_back(store.get());
     if (stores_.size() == shards_) {
       naming_the_store(name_, [this] { load(); });

@@ -251,9 +251,8 @@ void EmbeddedStore::change_topics(const TopicChange& change, Done<TopicSet> done
   auto changed = attempt([&] { return shard_.change_topics(change, host_.now()); });
   if (!changed) return defer_answer(std::move(done), changed.error());
   if (!changed->must_be_saved) return defer_answer(std::move(done), std::move(changed->topics));
-  save_now(change.key.user, [topics = std::move(changed->topics), done = std::move(done)](const Result<Nothing>& saved) {
-    done(saved ? Result(topics) : saved.error());
-  });
+  save_now(change.key.user, [topics = std::move(changed->topics), done = std::move(done)](
+                                const Result<Nothing>& saved) { done(saved ? Result(topics) : saved.error()); });
 }
 
 void EmbeddedStore::report(const std::string& user, const std::string& device_id, Done<UserReport> done) {

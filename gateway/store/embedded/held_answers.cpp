@@ -12,7 +12,8 @@ void SharedHolds::set(std::size_t shard, Holds holds) {
 
 bool SharedHolds::concern(const Recipients& recipients) const {
   const std::scoped_lock lock(mutex_);
-  return std::ranges::any_of(by_shard_, [&](const Holds& holds) { return !holds.empty() && holds.concern(recipients); });
+  return std::ranges::any_of(by_shard_,
+                             [&](const Holds& holds) { return !holds.empty() && holds.concern(recipients); });
 }
 
 std::optional<Recipients> HeldAnswers::must_wait(std::span<const Publication> published) const {
@@ -22,7 +23,8 @@ std::optional<Recipients> HeldAnswers::must_wait(std::span<const Publication> pu
   for (const Publication& each : published) {
     const auto topic = each.message->topic();
     if (!topic.empty() && (topics.empty() || topics.back() != topic)) topics.emplace_back(topic);
-    if (each.users.size() != 1 || users.empty() || users.back() != each.users.front()) users.insert(users.end(), each.users.begin(), each.users.end());
+    if (each.users.size() != 1 || users.empty() || users.back() != each.users.front())
+      users.insert(users.end(), each.users.begin(), each.users.end());
   }
   return holds_.concern(recipients) ? std::optional(std::move(recipients)) : std::nullopt;
 }

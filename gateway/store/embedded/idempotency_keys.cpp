@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "core/checksum.hpp"
+#include "core/idempotency.hpp"
 #include "gateway/base/log.hpp"
 #include "gateway/store/embedded/progress.hpp"
 
@@ -68,7 +69,7 @@ void IdempotencyKeys::add(const std::string& scope, MessageId id, std::string_vi
 }
 
 void IdempotencyKeys::remember(const std::string& scope, First first, Quota& quota) {
-  first.charge = Charge(quota, scope.size() + first.chat_json.size() + entry_bytes);
+  first.charge = Charge(quota, scope.size() + first.chat_json.size() + idempotency_key_bytes);
   oldest_first_.push_back(&*by_scope_.emplace(scope, std::move(first)).first);
 }
 

@@ -21,9 +21,6 @@ class IdempotencyKeys {
     Charge charge;
   };
 
-  /// What a key is charged, besides its texts.
-  static constexpr std::size_t entry_bytes = 2 * sizeof(First);
-
   /// With no database they are only in memory. Those that it has are charged to `stored_bytes`, and damaged
   /// ones are dropped.
   IdempotencyKeys(Sqlite* database, Quota& stored_bytes);

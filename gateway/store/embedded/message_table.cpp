@@ -72,7 +72,8 @@ void MessageTable::append(std::span<const Publication> publications) {
     auto& row = *rows_.try_emplace(rows_.end(), first);
     headers.clear();
     payloads.clear();
-    for (; !publications.empty() && headers.size() + payloads.size() < row_bytes; publications = publications.subspan(1)) {
+    for (; !publications.empty() && headers.size() + payloads.size() < row_bytes;
+         publications = publications.subspan(1)) {
       const std::size_t before = headers.size();
       message_rows::append(headers, payloads, publications.front());
       add_to_row(row, publications.front(), headers.size() - before);
@@ -98,7 +99,8 @@ std::vector<std::shared_ptr<Message>> MessageTable::read(std::span<const std::sh
     for (auto rows = database_.query("SELECT payloads FROM log WHERE first_position = ?", first); rows.next();) {
       message_rows::for_each_frame(rows.bytes(0), [&](const Frame& frame) {
         const auto found = wanted.find(frame.position);
-        if (found != wanted.end() && !whole[found->second]) whole[found->second] = message_rows::read_payload(*headers[found->second], frame);
+        if (found != wanted.end() && !whole[found->second])
+          whole[found->second] = message_rows::read_payload(*headers[found->second], frame);
       });
     }
     next = wanted.lower_bound(first + row.slots.size());
@@ -131,7 +133,8 @@ bool MessageTable::tidy() {
       continue;
     }
     database_.run("DELETE FROM log WHERE first_position = ?", first);
-    if (row.has_replaced) database_.run("DELETE FROM replaced WHERE position >= ? AND position < ?", first, first + row.slots.size());
+    if (row.has_replaced)
+      database_.run("DELETE FROM replaced WHERE position >= ? AND position < ?", first, first + row.slots.size());
   }
   return !untidy_.empty();
 }
@@ -157,7 +160,9 @@ void MessageTable::rewrite(Position first, const Row& row) {
   if (!is_sound && !row.was_damaged) return;
   database_.run("UPDATE log SET headers = ?, payloads = ? WHERE first_position = ?", kept[0], kept[1], first);
   // After a start, the row would not reach as far as these.
-  if (row.has_replaced) database_.run("DELETE FROM replaced WHERE position > ? AND position < ?", std::max(first, last_kept), first + row.slots.size());
+  if (row.has_replaced)
+    database_.run("DELETE FROM replaced WHERE position > ? AND position < ?", std::max(first, last_kept),
+                  first + row.slots.size());
 }
 
 void MessageTable::settle(bool committed) {

@@ -19,7 +19,8 @@ class MessageTable {
 
   MessageTable(Sqlite& database, std::size_t shards) : database_(database), shards_(shards) {}
 
-  /// Visits all of them in order, without their payloads. Gives false if some were damaged; those go at the next `tidy`.
+  /// Visits all of them in order, without their payloads. Gives false if some were damaged; those go at the next
+  /// `tidy`.
   bool load(const Visit& visit);
 
   void append(std::span<const Publication> publications);

@@ -55,7 +55,8 @@ void layout(encoding::Reader& read, OldMailbox& mailbox) {
 }
 void layout(encoding::Reader& read, OldDevice& device) {
   DeviceProfile& profile = device.profile;
-  read(profile.name, profile.context, profile.topics, profile.ephemeral, profile.last_seen, profile.last_ack, profile.undelivered, device.online, device.mailbox);
+  read(profile.name, profile.context, profile.topics, profile.ephemeral, profile.last_seen, profile.last_ack,
+       profile.undelivered, device.online, device.mailbox);
 }
 void layout(encoding::Reader& read, OldUser& user) {
   read(user.as_of, user.keep_until, user.waiting, user.devices);
@@ -85,7 +86,8 @@ class Migration {
     Progress progress("migrating the store's devices");
     const auto count = database_.number("SELECT count(*) FROM old_users");
     std::uint64_t done = 0;
-    for (auto rows = database_.query("SELECT name, generation, state FROM old_users"); rows.next(); progress.report(++done, count))
+    for (auto rows = database_.query("SELECT name, generation, state FROM old_users"); rows.next();
+         progress.report(++done, count))
       convert(std::string(rows.bytes(0)), rows.number(1), encoding::decode<OldUser>(rows.bytes(2)));
     database_.run("UPDATE runs SET last_position = ?", last_position_);
   }
@@ -123,7 +125,8 @@ class Migration {
       state.passed.fill(old.as_of);
       state.generation = generation;
       const DeviceName& names = state.profile.name;
-      RecordTables::put(database_, {Record::Kind::device, name, device_record_name(names.device, names.app), encode_state(state)});
+      RecordTables::put(database_,
+                        {Record::Kind::device, name, device_record_name(names.device, names.app), encode_state(state)});
     }
 
     UserState state{old.as_of, old.waiting.numbering.gap == Gap::none ? Time() : old.keep_until, {}};
@@ -153,11 +156,13 @@ class Migration {
       std::string_view topic = message->topic();
       if (topic.empty()) {
         member(members, *message);
-      } else if (const auto held = std::ranges::find_if(topics, [&](const auto& each) { return covers(each, topic); }); held != topics.end()) {
+      } else if (const auto held = std::ranges::find_if(topics, [&](const auto& each) { return covers(each, topic); });
+                 held != topics.end()) {
         topic = *held;
       }
       const DeviceName address = address_of(*message);
-      auto list = std::ranges::find_if(state.lists, [&](const auto& each) { return each.topic == topic && each.address == address; });
+      auto list = std::ranges::find_if(
+          state.lists, [&](const auto& each) { return each.topic == topic && each.address == address; });
       if (list == state.lists.end()) list = state.lists.insert(list, {std::string(topic), address, {}});
       const auto lane = static_cast<std::uint8_t>(is_internal ? Priority::medium : message->priority);
       list->items.push_back({item.position, item.seq, lane, item.ever_sent, message->has_default_ttl});
@@ -195,7 +200,8 @@ void migrate_from_format_1(Sqlite& database) {
     database.run_script("DROP TABLE old_log; DROP TABLE old_users; PRAGMA user_version = 2; COMMIT;");
   } catch (const std::runtime_error& error) {
     database.roll_back();
-    throw std::runtime_error(fmt::format("migrating it to format 2 failed, and it is still whole in format 1: {}", error.what()));
+    throw std::runtime_error(
+        fmt::format("migrating it to format 2 failed, and it is still whole in format 1: {}", error.what()));
   }
   log::info("the store is migrated");
 }

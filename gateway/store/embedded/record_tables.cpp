@@ -12,12 +12,10 @@ struct Statements {
   const char* erase_row;
 };
 
-#define RAMEN_STATEMENTS(table)                                                                             \
-  Statements {                                                                                              \
-    "SELECT owner, name, checksum, record, rowid FROM " table,                                              \
-        "INSERT INTO " table " VALUES (?1, ?2, ?3, ?4) ON CONFLICT DO UPDATE SET checksum = ?3, record = ?4", \
-        "DELETE FROM " table " WHERE owner = ? AND name = ?", "DELETE FROM " table " WHERE rowid = ?"       \
-  }
+#define RAMEN_STATEMENTS(table)                                                                                    \
+  Statements{"SELECT owner, name, checksum, record, rowid FROM " table,                                            \
+             "INSERT INTO " table " VALUES (?1, ?2, ?3, ?4) ON CONFLICT DO UPDATE SET checksum = ?3, record = ?4", \
+             "DELETE FROM " table " WHERE owner = ? AND name = ?", "DELETE FROM " table " WHERE rowid = ?"}
 
 const Statements& statements_of(Record::Kind kind) {
   static constexpr std::array all{RAMEN_STATEMENTS("devices"), RAMEN_STATEMENTS("users"), RAMEN_STATEMENTS("topics")};
@@ -39,7 +37,8 @@ void RecordTables::load(Record::Kind kind, const Visit& visit) {
   for (auto rows = database_.query(statements_of(kind).select); rows.next();) {
     const auto bytes = record_in(rows);
     visit(owner.assign(rows.bytes(0)), rows.bytes(1), bytes);
-    if (bytes.empty() || (kind == Record::Kind::topic && !topic_holders_.contains(owner))) unwanted_rows_.emplace_back(kind, rows.number(4));
+    if (bytes.empty() || (kind == Record::Kind::topic && !topic_holders_.contains(owner)))
+      unwanted_rows_.emplace_back(kind, rows.number(4));
   }
 }
 
@@ -62,7 +61,8 @@ void RecordTables::write() {
   for (const auto& [kind, row] : unwanted_rows_) database_.run(statements_of(kind).erase_row, row);
   for (auto& [key, record] : unsaved_) {
     if (record.kind == Record::Kind::topic && !record.bytes.empty()) {
-      if (const std::string kept = read_topic(record.owner); !kept.empty()) record.bytes = merge_topic_records(kept, record.bytes);
+      if (const std::string kept = read_topic(record.owner); !kept.empty())
+        record.bytes = merge_topic_records(kept, record.bytes);
     }
     put(database_, record);
   }

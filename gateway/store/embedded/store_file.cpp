@@ -87,13 +87,15 @@ void StoreFile::begin_run(bool sync_full) {
   const std::string boot = boot_id();
   const auto state = database.number("SELECT running FROM runs");
   bool may_lack_commits = false;
-  for (auto rows = database.query("SELECT identity, boot, generation, reset_generation, reset_salt FROM runs"); rows.next();) {
+  for (auto rows = database.query("SELECT identity, boot, generation, reset_generation, reset_salt FROM runs");
+       rows.next();) {
     identity_ = rows.bytes(0);
     may_lack_commits = state == running && !rows.bytes(1).empty() && rows.bytes(1) != boot;
     run_ = {rows.number(2) + (state == stopped ? 0 : 1), rows.number(3), rows.number(4)};
   }
   database.run("BEGIN");
-  database.run("UPDATE runs SET generation = ?, running = ?, boot = ?", run_.generation, running, sync_full ? "" : boot);
+  database.run("UPDATE runs SET generation = ?, running = ?, boot = ?", run_.generation, running,
+               sync_full ? "" : boot);
   if (state == copied || may_lack_commits) {
     log::warn("the store may have gone back in time, since {}; every device gets a gap",
               may_lack_commits ? "the machine went down under --sync normal" : "it is a copy");
@@ -106,7 +108,8 @@ void StoreFile::begin_run(bool sync_full) {
 void StoreFile::reset() {
   run_.reset_generation = ++run_.generation;
   run_.reset_salt = database_->number("SELECT random()");
-  database_->run("UPDATE runs SET generation = ?1, reset_generation = ?1, reset_salt = ?2", run_.generation, run_.reset_salt);
+  database_->run("UPDATE runs SET generation = ?1, reset_generation = ?1, reset_salt = ?2", run_.generation,
+                 run_.reset_salt);
 }
 
 /// Reads the header itself, because SQLite may write to a file that it opens.
