@@ -91,7 +91,7 @@ class CatchUp {
   void read_waiting(Log& log) {
     for (std::size_t lane = 0; lane < lane_count; ++lane) {
       log.for_each_after(lane, 0, [&](LogEntry& entry) {
-        if (entry.claims.waits && entry.message().expires_at > rules_.now) add(log.take_waiting(entry), 0, false);
+        if (entry.claims.waits) add(log.take_waiting(entry), 0, false);
       });
     }
   }
@@ -135,7 +135,9 @@ class CatchUp {
 
   /// A device may meet a departure more than once.
   void note(const MessageRecord& record, bool ever_sent) {
-    if (std::ranges::count(state_.profile.undelivered, record.id, &MessageRecord::id) > 0) return;
+    const auto& known = state_.profile.undelivered;
+    const bool is_too_old = known.size() >= DeviceProfile::undelivered_kept && record.time <= known.front().time;
+    if (is_too_old || std::ranges::count(known, record.id, &MessageRecord::id) > 0) return;
     if (new_records_.size() >= 2 * DeviceProfile::undelivered_kept) {
       sort_by_time(new_records_);
       new_records_.erase(new_records_.begin(), new_records_.end() - DeviceProfile::undelivered_kept);

@@ -55,6 +55,7 @@ Device& Shard::connect(const ConnectRequest& request, Receiver& receiver, Time n
   User& user = *device.user;
   detach(device, CloseReason::replaced);
   // Messages wait only while no device matches, so a device that finds some has never been sent anything.
+  if (has_waiting_for(user, request.key.name)) expire_logs(user, now);
   const bool takes_waiting = has_waiting_for(user, request.key.name);
   if (takes_waiting && device.loaded) unload(device, now);
   LoadedDevice& loaded = load(device, now, takes_waiting);
@@ -163,11 +164,8 @@ UserReport Shard::report(std::string_view name, std::string_view device_id, Time
   if (found == users_.end()) return report;
   User& user = found->second;
   if (user.logs) {
-    LogObserver observer(*this, user);
-    for (const auto& log : user.logs->list()) {
-      log->expire(now, observer);
-      report.waiting += log->waiting();
-    }
+    expire_logs(user, now);
+    for (const auto& log : user.logs->list()) report.waiting += log->waiting();
   }
   for (Device* device : user.devices) {
     LoadedDevice& loaded = load(*device, now);

@@ -170,6 +170,7 @@ class Shard {
   // shard_sweeping.cpp
   Time forget_time(DeviceList list) const;
   void sweep_user(User& user, Time now);
+  void expire_logs(User& user, Time now);
   void sweep_logs(User& user, Time now);
   void start_visits(TopicLog& log);
   void visit_next(Time now);

@@ -81,13 +81,14 @@ void Shard::sweep_user(User& user, Time now) {
   schedule(user, std::max(due, now + std::chrono::seconds(1)));
 }
 
-void Shard::sweep_logs(User& user, Time now) {
+void Shard::expire_logs(User& user, Time now) {
   LogObserver observer(*this, user);
-  bool owes_receipts = false;
-  for (const auto& log : user.logs->list()) {
-    log->expire(now, observer);
-    owes_receipts = owes_receipts || log->owes_receipts();
-  }
+  for (const auto& log : user.logs->list()) log->expire(now, observer);
+}
+
+void Shard::sweep_logs(User& user, Time now) {
+  expire_logs(user, now);
+  const bool owes_receipts = std::ranges::any_of(user.logs->list(), &Log::owes_receipts);
   for (Device* device : user.devices) {
     if (!owes_receipts || device->loaded) continue;
     load(*device, now);

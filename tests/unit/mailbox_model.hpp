@@ -19,22 +19,20 @@ class MailboxModel {
     bool sent_on_connection = false;
   };
 
-  /// `on_full` is the chance for a connection that is keeping up to take.
-  void push(const std::shared_ptr<const Message>& message, const Limits& limits, const std::function<void()>& on_full) {
+  /// For a connection that is `keeping_up`, what it has yet to send is not dropped.
+  void push(const std::shared_ptr<const Message>& message, const Limits& limits, bool keeping_up) {
     remove(Fate::replaced, [&](const Item& item) {
       return item.message && !message->dedup_key().empty() && item.message->dedup_key() == message->dedup_key() &&
              item.message->topic() == message->topic();
     });
     const auto after = [&](const Item& item) { return item.message && item.message->priority > message->priority; };
     items.insert(std::ranges::find_if(items, after), Item{message});
-    bool offered = false;
-    while (overfull(limits)) {
-      if (open && !offered && !oldest_of_lowest().sent_on_connection) {
-        offered = true;
-        on_full();
-      }
+    shrink(limits, keeping_up);
+  }
+
+  void shrink(const Limits& limits, bool keeping_up) {
+    while (overfull(limits) && !(open && keeping_up && !oldest_of_lowest().sent_on_connection))
       drop(oldest_of_lowest());
-    }
   }
 
   void connect(Seq handled) {

@@ -6,6 +6,7 @@
 
 #include "core/mailbox.hpp"
 #include "dice.hpp"
+#include "entries.hpp"
 #include "mailbox_model.hpp"
 
 namespace ramen::test {
@@ -36,7 +37,11 @@ class Trial final : public Mailbox::Observer {
     } else if (roll < 96) {
       pass_time();
     } else if (roll < 97) {
-      mailbox_.revoke([](const Message& message) { return message.topic() == "a"; }, *this);
+      mailbox_.remove_if(
+          [](const LogEntry& entry) {
+            return entry.message().topic() == "a" ? std::optional(Fate::dropped) : std::nullopt;
+          },
+          *this);
       model_.revoke("a");
     } else {
       restart();
@@ -50,27 +55,20 @@ class Trial final : public Mailbox::Observer {
     departures_.push_back({message.position, fate, ever_sent});
   }
 
-  void on_full() override {
-    if (keeping_up_) written_when_full_ = describe_all([this] { return mailbox_.take(now_, *this); });
-  }
+  bool may_exceed(std::size_t /*excess*/) override { return keeping_up_; }
 
  private:
   void push() {
-    const Position position = messages_.size() + 1;
+    const Position position = ++last_position_;
     Sample sample{std::to_string(position).append(dice_.below(12), '.')};
     sample.priority = static_cast<Priority>(dice_.below(3));
     sample.ttl = std::chrono::seconds(dice_.one_in(3) ? 1 + dice_.below(10) : 10);
     sample.topic = dice_.pick(std::array{"", "", "a", "b"});
     sample.dedup_key = dice_.pick(std::array{"", "", "", "", "j", "k"});
-    const auto message = messages_.emplace_back(sample.make(position, now_));
+    const auto message = sample.make(position, now_);
     keeping_up_ = dice_.one_in(2);
-    written_when_full_.clear();
-    mailbox_.push(MessageRef(message), now_, limits_, *this);
-    std::string expected;
-    model_.push(message, limits_, [&] {
-      if (keeping_up_) expected = describe_all([this] { return model_.take(); });
-    });
-    REQUIRE(written_when_full_ == expected);
+    mailbox_.push(entries_.of(message), now_, limits_, *this);
+    model_.push(message, limits_, keeping_up_);
   }
 
   void take() {
@@ -90,7 +88,7 @@ class Trial final : public Mailbox::Observer {
 
   void connect() {
     last_taken_ = some_seq();
-    mailbox_.open(last_taken_, *this);
+    mailbox_.open(last_taken_, false, *this);
     model_.connect(last_taken_);
   }
 
@@ -104,13 +102,18 @@ class Trial final : public Mailbox::Observer {
   }
 
   void restart() {
-    MailboxState state = mailbox_.state();
-    if (const bool crashed = dice_.one_in(3); crashed) {
-      state.void_numbers(5);
+    const bool crashed = dice_.one_in(3);
+    Numbering numbering = mailbox_.numbering();
+    if (crashed) {
+      numbering.last_seq += 5;
+      numbering.gap_seq = 0;
       model_.void_numbers(5);
     }
-    mailbox_ = Mailbox();
-    mailbox_.restore(state, [this](Position position) { return MessageRef(messages_.at(position - 1)); });
+    Mailbox restored(Mailbox::Owner::device, numbering);
+    mailbox_.for_each([&](LogEntry& entry, Seq seq, bool ever_sent) {
+      restored.restore(EntryRef(&entry), crashed ? 0 : seq, ever_sent, now_, Limits(), *this);
+    });
+    mailbox_ = std::move(restored);
     model_.open = false;
   }
 
@@ -120,7 +123,8 @@ class Trial final : public Mailbox::Observer {
     std::vector<std::tuple<Position, Seq, bool>> held;
     auto expected = held;
     Time first_expiry = never;
-    mailbox_.for_each([&](const Message& message, Seq seq, bool ever_sent) {
+    mailbox_.for_each([&](const LogEntry& entry, Seq seq, bool ever_sent) {
+      const Message& message = entry.message();
       first_expiry = std::min(first_expiry, message.expires_at);
       if (message.expires_at > now_) held.emplace_back(message.position, seq, ever_sent);
     });
@@ -137,12 +141,12 @@ class Trial final : public Mailbox::Observer {
   Dice& dice_;
   Limits limits_;
   Time now_ = start;
+  Entries entries_;
   Mailbox mailbox_;
   MailboxModel model_;
-  std::vector<std::shared_ptr<const Message>> messages_;
+  Position last_position_ = 0;
   std::vector<MailboxModel::Departure> departures_;
   std::map<Seq, std::string> named_;
-  std::string written_when_full_;
   Seq last_taken_ = 0;
   bool keeping_up_ = false;
 };

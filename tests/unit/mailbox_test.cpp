@@ -4,6 +4,7 @@
 
 #include <ostream>
 
+#include "entries.hpp"
 #include "messages.hpp"
 
 namespace ramen::test {
@@ -15,31 +16,29 @@ using enum Priority;
 struct MailboxFixture : Mailbox::Observer {
   virtual ~MailboxFixture() = default;
 
-  void push(const Sample& sample) { mailbox.push(MessageRef(sample.make(++position, now)), now, limits, *this); }
+  void push(const Sample& sample) { mailbox.push(entries.of(sample.make(++position, now)), now, limits, *this); }
   bool ack(Seq seq) { return mailbox.ack(seq, *this); }
   std::string take() { return describe(mailbox.take(now, *this)); }
   std::string take_all() {
     return describe_all([this] { return mailbox.take(now, *this); });
   }
   std::string connect(Seq handled) {
-    mailbox.open(handled, *this);
+    mailbox.open(handled, false, *this);
     return take_all();
   }
 
   void on_leave(const Message& message, Fate fate, bool /*ever_sent*/) override {
     append_word(left, std::string(message.json()).append("/").append(name_of(fate)));
   }
-  void on_full() override {
-    if (keeping_up) append_word(written_when_full, take_all());
-  }
+  bool may_exceed(std::size_t /*excess*/) override { return keeping_up; }
 
+  Entries entries;
   Limits limits;
   Mailbox mailbox;
   Time now = start;
   Position position = 0;
   bool keeping_up = false;
   std::string left;
-  std::string written_when_full;
 };
 
 TEST_CASE_FIXTURE(MailboxFixture, "mailbox: sends by priority, then by age, numbering as it sends") {
@@ -61,7 +60,7 @@ TEST_CASE_FIXTURE(MailboxFixture, "mailbox: no ack removes an overtaken message"
   CHECK(connect(0) == "1:low");
   push({"high", high});
   CHECK(take() == "2:high");
-  mailbox.open(0, *this);
+  mailbox.open(0, false, *this);
   CHECK(take() == "2:high");
   SUBCASE("acknowledged on the connection") {
     CHECK(ack(2));
@@ -71,7 +70,7 @@ TEST_CASE_FIXTURE(MailboxFixture, "mailbox: no ack removes an overtaken message"
     CHECK(connect(2) == "3:low");
   }
   SUBCASE("acknowledged late, after another connection began") {
-    mailbox.open(0, *this);
+    mailbox.open(0, false, *this);
     CHECK(ack(2));
     CHECK(take_all() == "3:low");
   }
@@ -140,7 +139,9 @@ TEST_CASE_FIXTURE(MailboxFixture, "mailbox: when full") {
     keeping_up = true;
     connect(0);
     for (const auto& sample : {Sample{"a"}, {"b"}, {"c", low}, {"d"}, {"e"}, {"f"}}) push(sample);
-    CHECK(written_when_full == "1:a 2:b 3:c 4:d 5:e 6:f");
+    CHECK(take_all() == "1:a 2:b 3:d 4:e 5:f 6:c");
+    mailbox.shrink(limits, now, *this);
+    CHECK(mailbox.size() == 2);
     CHECK(connect(6).empty());
   }
   SUBCASE("what was dropped after sending is a gap only for a device that comes back below it") {
@@ -158,7 +159,7 @@ TEST_CASE_FIXTURE(MailboxFixture, "mailbox: when full") {
   }
   SUBCASE("the gap never expires, and an ack of an earlier one does not remove it") {
     for (const char* label : {"a", "b", "c"}) push({label});
-    mailbox.open(0, *this);
+    mailbox.open(0, false, *this);
     CHECK(take() == "1:gap/overflow");
     push({"d"});
     now += 24h;
@@ -167,19 +168,46 @@ TEST_CASE_FIXTURE(MailboxFixture, "mailbox: when full") {
   }
 }
 
-TEST_CASE_FIXTURE(MailboxFixture, "mailbox: a message that the store has lost comes back as a gap") {
-  push({"lost"});
-  const auto state = mailbox.state();
-  mailbox = Mailbox();
-  mailbox.restore(state, [](Position) { return MessageRef(); });
-  CHECK(connect(0) == "1:gap/reset");
+TEST_CASE_FIXTURE(MailboxFixture, "mailbox: a number from another epoch acknowledges nothing, even 0") {
+  push({"a"});
+  push({"b"});
+  connect(0);
+  SUBCASE("at 0") {
+    mailbox.open(0, true, *this);
+  }
+  SUBCASE("at a number that this mailbox gave too") {
+    mailbox.open(2, true, *this);
+  }
+  CHECK(take() == "3:gap/reset");
+  CHECK(ack(2));
+  CHECK(take_all() == "4:a 5:b");
 }
 
-TEST_CASE_FIXTURE(MailboxFixture, "mailbox: numbers still rise after a damaged state whose last number is too low") {
-  MessageRef held(Sample{"a"}.make(++position, now));
-  mailbox.restore({{{position, 9, true}}, 2}, [&held](Position) { return held; });
-  push({"b"});
-  CHECK(connect(0) == "9:a 10:b");
+TEST_CASE_FIXTURE(MailboxFixture, "mailbox: a default TTL that ends is a gap, unless the device had the message") {
+  push({.label = "a", .has_default_ttl = true});
+  SUBCASE("never sent") {
+    push({"b", medium, 1h});
+    now += default_ttl;
+    CHECK(connect(0) == "1:gap/expired 2:b");
+  }
+  SUBCASE("sent") {
+    connect(0);
+    now += default_ttl;
+    mailbox.expire(now, *this);
+    CHECK(take_all().empty());
+    SUBCASE("and handled") {
+      CHECK(connect(1).empty());
+    }
+    SUBCASE("and lost on the way") {
+      CHECK(connect(0) == "2:gap/expired");
+    }
+  }
+  SUBCASE("it hides no other reason") {
+    mailbox.lose(Gap::reset);
+    now += default_ttl;
+    mailbox.expire(now, *this);
+    CHECK(connect(0) == "1:gap/reset");
+  }
 }
 
 }  // namespace

@@ -23,6 +23,8 @@ struct Sample {
   std::string app = {};
   std::string trail = {};
   std::uint64_t id_time = 0;
+  bool has_default_ttl = false;
+  bool receipt = false;
 
   std::shared_ptr<Message> make(Position position, Time now) const {
     auto message = std::make_shared<Message>(MessageTexts{label, label, topic, dedup_key, device, app, trail});
@@ -31,6 +33,8 @@ struct Sample {
     message->published_at = now;
     message->expires_at = now + ttl;
     message->priority = priority;
+    message->has_default_ttl = has_default_ttl;
+    message->receipt = receipt;
     return message;
   }
 };

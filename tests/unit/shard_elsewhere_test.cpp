@@ -17,7 +17,7 @@ TEST_CASE_FIXTURE(ShardFixture,
   publish(keyed("newer", 20));
   publish(keyed("late", 10, "f"));
   CHECK(phone.take_all() == "1:newer");
-  shard.ack(alices("phone"), 1, now);
+  shard.ack({alices("phone"), 1}, now);
   publish(keyed("later", 11, "r1,f"));
   CHECK(phone.take_all().empty());
   publish(keyed("local", 30));

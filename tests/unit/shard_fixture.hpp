@@ -11,7 +11,7 @@ namespace ramen::test {
 
 using Topics = std::vector<std::string>;
 
-/// Notes what it is told, and always keeps up.
+/// Notes what it is told.
 struct Client final : Receiver {
   Client(Shard& owner, const Time& clock) : shard(owner), now(clock) {}
 
@@ -21,14 +21,14 @@ struct Client final : Receiver {
   void disconnect() { shard.disconnect(*device, now); }
 
   void on_ready(bool urgent) override { append_word(told, urgent ? "urgent" : "ready"); }
-  void on_full() override { append_word(written_when_full, take_all()); }
+  bool is_reading() const override { return reads; }
   void on_detached(CloseReason reason) override { append_word(told, name_of(reason)); }
 
   Shard& shard;
   const Time& now;
   Device* device = nullptr;
   std::string told;
-  std::string written_when_full;
+  bool reads = true;
 };
 
 inline DeviceKey alices(const std::string& device, const std::string& app = "default") {
@@ -60,13 +60,13 @@ struct ShardFixture {
     return client;
   }
 
-  Device* change(const DeviceKey& key, TopicChange::Kind kind, const std::string& topic) {
-    return shard.change_topics({key, kind, topic}, now);
+  Topics change(const DeviceKey& key, TopicChange::Kind kind, const std::string& topic) {
+    return shard.change_topics({key, kind, topic}, now).topics.list();
   }
 
   void pass(Duration time) {
     now += time;
-    REQUIRE(shard.sweep(now, 100));
+    REQUIRE(shard.sweep(now, 10'000));
   }
 
   UserReport report(const std::string& device = "") { return shard.report("alice", alices(device).id(), now); }

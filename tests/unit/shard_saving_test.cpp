@@ -1,5 +1,7 @@
+#include <map>
 #include <ostream>
 
+#include "core/shard_restorer.hpp"
 #include "shard_fixture.hpp"
 
 namespace ramen::test {
@@ -8,16 +10,25 @@ namespace {
 struct SavedShard : ShardFixture {
   SavedShard() : ShardFixture({.saved = true}) {}
 
-  UserState save() {
-    UserState state = shard.save("alice");
-    shard.confirm_saved(shard.ticket(state));
-    return state;
+  void save() {
+    std::vector<Record> records;
+    Shard::SaveTicket ticket;
+    shard.save("alice", records, &ticket);
+    shard.confirm_saved(ticket);
+    for (const Record& record : records) saved[{record.kind, record.name}] = record.bytes;
   }
 
-  void restore(const UserState& state, const SavedShard& from) { shard.restore({state}, from.log, from.position, now); }
+  void restore(const SavedShard& from, const Run& run = {}) {
+    Shard::Restorer restorer(shard);
+    for (const auto& [key, bytes] : from.saved) restorer.add(key.first, "alice", bytes);
+    for (const Publication& publication : from.log) restorer.replay(publication, false);
+    restorer.finish(run, from.position, now);
+  }
+
+  std::map<std::pair<Record::Kind, std::string>, std::string> saved;
 };
 
-TEST_CASE("saving: a state and the messages after it give the mailbox that was live") {
+TEST_CASE("saving: the records and the messages after them give the mailbox that was live") {
   SavedShard live;
   live.publish({.label = "unsubscribed", .topic = "t"});
   live.request.topics = topic_set({"t"});
@@ -28,14 +39,15 @@ TEST_CASE("saving: a state and the messages after it give the mailbox that was l
   live.publish({.label = "old", .dedup_key = "k"});
   live.publish({.label = "waiting", .device = "tablet"});
   CHECK(phone.take_all() == "1:acked 2:sent 3:old");
-  live.shard.ack(alices("phone"), 1, live.now);
-  const UserState state = live.save();
+  live.shard.ack({alices("phone"), 1}, live.now);
+  live.save();
   live.publish({.label = "new", .dedup_key = "k"});
   live.publish({.label = "topical", .topic = "t"});
 
   SavedShard restored;
-  restored.restore(state, live);
+  restored.restore(live);
   CHECK(restored.shard.stats().pending == 4);
+  CHECK(restored.quotas.mailbox_bytes.used() == 0);
   CHECK(restored.connect(alices("phone")).take_all() == "2:sent 4:new 5:topical");
   CHECK(restored.connect(alices("tablet")).take_all() == "1:waiting");
 }
@@ -44,16 +56,30 @@ TEST_CASE("saving: a device that had only subscribed before a crash is told that
   SavedShard live;
   live.limits.mailbox_messages = 1;
   live.publish({.label = "dropped", .device = "phone"});
-  live.publish({.label = "kept", .device = "tablet"});
+  live.publish({.label = "brief", .ttl = min_ttl, .device = "phone"});
   live.change(alices("phone"), TopicChange::Kind::add, "t");
-  UserState state = live.save();
-  state.devices.front().mailbox.void_numbers(seq_block);
+  live.save();
 
   SavedShard restored;
-  restored.restore(state, live);
+  restored.now += min_ttl;
+  restored.restore(live, {.generation = 1});
   CHECK(restored.connect(alices("phone")).take_all() == "1048577:gap/overflow");
   restored.request.seq = 1048577;
   CHECK(restored.connect(alices("phone")).take_all().empty());
+}
+
+TEST_CASE("saving: a crash keeps the epoch, and a store that has gone back changes it, with a gap") {
+  SavedShard live;
+  const std::string epoch = Shard::opened(*live.connect(alices("phone")).device).epoch;
+  live.save();
+  const auto after = [&](const Run& run) {
+    SavedShard restored;
+    restored.restore(live, run);
+    Client& phone = restored.connect(alices("phone"));
+    return std::pair(Shard::opened(*phone.device).epoch == epoch, phone.take_all());
+  };
+  CHECK(after({1, 0, 0}) == std::pair(true, std::string()));
+  CHECK(after({1, 1, 77}) == std::pair(false, std::string("1048577:gap/reset")));
 }
 
 TEST_CASE_FIXTURE(SavedShard, "saving: numbers past the reserved block wait until the state is saved") {
@@ -65,19 +91,24 @@ TEST_CASE_FIXTURE(SavedShard, "saving: numbers past the reserved block wait unti
   CHECK(phone.take_all() == "1048577:gap/reset");
 }
 
-TEST_CASE_FIXTURE(SavedShard, "saving: a message is released with the change that took it from its last mailbox") {
+TEST_CASE_FIXTURE(SavedShard, "saving: a message is released with the change that took it from its last device") {
   Client& phone = connect(alices("phone"));
   Client& tablet = connect(alices("tablet"));
   publish({"a"});
   phone.take_all();
   tablet.take_all();
-  shard.ack(alices("phone"), 1, now);
+  shard.ack({alices("phone"), 1}, now);
   CHECK(shard.take_changes(false).released.empty());
   save();
-  shard.ack(alices("tablet"), 1, now);
+  shard.ack({alices("tablet"), 1}, now);
   const auto changes = shard.take_changes(false);
   CHECK(changes.users == std::vector<std::string>{"alice"});
   CHECK(changes.released == std::vector<Position>{1});
+
+  std::vector<Record> records;
+  shard.save("alice", records);
+  REQUIRE(records.size() == 1);
+  CHECK(records[0].name == device_record_name("tablet", "default"));
 }
 
 }  // namespace

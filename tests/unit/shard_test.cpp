@@ -51,12 +51,17 @@ TEST_CASE_FIXTURE(ShardFixture, "shard: a message that matches no device waits f
     for (const char* label : {"a", "b", "c"}) publish({label});
     CHECK(connect(alices("phone")).take_all() == "1:gap/overflow 2:b 3:c");
   }
-  SUBCASE("overflow is told to a device whose only message was dropped, though another claimed the rest") {
+  SUBCASE("what waits for one device does not push out what waits for another") {
     limits.mailbox_messages = 2;
     publish({.label = "a", .device = "tablet"});
     for (const char* label : {"b", "c"}) publish({.label = label, .device = "phone"});
-    CHECK(connect(alices("phone")).take_all() == "1:gap/overflow 2:b 3:c");
-    CHECK(connect(alices("tablet")).take_all() == "1:gap/overflow");
+    CHECK(connect(alices("phone")).take_all() == "1:b 2:c");
+    CHECK(connect(alices("tablet")).take_all() == "1:a");
+  }
+  SUBCASE("for too many names, the oldest name's overflow") {
+    for (int i = 0; i < 1100; ++i) publish({.label = "m", .device = std::to_string(i)});
+    CHECK(report().waiting == 1025);
+    CHECK(connect(alices("0")).take_all() == "1:gap/overflow");
   }
   SUBCASE("it keeps its place before what a device got between subscribing and connecting") {
     publish({"first"});
@@ -96,20 +101,12 @@ TEST_CASE_FIXTURE(ShardFixture, "shard: an ack says what is left, and refuses a 
   publish({"b", Priority::medium, 1s});
   publish({"c"});
   phone.take_all();
-  CHECK(shard.ack(alices("phone"), 1, now) == 2);
-  CHECK(shard.ack(alices("phone"), 1, now + 1s) == 1);
-  CHECK(refusal([&] { shard.ack(alices("phone"), 4, now); }).starts_with("409 unknown_seq: seq is 4"));
-  CHECK(refusal([&] { shard.ack(alices("other"), 1, now); }).starts_with("409 unknown_seq: seq is 1"));
-  CHECK(shard.ack(alices("other"), 0, now) == 0);
+  CHECK(shard.ack({alices("phone"), 1}, now) == 2);
+  CHECK(shard.ack({alices("phone"), 1}, now + 1s) == 1);
+  CHECK(refusal([&] { shard.ack({alices("phone"), 4}, now); }).starts_with("409 unknown_seq: seq is 4"));
+  CHECK(refusal([&] { shard.ack({alices("other"), 1}, now); }).starts_with("409 unknown_seq: seq is 1"));
+  CHECK(shard.ack({alices("other"), 0}, now) == 0);
   CHECK(devices() == "phone");
-}
-
-TEST_CASE_FIXTURE(ShardFixture, "shard: a full mailbox is offered to its connection before it drops") {
-  limits.mailbox_messages = 2;
-  Client& phone = connect(alices("phone"));
-  for (const char* label : {"a", "b", "c", "d"}) publish({label});
-  CHECK(phone.written_when_full == "1:a 2:b 3:c");
-  CHECK(phone.take_all() == "4:d");
 }
 
 TEST_CASE_FIXTURE(ShardFixture, "shard: subscriptions") {
@@ -136,12 +133,12 @@ TEST_CASE_FIXTURE(ShardFixture, "shard: subscriptions") {
   SUBCASE("are limited, and a refusal changes nothing") {
     limits.subscriptions = 2;
     CHECK(refusal([&] { change(alices("phone"), add, "d"); }).starts_with("400 too_many_subscriptions"));
-    CHECK(change(alices("phone"), add, "b")->profile.topics.list() == Topics{"a", "b"});
-    CHECK(change(alices("phone"), remove, "a")->profile.topics.list() == Topics{"b"});
+    CHECK(change(alices("phone"), add, "b") == Topics{"a", "b"});
+    CHECK(change(alices("phone"), remove, "a") == Topics{"b"});
   }
   SUBCASE("reading and removing make no device") {
-    CHECK(change(alices("other"), read, "") == nullptr);
-    CHECK(change(alices("other"), remove, "a") == nullptr);
+    CHECK(change(alices("other"), read, "").empty());
+    CHECK(change(alices("other"), remove, "a").empty());
     CHECK(devices() == "phone");
   }
   SUBCASE("that the token does not cover are dropped, with what they queued") {
@@ -152,7 +149,7 @@ TEST_CASE_FIXTURE(ShardFixture, "shard: subscriptions") {
     request.allowed = topic_set({"a/y", "b"});
     SUBCASE("even below a topic that it does cover") {
       CHECK(connect(alices("phone")).take_all() == "1:kept 2:direct");
-      CHECK(change(alices("phone"), read, "")->profile.topics.list() == Topics{"b/c"});
+      CHECK(change(alices("phone"), read, "") == Topics{"b/c"});
     }
     SUBCASE("unless the device subscribes there as it connects") {
       request.topics = topic_set({"a/y"});

@@ -107,13 +107,32 @@ TEST_CASE_FIXTURE(ShardFixture, "subscriptions: many stop where low messages do,
 }
 
 TEST_CASE_FIXTURE(ShardFixture, "mailboxes: each one's copy of a dedup key is charged, until the message leaves") {
-  for (const char* device : {"phone", "tab"}) change(alices(device), TopicChange::Kind::add, "orders");
-  const std::size_t before = quotas.stored_bytes.used();
+  for (const char* device : {"phone", "tab"}) {
+    request.topics = topic_set({"orders"});
+    connect(alices(device));
+  }
   for (int i = 0; i < 2; ++i) publish({.label = "status", .topic = "orders", .dedup_key = std::string(200, 'k')});
-  CHECK(quotas.stored_bytes.used() - before > 2 * 200);
-  CHECK(quotas.stored_bytes.used() - before < 4 * 200);
+  CHECK(quotas.mailbox_bytes.used() > 2 * 200);
+  CHECK(quotas.mailbox_bytes.used() < 4 * 200);
   pass(default_ttl);
-  CHECK(quotas.stored_bytes.used() == before);
+  CHECK(quotas.mailbox_bytes.used() == 0);
+}
+
+TEST_CASE_FIXTURE(ShardFixture, "room: a burst is refused for its connected subscribers, and not for offline ones") {
+  limits.stored_bytes = 100 * kib;
+  const std::vector<Publication> burst(100, {Sample{.label = "m", .topic = "news/today"}.make(1, now), {}, {}});
+  const auto fits = [&] { return !Reservation(quotas).add(burst, limits); };
+  for (int i = 0; i < 50; ++i) change({std::to_string(i), {}}, TopicChange::Kind::add, "news");
+  CHECK(fits());
+  {
+    Reservation first(quotas);
+    while (!first.add(burst, limits)) continue;
+    CHECK_FALSE(fits());
+  }
+  for (int i = 0; i < 50; ++i) connect({std::to_string(i), {}});
+  CHECK_FALSE(fits());
+  for (Client& client : clients) client.disconnect();
+  CHECK(fits());
 }
 
 struct HalfFullFixture : ShardFixture {
@@ -157,7 +176,10 @@ TEST_CASE_FIXTURE(HalfFullFixture, "share: a message counts once for all devices
 }
 
 TEST_CASE_FIXTURE(HalfFullFixture, "share: the copies of dedup keys count") {
-  for (int i = 0; i < 32; ++i) change(alices(std::to_string(i)), TopicChange::Kind::add, "orders");
+  for (int i = 0; i < 32; ++i) {
+    request.topics = topic_set({"orders"});
+    connect(alices(std::to_string(i)));
+  }
   for (int i = 0; i < 20; ++i) publish({.label = "1", .topic = "orders", .dedup_key = fmt::format("{:200}", i)});
   CHECK(quotas.stored_bytes.used() > 400 * kib);
   CHECK(pending().starts_with("6 6"));

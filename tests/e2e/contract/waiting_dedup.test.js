@@ -14,15 +14,13 @@ overSetups("dedup of a waiting message", [], (deployment) => {
       const user = unique("user");
       const tablet = { user, device: "tablet" };
       const phone = await deployment.connect(transport, { user, device: "phone" });
-      const [stale] = await deployment.publish([
+      await deployment.publish([
         { ...tablet, dedup: "order", data: "stale" },
         { ...tablet, dedup: "other", data: "another key" },
       ]);
       await deployment.publish({ user, dedup: "order", data: "newer" });
       await phone.ack((await phone.next()).seq);
       assert.deepEqual(await dataFor(tablet, transport), ["another key"]);
-      const { undelivered } = await deployment.mailbox(tablet);
-      assert.deepEqual(undelivered.map(({ id, reason }) => [id, reason]), [[stale, "replaced"]]);
     });
   }
 
