@@ -59,12 +59,14 @@ class CatchUp {
       if (!entry->fate) return add(std::move(entry), item.seq, item.ever_sent);
       observer_.on_receipt(entry->message(), *entry->fate);
     }
-    // It has been replaced, or has expired.
-    if (item.has_default_ttl && item.position <= log.marks().expired[item.lane]) lose_to_expiry(item.seq);
+    // It has been replaced, or has expired. If the log no longer knows which, a needless gap is the safe mistake.
+    bool may_have_expired = item.position <= log.marks().expired[item.lane];
     for (const auto& departure : log.marks().departures) {
-      if (departure.position == item.position && departure.record.fate != Fate::dropped)
-        note(departure.record, item.ever_sent);
+      if (departure.position != item.position || departure.record.fate == Fate::dropped) continue;
+      note(departure.record, item.ever_sent);
+      may_have_expired = departure.record.fate == Fate::expired;
     }
+    if (item.has_default_ttl && may_have_expired) lose_to_expiry(item.seq);
   }
 
   void read_lane(Log& log, std::size_t lane, Position position) {
