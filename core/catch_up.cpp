@@ -179,6 +179,7 @@ void write_positions(const Mailbox& mailbox, std::span<const Source> sources, So
   state.numbering = mailbox.numbering();
   state.passed = mailbox.passed();
   state.lists.clear();
+  state.lists_expire_at = {};
   for (const Source& source : sources) {
     for (std::size_t lane = 0; lane < lane_count; ++lane)
       state.passed[lane] = std::max(state.passed[lane], source.log->marks().overflowed[lane]);
@@ -210,6 +211,7 @@ void write_positions(const Mailbox& mailbox, std::span<const Source> sources, So
       is_behind[entry.lane] = true;
       return;
     }
+    state.lists_expire_at = std::max(state.lists_expire_at, message.expires_at);
     if (!place->list) {
       const Source source = source_of(*entry.log);
       place->list = state.lists.size();

@@ -163,6 +163,7 @@ class Shard {
   DeviceState state_for_run(const Device& device) const;
   DeviceState state_of(const Device& device, bool claims) const;
   void park(Device& device, Time now);
+  void refresh(Device& device, Time now);
   void unload(Device& device, Time now);
   void join_lists(Device& device, const DeviceState& state);
   std::uint64_t new_epoch();

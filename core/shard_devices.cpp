@@ -155,9 +155,6 @@ LoadedDevice& Shard::load(Device& device, Time now, bool takes_waiting) {
   for (std::size_t i = device.readings.size(); i-- > 0;) {
     if (!device.readings[i].is_subscription) topics_.leave(device, i, now);
   }
-  // A log that was kept for what it had to tell this device may now go.
-  if (user.logs && std::ranges::any_of(user.logs->list(), [](const auto& log) { return log->marks().last() > 0; }))
-    schedule(user, now + std::chrono::seconds(1));
   mark_dirty(device);
   return *device.loaded;
 }
@@ -181,6 +178,12 @@ DeviceState Shard::state_of(const Device& device, bool claims) const {
 /// Takes the mailbox from a device that is offline, unless it is a part of the gateway.
 void Shard::park(Device& device, Time now) {
   if (!device.loaded->receiver && !is_internal(*device.user->name)) unload(device, now);
+}
+
+/// Has an offline device take note of what its logs have lost.
+void Shard::refresh(Device& device, Time now) {
+  load(device, now);
+  park(device, now);
 }
 
 void Shard::unload(Device& device, Time now) {
@@ -210,6 +213,7 @@ void Shard::join_lists(Device& device, const DeviceState& state) {
       topics_.join(device, list.topic, 0, false);
   }
   list_bytes_ += device.list_bytes;
+  if (device.has_long_lists()) schedule(*device.user, state.lists_expire_at);
 }
 
 }  // namespace ramen

@@ -4,18 +4,6 @@
 
 // What is done by the clock, a slice at a time: expiry, forgetting, and offline devices' receipts.
 namespace ramen {
-namespace {
-
-/// Whether an offline device has yet to learn of what the log has lost.
-bool has_news_for(const Device& device, const UserLog& log) {
-  const Position last = log.marks().last();
-  if (device.loaded || last == 0) return false;
-  const DeviceHead head = device.head();
-  return head.matches(log.address) && (head.has_lists || std::ranges::min(head.passed) < last);
-}
-
-}  // namespace
-
 bool Shard::sweep(Time now, std::size_t most_work) {
   check_paces(now);
   const auto is_user_due = [&] { return !agenda_.empty() && agenda_.begin()->first <= now; };
@@ -53,15 +41,17 @@ Time Shard::forget_time(DeviceList list) const {
 void Shard::sweep_user(User& user, Time now) {
   ++work_;
   if (is_room_scarce() && may_pass_share(user)) hold_to_share(user, now);
+  if (user.logs) sweep_logs(user, now);
   Time due = never;
   for (Device* device : user.devices) {
+    if (device->has_long_lists() && device->head().lists_expire_at <= now) refresh(*device, now);
+    if (device->has_long_lists()) due = std::min(due, device->head().lists_expire_at);
     if (!device->loaded) continue;
     MailboxObserver observer(*this, *device, now);
     device->loaded->mailbox.expire(now, observer);
     wake_for_gap(*device);
     due = std::min(due, device->loaded->mailbox.next_expiry());
   }
-  if (user.logs) sweep_logs(user, now);
   agenda_.erase({std::exchange(user.due, never), *user.name});
 
   if (user.logs) {
@@ -86,17 +76,18 @@ void Shard::expire_logs(User& user, Time now) {
   for (const auto& log : user.logs->list()) log->expire(now, observer);
 }
 
+/// Once a user's messages have all ended, its devices take over what the logs remember, which is far smaller there.
 void Shard::sweep_logs(User& user, Time now) {
   expire_logs(user, now);
-  const bool owes_receipts = std::ranges::any_of(user.logs->list(), &Log::owes_receipts);
-  for (Device* device : user.devices) {
-    if (!owes_receipts || device->loaded) continue;
-    load(*device, now);
-    park(*device, now);
-  }
-  user.logs->erase_empty([&](const UserLog& log) {
-    return std::ranges::any_of(user.devices, [&](const Device* device) { return has_news_for(*device, log); });
+  UserLogs& logs = *user.logs;
+  const auto has_marks = [](const UserLog& log) { return log.marks().last() > 0; };
+  const bool refreshes = std::ranges::any_of(logs.list(), [&](const auto& log) {
+    return log->owes_receipts() || (logs.keep_until <= now && has_marks(*log));
   });
+  if (refreshes) {
+    for (Device* device : user.devices) refresh(*device, now);
+  }
+  logs.erase_empty([&](const UserLog& log) { return !refreshes && has_marks(log); });
 }
 
 void Shard::start_visits(TopicLog& log) {
@@ -120,10 +111,7 @@ void Shard::visit_next(Time now) {
   }
   visits_.push_back(std::move(key));
   Device& device = *log->offline[--log->unvisited];
-  if (log->owes_receipts()) {
-    load(device, now);
-    park(device, now);
-  }
+  if (log->owes_receipts()) refresh(device, now);
   if (is_room_scarce() && may_pass_share(*device.user)) hold_to_share(*device.user, now);
 }
 

@@ -9,7 +9,7 @@ void layout(auto& io, Is<Numbering> auto& numbering) {
   io(numbering.last_seq, numbering.lost_seq, numbering.lost_gap, numbering.gap, numbering.gap_seq);
 }
 void layout(auto& io, Is<DeviceHead> auto& head) {
-  io(head.device, head.app, head.created, head.passed, head.has_lists);
+  io(head.device, head.app, head.created, head.passed, head.lists_expire_at);
 }
 void layout(auto& io, Is<LogMarks::Departure> auto& departure) {
   io(departure.position, departure.lane, departure.record);
@@ -58,9 +58,8 @@ void layout(Reader& read, DeviceState::List& list) {
 /// It starts as a `DeviceHead` does.
 void layout(auto& io, Is<DeviceState> auto& state) {
   auto& profile = state.profile;
-  bool has_lists = !state.lists.empty();
   auto round_trip = static_cast<std::uint64_t>(profile.round_trip.count());
-  io(profile.name, state.created, state.passed, has_lists);
+  io(profile.name, state.created, state.passed, state.lists_expire_at);
   io(state.as_of, state.numbering, state.epoch, state.generation, state.online, profile.topics, state.since,
      state.lists);
   io(profile.context, profile.ephemeral, profile.last_seen, profile.last_ack, round_trip, profile.undelivered);

@@ -34,6 +34,7 @@ struct DeviceState {
   LanePositions passed{};       ///< Its position in all its logs, for each priority.
   Position as_of = 0;           ///< The last message that had come when this was written.
   std::vector<List> lists;
+  Time lists_expire_at;  ///< All that it lists.
   Numbering numbering;
   std::uint64_t epoch = 0;
   std::uint64_t generation = 0;  ///< Of the run that wrote it.
@@ -50,7 +51,7 @@ struct DeviceHead {
   std::string_view app;
   Position created = 0;
   LanePositions passed{};
-  bool has_lists = false;
+  Time lists_expire_at = {};
 };
 
 /// A user's logs as of one position. With the messages after that, it gives them at any later one.

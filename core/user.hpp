@@ -47,6 +47,9 @@ struct Device {
     return {loaded->profile.name.device, loaded->profile.name.app, loaded->created};
   }
 
+  /// Whether it is worth a visit once all that it lists has expired. A short list waits for the device to return.
+  bool has_long_lists() const { return list_bytes > 64; }
+
   User* user = nullptr;
   std::unique_ptr<LoadedDevice> loaded;
   Seq reserved_seq = 0;          ///< The highest number that it may give; 0 until it is first loaded.

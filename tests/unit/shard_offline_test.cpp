@@ -43,6 +43,20 @@ TEST_CASE_FIXTURE(ShardFixture, "offline: a backlog is not copied into a device 
   CHECK(shard.ack({alices("phone"), 0}, now) == 1000);
 }
 
+TEST_CASE_FIXTURE(ShardFixture,
+                  "offline: what a device missed or left unacknowledged takes no room once it has expired") {
+  request.topics = topic_set({"news"});
+  Client& phone = connect(alices("phone"));
+  for (int i = 0; i < 1000; ++i) publish({.label = "m", .topic = "news"});
+  phone.take_all();
+  phone.disconnect();
+  for (int i = 0; i < 100; ++i) publish({.label = "m", .has_default_ttl = true});
+  pass(default_ttl);
+  CHECK(shard.find("alice")->logs == nullptr);
+  CHECK(shard.find("alice")->devices.front()->list_bytes == 0);
+  CHECK(connect(alices("phone")).take_all() == "1001:gap/expired");
+}
+
 TEST_CASE_FIXTURE(ShardFixture, "offline: many full logs give one mailbox's worth, the highest and newest") {
   limits.mailbox_messages = 3;
   for (int topic = 0; topic < 30; ++topic) change(alices("phone"), add, std::to_string(topic));

@@ -164,6 +164,7 @@ class Migration {
       auto list = std::ranges::find_if(
           state.lists, [&](const auto& each) { return each.topic == topic && each.address == address; });
       if (list == state.lists.end()) list = state.lists.insert(list, {std::string(topic), address, {}});
+      state.lists_expire_at = std::max(state.lists_expire_at, message->expires_at);
       const auto lane = static_cast<std::uint8_t>(is_internal ? Priority::medium : message->priority);
       list->items.push_back({item.position, item.seq, lane, item.ever_sent, message->has_default_ttl});
     }
