@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <concepts>
 #include <stdexcept>
@@ -79,19 +80,22 @@ class Reader {
   }
 
  private:
+  [[noreturn, gnu::noinline]] static void fail() { throw Damaged(); }
   static void require(bool condition) {
-    if (!condition) throw Damaged();
+    if (!condition) fail();
   }
 
   std::uint64_t number() {
     std::uint64_t value = 0;
-    for (unsigned shift = 0;; shift += 7) {
-      require(!bytes_.empty() && shift < 64);
-      const auto byte = static_cast<unsigned char>(bytes_.front());
-      bytes_.remove_prefix(1);
-      value |= std::uint64_t{byte & 0x7FU} << shift;
-      if (byte < 0x80) return value;
+    const std::size_t most = std::min<std::size_t>(bytes_.size(), 10);
+    for (std::size_t i = 0; i < most; ++i) {
+      const auto byte = static_cast<unsigned char>(bytes_[i]);
+      value |= std::uint64_t{byte & 0x7FU} << (7 * i);
+      if (byte >= 0x80) continue;
+      bytes_.remove_prefix(i + 1);
+      return value;
     }
+    fail();
   }
 
   template <Number T>

@@ -21,7 +21,15 @@ std::size_t pending_claims(const LogEntry& entry) {
   return (is_counted(entry) ? claims.behind : 0) + (entry.fate ? 0 : claims.listed) + (claims.waits ? 1U : 0U);
 }
 
-std::size_t footprint_of_address(const DeviceName& address) {
+Usage usage_of(const Message& message) {
+  return {message.footprint() + Log::footprint_of(message), message.payload_bytes()};
+}
+
+std::size_t bytes_of(const LogMarks::Departure& departure) {
+  return 2 * sizeof departure + departure.record.type.size();
+}
+
+std::size_t bytes_of(const DeviceName& address) {
   return 2 * sizeof(DeviceName) + address.device.size() + address.app.size();
 }
 
@@ -106,7 +114,8 @@ EntryRef Log::add(MessageRef held, Claims claims) {
   lane.counted_bytes += message.size();
   ++entries_;
   waiting_ += claims.waits ? 1 : 0;
-  usage_.add({message.footprint() + footprint_of(message), message.payload_bytes()});
+  usage_.add(usage_of(message));
+  if (is_topics_) totals_.of_topics.add(usage_of(message));
   totals_.bytes += footprint_of(message);
   totals_.claims += pending_claims(*entry);
   return entry;
@@ -161,7 +170,7 @@ void Log::add_replaced_for(const LogEntry& entry, const DeviceName& address) {
   Keyed* keyed = find_keyed(entry.message());
   if (!keyed || keyed->entry != &entry || std::ranges::count(keyed->replaced_for, address) > 0) return;
   keyed->replaced_for.push_back(address);
-  totals_.bytes += footprint_of_address(address);
+  totals_.bytes += bytes_of(address);
 }
 
 void Log::expire(Time now, Observer& observer) {
@@ -219,7 +228,6 @@ void Log::leave(LogEntry& entry, Fate fate, std::optional<Time> time, Observer& 
 void Log::record(const LogEntry& entry, Fate fate, Time time) {
   const Message& message = entry.message();
   auto& departures = own_marks().departures;
-  const auto bytes_of = [](const LogMarks::Departure& each) { return 2 * sizeof each + each.record.type.size(); };
   // Trimming in bulk keeps a log that overflows all the time cheap.
   if (departures.size() >= kept_departures + 8) {
     const auto first_kept = departures.end() - kept_departures;
@@ -240,7 +248,7 @@ void Log::unindex(const LogEntry& entry) {
   if (!by_dedup_key_ || entry.message().dedup_key().empty()) return;
   const auto found = by_dedup_key_->find(dedup_scope(entry.message()));
   if (found == by_dedup_key_->end() || found->second.entry != &entry) return;
-  for (const DeviceName& address : found->second.replaced_for) totals_.bytes -= footprint_of_address(address);
+  for (const DeviceName& address : found->second.replaced_for) totals_.bytes -= bytes_of(address);
   by_dedup_key_->erase(found);
   if (by_dedup_key_->empty()) by_dedup_key_.reset();
 }
@@ -261,8 +269,8 @@ void Log::erase(LogEntry& entry) {
     lane.head = lane.oldest = 0;
   }
   if (--entries_ == 0) next_expiry_ = never;
-  usage_.all -= message.footprint() + footprint_of(message);
-  usage_.payloads -= message.payload_bytes();
+  usage_.remove(usage_of(message));
+  if (is_topics_) totals_.of_topics.remove(usage_of(message));
   totals_.bytes -= footprint_of(message);
   totals_.claims -= pending_claims(entry);
   delete &entry;
@@ -338,7 +346,7 @@ void Log::restore_marks(LogMarks marks) {
 
 std::size_t Log::marks_bytes() const {
   std::size_t bytes = marks_ ? sizeof(LogMarks) : 0;
-  for (const auto& each : marks().departures) bytes += 2 * sizeof each + each.record.type.size();
+  for (const auto& each : marks().departures) bytes += bytes_of(each);
   return bytes;
 }
 

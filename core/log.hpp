@@ -79,6 +79,7 @@ class Log {
   struct Totals {
     std::size_t bytes = 0;
     std::size_t claims = 0;
+    Usage of_topics;
   };
 
   /// It must not change the log.

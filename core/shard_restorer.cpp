@@ -7,6 +7,11 @@
 
 namespace ramen {
 
+void Shard::Restorer::expect_devices(std::size_t count) {
+  shard_.users_.reserve(2 * count);
+  last_seen_.reserve(count);
+}
+
 bool Shard::Restorer::add(Record::Kind kind, const std::string& owner, std::string_view bytes) {
   if (kind == Record::Kind::topic) {
     TopicLog* log = shard_.topics_.find(owner);

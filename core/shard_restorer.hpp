@@ -14,6 +14,9 @@ class Shard::Restorer {
  public:
   explicit Restorer(Shard& shard) : shard_(shard) {}
 
+  /// Spares it growing its tables, which is much of a large start's time.
+  void expect_devices(std::size_t count);
+
   /// Returns whether the shard needs the record, which for a topic it may not. Throws `encoding::Damaged`.
   bool add(Record::Kind kind, const std::string& owner, std::string_view bytes);
 

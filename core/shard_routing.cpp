@@ -49,7 +49,7 @@ void Shard::fan_out(std::span<const MessageRef> messages, Time now, const CountL
       if (is_scarce && may_pass_share(*device->user)) schedule(*device->user, now + std::chrono::seconds(1));
     }
     entries.clear();
-    if (is_scarce && !log.offline.empty()) {
+    if (is_scarce && !log.offline.empty() && log_totals_.of_topics.passes_quarter(limits_)) {
       log.checks_shares = true;
       start_visits(log);
     }

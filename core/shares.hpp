@@ -38,6 +38,11 @@ struct Usage {
     payloads += other.payloads;
   }
 
+  void remove(const Usage& other) {
+    all -= other.all;
+    payloads -= other.payloads;
+  }
+
   /// Once either limit is half used, the topics' messages that one user has yet to acknowledge are held to this.
   bool passes_quarter(const Limits& limits) const {
     return all > limits.stored_bytes / 4 || all - payloads > limits.resident_bytes / 4;

@@ -65,6 +65,8 @@ void Committer::load(std::span<Shard::Restorer> shards, Time now) {
 bool Committer::load_records(std::span<Shard::Restorer> shards, std::vector<DeviceKey>& damaged_devices) {
   using Kind = Record::Kind;
   bool is_sound = true;
+  const std::size_t devices = records_.count_devices();
+  for (auto& shard : shards) shard.expect_devices(devices / shards_);
   records_.load(Kind::device, [&](const std::string& user, std::string_view name, std::string_view bytes) {
     if (!bytes.empty()) return void(shards[shard_of(user, shards_)].add(Kind::device, user, bytes));
     log::error("the record of a device of user {} is damaged; it has lost its topics and messages, and gets a gap",

@@ -22,6 +22,8 @@ class RecordTables {
   /// Visits all records of a kind. The damaged ones go at the next `write`, and so do topics' that no shard holds.
   void load(Record::Kind kind, const Visit& visit);
 
+  std::size_t count_devices() { return database_.number("SELECT count(*) FROM devices"); }
+
   /// A shard needs the topic's record that has just been loaded.
   void hold_topic(const std::string& key, std::size_t shard) { topic_holders_[key].set(shard); }
 
