@@ -2,8 +2,8 @@
 
 #include <deque>
 
-#include "ledger.hpp"
 #include "node.hpp"
+#include "user_model.hpp"
 
 namespace ramen::test::simulation {
 
@@ -11,8 +11,10 @@ namespace ramen::test::simulation {
 /// Each step does nothing where it does not apply.
 class Client {
  public:
-  Client(World& world, Routing& routing, DeviceKey key, bool roomy);
+  Client(World& world, UserModel& user, DeviceKey key);
   ~Client();
+
+  const DeviceKey& key() const { return key_; }
 
   // What the device does.
 
@@ -25,6 +27,9 @@ class Client {
 
   /// Connects with a number far above any that it was given, as if the gateway had lost its state.
   void connect_with_foreign_number(Node& node);
+
+  /// Connects with its number and another mailbox's epoch, if it uses epochs.
+  void connect_with_foreign_epoch(Node& node);
 
   // What the network does.
 
@@ -41,32 +46,38 @@ class Client {
   void disconnect();
 
   /// Before the node is destroyed. What it wrote may still arrive, and acks on their way reach the next node.
-  void on_node_end(bool crashed);
+  void on_node_end();
 
   bool connected() const;
 
-  /// Whether the gateway has opened its connection and has nothing more to write.
+  /// Whether the gateway has opened its connection and has said that it has nothing to write.
   bool caught_up() const;
 
  private:
   class Connection;
 
-  void open(Node& node, const std::optional<TopicSet>& topics, bool foreign);
-  TopicSet topics() const;
-  std::optional<Seq> take_ack();
-
-  /// What to call when the request just made is answered: all that it rests on must be committed by then.
-  std::function<void()> answer_check(const Node& node) const;
+  const Routing::Device* known() const { return user_.routing().find(key_.name.device); }
+  EagerMailbox* mailbox() { return user_.mailbox(key_.name.device); }
+  EagerMailbox::Context context() const { return {user_.routing(), knowledge_}; }
+  TopicSet topics() const { return known() ? known()->topics : TopicSet(); }
+  bool is_wrong(const std::string& epoch) const;
+  void check_epoch(Moment era, const std::string& epoch);
+  std::optional<Ack> take_ack();
 
   World& world_;
-  Routing& routing_;
+  UserModel& user_;
   DeviceKey key_;
-  Ledger ledger_;
+  std::string name_;
+  bool uses_epochs_;
+  std::string epoch_;
   Seq handled_ = 0;
+  Knowledge knowledge_;
+  std::map<Moment, std::string> epochs_;  ///< All that the gateway has named, by era.
+  Moment last_era_ = 0;                   ///< Of its latest connection.
   std::unique_ptr<Connection> connection_;
+  std::optional<std::string> hello_in_flight_;
   std::deque<Sent> in_flight_;
-  std::vector<Seq> acks_in_flight_;
-  std::size_t unanswered_changes_ = 0;
+  std::vector<Ack> acks_in_flight_;
 };
 
 }  // namespace ramen::test::simulation

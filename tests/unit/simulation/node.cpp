@@ -1,24 +1,25 @@
 #include "node.hpp"
 
+#include <algorithm>
+
 namespace ramen::test::simulation {
 
-Node::Node(World& world, const Limits& limits, const std::string& path, std::size_t shards)
-    : world_(world),
-      committer_({path, false, shards}, limits, quotas_),
-      commit_queue_(committer_, shards),
-      loops_(shards) {
-  Committer::Contents contents = committer_.load();
-  loaded_messages_ = contents.log.size();
+Node::Node(World& world, const Limits& limits, Disk& disk, std::size_t shards)
+    : world_(world), storage_(disk.open(limits, quotas_, shards)), commit_queue_(*storage_, shards), loops_(shards) {
+  world_.note("start", "{} shards", shards);
   RoomListener& rooms = *this;
+  std::vector<Shard::Restorer> restorers;
+  restorers.reserve(shards);
   for (std::size_t shard = 0; shard < shards; ++shard) {
     Loop& loop = loops_[shard];
-    EmbeddedStore::Host host{[&world] { return world.now; }, [&loop] { loop.turn_requested = true; }, [] {}};
-    loop.store = std::make_unique<EmbeddedStore>(limits, quotas_, Shard::Options{shard, shards, true}, commit_queue_,
-                                                 rooms, std::move(host));
-    loop.store->restore(contents);
+    EmbeddedStore::Host host{[&world] { return world.now; }, [&loop] { loop.turn_requested = true; },
+                             [this] { has_jobs_ = true; }};
+    const Shard::Options options{shard, shards, true, world.dice.below(~std::size_t{0})};
+    loop.store = std::make_unique<EmbeddedStore>(limits, quotas_, options, commit_queue_, rooms, std::move(host));
     loop.turned_at = loop.committed_until = world.moment();
+    restorers.push_back(loop.store->restorer());
   }
-  world_.note("start", "{} shards, {} messages in the log", shards, loaded_messages_);
+  storage_->load(restorers, world.now);
 }
 
 bool Node::turn(std::size_t shard) {
@@ -30,10 +31,22 @@ bool Node::turn(std::size_t shard) {
   return true;
 }
 
+void Node::tick(std::size_t shard) {
+  Loop& loop = loops_[shard];
+  // A turn that is due may bring news of a failure, which only a later tick acts on.
+  if (!loop.turn_requested) loop.ticked_at = world_.moment();
+  loop.store->tick();
+}
+
 void Node::commit() {
-  world_.note("commit", "all that was submitted");
   commit_queue_.commit([this] { return world_.now; });
-  if (const auto health_error = commit_queue_.health_error()) throw std::runtime_error(health_error->message);
+  has_jobs_ = false;
+  const bool is_saved = !storage_->health_error();
+  world_.note(is_saved ? "commit" : "failed commit", "all that was submitted");
+  if (!is_saved) {
+    failed_at_ = world_.moment();
+    return;
+  }
   for (Loop& loop : loops_) loop.committed_until = loop.turned_at;
 }
 
@@ -43,9 +56,12 @@ void Node::stop(std::size_t shard) {
   loops_[shard].turned_at = world_.moment();
 }
 
-void Node::close() {
-  world_.note("close", "the file");
-  require(committer_.close(world_.now), "a clean stop was not recorded");
+bool Node::has_retried_since(std::string_view user, Moment moment) const {
+  return !has_failed() || loops_[shard_of(user, shards())].ticked_at > std::max(moment, failed_at_);
+}
+
+bool Node::is_idle() const {
+  return !has_jobs_ && std::ranges::none_of(loops_, &Loop::turn_requested);
 }
 
 }  // namespace ramen::test::simulation

@@ -2,40 +2,50 @@
 
 #include <deque>
 
+#include "disk.hpp"
 #include "gateway/store/embedded/embedded_store.hpp"
 #include "world.hpp"
 
 namespace ramen::test::simulation {
 
-/// One life of the gateway's process: the real store on a real file, with each thread's work as a step to be called.
-/// Destroying it before `close` is a crash.
+/// One life of the gateway's process: the real store, with each thread's work as a step to be called.
+/// Destroying it before its disk is closed is a crash.
 class Node final : RoomListener {
  public:
-  Node(World& world, const Limits& limits, const std::string& path, std::size_t shards);
+  Node(World& world, const Limits& limits, Disk& disk, std::size_t shards);
 
   std::size_t shards() const { return loops_.size(); }
   Store& store(std::size_t shard) { return *loops_[shard].store; }
   EmbeddedStore& store_of(std::string_view user) { return *loops_[shard_of(user, shards())].store; }
+  const Quotas& quotas() const { return quotas_; }
 
   /// Does nothing, and returns false, unless the store has asked for a turn.
   bool turn(std::size_t shard);
+  void tick(std::size_t shard);
   void commit();
   void stop(std::size_t shard);
-  void close();
 
-  /// The user's mailboxes have been given all that was accepted before this.
-  Moment delivered_until(std::string_view user) const { return loops_[shard_of(user, shards())].turned_at; }
+  /// Whether the user's loop has taken in all that was committed.
+  bool has_delivered(std::string_view user) const { return !commit_queue_.has_notices(shard_of(user, shards())); }
 
   /// What was asked of the user's loop before this has been committed, and nothing since.
   Moment committed_until(std::string_view user) const { return loops_[shard_of(user, shards())].committed_until; }
 
-  std::size_t loaded_messages() const { return loaded_messages_; }
+  /// Whether no thread has work to do.
+  bool is_idle() const;
+
+  /// Whether any commit has.
+  bool has_failed() const { return failed_at_ != 0; }
+
+  /// What has failed is tried again at a tick. True, too, if nothing has failed.
+  bool has_retried_since(std::string_view user, Moment moment) const;
 
  private:
   struct Loop {
     std::unique_ptr<EmbeddedStore> store;
     bool turn_requested = false;
     Moment turned_at = 0;
+    Moment ticked_at = 0;
     Moment committed_until = 0;
   };
 
@@ -45,10 +55,11 @@ class Node final : RoomListener {
 
   World& world_;
   Quotas quotas_;
-  Committer committer_;
+  std::shared_ptr<Storage> storage_;
   CommitQueue commit_queue_;
   std::deque<Loop> loops_;
-  std::size_t loaded_messages_ = 0;
+  bool has_jobs_ = false;
+  Moment failed_at_ = 0;
 };
 
 }  // namespace ramen::test::simulation

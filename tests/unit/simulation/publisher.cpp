@@ -1,5 +1,7 @@
 #include "publisher.hpp"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 
 namespace ramen::test::simulation {
@@ -9,30 +11,45 @@ constexpr std::array<std::size_t, 3> odds{2, 3, 10};
 
 }  // namespace
 
-Publisher::Publisher(World& world, std::size_t users)
+Publisher::Publisher(World& world)
     : world_(world),
-      users_(users),
+      users_(1 + world.dice.below(user_names.size())),
       topic_odds_(world.dice.pick(odds)),
       dedup_odds_(world.dice.pick(odds)),
-      brief_odds_(world.dice.pick(odds)) {}
+      brief_odds_(world.dice.pick(odds)),
+      has_defaults_(world.dice.one_in(2)) {}
+
+void Publisher::address(Published& draft) {
+  Dice& dice = world_.dice;
+  // An update of a recent message, which chance alone seldom gives.
+  if (const Published* older = pick_recent(); older && !older->dedup_key.empty() && dice.one_in(2)) {
+    draft.users = older->users;
+    draft.topic = older->topic;
+    draft.dedup_key = older->dedup_key;
+    if (draft.topic.empty()) draft.device = dice.one_in(4) ? dice.pick(device_names) : older->device;
+    return;
+  }
+  if (dice.one_in(topic_odds_)) {
+    draft.topic = dice.pick(topic_names);
+  } else {
+    const std::size_t first = dice.below(users_);
+    const std::size_t count = dice.one_in(4) ? 1 + dice.below(users_) : 1;
+    for (std::size_t i = 0; i < count; ++i) draft.users.emplace_back(user_names[(first + i) % users_]);
+    if (dice.one_in(3)) draft.device = dice.pick(device_names);
+  }
+  if (dice.one_in(dedup_odds_)) draft.dedup_key = dice.pick(std::array{"j", "k"});
+}
 
 Publication Publisher::compose() {
   Dice& dice = world_.dice;
   Published& draft = published_.emplace_back();
   draft.index = published_.size() - 1;
-  std::string recipients;
-  if (dice.one_in(topic_odds_)) {
-    recipients = draft.topic = dice.pick(topic_names);
-  } else {
-    const std::size_t first = dice.below(users_);
-    const std::size_t count = dice.one_in(4) ? 1 + dice.below(users_) : 1;
-    for (std::size_t i = 0; i < count; ++i)
-      append_word(recipients, draft.users.emplace_back(user_names[(first + i) % users_]));
-    if (dice.one_in(3)) append_word(recipients, draft.device = dice.pick(device_names));
-  }
-  if (dice.one_in(dedup_odds_)) draft.dedup_key = dice.pick(std::array{"j", "k"});
+  address(draft);
   const Duration ttl = dice.one_in(brief_odds_) ? min_ttl * static_cast<int>(1 + dice.below(5)) : max_ttl;
+  draft.published_at = world_.now;
   draft.expires_at = world_.now + ttl;
+  draft.has_default_ttl = has_defaults_ && dice.one_in(2);
+  draft.priority = static_cast<Priority>(dice.below(priority_names.size()));
   // Two long ones pass a small mailbox's bytes, and end a row of the log.
   draft.json = std::to_string(draft.index).append(dice.one_in(20) ? 9 * kib : 0, '0');
 
@@ -41,9 +58,12 @@ Publication Publisher::compose() {
   message->id = {0, draft.index};
   message->published_at = world_.now;
   message->expires_at = draft.expires_at;
-  message->priority = static_cast<Priority>(dice.below(priority_names.size()));
-  world_.note("publish", "m{} to {}, {}, {} bytes, ttl {} s, dedup key '{}'", draft.index, recipients,
-              name_of(message->priority), draft.json.size(), ttl / min_ttl, draft.dedup_key);
+  message->has_default_ttl = draft.has_default_ttl;
+  message->priority = draft.priority;
+  message->receipt = dice.one_in(4);
+  world_.note("publish", "m{} to {} {}{}, {}, {} bytes, ttl {} s{}, dedup key '{}'", draft.index, draft.users,
+              draft.device, draft.topic, name_of(message->priority), draft.json.size(), ttl / min_ttl,
+              draft.has_default_ttl ? " by default" : "", draft.dedup_key);
   uncommitted_.push_back(message);
   return {std::move(message), draft.users, {}};
 }
@@ -56,11 +76,17 @@ void Publisher::publish(Node& node) {
     ids.push_back(publication.message->id);
   }
   Store& store = node.store(world_.dice.below(node.shards()));
-  store.publish(std::move(publications), [this, ids](const Result<std::vector<MessageId>>& answer) {
+  store.publish(std::move(publications), [this, &node, ids](const Result<std::vector<MessageId>>& answer) {
+    if (!answer && node.has_failed()) return;
     require(answer && *answer == ids, "the request with m{} was not answered with its ids", ids.front().low);
     for (const MessageId& id : ids)
       require(published_[id.low].accepted_at != 0, "m{} was answered before the commit", id.low);
   });
+}
+
+Published* Publisher::pick_recent() {
+  const std::size_t age = world_.dice.below(8);
+  return age < published_.size() ? &published_[published_.size() - 1 - age] : nullptr;
 }
 
 std::vector<const Published*> Publisher::take_accepted() {

@@ -1,9 +1,10 @@
 #pragma once
 
 #include <deque>
+#include <span>
 
 #include "node.hpp"
-#include "routing.hpp"
+#include "published.hpp"
 
 namespace ramen::test::simulation {
 
@@ -15,8 +16,10 @@ inline constexpr std::array topic_names{"a", "a/x", "a/y", "b"};
 /// A backend that publishes at random, in a mix that is its own.
 class Publisher {
  public:
-  /// It publishes to the first `users` of `user_names`.
-  Publisher(World& world, std::size_t users);
+  explicit Publisher(World& world);
+
+  /// Those that it publishes to.
+  std::span<const char* const> users() const { return std::span(user_names).first(users_); }
 
   /// One request, on any loop.
   void publish(Node& node);
@@ -24,9 +27,13 @@ class Publisher {
   /// The messages that the last commit accepted, in its order. They last as long as the publisher.
   std::vector<const Published*> take_accepted();
 
+  /// Null if there is none.
+  Published* pick_recent();
+
   void on_node_end() { uncommitted_.clear(); }
 
  private:
+  void address(Published& draft);
   Publication compose();
 
   World& world_;
@@ -34,6 +41,7 @@ class Publisher {
   std::size_t topic_odds_;
   std::size_t dedup_odds_;
   std::size_t brief_odds_;
+  bool has_defaults_;
   std::deque<Published> published_;  ///< By index.
   std::vector<std::shared_ptr<const Message>> uncommitted_;
 };

@@ -2,21 +2,34 @@
 
 #include <limits>
 
-#include "client.hpp"
-#include "publisher.hpp"
+#include "gateway.hpp"
+#include "operator.hpp"
 
 namespace ramen::test::simulation {
 namespace {
 
 using namespace std::chrono_literals;
 
-constexpr std::size_t steps_in_a_run = 400;
 constexpr std::size_t ticks_in_a_second = 10;
 constexpr std::size_t all = std::numeric_limits<std::size_t>::max();
 
-class Run {
+Limits some_limits(World& world) {
+  Limits limits;
+  // A gap excuses any loss before it, so half of the histories have no overflow to hide behind.
+  if (world.dice.one_in(2)) {
+    limits.mailbox_messages = 1 + world.dice.below(8);
+    limits.mailbox_bytes = 16 * kib;
+  }
+  if (world.dice.one_in(3)) limits.payload_cache_bytes = world.dice.below(16);
+  world.note("history", "{} messages in a mailbox, {} bytes in the cache", limits.mailbox_messages,
+             limits.payload_cache_bytes);
+  return limits;
+}
+
+class History {
  public:
-  Run(World& world, std::string path);
+  History(World& world, Disk& disk)
+      : world_(world), dice_(world.dice), limits_(some_limits(world)), gateway_(world, disk, limits_) {}
 
   void take_random_steps();
 
@@ -29,98 +42,98 @@ class Run {
     std::function<void(Client&)> take;
   };
 
+  Node& node() { return gateway_.node(); }
   std::vector<Step> steps();
   std::size_t some() { return dice_.one_in(2) ? all : 1 + dice_.below(2); }
   std::optional<TopicSet> some_topics();
-  void pass(Duration time);
-  void tick(std::size_t shard, std::size_t times);
-  void commit();
-  void settle();
+  void drain(Client& client);
   void lose_backlog(Client& client);
-  void stop(bool may_crash);
-  void restart(bool crashed);
+  void race_catching_up(Client& client);
+  void outlast_updates(Client& client);
+  void checkpoint();
+  void check_nothing_pending();
+  void check_nothing_held();
 
   World& world_;
   Dice& dice_;
-  std::string path_;
   Limits limits_;
-  std::map<std::string, Routing> routings_;  ///< By user.
-  std::size_t users_;
-  Publisher publisher_;
-  std::optional<Node> node_;
-  std::deque<Client> clients_;  ///< After `node_`, which their connections must not outlive.
+  Gateway gateway_;
+
+  /// It makes the gateway give receipts, which keeps messages in logs after they have left.
+  DeviceKey auditor_{"auditor", {}};
 };
 
-Run::Run(World& world, std::string path)
-    : world_(world),
-      dice_(world.dice),
-      path_(std::move(path)),
-      users_(1 + dice_.below(user_names.size())),
-      publisher_(world, users_) {
-  // A gap excuses any loss before it, so half of the runs have none to hide behind.
-  const bool roomy = dice_.one_in(2);
-  if (!roomy) {
-    limits_.mailbox_messages = 1 + dice_.below(8);
-    limits_.mailbox_bytes = 16 * kib;
-  }
-  world_.note("run", "{} users, {} messages in a mailbox", users_, limits_.mailbox_messages);
-  for (std::size_t i = 0; i < users_; ++i) {
-    Routing& routing = routings_.try_emplace(user_names[i], user_names[i]).first->second;
-    for (const char* device : device_names)
-      clients_.emplace_back(world, routing, DeviceKey{user_names[i], {device}}, roomy);
-  }
-  node_.emplace(world_, limits_, path_, 1 + dice_.below(3));
-}
-
-std::vector<Run::Step> Run::steps() {
+std::vector<History::Step> History::steps() {
   using Kind = TopicChange::Kind;
-  const auto any_shard = [this] { return dice_.below(node_->shards()); };
+  const auto any_shard = [this] { return dice_.below(node().shards()); };
   const auto connect = [this](Client& client) {
-    if (!client.connected()) client.connect(*node_, some_topics());
+    if (!client.connected()) client.connect(node(), some_topics());
   };
-  // Each run makes its own choice of what is rare and what is common: some bugs need a fault, others its absence.
+  // Each history makes its own choice of what is rare and what is common: some bugs need a fault, others its absence.
   const auto often = [this](std::size_t weight) { return weight * (1 + dice_.below(3)); };
   const auto maybe = [this](std::size_t weight) { return weight * dice_.below(4); };
+  const auto seldom = [this](std::size_t weight) { return dice_.one_in(4) ? weight : 0; };
+  const std::size_t going_back = seldom(4);
+  const std::size_t failing = seldom(4);
   return {
-      {often(20), [this](Client&) { publisher_.publish(*node_); }},
-      {often(80), [this, any_shard](Client&) { node_->turn(any_shard()); }},
-      {often(30), [this](Client&) { commit(); }},
-      {often(10), [this, any_shard](Client&) { tick(any_shard(), dice_.one_in(2) ? 1 : ticks_in_a_second); }},
-      {maybe(6), [this](Client&) { pass(500ms); }},
-      {maybe(6), [this](Client&) { settle(); }},
-      {often(3), [this](Client&) { restart(true); }},
-      {maybe(1), [this](Client&) { stop(true); }},
+      {often(25), [this](Client&) { gateway_.publish(); }},
+      {often(50), [this, any_shard](Client&) { node().turn(any_shard()); }},
+      {often(25), [this](Client&) { gateway_.commit(); }},
+      {often(10), [this, any_shard](Client&) { gateway_.tick(any_shard(), ticks_in_a_second); }},
+      {maybe(8), [this](Client&) { gateway_.pass(dice_.one_in(3) ? 2s : 500ms); }},
+      {maybe(8), [this](Client&) { gateway_.settle(); }},
+      {maybe(3), [this](Client&) { checkpoint(); }},
+      {maybe(3), [this](Client&) { gateway_.crash(); }},
+      {maybe(1), [this](Client&) { gateway_.stop(true); }},
+      {going_back * 2, [this](Client&) { gateway_.back_up(); }},
+      {going_back, [this](Client&) { gateway_.go_back(); }},
+      {seldom(8), [this](Client&) { gateway_.damage_payload(); }},
+      {failing, [this](Client&) { gateway_.set_failing(true); }},
+      {failing * 3, [this](Client&) { gateway_.set_failing(false); }},
+      {maybe(4), [this](Client& client) { inspect(world_, node(), gateway_.user_of(client), client.key()); }},
+      {seldom(6), [this](Client& client) { forget(world_, node(), gateway_.user_of(client), client.key()); }},
 
-      {often(20), connect},
-      {maybe(6), [this](Client& client) { lose_backlog(client); }},
-      {often(60), [this](Client& client) { client.write(some()); }},
-      {often(30), [this](Client& client) { client.handle(some()); }},
+      {often(12), connect},
+      {maybe(3), [this](Client& client) { lose_backlog(client); }},
+      {maybe(3), [this](Client& client) { race_catching_up(client); }},
+      {maybe(2), [this](Client& client) { outlast_updates(client); }},
+      {maybe(6), [this](Client& client) { drain(client); }},
+      {often(40), [this](Client& client) { client.write(some()); }},
+      {often(25), [this](Client& client) { client.handle(some()); }},
       {maybe(20), [](Client& client) { client.send_ack(); }},
-      {often(15), [this](Client& client) { client.deliver_ack(*node_); }},
+      {often(15), [this](Client& client) { client.deliver_ack(node()); }},
       {maybe(2), [](Client& client) { client.lose_ack(); }},
-      {often(6), [](Client& client) { client.cut(); }},
-      {maybe(4), [](Client& client) { client.disconnect(); }},
-      {maybe(4), [this](Client& client) { client.connect(*node_, some_topics()); }},
+      {often(5), [](Client& client) { client.cut(); }},
+      {maybe(10), [](Client& client) { client.disconnect(); }},
+      {maybe(4), [this](Client& client) { client.connect(node(), some_topics()); }},
       {maybe(2), [](Client& client) { client.restart_at_zero(); }},
-      {dice_.one_in(4) ? 2U : 0U, [this](Client& client) { client.connect_with_foreign_number(*node_); }},
-      {maybe(5), [this](Client& client) { client.change_topics(*node_, Kind::add, dice_.pick(topic_names)); }},
-      {maybe(5), [this](Client& client) { client.change_topics(*node_, Kind::remove, dice_.pick(topic_names)); }},
+      {seldom(3), [this](Client& client) { client.connect_with_foreign_number(node()); }},
+      {seldom(4), [this](Client& client) { client.connect_with_foreign_epoch(node()); }},
+      {maybe(8), [this](Client& client) { client.change_topics(node(), Kind::add, dice_.pick(topic_names)); }},
+      {maybe(5), [this](Client& client) { client.change_topics(node(), Kind::remove, dice_.pick(topic_names)); }},
   };
 }
 
-void Run::take_random_steps() {
+void History::take_random_steps() {
+  if (dice_.one_in(4)) {
+    node().store_of(auditor_.user).change_topics({auditor_, TopicChange::Kind::add, "$events"}, [](const auto&) {});
+    gateway_.settle();
+  }
   const std::vector<Step> kinds = steps();
   std::vector<const Step*> lots;
   for (const Step& step : kinds) lots.insert(lots.end(), step.weight, &step);
+  const std::size_t length = dice_.pick(std::array<std::size_t, 5>{50, 100, 150, 200, 400});
   // Devices come into play one by one, so that messages wait for them.
-  const std::size_t steps_between_devices = 1 + dice_.below(steps_in_a_run / clients_.size() / 2);
-  for (std::size_t i = 0; i < steps_in_a_run; ++i) {
-    Client& client = clients_[dice_.below(std::min(clients_.size(), 1 + i / steps_between_devices))];
-    dice_.pick(lots)->take(client);
+  auto& clients = gateway_.clients();
+  const std::size_t steps_between_devices = 1 + dice_.below(length / clients.size() / 2);
+  for (std::size_t i = 0; i < length; ++i) {
+    Client& client = clients[dice_.below(std::min(clients.size(), 1 + i / steps_between_devices))];
+    lots[dice_.below(lots.size())]->take(client);
+    gateway_.follow();
   }
 }
 
-std::optional<TopicSet> Run::some_topics() {
+std::optional<TopicSet> History::some_topics() {
   if (!dice_.one_in(4)) return std::nullopt;
   TopicSet topics;
   for (std::size_t count = dice_.below(3); count > 0; --count) topics.add(dice_.pick(topic_names));
@@ -128,115 +141,136 @@ std::optional<TopicSet> Run::some_topics() {
   return topics;
 }
 
-void Run::pass(Duration time) {
-  world_.now += time;
-  world_.note("time", "{} ms", (world_.now - start) / 1ms);
-}
-
-void Run::tick(std::size_t shard, std::size_t times) {
-  world_.note("tick", "shard {}, {} times", shard, times);
-  for (; times > 0; --times) node_->store(shard).tick();
-}
-
-void Run::commit() {
-  node_->commit();
-  for (const Published* message : publisher_.take_accepted()) {
-    for (auto& [user, routing] : routings_) routing.add(*message);
+/// Writes until the gateway has no more for the client, however often it must read payloads for that.
+void History::drain(Client& client) {
+  const auto write_all = [&] {
+    do {
+      gateway_.settle();
+      client.write(all);
+    } while (!node().is_idle());
+  };
+  write_all();
+  // A read or a save that has failed is tried again at a tick.
+  for (int retries = node().has_failed() ? 2 : 0; retries > 0; --retries) {
+    gateway_.tick_all(1);
+    write_all();
   }
 }
 
-/// Lets the loops and the writer work until nothing is left for them.
-void Run::settle() {
-  for (bool busy = true; std::exchange(busy, false);) {
-    commit();
-    for (std::size_t shard = 0; shard < node_->shards(); ++shard) busy = node_->turn(shard) || busy;
-  }
+void History::checkpoint() {
+  gateway_.tick_all(ticks_in_a_second);
+  gateway_.settle();
 }
 
 /// A backlog is sent and lost, more is published, and the process ends just after the client has got the first of it.
 /// That is where numbers are overtaken and sent messages dropped, and single steps seldom line up so.
-void Run::lose_backlog(Client& client) {
-  const auto reconnect = [&] {
-    client.connect(*node_, std::nullopt);
-    settle();
-  };
-  reconnect();
-  publisher_.publish(*node_);
-  settle();
-  client.write(all);
+void History::lose_backlog(Client& client) {
+  client.connect(node(), std::nullopt);
+  gateway_.publish();
+  drain(client);
   client.cut();
-  for (std::size_t count = 1 + dice_.below(3); count > 0; --count) publisher_.publish(*node_);
-  settle();
-  if (dice_.one_in(2)) {
-    for (std::size_t shard = 0; shard < node_->shards(); ++shard) tick(shard, ticks_in_a_second);
-    settle();
-  }
+  for (std::size_t count = 1 + dice_.below(3); count > 0; --count) gateway_.publish();
+  gateway_.settle();
+  if (dice_.one_in(2)) checkpoint();
   if (!dice_.one_in(4)) {
-    reconnect();
+    client.connect(node(), std::nullopt);
+    gateway_.settle();
     client.write(1);
     client.handle(1);
   }
-  if (dice_.one_in(2)) {
-    restart(true);
-  } else {
-    stop(false);
+  if (dice_.one_in(3)) {
+    gateway_.crash();
+  } else if (dice_.one_in(2)) {
+    gateway_.stop(false);
   }
   if (dice_.one_in(3)) return;
-  reconnect();
-  client.write(all);
+  client.connect(node(), std::nullopt);
+  drain(client);
   client.handle(all);
 }
 
-/// In the order of the real process: connections close, each loop stops while the writer goes on, the file closes.
-void Run::stop(bool may_crash) {
-  const auto crashes = [&] { return may_crash && dice_.one_in(10); };
-  for (Client& client : clients_) client.disconnect();
-  for (std::size_t shard = 0; shard < node_->shards(); ++shard) {
-    node_->stop(shard);
-    if (dice_.one_in(2)) commit();
-    if (crashes()) return restart(true);
+/// The client connects while one batch is in its logs, one in its loop's inbox, and one on its way to the disk.
+void History::race_catching_up(Client& client) {
+  client.disconnect();
+  for (int batch = 0; batch < 3; ++batch) {
+    gateway_.commit();
+    if (batch == 2) break;
+    gateway_.publish();
+    for (std::size_t shard = 0; shard < node().shards(); ++shard) node().turn(shard);
+    gateway_.follow();
   }
-  commit();
-  if (crashes()) return restart(true);
-  node_->close();
-  restart(false);
+  gateway_.publish();
+  client.connect(node(), some_topics());
 }
 
-void Run::restart(bool crashed) {
-  world_.note(crashed ? "crash" : "clean restart", "the process ends");
-  for (Client& client : clients_) client.on_node_end(crashed);
-  publisher_.on_node_end();
-  if (crashed) {
-    for (auto& [user, routing] : routings_) routing.undo_requests_after(node_->committed_until(user));
-  }
-  node_.reset();
-  if (dice_.one_in(4)) pass(1s);
-  node_.emplace(world_, limits_, path_, 1 + dice_.below(3));
+/// The client is away while messages replace each other and expire, and the logs are then rebuilt from the disk.
+void History::outlast_updates(Client& client) {
+  client.change_topics(node(), TopicChange::Kind::add, dice_.pick(topic_names));
+  client.disconnect();
+  for (std::size_t count = 2 + dice_.below(4); count > 0; --count) gateway_.publish();
+  gateway_.settle();
+  gateway_.pass(1s * static_cast<int>(dice_.below(6)));
+  checkpoint();
+  dice_.one_in(2) ? gateway_.crash() : gateway_.stop(false);
 }
 
-void Run::finish() {
-  for (Client& client : clients_) client.connect(*node_, std::nullopt);
-  settle();
-  for (Client& client : clients_) {
-    client.write(all);
+void History::finish() {
+  gateway_.set_failing(false);
+  node().store_of(auditor_.user).forget(auditor_.user, auditor_.id(), [](const auto&) {});
+  gateway_.settle();
+  for (Client& client : gateway_.clients()) client.connect(node(), std::nullopt);
+  for (Client& client : gateway_.clients()) {
+    drain(client);
     require(client.caught_up(), "a connection was never opened");
     client.handle(all);
-    client.connect(*node_, std::nullopt);
+    client.connect(node(), std::nullopt);
   }
-  StoreStats stats;
-  for (std::size_t shard = 0; shard < node_->shards(); ++shard) node_->store(shard).add_stats(stats);
-  require(stats.mailboxes.pending == 0, "{} messages are pending after all were acknowledged", stats.mailboxes.pending);
+  check_nothing_pending();
+  check_nothing_held();
+}
 
-  stop(false);
-  require(node_->loaded_messages() == 0, "the log keeps {} messages that no one needs", node_->loaded_messages());
+void History::check_nothing_pending() {
+  // What has expired unclaimed is counted until it is swept.
+  gateway_.pass(1s);
+  gateway_.tick_all(1);
+  StoreStats stats;
+  for (std::size_t shard = 0; shard < node().shards(); ++shard) node().store(shard).add_stats(stats);
+  require(stats.mailboxes.pending == 0, "{} messages are pending after all were acknowledged", stats.mailboxes.pending);
+  if (dice_.one_in(2)) return;
+  const std::size_t messages = gateway_.count_stored().messages;
+  require(messages == 0, "the store keeps {} messages that no one needs", messages);
+}
+
+/// Each device is forgotten, by an operator or by time, and some have been left a backlog.
+void History::check_nothing_held() {
+  for (Client& client : gateway_.clients()) client.disconnect();
+  gateway_.publish();
+  gateway_.settle();
+  for (Client& client : gateway_.clients()) {
+    if (dice_.one_in(2)) forget(world_, node(), gateway_.user_of(client), client.key());
+  }
+  // A sweep may leave work for the next.
+  for (const Duration time : {limits_.device_ttl, Duration(2s), Duration(2s)}) {
+    gateway_.pass(time);
+    checkpoint();
+  }
+  const Quotas& quotas = node().quotas();
+  for (const auto& [name, quota] : {std::pair{"stored bytes", &quotas.stored_bytes},
+                                    {"header bytes", &quotas.header_bytes},
+                                    {"cached bytes", &quotas.cached_bytes},
+                                    {"devices", &quotas.devices}}) {
+    require(quota->used() == 0, "{} {} are charged in the end", quota->used(), name);
+  }
+  const auto [messages, records] = gateway_.count_stored();
+  require(messages == 0 && records == 0, "the store keeps {} messages and {} records in the end", messages, records);
 }
 
 }  // namespace
 
-void run(World& world, const std::string& path) {
-  Run run(world, path);
-  run.take_random_steps();
-  run.finish();
+void run(World& world, Disk& disk) {
+  History history(world, disk);
+  history.take_random_steps();
+  history.finish();
 }
 
 }  // namespace ramen::test::simulation

@@ -1,13 +1,12 @@
 #pragma once
 
-#include <string>
-
+#include "disk.hpp"
 #include "world.hpp"
 
 namespace ramen::test::simulation {
 
-/// Takes a gateway with a new file at `path` through random steps, which depend only on the world's dice.
-/// Throws at the first broken promise.
-void run(World& world, const std::string& path);
+/// Takes a gateway on an empty disk through one history of random steps, which depend only on the world's dice.
+/// Throws the first `BrokenPromise`.
+void run(World& world, Disk& disk);
 
 }  // namespace ramen::test::simulation

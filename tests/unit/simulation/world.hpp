@@ -2,27 +2,27 @@
 
 #include <fmt/core.h>
 
-#include <map>
-#include <stdexcept>
+#include <string>
+#include <unordered_map>
 
 #include "dice.hpp"
 #include "messages.hpp"
 
 namespace ramen::test::simulation {
 
-/// Orders all that happens in a run, which `Time` does not: the clock stands still for most steps.
+/// Orders all that happens in a history, which `Time` does not: the clock stands still for most steps.
 using Moment = std::uint64_t;
 
-/// How often each kind of thing has happened.
-using Tally = std::map<std::string_view, std::size_t>;
+/// How often each kind of thing has happened. A literal's address is quicker to look up than its text.
+using Tally = std::unordered_map<const char*, std::size_t>;
 
-/// What all parts of one run share.
+/// What all parts of one history share.
 struct World {
   Moment moment() { return ++last_moment; }
 
-  /// Counts something that happened, and prints it if the run is traced. `what` must be a literal.
+  /// Counts something that happened, and prints it if the history is traced. `what` must be a literal.
   template <class... Args>
-  void note(std::string_view what, fmt::format_string<Args...> detail, Args&&... args) {
+  void note(const char* what, fmt::format_string<Args...> detail, Args&&... args) {
     ++tally[what];
     if (traced) fmt::print(stderr, "{}: {}\n", what, fmt::format(detail, std::forward<Args>(args)...));
   }
@@ -34,10 +34,19 @@ struct World {
   Moment last_moment = 0;
 };
 
-/// Ends the run unless a promise holds. The gateway catches no `std::logic_error`, so this works within its callbacks.
+/// It is no `std::exception`, because the gateway catches those that its callbacks throw.
+struct BrokenPromise {
+  std::string what;
+};
+
+/// Ends the history unless a promise holds.
 template <class... Args>
 void require(bool holds, fmt::format_string<Args...> otherwise, Args&&... args) {
-  if (!holds) throw std::logic_error(fmt::format(otherwise, std::forward<Args>(args)...));
+  if (holds) return;
+  std::string what = fmt::format(otherwise, std::forward<Args>(args)...);
+  // A gateway in this state may not survive being destroyed.
+  fmt::print(stderr, "broken promise: {}\n", what);
+  throw BrokenPromise{std::move(what)};
 }
 
 }  // namespace ramen::test::simulation

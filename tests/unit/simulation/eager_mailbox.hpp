@@ -1,0 +1,112 @@
+#pragma once
+
+#include <array>
+#include <set>
+
+#include "knowledge.hpp"
+#include "routing.hpp"
+
+namespace ramen::test::simulation {
+
+/// The oracle: one device's mailbox as one list, which gets its own copy of each message at once.
+/// The gateway may drop less than such a mailbox would. So a copy that overflows is only marked, and stays until the
+/// gateway shows that it has gone. The list is thus all that may be sent, and its unmarked part all that must be.
+class EagerMailbox {
+ public:
+  /// What a check needs to know beyond the mailbox.
+  struct Context {
+    const Routing& routing;
+    const Knowledge& knowledge;
+  };
+
+  EagerMailbox(World& world, const Limits& limits, std::string_view user, std::string device);
+
+  /// Takes in the device's copies that it has yet to see.
+  void fill(const Routing::Device& device);
+
+  /// After any ack that the connection brings. `is_reading` is what its receiver will always say.
+  void open(bool is_reading);
+  void close();
+
+  /// The gateway may now find a reading client too slow.
+  void tick();
+
+  void ack(Seq seq, const Knowledge& knowledge);
+  void void_numbers();
+  void allow_gap(Gap reason) { causes_[static_cast<std::size_t>(reason)] = world_->moment(); }
+
+  /// Nothing else may be sent until a gap has been. A crash cancels the debt unless it `is_safe`.
+  void owe_reset(bool is_safe);
+
+  /// What has left since the last clean stop may be back. `device` is as the crash has left it.
+  void crash(const Routing::Device& device);
+  void stop_cleanly();
+
+  /// Checks that the gateway may send this, under this number.
+  Sent send(const Delivery& delivery, const Context& context);
+
+  /// For when the gateway has no more to send. Checks that a client that reads on will have missed nothing untold.
+  void check_drained(const Context& context);
+
+  /// Checks what an ack or a report says is pending.
+  void check_count(std::size_t pending, const Routing& routing) const;
+  void check_list(const std::vector<std::size_t>& pending, const Routing& routing) const;
+
+  Seq highest_sent() const { return highest_sent_; }
+
+ private:
+  struct Copy {
+    const Published* message;
+    Seq seq = 0;               ///< 0 if it has none, or a void one.
+    Moment overflowed_at = 0;  ///< When it first did not fit.
+    bool is_sent = false;      ///< On the latest connection.
+    bool may_be_gone = false;  ///< With no gap.
+  };
+
+  /// By reason, when there was last a cause for a gap; 0 if an acknowledged gap has answered for it.
+  using Causes = std::array<Moment, gap_names.size()>;
+
+  void push(Copy copy);
+  void mark_overflow(Time time);
+  void mark_shared_overflow(const Published& newest);
+  bool has_expired(const Copy& copy) const { return copy.message->expires_at <= world_->now; }
+  bool may_be_dropped(const Copy& copy) const {
+    return copy.overflowed_at != 0 && (!is_spared_ || copy.overflowed_at < spared_from_);
+  }
+  bool may_vanish(const Copy& copy, const Routing& routing) const;
+  bool must_be_held(const Copy& copy, const Routing& routing) const;
+  void note_causes(const Copy& copy);
+  void send_gap(const Delivery& delivery);
+  const Published& send_message(const Delivery& delivery, const Context& context);
+  void number(Seq seq, Seq had, bool must_keep);
+  void pass_over(const Published* next, const Context& context);
+
+  World* world_;
+  const Limits* limits_;
+  std::string device_;
+  std::string name_;
+  std::vector<Copy> copies_;  ///< In the order of sending.
+  std::size_t filled_ = 0;
+  std::vector<const Published*> gone_for_good_;  ///< Left before the last clean stop.
+  std::vector<const Published*> gone_;           ///< Left since.
+
+  /// Replaced for this device alone. They stay in a log that it reads, which does not know that their loss is not its
+  /// own.
+  std::set<const Published*> kept_for_others_;
+  Causes causes_{};
+  Causes answered_causes_{};  ///< Since the last clean stop.
+  Moment reset_owed_at_ = 0;
+  Moment safe_reset_owed_at_ = 0;
+  Seq highest_sent_ = 0;
+  Sent gap_;  ///< The last that was sent, as it first went under its number.
+
+  // Of the latest connection.
+  Seq last_sent_ = 0;
+  Moment gap_sent_at_ = 0;
+  bool is_spared_ = false;  ///< Its client is reading, so it loses nothing unsent that overflows after `spared_from_`.
+  Moment spared_from_ = 0;
+  unsigned ticks_ = 0;  ///< Those before which time had passed.
+  Time ticked_at_;
+};
+
+}  // namespace ramen::test::simulation

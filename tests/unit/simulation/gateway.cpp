@@ -1,0 +1,131 @@
+#include "gateway.hpp"
+
+namespace ramen::test::simulation {
+
+Gateway::Gateway(World& world, Disk& disk, const Limits& limits)
+    : world_(world), disk_(disk), limits_(limits), publisher_(world) {
+  for (const char* name : publisher_.users()) {
+    UserModel& user = users_.try_emplace(name, world, limits, name).first->second;
+    for (const char* device : device_names) clients_.emplace_back(world, user, DeviceKey{name, {device}});
+  }
+  start_node();
+}
+
+void Gateway::commit() {
+  node_->commit();
+  for (const Published* message : publisher_.take_accepted()) {
+    for (auto& [name, user] : users_) user.accept(*message);
+  }
+}
+
+void Gateway::follow() {
+  for (auto& [name, user] : users_) {
+    if (node_->has_delivered(name)) user.deliver();
+  }
+}
+
+void Gateway::settle() {
+  for (bool busy = true; std::exchange(busy, false);) {
+    commit();
+    for (std::size_t shard = 0; shard < node_->shards(); ++shard) busy = node_->turn(shard) || busy;
+    follow();
+  }
+}
+
+void Gateway::pass(Duration time) {
+  world_.now += time;
+  world_.note("time", "{} ms", (world_.now - start) / std::chrono::milliseconds(1));
+}
+
+void Gateway::tick(std::size_t shard, std::size_t times) {
+  world_.note("tick", "shard {}, {} times", shard, times);
+  for (; times > 0; --times) node_->tick(shard);
+  follow();
+  for (auto& [name, user] : users_) {
+    if (shard_of(name, node_->shards()) == shard) user.tick();
+  }
+}
+
+void Gateway::tick_all(std::size_t times) {
+  for (std::size_t shard = 0; shard < node_->shards(); ++shard) tick(shard, times);
+}
+
+void Gateway::damage_payload() {
+  Published* message = publisher_.pick_recent();
+  if (!message || !disk_.damage_payload({0, message->index})) return;
+  world_.note("damage", "m{}", message->index);
+  message->damaged = true;
+}
+
+void Gateway::set_failing(bool is_failing) {
+  if (is_failing == is_failing_ || !disk_.set_failing(is_failing)) return;
+  world_.note("disk", "{}", is_failing ? "fails" : "recovers");
+  is_failing_ = is_failing;
+}
+
+void Gateway::back_up() {
+  world_.note("back up", "what has been committed");
+  disk_.back_up();
+  backed_up_users_ = users_;
+  for (auto& [name, user] : *backed_up_users_) user.crash(node_->committed_until(name));
+}
+
+void Gateway::crash() {
+  end(false);
+  start_node();
+}
+
+void Gateway::stop(bool may_crash) {
+  end(try_to_stop(may_crash));
+  start_node();
+}
+
+void Gateway::go_back() {
+  if (!backed_up_users_) return;
+  end(false);
+  world_.note("go back", "to the last backup");
+  disk_.restore();
+  for (auto& [name, user] : users_) {
+    user = backed_up_users_->at(name);
+    user.go_back();
+  }
+  start_node();
+}
+
+Disk::Counts Gateway::count_stored() {
+  require(try_to_stop(false), "a clean stop was not recorded");
+  end(true);
+  const Disk::Counts counts = disk_.counts();
+  start_node();
+  return counts;
+}
+
+/// In the order of the real process: connections close, each loop stops while the writer goes on, the file closes.
+bool Gateway::try_to_stop(bool may_crash) {
+  const auto crashes = [&] { return may_crash && world_.dice.one_in(10); };
+  for (Client& client : clients_) client.disconnect();
+  for (std::size_t shard = 0; shard < node_->shards(); ++shard) {
+    node_->stop(shard);
+    follow();
+    if (world_.dice.one_in(2)) commit();
+    if (crashes()) return false;
+  }
+  commit();
+  return !crashes() && disk_.close(world_.now);
+}
+
+void Gateway::end(bool is_clean) {
+  world_.note(is_clean ? "clean restart" : "crash", "the process ends");
+  for (Client& client : clients_) client.on_node_end();
+  publisher_.on_node_end();
+  for (auto& [name, user] : users_) is_clean ? user.stop_cleanly() : user.crash(node_->committed_until(name));
+  node_.reset();
+}
+
+void Gateway::start_node() {
+  if (world_.dice.one_in(4)) pass(std::chrono::seconds(1));
+  is_failing_ = false;
+  node_.emplace(world_, limits_, disk_, 1 + world_.dice.below(3));
+}
+
+}  // namespace ramen::test::simulation

@@ -1,0 +1,42 @@
+#pragma once
+
+#include "disk.hpp"
+#include "gateway/store/embedded/backup.hpp"
+#include "gateway/store/embedded/committer.hpp"
+#include "scratch_folder.hpp"
+
+namespace ramen::test::simulation {
+
+/// The real storage, on a real file.
+class SqliteDisk final : public Disk {
+ public:
+  std::shared_ptr<Storage> open(const Limits& limits, Quotas& quotas, std::size_t shards) override {
+    auto committer = std::make_shared<Committer>(Committer::Options{path_, false, shards}, limits, quotas);
+    committer_ = committer.get();
+    return committer;
+  }
+
+  bool close(Time now) override { return committer_->close(now); }
+
+  void back_up() override {
+    std::filesystem::remove(backup_);
+    back_up_store(path_, backup_);
+  }
+
+  void restore() override { restore_store(path_, backup_); }
+
+  Counts counts() override {
+    Sqlite database(path_);
+    return {database.number("SELECT (SELECT count(*) FROM log) + (SELECT count(*) FROM replaced)"),
+            database.number("SELECT (SELECT count(*) FROM devices) + (SELECT count(*) FROM users) + "
+                            "(SELECT count(*) FROM topics)")};
+  }
+
+ private:
+  ScratchFolder folder_;
+  std::string path_ = folder_.path() / "ramen.db";
+  std::string backup_ = folder_.path() / "backup.db";
+  Committer* committer_ = nullptr;
+};
+
+}  // namespace ramen::test::simulation
