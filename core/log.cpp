@@ -147,17 +147,18 @@ Log::Keyed* Log::find_keyed(const Message& message) const {
   return found == by_dedup_key_->end() ? nullptr : &found->second;
 }
 
-void Log::replace(const Message& newer, const DeviceName* address, Time now, Observer& observer) {
+bool Log::replace(const Message& newer, const DeviceName* address, Time now, Observer& observer) {
   const Keyed* keyed = find_keyed(newer);
-  if (!keyed || is_overtaken_by(newer, keyed->entry->message())) return;
+  if (!keyed || is_overtaken_by(newer, keyed->entry->message())) return false;
   LogEntry& entry = *keyed->entry;
   if (const Time expires_at = entry.message().expires_at; expires_at <= now) {
     leave(entry, Fate::expired, expires_at, observer);
   } else if (address) {
-    add_replaced_for(entry, *address);
+    return add_replaced_for(entry, *address);
   } else {
     leave(entry, Fate::replaced, now, observer);
   }
+  return false;
 }
 
 std::span<const DeviceName> Log::replaced_for(const LogEntry& entry) const {
@@ -166,11 +167,12 @@ std::span<const DeviceName> Log::replaced_for(const LogEntry& entry) const {
   return keyed->replaced_for;
 }
 
-void Log::add_replaced_for(const LogEntry& entry, const DeviceName& address) {
+bool Log::add_replaced_for(const LogEntry& entry, const DeviceName& address) {
   Keyed* keyed = find_keyed(entry.message());
-  if (!keyed || keyed->entry != &entry || std::ranges::count(keyed->replaced_for, address) > 0) return;
+  if (!keyed || keyed->entry != &entry || std::ranges::count(keyed->replaced_for, address) > 0) return false;
   keyed->replaced_for.push_back(address);
   totals_.bytes += bytes_of(address);
+  return true;
 }
 
 void Log::expire(Time now, Observer& observer) {

@@ -126,12 +126,13 @@ class Log {
   EntryRef append(MessageRef held, Claims claims, Arrival arrival, Time now, const Limits& limits, Observer& observer);
 
   /// For a message to another address of the same user. It replaces the one with its key here: for all devices, or only
-  /// for those that `address` matches.
-  void replace(const Message& newer, const DeviceName* address, Time now, Observer& observer);
+  /// for those that `address` matches, as `add_replaced_for` does.
+  bool replace(const Message& newer, const DeviceName* address, Time now, Observer& observer);
 
   /// The addresses for which an entry has been replaced, though it stays for other devices.
   std::span<const DeviceName> replaced_for(const LogEntry& entry) const;
-  void add_replaced_for(const LogEntry& entry, const DeviceName& address);
+  /// Returns whether that is news.
+  bool add_replaced_for(const LogEntry& entry, const DeviceName& address);
 
   void expire(Time now, Observer& observer);
   /// Drops every message, as an overflow does.

@@ -111,6 +111,7 @@ void Shard::route(User& user, const MessageRef& message, Time now, std::uint32_t
   const EntryRef entry = user.logs->append(log, message, claims, is_late ? Log::Arrival::late : Log::Arrival::usual,
                                            now, limits_of(user), observer);
   if (user.logs->dirty) mark_dirty(user);
+  if (user.logs->has_partly_replaced) schedule(user, now);
   for (Device* device : user.devices) {
     if (device->loaded && device->loaded->profile.name.matches(log.address)) enqueue(*device, {&entry, 1}, now);
   }

@@ -81,9 +81,10 @@ void Shard::sweep_logs(User& user, Time now) {
   expire_logs(user, now);
   UserLogs& logs = *user.logs;
   const auto has_marks = [](const UserLog& log) { return log.marks().last() > 0; };
-  const bool refreshes = std::ranges::any_of(logs.list(), [&](const auto& log) {
-    return log->owes_receipts() || (logs.keep_until <= now && has_marks(*log));
-  });
+  const bool refreshes =
+      std::exchange(logs.has_partly_replaced, false) || std::ranges::any_of(logs.list(), [&](const auto& log) {
+        return log->owes_receipts() || (logs.keep_until <= now && has_marks(*log));
+      });
   if (refreshes) {
     for (Device* device : user.devices) refresh(*device, now);
   }

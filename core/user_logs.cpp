@@ -40,7 +40,8 @@ EntryRef UserLogs::append(UserLog& log, MessageRef held, Claims claims, Log::Arr
   if (entry->is_late || entry->message().dedup_key().empty()) return entry;
   for (const auto& other : logs_) {
     if (other.get() == &log || other->is_empty() || !overlap(other->address, log.address)) continue;
-    other->replace(entry->message(), other->address.matches(log.address) ? nullptr : &log.address, now, observer);
+    const DeviceName* only_for = other->address.matches(log.address) ? nullptr : &log.address;
+    if (other->replace(entry->message(), only_for, now, observer)) has_partly_replaced = true;
     dirty = true;
   }
   return entry;

@@ -50,6 +50,10 @@ class UserLogs {
   Time waiting_gap_until;  ///< A message that was dropped while it waited for a device could have lived until then.
   bool dirty = false;      ///< A replay on its record would not give what it holds.
 
+  /// A message has been replaced for only some of its devices. Until those have taken note, its end would be their
+  /// loss.
+  bool has_partly_replaced = false;
+
  private:
   static std::size_t footprint_of(const UserLog& log) {
     return log_bytes + log.address.device.size() + log.address.app.size();

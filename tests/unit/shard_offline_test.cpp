@@ -102,11 +102,18 @@ TEST_CASE_FIXTURE(ShardFixture, "offline: a default TTL that ends is a gap, once
 TEST_CASE_FIXTURE(ShardFixture,
                   "offline: a message stays away from the devices for which it was replaced, and no others") {
   for (const char* device : {"phone", "tablet"}) connect(alices(device)).disconnect();
-  publish({.label = "stale", .dedup_key = "k"});
+  publish({.label = "stale", .dedup_key = "k", .has_default_ttl = true});
   publish({.label = "brief", .ttl = 1s, .dedup_key = "k", .device = "phone"});
-  pass(2s);
+  SUBCASE("at once") {
+    now += 2s;
+    CHECK(connect(alices("tablet")).take_all() == "1:stale");
+  }
+  SUBCASE("and its expiry is a gap only for the others") {
+    pass(2s);
+    pass(default_ttl);
+    CHECK(connect(alices("tablet")).take_all() == "1:gap/expired");
+  }
   CHECK(connect(alices("phone")).take_all().empty());
-  CHECK(connect(alices("tablet")).take_all() == "1:stale");
 }
 
 TEST_CASE_FIXTURE(ShardFixture, "offline: each subscriber gives its receipt, in slices") {

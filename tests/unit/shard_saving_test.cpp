@@ -68,6 +68,22 @@ TEST_CASE("saving: a device that had only subscribed before a crash is told that
   CHECK(restored.connect(alices("phone")).take_all().empty());
 }
 
+TEST_CASE(
+    "saving: a replaced message that is kept for its receipt does not come back, though its replacement has gone") {
+  SavedShard live;
+  live.shard.on_event([](const Event&) {});
+  live.change({"backend", {}}, TopicChange::Kind::add, "$events");
+  live.connect(alices("phone")).disconnect();
+  live.publish({.label = "stale", .dedup_key = "k", .receipt = true});
+  live.publish({.label = "brief", .ttl = min_ttl, .dedup_key = "k"});
+  live.save();
+  live.log.pop_back();
+
+  SavedShard restored;
+  restored.restore(live);
+  CHECK(restored.connect(alices("phone")).take_all().empty());
+}
+
 TEST_CASE("saving: a crash keeps the epoch, and a store that has gone back changes it, with a gap") {
   SavedShard live;
   const std::string epoch = Shard::opened(*live.connect(alices("phone")).device).epoch;
