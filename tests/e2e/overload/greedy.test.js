@@ -105,16 +105,42 @@ test("a subscriber that never acknowledges gets a gap, and does not fill the sto
   assert.deepEqual([event, reason], ["gap", "overflow"]);
 });
 
-test("messages with dedup keys for 400 offline subscribers", async (context) => {
-  const { gateway, backend } = await serveLimited();
-  for (const i of range(400)) await backend.subscriptions("PUT", { user: `user${i}` }, "orders/eu/status");
-  const status = (i) => ({ topic: "orders/eu/status", data: 1, dedup: `order-${i}`.padEnd(42, "x") });
-  let answer;
-  for (let i = 0; i < 4000 && answer?.status !== 503; i += 50) {
-    answer = await backend.tryPublish(range(50).map((each) => status(i + each)));
+const status = (i) => ({ topic: "orders/eu/status", data: 1, dedup: `order-${i}`.padEnd(42, "x") });
+
+test("offline subscribers cost a publish nothing", async (context) => {
+  const costs = [];
+  for (const subscribers of [1, 2000]) {
+    const { gateway, backend } = await serveLimited(["--sync", "normal"]);
+    const put = (i) => requestHead("PUT", `/ramen/subscriptions?user=user${i}&topic=orders`, bearer(apiKey));
+    const subscribeEvery = async (step, first) => {
+      const own = range(subscribers).filter((i) => i % step === first);
+      const raw = await openRaw(gateway.url, own.map(put).join(""));
+      await until("the subscriptions", () => raw.text.split("HTTP/1.1 200").length > own.length);
+    };
+    await Promise.all(range(50).map((first) => subscribeEvery(50, first)));
+    const before = await backend.metric("ramen_stored_bytes");
+    const ids = [];
+    while (ids.length < 3000) ids.push(...(await backend.publish(range(1000).map((i) => status(ids.length + i)))));
+    costs.push((await backend.metric("ramen_stored_bytes")) - before);
+    const stream = await backend.connect(websocket, { user: `user${subscribers - 1}` });
+    assert.deepEqual(pluck(await stream.take(ids.length), "id"), ids);
+    assertPeakWithin(context, gateway, 64 * MiB);
   }
-  assertError(answer, 503, /max-stored-bytes/);
+  // Each of the two threads lists a message once.
+  assert.ok(0 < costs[0] && costs[1] < 3 * costs[0], String(costs));
+});
+
+test("a burst that the mailboxes of connected subscribers have no room for is refused whole", async (context) => {
+  const { gateway, backend } = await serveLimited(["--sync", "normal"]);
+  const streams = await Promise.all(range(400).map((i) => backend.connect(websocket, { user: `user${i}`, topic: "orders" })));
+  const burst = range(1000).map(status);
+  assertError(await backend.tryPublish(burst), 503, /max-stored-bytes/);
+  const id = await backend.publish(status(0));
+  for (const stream of streams) assert.equal((await stream.next()).id, id);
   assertPeakWithin(context, gateway, mostBytes);
+
+  for (const stream of streams) stream.close();
+  await until("room, once they are offline", async () => (await backend.tryPublish(burst)).status === 202);
 });
 
 for (const store of ["ramen.db", "Redis"]) {

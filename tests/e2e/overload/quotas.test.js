@@ -107,6 +107,21 @@ for (const store of ["memory", "ramen.db"]) {
   });
 }
 
+test("past --max-resident-bytes a publisher gets 503, until acks make room", async () => {
+  const { client } = await serve(["--max-resident-bytes", "256KiB"]);
+  const user = "alice";
+  const batch = range(100).map((data) => ({ user, data }));
+  const { accepted, refusal } = await untilRefused(() => client.tryPublish(batch));
+  assertError(refusal, 503, /--max-resident-bytes/);
+  const ids = pluck(accepted, "ids").flat();
+
+  const stream = await client.connect(sse, { user });
+  const received = await stream.take(ids.length);
+  assert.deepEqual(pluck(received, "id"), ids);
+  await stream.ack(received.at(-1).seq);
+  await until("room", async () => (await client.tryPublish(batch)).status === 202);
+});
+
 test("past --max-connections a publisher gets 503 and a stream gets bye, until some close", async () => {
   const { client } = await serve(["--max-connections", 4, "--threads", 4]);
   const streams = await Promise.all(range(4).map((i) => client.connect(websocket, { user: `user${i}` })));

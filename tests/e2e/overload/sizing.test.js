@@ -17,17 +17,24 @@ async function sizingOf(gateway) {
 }
 
 test("the default limits, at the manual's costs, add up to less than the memory", async () => {
-  for (const memory of [128, 512, 4096]) {
-    const sizing = await sizingOf((await serve(["--memory", `${memory}MiB`, "--store", "memory"])).gateway);
-    const bytes = sizing["max-stored-bytes"] + sizing["max-buffered-bytes"] + sizing["max-history-bytes"];
-    const sum = 64 * MiB + bytes + sizing["max-devices"] * 4.5 * KiB + sizing["max-connections"] * 16 * KiB;
-    assert.ok(memory * MiB * 0.5 < sum && sum < memory * MiB, `${sum} of ${memory} MiB`);
+  for (const store of ["memory", "ramen.db"]) {
+    for (const memory of [128, 512, 4096]) {
+      const sizing = await sizingOf((await serve(["--memory", `${memory}MiB`, "--store", store])).gateway);
+      const held = store === "memory" ? ["max-stored-bytes", "max-history-bytes"] : ["max-resident-bytes", "payload-cache-bytes"];
+      const bytes = sizing[held[0]] + sizing[held[1]] + sizing["max-buffered-bytes"];
+      const sum = 64 * MiB + bytes + sizing["max-devices"] * 2 * KiB + sizing["max-connections"] * 16 * KiB;
+      assert.ok(memory * MiB * 0.5 < sum && sum < memory * MiB, `${store}: ${sum} of ${memory} MiB`);
+    }
   }
 });
 
+test("a file's --max-stored-bytes is not lowered to fit the memory", async () => {
+  assert.equal((await sizingOf((await serve(["--memory", "128MiB"])).gateway))["max-stored-bytes"], 2048 * MiB);
+});
+
 test("a limit that is given stays as it is", async () => {
-  const { gateway } = await serve(["--memory", "128MiB", "--max-stored-bytes", "1GiB"]);
-  assert.equal((await sizingOf(gateway))["max-stored-bytes"], 1024 * MiB);
+  const { gateway } = await serve(["--memory", "128MiB", "--max-resident-bytes", "1GiB"]);
+  assert.equal((await sizingOf(gateway))["max-resident-bytes"], 1024 * MiB);
 });
 
 test("with 512 MiB to use and no setting, a flood of publishes is refused, and does not end the process", async (context) => {
@@ -37,7 +44,7 @@ test("with 512 MiB to use and no setting, a flood of publishes is refused, and d
   const batch = (round) => range(1000).map((i) => ({ user: `user-${round}-${i}`, data: "x".repeat(KiB) }));
   let answer;
   for (let round = 0; !answer || answer.status === 202; round++) answer = await client.tryPublish(batch(round));
-  assertError(answer, 503, /--max-stored-bytes/);
+  assertError(answer, 503, /--max-resident-bytes/);
   assertPeakWithin(context, gateway, 256 * MiB);
 
   await gateway.kill();

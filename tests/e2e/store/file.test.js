@@ -1,20 +1,14 @@
 import assert from "node:assert/strict";
-import { readdirSync, readFileSync, statSync } from "node:fs";
+import { readdirSync, statSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { assertFailsInOneLine } from "../support/failure.js";
 import { makeDirectory, makeFile } from "../support/files.js";
 import { runGateway } from "../support/gateway.js";
-import { outputOf } from "../support/program.js";
 import { test } from "../support/scope.js";
 import { serve } from "../support/serve.js";
 import { websocket } from "../support/transports.js";
 import { KiB, MiB, range } from "../support/values.js";
-
-const sqlite = (path, sql) => outputOf("sqlite3", ["-init", "/dev/null", path, sql]);
-
-function filesIn(directory) {
-  return Object.fromEntries(readdirSync(directory).map((name) => [name, readFileSync(join(directory, name))]));
-}
+import { filesIn, sqlite } from "./store_files.js";
 
 function bytesIn(directory) {
   return readdirSync(directory).reduce((sum, name) => sum + statSync(join(directory, name)).size, 0);
@@ -36,9 +30,9 @@ async function makeStore() {
   return join(gateway.directory, "ramen.db");
 }
 
-test("the store is a sound SQLite file of format version 1, for its owner only", async () => {
+test("the store is a sound SQLite file of format version 2, for its owner only", async () => {
   const path = await makeStore();
-  assert.equal(await sqlite(path, "PRAGMA user_version; PRAGMA integrity_check"), "1\nok\n");
+  assert.equal(await sqlite(path, "PRAGMA user_version; PRAGMA integrity_check"), "2\nok\n");
   assert.equal(statSync(path).mode & 0o077, 0);
 });
 
@@ -67,15 +61,6 @@ test("a file that another gateway has open is refused untouched, and that one ca
     gateway.program.signal("SIGCONT");
   }
   await client.publish({ user: "alice", data: 1 });
-});
-
-test("a backup taken while it runs can be served", async () => {
-  const { gateway, client } = await serve();
-  const id = await client.publish({ user: "alice", data: 1 });
-  const backup = join(makeDirectory(), "backup.db");
-  await sqlite(join(gateway.directory, "ramen.db"), `.backup '${backup}'`);
-  const restored = await serve(["--store", backup]);
-  assert.equal((await (await restored.client.connect(websocket, { user: "alice" })).next()).id, id);
 });
 
 test("a topic message is written once, however many devices it reaches", async () => {

@@ -1,21 +1,18 @@
 import assert from "node:assert/strict";
 import { rmSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { fileURLToPath } from "node:url";
 import { Backend } from "../support/backend.js";
-import { makeDirectory } from "../support/files.js";
 import { assertError } from "../support/http.js";
-import { outputOf } from "../support/program.js";
 import { untilReadiness } from "../support/redis.js";
 import { test } from "../support/scope.js";
 import { serve } from "../support/serve.js";
 import { sse } from "../support/transports.js";
 import { triggerFlags, untilOutcomes } from "../support/triggers.js";
 import { pluck, range } from "../support/values.js";
+import { buildDiskShim } from "./store_files.js";
 
 const user = "alice";
-const shim = join(makeDirectory(), "disk_shim.so");
-await outputOf("c++", ["-shared", "-fPIC", "-o", shim, fileURLToPath(new URL("disk_shim.cpp", import.meta.url))]);
+const shim = await buildDiskShim();
 
 async function serveOnShim(flags = [], threads = 2) {
   const { gateway, client } = await serve(["--threads", threads, ...flags], { env: { LD_PRELOAD: shim } });
