@@ -105,7 +105,14 @@ void ChatHistory::drop_until(RoomSizes::Key room, ChatIndex last_dropped) {
   const std::size_t held = sizes().bytes_of(room);
   const auto freed =
       database_.number("SELECT sum(length(json)) FROM chat WHERE room = ? AND chat_index <= ?", room, last_dropped);
-  database_.run("DELETE FROM chat WHERE room = ? AND chat_index <= ?", room, last_dropped);
+  const auto erase = [&] { database_.run("DELETE FROM chat WHERE room = ? AND chat_index <= ?", room, last_dropped); };
+  try {
+    room == damaged_room_ ? database_.erase_damaged("chat", erase) : erase();
+  } catch (const SqliteCorrupt&) {
+    damaged_room_ = room;
+    throw;
+  }
+  if (room == damaged_room_) damaged_room_ = 0;
   resize(room, held - std::min(freed, held));
 }
 

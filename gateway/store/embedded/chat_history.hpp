@@ -44,6 +44,7 @@ class ChatHistory {
   const Limits& limits_;
   std::optional<RoomSizes> sizes_;  ///< Read again after a failed transaction that changed it.
   bool has_changed_ = false;
+  RoomSizes::Key damaged_room_ = 0;  ///< The last attempt to drop its oldest messages met a damaged key.
   Interval damage_lines_{std::chrono::seconds(1)};
 };
 

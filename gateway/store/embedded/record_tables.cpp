@@ -6,6 +6,7 @@ namespace ramen {
 namespace {
 
 struct Statements {
+  const char* table;
   const char* select;
   const char* put;
   const char* erase;
@@ -13,7 +14,7 @@ struct Statements {
 };
 
 #define RAMEN_STATEMENTS(table)                                                                                    \
-  Statements{"SELECT owner, name, checksum, record, rowid FROM " table,                                            \
+  Statements{table, "SELECT owner, name, checksum, record, rowid FROM " table,                                     \
              "INSERT INTO " table " VALUES (?1, ?2, ?3, ?4) ON CONFLICT DO UPDATE SET checksum = ?3, record = ?4", \
              "DELETE FROM " table " WHERE owner = ? AND name = ?", "DELETE FROM " table " WHERE rowid = ?"}
 
@@ -37,8 +38,11 @@ void RecordTables::load(Record::Kind kind, const Visit& visit) {
   for (auto rows = database_.query(statements_of(kind).select); rows.next();) {
     const auto bytes = record_in(rows);
     visit(owner.assign(rows.bytes(0)), rows.bytes(1), bytes);
-    if (bytes.empty() || (kind == Record::Kind::topic && !topic_holders_.contains(owner)))
+    if (bytes.empty()) {
+      damaged_rows_[kind].push_back(rows.number(4));
+    } else if (kind == Record::Kind::topic && !topic_holders_.contains(owner)) {
       unwanted_rows_.emplace_back(kind, rows.number(4));
+    }
   }
 }
 
@@ -58,6 +62,12 @@ void RecordTables::add(Record record, std::size_t shard) {
 }
 
 void RecordTables::write() {
+  for (const auto& damaged : damaged_rows_) {
+    const Statements& statements = statements_of(damaged.first);
+    database_.erase_damaged(statements.table, [&] {
+      for (const auto row : damaged.second) database_.run(statements.erase_row, row);
+    });
+  }
   for (const auto& [kind, row] : unwanted_rows_) database_.run(statements_of(kind).erase_row, row);
   for (auto& [key, record] : unsaved_) {
     if (record.kind == Record::Kind::topic && !record.bytes.empty()) {
@@ -83,6 +93,7 @@ void RecordTables::settle(bool committed) {
   if (!committed) return;
   if (!unsaved_.empty()) unsaved_ = TextMap<Record>();
   unwanted_rows_.clear();
+  damaged_rows_.clear();
 }
 
 }  // namespace ramen

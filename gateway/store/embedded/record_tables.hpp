@@ -2,6 +2,7 @@
 
 #include <bitset>
 #include <functional>
+#include <map>
 #include <string>
 
 #include "core/changes.hpp"
@@ -42,6 +43,7 @@ class RecordTables {
   Sqlite& database_;
   TextMap<Record> unsaved_;
   std::vector<std::pair<Record::Kind, std::uint64_t>> unwanted_rows_;
+  std::map<Record::Kind, std::vector<std::uint64_t>> damaged_rows_;
   TextMap<std::bitset<max_shards>> topic_holders_;
 };
 

@@ -36,11 +36,25 @@ void Sqlite::fail() const {
   if (sqlite3_errcode(handle_) == SQLITE_IOERR && sqlite3_system_errno(handle_) != 0) {
     cause.append(" (").append(std::strerror(sqlite3_system_errno(handle_))).append(")");
   }
+  if (sqlite3_errcode(handle_) == SQLITE_CORRUPT) throw SqliteCorrupt(cause);
   throw SqliteError(cause);
 }
 
 void Sqlite::run_script(const std::string& sql) {
   if (sqlite3_exec(handle_, sql.c_str(), nullptr, nullptr, nullptr) != SQLITE_OK) fail();
+}
+
+/// Only with a writable schema will SQLite delete a row that is missing from an index.
+void Sqlite::erase_damaged(std::string_view table, const std::function<void()>& erase) {
+  {
+    const auto restore = [](sqlite3* handle) {
+      sqlite3_db_config(handle, SQLITE_DBCONFIG_WRITABLE_SCHEMA, 0, nullptr);
+    };
+    const std::unique_ptr<sqlite3, decltype(restore)> writable(handle_, restore);
+    sqlite3_db_config(handle_, SQLITE_DBCONFIG_WRITABLE_SCHEMA, 1, nullptr);
+    erase();
+  }
+  run_script(std::string("REINDEX ").append(table));
 }
 
 bool Sqlite::is_database() {

@@ -17,6 +17,11 @@ struct SqliteError : std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+/// SQLite has found its own structures to be wrong.
+struct SqliteCorrupt : SqliteError {
+  using SqliteError::SqliteError;
+};
+
 /// A SQLite connection, for one thread at a time. Texts are bound as blobs. Every call may throw `SqliteError`.
 class Sqlite {
  public:
@@ -77,6 +82,9 @@ class Sqlite {
     Rows rows = query(sql, values...);
     return rows.next() ? rows.number(0) : 0;
   }
+
+  /// Runs `erase`, which may delete rows whose keys are damaged, and then builds the table's indexes again.
+  void erase_damaged(std::string_view table, const std::function<void()>& erase);
 
   /// Whether the file begins as SQLite's do, or is empty.
   bool is_database();

@@ -5,6 +5,7 @@ import { test } from "../support/scope.js";
 import { serve } from "../support/serve.js";
 import { websocket } from "../support/transports.js";
 import { pluck } from "../support/values.js";
+import { until } from "../support/wait.js";
 import { sqlite, storeOf } from "./store_files.js";
 
 const damageError = / error .*damaged/;
@@ -124,4 +125,37 @@ test("a damaged idempotency key is dropped, and the others hold", async () => {
   const again = await client.publish(messages);
   assert.deepEqual(pluck(await (await client.connect(websocket, { user: "alice" })).rest(), "id"), [...ids, again[0]]);
   assert.equal(again[1], ids[1]);
+});
+
+/** Flips a bit of a key in a table's row, and leaves the copy in its index. The rows are all on one page. */
+async function damageKey(gateway, table, key) {
+  const sql = `SELECT (rootpage - 1) * page_size FROM sqlite_master, pragma_page_size WHERE name = '${table}'`;
+  const bytes = readFileSync(storeOf(gateway));
+  const page = Number(await sqlite(storeOf(gateway), sql));
+  const firstRow = page + bytes.readUInt16BE(page + 8);
+  bytes[bytes.indexOf(key, firstRow) + key.length - 1] ^= 1;
+  writeFileSync(storeOf(gateway), bytes);
+}
+
+test("a device's record with a damaged key does not stop writes", async () => {
+  const { gateway, client } = await serve();
+  await client.register({ user: "alice" });
+  await gateway.stop();
+  await damageKey(gateway, "devices", "alice");
+  await gateway.start();
+  await client.publish({ user: "bob", data: 1 });
+  await assertNextStartIsQuiet(gateway);
+  assert.equal(await sqlite(storeOf(gateway), "PRAGMA integrity_check"), "ok\n");
+});
+
+test("a chat message with a damaged id leaves its room in its turn", async () => {
+  const { gateway, client } = await serve(["--room-messages", 1]);
+  const { message_id } = await client.post("room", "john", "first");
+  await gateway.stop();
+  await damageKey(gateway, "chat", message_id);
+  await gateway.start();
+  assert.deepEqual(pluck(await client.history("room"), "damaged"), [true]);
+  await until("a post", async () => (await client.tryPost("room", "john", { content: "second" })).status === 201);
+  assert.deepEqual(pluck(await client.history("room"), "content"), ["second"]);
+  assert.equal(await sqlite(storeOf(gateway), "PRAGMA integrity_check"), "ok\n");
 });
