@@ -145,8 +145,9 @@ std::size_t Connection::write(std::string_view bytes) {
   return size;
 }
 
+/// A busy loop may not yet have heard that the peer made room.
 bool Connection::is_peer_reading() const {
-  return is_open() && (!blocked_ || instant_now() - last_progress_ <= moment);
+  return is_open() && (!blocked_ || instant_now() - last_progress_ <= moment || socket_.has_room());
 }
 
 void Connection::finish(CloseReason reason) {

@@ -4,6 +4,7 @@
 #include <netinet/tcp.h>
 #include <openssl/err.h>
 #include <openssl/ssl.h>
+#include <poll.h>
 #include <sys/socket.h>
 
 #include <cerrno>
@@ -75,6 +76,11 @@ std::string Socket::failure(Outcome outcome) {
   }
   if (outcome == Outcome::ended) return "it closed the connection";
   return system_error == 0 || system_error == EAGAIN ? "TLS failed" : std::strerror(system_error);
+}
+
+bool Socket::has_room() const {
+  pollfd wanted{fd.get(), POLLOUT, 0};
+  return ::poll(&wanted, 1, 0) == 1 && wanted.revents == POLLOUT;
 }
 
 void Socket::lift_unsent_limit() {

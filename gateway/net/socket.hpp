@@ -26,6 +26,8 @@ struct Socket {
   /// Writes as much as the kernel takes. What it leaves must be the start of the next write.
   Transfer write(std::string_view bytes);
 
+  bool has_room() const;
+
   /// The cause of an outcome that ends the connection. Ask at once.
   std::string failure(Outcome outcome);
 
