@@ -6,6 +6,14 @@
 #include "core/late_arrivals.hpp"
 
 namespace ramen {
+namespace {
+
+Gap graver(Gap a, Gap b) {
+  if (a == Gap::reset || b == Gap::reset) return Gap::reset;
+  return a == Gap::overflow ? a : b;
+}
+
+}  // namespace
 
 Mailbox::Mailbox(Owner owner, const Numbering& numbering, const LanePositions& passed)
     : last_seq_(numbering.last_seq),
@@ -64,14 +72,14 @@ void Mailbox::lose(Lane& lane, std::uint32_t index, Gap reason) {
   lose(reason, index < lane.cursor || !open_ ? valid_seq(lane, index) : 0);
 }
 
-/// Whether the client got a numbered message shows when it next acknowledges or connects. Expiry is the least of the
-/// reasons, and hides no other that has yet to be told.
+/// Whether the client got a numbered message shows when it next acknowledges or connects. No reason hides a graver one
+/// that has yet to be told.
 void Mailbox::lose(Gap reason, Seq seq) {
   if (seq != 0) {
-    if (reason != Gap::expired || lost_seq_ == 0) lost_gap_ = reason;
+    lost_gap_ = lost_seq_ == 0 ? reason : graver(lost_gap_, reason);
     lost_seq_ = std::max(lost_seq_, seq);
-  } else if (reason != Gap::expired || gap_.reason == Gap::none || gap_.seq != 0) {
-    gap_ = {0, reason, false};
+  } else {
+    gap_ = {0, valid_seq(gap_.seq, gap_.sent) == 0 ? graver(gap_.reason, reason) : reason, false};
   }
 }
 

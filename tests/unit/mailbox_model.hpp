@@ -120,6 +120,7 @@ class MailboxModel {
   }
 
   void raise_gap(Gap reason) {
+    if (!items.empty() && items.front().gap == Gap::reset && items.front().seq == 0) return;
     std::erase_if(items, [](const Item& item) { return !item.message; });
     items.insert(items.begin(), Item{nullptr, reason});
   }

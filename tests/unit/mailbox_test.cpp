@@ -120,6 +120,11 @@ TEST_CASE_FIXTURE(MailboxFixture, "mailbox: when full") {
     CHECK(left == "l/dropped m1/dropped");
     CHECK(connect(0) == "1:gap/overflow 2:h 3:m2");
   }
+  SUBCASE("it does not hide a reset that has yet to be told") {
+    mailbox.lose(Gap::reset);
+    for (const char* label : {"a", "b", "c"}) push({label});
+    CHECK(connect(0) == "1:gap/reset 2:b 3:c");
+  }
   SUBCASE("bytes count as well") {
     limits.mailbox_bytes = 5;
     push({"abc"});

@@ -29,6 +29,7 @@ end
 
 -- An expiry is stored as an overflow with a mark, since older gateways on this Redis know no third reason.
 function Mailbox.raise_gap(mailbox, reason)
+  if mailbox.gap and mailbox.gap.reason == RESET and mailbox.gap.seq == 0 then return end
   if reason ~= EXPIRY then
     mailbox.gap = { reason = reason, seq = 0 }
   elseif not mailbox.gap or mailbox.gap.seq ~= 0 then
