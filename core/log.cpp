@@ -66,7 +66,8 @@ Log::~Log() {
     });
     if (lanes_[lane]) totals_.bytes -= sizeof(Lane);
   }
-  totals_.bytes -= marks_bytes();
+  forget_departures();
+  if (marks_) totals_.bytes -= sizeof(LogMarks);
 }
 
 EntryRef Log::append(MessageRef held, Claims claims, Arrival arrival, Time now, const Limits& limits,
@@ -77,7 +78,7 @@ EntryRef Log::append(MessageRef held, Claims claims, Arrival arrival, Time now, 
     if (const Keyed* keyed = find_keyed(message); keyed && is_overtaken_by(message, keyed->entry->message())) {
       arrival = Arrival::late;
     } else if (keyed) {
-      replace(message, nullptr, now, observer);
+      end_replaced(*keyed->entry, now, observer);
     }
   }
 
@@ -147,18 +148,24 @@ Log::Keyed* Log::find_keyed(const Message& message) const {
   return found == by_dedup_key_->end() ? nullptr : &found->second;
 }
 
-bool Log::replace(const Message& newer, const DeviceName* address, Time now, Observer& observer) {
-  const Keyed* keyed = find_keyed(newer);
-  if (!keyed || is_overtaken_by(newer, keyed->entry->message())) return false;
+bool Log::replace(const LogEntry& newer, const DeviceName* address, Time now, Observer& observer) {
+  constexpr std::size_t most_addresses = 1024;
+  const Keyed* keyed = find_keyed(newer.message());
+  if (!keyed || is_overtaken_by(newer.message(), keyed->entry->message())) return false;
   LogEntry& entry = *keyed->entry;
-  if (const Time expires_at = entry.message().expires_at; expires_at <= now) {
-    leave(entry, Fate::expired, expires_at, observer);
-  } else if (address) {
-    return add_replaced_for(entry, *address);
-  } else {
-    leave(entry, Fate::replaced, now, observer);
+  // One that waits has no device yet, so after that many replacements it is taken for stale everywhere.
+  const bool is_stale = entry.claims.waits && keyed->replaced_for.size() >= most_addresses;
+  if (!address || is_stale || entry.message().expires_at <= now) {
+    end_replaced(entry, now, observer);
+    return false;
   }
-  return false;
+  // If only the newer one waits, the two have no device in common.
+  return (entry.claims.waits || !newer.claims.waits) && add_replaced_for(entry, *address);
+}
+
+void Log::end_replaced(LogEntry& entry, Time now, Observer& observer) {
+  const Time expires_at = entry.message().expires_at;
+  leave(entry, expires_at <= now ? Fate::expired : Fate::replaced, std::min(expires_at, now), observer);
 }
 
 std::span<const DeviceName> Log::replaced_for(const LogEntry& entry) const {
@@ -233,11 +240,11 @@ void Log::record(const LogEntry& entry, Fate fate, Time time) {
   // Trimming in bulk keeps a log that overflows all the time cheap.
   if (departures.size() >= kept_departures + 8) {
     const auto first_kept = departures.end() - kept_departures;
-    std::for_each(departures.begin(), first_kept, [&](const auto& each) { totals_.bytes -= bytes_of(each); });
+    std::for_each(departures.begin(), first_kept, [&](const auto& each) { totals_.departure_bytes -= bytes_of(each); });
     departures.erase(departures.begin(), first_kept);
   }
   departures.push_back({message.position, entry.lane, {message.id, std::string(message.type()), time, false, fate}});
-  totals_.bytes += bytes_of(departures.back());
+  totals_.departure_bytes += bytes_of(departures.back());
 }
 
 void Log::uncount(const LogEntry& entry) {
@@ -334,22 +341,21 @@ const LogMarks& Log::marks() const {
 LogMarks& Log::own_marks() {
   if (!marks_) {
     marks_ = std::make_unique<LogMarks>();
-    totals_.bytes += marks_bytes();
+    totals_.bytes += sizeof(LogMarks);
   }
   return *marks_;
 }
 
 void Log::restore_marks(LogMarks marks) {
   if (marks.last() == 0) return;
-  totals_.bytes -= marks_bytes();
-  marks_ = std::make_unique<LogMarks>(std::move(marks));
-  totals_.bytes += marks_bytes();
+  forget_departures();
+  own_marks() = std::move(marks);
+  for (const auto& each : marks_->departures) totals_.departure_bytes += bytes_of(each);
 }
 
-std::size_t Log::marks_bytes() const {
-  std::size_t bytes = marks_ ? sizeof(LogMarks) : 0;
-  for (const auto& each : marks().departures) bytes += bytes_of(each);
-  return bytes;
+void Log::forget_departures() {
+  if (!marks_) return;
+  for (const auto& each : std::exchange(marks_->departures, {})) totals_.departure_bytes -= bytes_of(each);
 }
 
 }  // namespace ramen

@@ -78,6 +78,7 @@ class Log {
   /// What all of a shard's logs hold.
   struct Totals {
     std::size_t bytes = 0;
+    std::size_t departure_bytes = 0;  ///< Besides those.
     std::size_t claims = 0;
     Usage of_topics;
   };
@@ -127,7 +128,7 @@ class Log {
 
   /// For a message to another address of the same user. It replaces the one with its key here: for all devices, or only
   /// for those that `address` matches, as `add_replaced_for` does.
-  bool replace(const Message& newer, const DeviceName* address, Time now, Observer& observer);
+  bool replace(const LogEntry& newer, const DeviceName* address, Time now, Observer& observer);
 
   /// The addresses for which an entry has been replaced, though it stays for other devices.
   std::span<const DeviceName> replaced_for(const LogEntry& entry) const;
@@ -160,6 +161,7 @@ class Log {
 
   const LogMarks& marks() const;
   void restore_marks(LogMarks marks);
+  void forget_departures();
 
   bool is_topics() const { return is_topics_; }
   bool is_internal() const { return is_internal_; }
@@ -202,13 +204,13 @@ class Log {
   EntryRef add(MessageRef held, Claims claims);
   void shrink(Lane& lane, Time now, const Limits& limits, Observer& observer);
   void leave(LogEntry& entry, Fate fate, std::optional<Time> time, Observer& observer);
+  void end_replaced(LogEntry& entry, Time now, Observer& observer);
   void record(const LogEntry& entry, Fate fate, Time time);
   void uncount(const LogEntry& entry);
   void unindex(const LogEntry& entry);
   void erase(LogEntry& entry);
   static void compact(Lane& lane);
   LogMarks& own_marks();
-  std::size_t marks_bytes() const;
 
   Totals& totals_;
   std::array<std::unique_ptr<Lane>, lane_count> lanes_;

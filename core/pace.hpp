@@ -20,15 +20,14 @@ class Pace {
     credit_ = std::min(credit_ + static_cast<std::int64_t>(bytes) + 256, most_credit);
   }
 
-  /// A loop that was busy gave the client no chance to read, so a long wait counts as a short one.
   void on_waited(Duration time) {
-    using std::chrono::milliseconds;
-    credit_ -= bytes_in_a_second * (std::clamp<Duration>(time, {}, milliseconds(200)) / milliseconds(1)) / 1000;
+    credit_ -= bytes_in_a_second * (time / std::chrono::milliseconds(1)) / 1000;
     is_too_slow_ = is_too_slow_ || credit_ <= 0;
   }
 
   /// It stays so until it has been sent everything.
   bool is_too_slow() const { return is_too_slow_; }
+  void give_up() { is_too_slow_ = true; }
 
   bool holds_publishers = false;
 
@@ -37,6 +36,23 @@ class Pace {
 
   bool is_too_slow_ = false;
   std::int64_t credit_ = most_credit;
+};
+
+/// For how long a user's clients may yet hold publishers back. It outlasts their connections, or reconnecting would
+/// renew it.
+class HoldAllowance {
+ public:
+  bool is_spent(Time now) const { return refilled_at_ > now + whole * refill_ratio; }
+  void spend(Duration time, Time now) { refilled_at_ = std::max(refilled_at_, now) + time * refill_ratio; }
+
+  /// Publishers have waited for a client that then overflowed after all.
+  void forfeit(Time now) { refilled_at_ = now + whole * refill_ratio + std::chrono::minutes(1); }
+
+ private:
+  static constexpr Duration whole = std::chrono::seconds(30);
+  static constexpr int refill_ratio = 10;  ///< So many seconds give one back.
+
+  Time refilled_at_;
 };
 
 }  // namespace ramen

@@ -53,7 +53,7 @@ Device& Shard::connect(const ConnectRequest& request, Receiver& receiver, Time n
 
   Device& device = make_device(request.key, request.ephemeral, now);
   User& user = *device.user;
-  detach(device, CloseReason::replaced);
+  detach(device, CloseReason::replaced, now);
   // Messages wait only while no device matches, so a device that finds some has never been sent anything.
   if (has_waiting_for(user, request.key.name)) expire_logs(user, now);
   const bool takes_waiting = has_waiting_for(user, request.key.name);
@@ -83,6 +83,7 @@ Device& Shard::connect(const ConnectRequest& request, Receiver& receiver, Time n
   mailbox.shrink(limits_of(user), now, observer);
   mailbox.open(request.seq, is_foreign, observer);
   loaded.receiver = &receiver;
+  loaded.is_clients = request.allowed.has_value();
   schedule(user, mailbox.next_expiry());
   report_presence(user, profile, std::nullopt);
   touch(device, now);
@@ -94,25 +95,23 @@ Opened Shard::opened(const Device& device) {
   return {epoch_text(device.loaded->epoch), device.loaded->profile.topics};
 }
 
-void Shard::detach(Device& device, CloseReason reason) {
-  if (!device.loaded || !device.loaded->receiver) return;
+Receiver* Shard::end_connection(Device& device, CloseReason reason, Time now) {
   LoadedDevice& loaded = *device.loaded;
   report_presence(*device.user, loaded.profile, reason);
   loaded.mailbox.close();
-  end_pace(loaded);
+  end_pace(device, now);
   payload_waiters_.erase(std::exchange(loaded.read_ticket, 0));
-  std::exchange(loaded.receiver, nullptr)->on_detached(reason);
+  return std::exchange(loaded.receiver, nullptr);
+}
+
+void Shard::detach(Device& device, CloseReason reason, Time now) {
+  if (device.loaded && device.loaded->receiver) end_connection(device, reason, now)->on_detached(reason);
 }
 
 void Shard::disconnect(Device& device, Time now, CloseReason reason) {
-  LoadedDevice& loaded = *device.loaded;
-  report_presence(*device.user, loaded.profile, reason);
-  loaded.receiver = nullptr;
-  loaded.mailbox.close();
-  end_pace(loaded);
-  payload_waiters_.erase(std::exchange(loaded.read_ticket, 0));
+  end_connection(device, reason, now);
   MailboxObserver observer(*this, device, now);
-  loaded.mailbox.shrink(limits_of(*device.user), now, observer);
+  device.loaded->mailbox.shrink(limits_of(*device.user), now, observer);
   touch(device, now);
   park(device, now);
   update_charges();
@@ -231,7 +230,8 @@ MailboxStats Shard::stats() const {
 
 /// A message is charged once, wherever it is; each log, mailbox and list that has it adds a little.
 void Shard::update_charges() {
-  index_charge_.resize(log_totals_.bytes + list_bytes_);
+  topics_.trim_departures(departure_budget());
+  index_charge_.resize(log_totals_.bytes + log_totals_.departure_bytes + list_bytes_);
   mailbox_charge_.resize(slot_bytes_);
   header_charge_.resize(pool_.footprint());
   subscription_charge_.resize(topics_.footprint());

@@ -133,9 +133,14 @@ class Shard {
 
   bool owns(std::string_view user) const { return shard_of(user, options_.count) == options_.index; }
   const Limits& limits_of(const User& user) const { return user.is_queue ? queue_limits_ : limits_; }
+  /// Departures only help operators, so they get little room. Past it, the topics that have had some longest forget
+  /// theirs.
+  std::size_t departure_budget() const { return most_index_bytes(limits_) / 64 / options_.count; }
+
   User& make_user(const std::string& name);
   Device* find_device(const DeviceKey& key);
-  void detach(Device& device, CloseReason reason);
+  Receiver* end_connection(Device& device, CloseReason reason, Time now);
+  void detach(Device& device, CloseReason reason, Time now);
   void wake_for_gap(Device& device);
   void update_charges();
 
@@ -178,11 +183,11 @@ class Shard {
   void schedule(User& user, Time due);
 
   // shard_flow.cpp
-  bool may_exceed(Device& device, std::size_t excess);
+  bool may_exceed(Device& device, std::size_t excess, Time now);
   std::optional<Delivery> take_behind(Device& device, Time now);
   void check_paces(Time now);
   void set_holding(Pace& pace, bool holds);
-  void end_pace(LoadedDevice& loaded);
+  void end_pace(Device& device, Time now);
   void await_payloads(Device& device);
   void evict();
 

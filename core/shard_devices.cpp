@@ -73,7 +73,7 @@ Device& Shard::add_device(User& user) {
 
 void Shard::remove_device(Device& device, Time now) {
   User& user = *device.user;
-  detach(device, CloseReason::revoked);
+  detach(device, CloseReason::revoked, now);
   LoadedDevice& loaded = load(device, now);
   MailboxObserver observer(*this, device, now);
   loaded.mailbox.remove_if([](const LogEntry&) { return Fate::dropped; }, observer);
@@ -146,7 +146,7 @@ LoadedDevice& Shard::load(Device& device, Time now, bool takes_waiting) {
   loaded->created = state.created;
   loaded->epoch = state.epoch;
   loaded->profile = std::move(state.profile);
-  work_ += loaded->mailbox.size() / 16;
+  work_ += observer.joined / 16;
 
   device.loaded = std::move(loaded);
   std::string().swap(device.record);

@@ -5,7 +5,7 @@
 // What a connected device may have to wait for, and who must wait for it.
 namespace ramen {
 
-bool Shard::may_exceed(Device& device, std::size_t excess) {
+bool Shard::may_exceed(Device& device, std::size_t excess, Time now) {
   LoadedDevice& loaded = *device.loaded;
   if (!loaded.receiver) return false;
   if (loaded.pace_ticket == 0) {
@@ -14,8 +14,8 @@ bool Shard::may_exceed(Device& device, std::size_t excess) {
   }
   Pace& pace = paces_.at(loaded.pace_ticket).second;
   // Whoever subscribes for the length of a call is paced by that service, if at all.
-  if (pace.is_too_slow() || is_live_user(*device.user->name))
-    return excess <= Pace::slack_bytes && loaded.receiver->is_reading();
+  if (device.user->hold_allowance.is_spent(now) || is_live_user(*device.user->name)) pace.give_up();
+  if (pace.is_too_slow()) return excess <= Pace::slack_bytes && loaded.receiver->is_reading();
   if (excess > Pace::slack_bytes) set_holding(pace, true);
   return true;
 }
@@ -30,16 +30,21 @@ std::optional<Delivery> Shard::take_behind(Device& device, Time now) {
   if (loaded.mailbox.excess(limits) <= Pace::slack_bytes) set_holding(pace, false);
   const auto delivery = loaded.mailbox.take(now, observer);
   if (delivery && delivery->message) pace.on_taken(delivery->message->size());
-  if (!delivery && loaded.read_ticket == 0) end_pace(loaded);
+  if (!delivery && loaded.read_ticket == 0) end_pace(device, now);
   return delivery;
 }
 
 void Shard::check_paces(Time now) {
-  const Duration time = now - std::exchange(paces_checked_at_, now);
+  // A loop that was busy gave its clients no chance to read, so a long wait counts as a short one.
+  const auto time =
+      std::clamp<Duration>(now - std::exchange(paces_checked_at_, now), {}, std::chrono::milliseconds(200));
   for (auto& [ticket, behind] : paces_) {
     auto& [device, pace] = behind;
     LoadedDevice& loaded = *device->loaded;
     if (loaded.read_ticket == 0) pace.on_waited(time);
+    HoldAllowance& allowance = device->user->hold_allowance;
+    if (pace.holds_publishers && loaded.is_clients) allowance.spend(time, now);
+    if (pace.holds_publishers && (pace.is_too_slow() || allowance.is_spent(now))) allowance.forfeit(now);
     const Limits& limits = limits_of(*device->user);
     MailboxObserver observer(*this, *device, now);
     loaded.mailbox.shrink(limits, now, observer);
@@ -52,8 +57,13 @@ void Shard::set_holding(Pace& pace, bool holds) {
   if (std::exchange(pace.holds_publishers, holds) != holds) have_holds_changed_ = true;
 }
 
-void Shard::end_pace(LoadedDevice& loaded) {
-  if (auto ended = paces_.extract(std::exchange(loaded.pace_ticket, 0))) set_holding(ended.mapped().second, false);
+void Shard::end_pace(Device& device, Time now) {
+  auto ended = paces_.extract(std::exchange(device.loaded->pace_ticket, 0));
+  if (!ended) return;
+  Pace& pace = ended.mapped().second;
+  if (pace.holds_publishers && device.loaded->mailbox.excess(limits_of(*device.user)) > Pace::slack_bytes)
+    device.user->hold_allowance.forfeit(now);
+  set_holding(pace, false);
 }
 
 std::optional<Holds> Shard::take_holds() {

@@ -16,6 +16,7 @@ class Shard::MailboxObserver final : public CatchUpObserver {
   bool on_join(const Message& message) override {
     if (message.topic() == loss_topic && !is_for(device_, message)) return false;
     count(message);
+    ++joined;
     return true;
   }
 
@@ -49,12 +50,13 @@ class Shard::MailboxObserver final : public CatchUpObserver {
     if (device_.user->is_queue) ++shard_.expired_in_queues_[*device_.user->name];
   }
 
-  bool may_exceed(std::size_t excess) override { return !is_firm && shard_.may_exceed(device_, excess); }
+  bool may_exceed(std::size_t excess) override { return !is_firm && shard_.may_exceed(device_, excess, now_); }
   void on_payload_needed() override { shard_.await_payloads(device_); }
   bool minds_losses() const override {
     return !is_relay_queue(*device_.user->name) || !profile_.topics.covers(loss_topic);
   }
 
+  std::size_t joined = 0;
   bool is_firm = false;  ///< Even a client that is reading is held to the bounds.
 
  private:
@@ -73,6 +75,7 @@ class Shard::LogObserver final : public Log::Observer {
   void on_leave(const Message& message, Fate fate, std::size_t devices, bool waited) override {
     if (!is_internal_) shard_.stats_.by_fate[static_cast<std::size_t>(fate)] += devices + (waited ? 1 : 0);
     if (topic_) {
+      shard_.topics_.note_departures(*topic_);
       if (!shard_.options_.saved) return;
       shard_.topics_.mark_dirty(*topic_);
       if (fate == Fate::replaced) shard_.changes_.replaced.push_back(message.position);
@@ -92,9 +95,8 @@ class Shard::LogObserver final : public Log::Observer {
     return true;
   }
 
-  /// They only help operators, and must never be why a publish is refused.
   bool has_room_for_departures() const override {
-    return !is_internal_ && shard_.quotas_.index_bytes.used() < most_index_bytes(shard_.limits_) / 2;
+    return !is_internal_ && shard_.log_totals_.departure_bytes < 2 * shard_.departure_budget();
   }
 
  private:

@@ -41,16 +41,18 @@ Time Shard::forget_time(DeviceList list) const {
 void Shard::sweep_user(User& user, Time now) {
   ++work_;
   if (is_room_scarce() && may_pass_share(user)) hold_to_share(user, now);
-  if (user.logs) sweep_logs(user, now);
   Time due = never;
   for (Device* device : user.devices) {
     if (device->has_long_lists() && device->head().lists_expire_at <= now) refresh(*device, now);
-    if (device->has_long_lists()) due = std::min(due, device->head().lists_expire_at);
     if (!device->loaded) continue;
     MailboxObserver observer(*this, *device, now);
     device->loaded->mailbox.expire(now, observer);
     wake_for_gap(*device);
     due = std::min(due, device->loaded->mailbox.next_expiry());
+  }
+  if (user.logs) sweep_logs(user, now);
+  for (const Device* device : user.devices) {
+    if (device->has_long_lists()) due = std::min(due, device->head().lists_expire_at);
   }
   agenda_.erase({std::exchange(user.due, never), *user.name});
 

@@ -158,15 +158,18 @@ bool Shard::is_room_scarce() const {
          quotas_.resident_bytes() > limits_.resident_bytes / 2;
 }
 
-/// A quick look, which counts a message for each device that may have it.
+/// A quick look, which may count a message more than once.
 bool Shard::may_pass_share(const User& user) const {
   Usage usage;
+  std::unordered_set<const Log*> seen;
   for (const Device* device : user.devices) {
     if (device->loaded) {
       usage.add({device->loaded->mailbox.footprint(), device->loaded->mailbox.bytes()});
       continue;
     }
-    for (const Reading& reading : device->readings) usage.add(reading.log->usage());
+    for (const Reading& reading : device->readings) {
+      if (user.devices.size() == 1 || seen.insert(reading.log).second) usage.add(reading.log->usage());
+    }
   }
   return !user.is_queue && usage.passes_quarter(limits_);
 }

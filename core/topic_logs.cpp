@@ -77,6 +77,7 @@ void TopicLogs::remove(const Reading& reading, bool is_loaded) {
 void TopicLogs::erase(TopicLog& log) {
   if (log.has_record) records_.push_back({Record::Kind::topic, *log.key, {}, {}});
   agenda_.erase({log.due, *log.key});
+  with_departures_.erase(log.departures_ticket);
   index_.remove(log);
   bytes_ -= own_bytes(log.topic());
   logs_.erase(logs_.find(*log.key));
@@ -95,6 +96,18 @@ void TopicLogs::reschedule(TopicLog& log, Time now) {
   // At most once a second, so that messages which expire one after another are swept together.
   const Time soonest = now + std::chrono::seconds(1);
   schedule(log, is_read ? std::max(log.next_expiry(), soonest) : soonest);
+}
+
+void TopicLogs::note_departures(TopicLog& log) {
+  if (log.departures_ticket == 0) with_departures_.emplace(log.departures_ticket = ++last_ticket_, &log);
+}
+
+void TopicLogs::trim_departures(std::size_t bytes) {
+  while (totals_.departure_bytes > bytes && !with_departures_.empty()) {
+    TopicLog& log = *with_departures_.extract(with_departures_.begin()).mapped();
+    log.departures_ticket = 0;
+    log.forget_departures();
+  }
 }
 
 void TopicLogs::mark_dirty(TopicLog& log) {

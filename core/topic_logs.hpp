@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <set>
 #include <string>
 #include <vector>
@@ -27,6 +28,7 @@ struct TopicLog : Log {
   bool checks_shares = false;  ///< In the next round.
   bool dirty = false;
   bool has_record = false;
+  std::uint64_t departures_ticket = 0;  ///< Not 0 while it has departures.
 };
 
 /// A shard's logs of topics. A topic has one for as long as some device holds it, or has messages in it.
@@ -60,6 +62,11 @@ class TopicLogs {
   TopicLog& next_due() { return *find(agenda_.begin()->second); }
   void reschedule(TopicLog& log, Time now);
 
+  void note_departures(TopicLog& log);
+
+  /// Has the logs that have had departures longest forget them, until all logs' take at most `bytes`.
+  void trim_departures(std::size_t bytes);
+
   void mark_dirty(TopicLog& log);
   std::vector<Record> take_records();
 
@@ -78,6 +85,8 @@ class TopicLogs {
   TextMap<TopicLog> logs_;
   TopicIndex<TopicLog> index_;
   std::set<std::pair<Time, std::string_view>> agenda_;  ///< Keys by `due`.
+  std::map<std::uint64_t, TopicLog*> with_departures_;  ///< By ticket.
+  std::uint64_t last_ticket_ = 0;
   std::vector<std::string> dirty_;
   std::vector<Record> records_;
   std::size_t bytes_ = 0;

@@ -8,6 +8,7 @@
 #include "core/device.hpp"
 #include "core/late_arrivals.hpp"
 #include "core/mailbox.hpp"
+#include "core/pace.hpp"
 #include "core/user_logs.hpp"
 
 namespace ramen {
@@ -35,6 +36,7 @@ struct LoadedDevice {
   Mailbox mailbox;
   std::uint64_t pace_ticket = 0;  ///< Not 0 from when its mailbox passes its bounds until it has been sent everything.
   std::uint64_t read_ticket = 0;  ///< Not 0 while it waits for payloads from the store.
+  bool is_clients = false;        ///< It connected with a token.
   Position created = 0;
   std::uint64_t epoch = 0;
   DeviceProfile profile;
@@ -70,6 +72,7 @@ struct User {
   std::unique_ptr<UserLogs> logs;
   std::unique_ptr<RecentKeys> recent_keys;  ///< They are not saved.
   Time due = never;                         ///< Nothing of the user's expires before this.
+  HoldAllowance hold_allowance;
   bool is_queue = false;
   bool dirty = false;       ///< It is among the changes that the store has yet to ask about.
   bool has_record = false;  ///< Of its logs, in the store.

@@ -41,7 +41,7 @@ EntryRef UserLogs::append(UserLog& log, MessageRef held, Claims claims, Log::Arr
   for (const auto& other : logs_) {
     if (other.get() == &log || other->is_empty() || !overlap(other->address, log.address)) continue;
     const DeviceName* only_for = other->address.matches(log.address) ? nullptr : &log.address;
-    if (other->replace(entry->message(), only_for, now, observer)) has_partly_replaced = true;
+    if (other->replace(*entry, only_for, now, observer)) has_partly_replaced = true;
     dirty = true;
   }
   return entry;

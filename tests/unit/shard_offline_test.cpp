@@ -57,6 +57,17 @@ TEST_CASE_FIXTURE(ShardFixture,
   CHECK(connect(alices("phone")).take_all() == "1001:gap/expired");
 }
 
+TEST_CASE_FIXTURE(ShardFixture, "offline: what topics remember for operators stays small, and is the most recent") {
+  limits.stored_bytes = 8 * mib;
+  for (int i = 0; i < 200; ++i) change({std::to_string(i), {}}, add, std::to_string(i));
+  change(alices("phone"), add, "200");
+  const std::size_t before = quotas.stored_bytes.used();
+  for (int i = 0; i < 201 * 40; ++i) publish({.label = "m", .topic = std::to_string(i / 40), .dedup_key = "k"});
+  pass(default_ttl);
+  CHECK(quotas.stored_bytes.used() - before < limits.stored_bytes / 32);
+  CHECK(report().devices.at(0).profile.undelivered.size() == 32);
+}
+
 TEST_CASE_FIXTURE(ShardFixture, "offline: many full logs give one mailbox's worth, the highest and newest") {
   limits.mailbox_messages = 3;
   for (int topic = 0; topic < 30; ++topic) change(alices("phone"), add, std::to_string(topic));

@@ -72,5 +72,34 @@ TEST_CASE_FIXTURE(PaceFixture, "pace: far past the bounds, the publishers of its
   CHECK_FALSE(holds_publishers());
 }
 
+TEST_CASE_FIXTURE(PaceFixture, "pace: a user who was waited for in vain is not waited for again at once") {
+  publish_large(100);
+  REQUIRE(holds_publishers());
+  SUBCASE("it reconnects") {}
+  SUBCASE("it reads nothing") {
+    for (int i = 0; i < 30; ++i) pass(100ms);
+  }
+  connect(alices("phone"));
+  publish_large(100);
+  CHECK_FALSE(holds_publishers());
+  pass(2min);
+  connect(alices("phone"));
+  publish_large(100);
+  CHECK(holds_publishers());
+}
+
+TEST_CASE_FIXTURE(PaceFixture,
+                  "pace: a client with a token is waited for half a minute at a stretch, and a backend for longer") {
+  int expected = 500;
+  SUBCASE("a backend") {}
+  SUBCASE("a client") {
+    request.allowed = topic_set({"news"});
+    phone = &connect(alices("phone"));
+    expected = 334;
+  }
+  publish_large(500);
+  CHECK(read(1, 1) == expected);
+}
+
 }  // namespace
 }  // namespace ramen::test

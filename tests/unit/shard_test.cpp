@@ -81,6 +81,14 @@ TEST_CASE_FIXTURE(ShardFixture, "shard: a message that matches no device waits f
   }
 }
 
+TEST_CASE_FIXTURE(ShardFixture, "shard: a message that expires on an open connection leaves nothing charged") {
+  Client& phone = connect(alices("phone"));
+  publish({.label = "a", .has_default_ttl = true});
+  phone.take_all();
+  pass(default_ttl);
+  CHECK(quotas.stored_bytes.used() == 0);
+}
+
 TEST_CASE_FIXTURE(ShardFixture, "shard: a second connection takes over, and an upgrade keeps the mailbox") {
   Client& first = connect(alices("phone"));
   publish({"a"});

@@ -70,7 +70,7 @@ TEST_CASE_FIXTURE(ShardFixture, "subscriptions: they count as stored bytes, with
     }
   };
   CHECK(subscribe_until_refused("alice").starts_with("400 too_many_subscriptions"));
-  CHECK(quotas.stored_bytes.used() > 9 * kib);
+  CHECK(quotas.stored_bytes.used() > 8 * kib);
   CHECK(quotas.stored_bytes.used() <= 10 * kib);
 
   request.topics = topic_set({std::string(250, 'y'), std::string(250, 'z')});

@@ -29,11 +29,13 @@ bool MessageTable::load(const Visit& visit) {
 
   Position last = 0;
   for (auto rows = database_.query("SELECT first_position, headers FROM log ORDER BY first_position"); rows.next();) {
-    auto& entry = *rows_.try_emplace(rows_.end(), rows.number(0));
+    Rows::value_type entry(rows.number(0), Row());
     const Position first = entry.first;
     Row& row = entry.second;
+    // The key has no checksum, but it must lie between the last row's messages and its own.
+    const bool is_in_order = first > last;
     const bool is_whole = message_rows::for_each_frame(rows.bytes(1), [&](const Frame& frame) {
-      if (!frame.is_sound() || frame.position <= last || frame.position - first >= row_bytes) {
+      if (!is_in_order || !frame.is_sound() || frame.position <= last || frame.position - first >= row_bytes) {
         row.was_damaged = true;
         return;
       }
@@ -46,8 +48,13 @@ bool MessageTable::load(const Visit& visit) {
     const auto mark = std::ranges::lower_bound(replaced, first);
     row.has_replaced = mark != replaced.end() && *mark <= last;
     row.was_damaged = row.was_damaged || !is_whole || row.slots.empty();
-    if (row.was_damaged) untidy_.insert(first);
     is_sound = is_sound && !row.was_damaged;
+    if (row.slots.empty()) {
+      lost_rows_.push_back(first);
+      continue;
+    }
+    if (row.was_damaged) untidy_.insert(first);
+    rows_.insert(rows_.end(), std::move(entry));
   }
   return is_sound && damaged_marks_.empty();
 }
@@ -119,6 +126,9 @@ void MessageTable::release(Position position) {
 }
 
 bool MessageTable::tidy() {
+  for (const Position first : lost_rows_) {
+    if (!rows_.contains(first)) database_.run("DELETE FROM log WHERE first_position = ?", first);
+  }
   for (const Position position : damaged_marks_) database_.run("DELETE FROM replaced WHERE position = ?", position);
   for (const Position position : replaced_) {
     auto& [first, row] = *row_of(position);
@@ -172,6 +182,7 @@ void MessageTable::settle(bool committed) {
   if (!committed) return;
   replaced_.clear();
   damaged_marks_.clear();
+  lost_rows_.clear();
   for (const Position first : std::exchange(untidy_, {})) {
     Row& row = rows_.at(first);
     row.stored_bytes = row.live_bytes;

@@ -66,6 +66,7 @@ class MessageTable {
   std::set<Position> untidy_;
   std::vector<Position> replaced_;  ///< Yet to be written.
   std::vector<Position> damaged_marks_;
+  std::vector<Position> lost_rows_;  ///< Those of which nothing could be loaded.
 };
 
 }  // namespace ramen

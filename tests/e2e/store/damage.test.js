@@ -159,3 +159,17 @@ test("a chat message with a damaged id leaves its room in its turn", async () =>
   assert.deepEqual(pluck(await client.history("room"), "content"), ["second"]);
   assert.equal(await sqlite(storeOf(gateway), "PRAGMA integrity_check"), "ok\n");
 });
+
+test("a row of messages whose key has moved into another row's range is lost with a gap, and no other", async () => {
+  const { gateway, client, backlog } = await stoppedWithMail();
+  await sqlite(storeOf(gateway), "UPDATE log SET first_position = 3 WHERE first_position = 4");
+  await gateway.start();
+  await assertNextStartIsQuiet(gateway);
+  assert.deepEqual(await backlog("bob"), ["reset"]);
+  const stream = await client.connect(websocket, { user: "alice" });
+  const received = await stream.rest();
+  assert.deepEqual(outline(received), ["reset", "before", "pay 100", "after"]);
+  await stream.ack(received.at(-1).seq);
+  await gateway.stop();
+  assert.equal((await gateway.program.finished()).code, 0);
+});
