@@ -1,16 +1,12 @@
 #include "core/checksum.hpp"
 
-#include <zlib.h>
+#include <xxhash.h>
 
 namespace ramen {
 
 std::uint32_t checksum(std::uint64_t number, std::initializer_list<std::string_view> texts) {
-  uLong sum = static_cast<std::uint32_t>(number ^ (number >> 32U));
-  for (const auto text : texts) {
-    // A null pointer would start the sum afresh.
-    if (!text.empty()) sum = ::crc32_z(sum, reinterpret_cast<const Bytef*>(text.data()), text.size());
-  }
-  return static_cast<std::uint32_t>(sum);
+  for (const auto text : texts) number = XXH3_64bits_withSeed(text.data(), text.size(), number);
+  return static_cast<std::uint32_t>(number);
 }
 
 }  // namespace ramen

@@ -6,7 +6,7 @@
 
 namespace ramen {
 
-/// The CRC-32 of a number and some texts, one after the other. It is stored.
+/// The low half of each text's XXH3, seeded with the last one's, and the first with `number`. It is stored.
 std::uint32_t checksum(std::uint64_t number, std::initializer_list<std::string_view> texts);
 
 }  // namespace ramen

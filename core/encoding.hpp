@@ -7,6 +7,7 @@
 #include <string>
 #include <string_view>
 #include <type_traits>
+#include <utility>
 #include <vector>
 
 #include "core/device.hpp"
@@ -31,18 +32,30 @@ class Writer {
   static constexpr bool reads = false;
 
   explicit Writer(std::string& out) : out_(out) {}
-  void operator()(const auto&... values) { (put(values), ...); }
+  void operator()(const auto&... values) {
+    (put(values), ...);
+    flush();
+  }
 
  private:
+  static constexpr std::size_t number_bytes = 10;
+
+  void flush() { out_.append(buffer_.data(), std::exchange(size_, 0)); }
+
   template <Number T>
   void put(const T& number) {
+    if (size_ + number_bytes > buffer_.size()) flush();
     auto value = static_cast<std::uint64_t>(number);
-    for (; value >= 0x80; value >>= 7U) out_ += static_cast<char>(value | 0x80U);
-    out_ += static_cast<char>(value);
+    std::size_t size = size_;
+    for (; value >= 0x80; value >>= 7U) buffer_[size++] = static_cast<char>(value | 0x80U);
+    buffer_[size++] = static_cast<char>(value);
+    size_ = size;
   }
   void put(const Time& time) { put(static_cast<std::uint64_t>(time.time_since_epoch().count())); }
   void put(const std::string_view& text) {
     put(text.size());
+    if (text.empty()) return;
+    flush();
     out_ += text;
   }
   void put(const std::string& text) { put(std::string_view(text)); }
@@ -62,6 +75,8 @@ class Writer {
   }
 
   std::string& out_;
+  std::array<char, 64> buffer_{};  ///< Appending each number by itself costs more than all the rest.
+  std::size_t size_ = 0;
 };
 
 /// Moves `bytes` past what it reads. Throws `Damaged`.

@@ -70,9 +70,9 @@ Log::~Log() {
   if (marks_) totals_.bytes -= sizeof(LogMarks);
 }
 
-EntryRef Log::append(MessageRef held, Claims claims, Arrival arrival, Time now, const Limits& limits,
+EntryRef Log::append(const MessageRef& stored, Claims claims, Arrival arrival, Time now, const Limits& limits,
                      Observer& observer) {
-  const Message& message = *held->message;
+  const Message& message = *stored;
   const bool dedups = !is_internal_ && !message.dedup_key().empty();
   if (dedups && arrival == Arrival::usual) {
     if (const Keyed* keyed = find_keyed(message); keyed && is_overtaken_by(message, keyed->entry->message())) {
@@ -82,7 +82,7 @@ EntryRef Log::append(MessageRef held, Claims claims, Arrival arrival, Time now, 
     }
   }
 
-  EntryRef entry = add(std::move(held), claims);
+  EntryRef entry = add(stored, claims);
   if (message.position <= marks().overflowed[entry->lane]) leave(*entry, Fate::dropped, std::nullopt, observer);
   if (dedups && arrival != Arrival::usual) {
     entry->is_late = true;
@@ -95,8 +95,8 @@ EntryRef Log::append(MessageRef held, Claims claims, Arrival arrival, Time now, 
   return entry;
 }
 
-EntryRef Log::add(MessageRef held, Claims claims) {
-  const Message& message = *held->message;
+EntryRef Log::add(const MessageRef& stored, Claims claims) {
+  const Message& message = *stored;
   const std::uint8_t index = lane_of(message);
   if (!lanes_[index]) {
     lanes_[index] = std::make_unique<Lane>();
@@ -105,7 +105,7 @@ EntryRef Log::add(MessageRef held, Claims claims) {
   Lane& lane = *lanes_[index];
   compact(lane);
   RAMEN_ASSERT(lane.slots.empty() || lane.slots.back().position < message.position);
-  EntryRef entry(new LogEntry{std::move(held), this, 0, claims, index});
+  EntryRef entry(new LogEntry{stored, this, 0, claims, index});
   lane.slots.push_back({message.position, &*entry});
   lane.expires_in_order = lane.entries == 0 || (lane.expires_in_order && lane.last_expiry <= message.expires_at);
   lane.last_expiry = message.expires_at;

@@ -8,6 +8,7 @@
 
 #include "core/device.hpp"
 #include "core/message_pool.hpp"
+#include "core/prefetch.hpp"
 #include "core/shares.hpp"
 #include "core/text.hpp"
 
@@ -33,10 +34,10 @@ struct Claims {
 
 /// A message in a log. It stays for as long as it has a reference or a claim.
 struct LogEntry {
-  const Message& message() const { return *held->message; }
+  const Message& message() const { return *stored; }
   void on_unreferenced();
 
-  MessageRef held;
+  MessageRef stored;
   Log* log = nullptr;
   std::uint32_t references = 0;
   Claims claims;
@@ -46,7 +47,31 @@ struct LogEntry {
   bool is_late = false;           ///< It was replaced as it came.
 };
 
-using EntryRef = Counted<LogEntry>;
+/// One thread's counted reference to an entry. Copying it is not atomic, which keeps fan-out cheap.
+class EntryRef {
+ public:
+  EntryRef() = default;
+  explicit EntryRef(LogEntry* entry) : entry_(entry) {
+    if (entry_) ++entry_->references;
+  }
+  EntryRef(const EntryRef& other) : EntryRef(other.entry_) {}
+  EntryRef(EntryRef&& other) noexcept : entry_(std::exchange(other.entry_, nullptr)) {}
+  EntryRef& operator=(EntryRef other) noexcept {
+    std::swap(entry_, other.entry_);
+    return *this;
+  }
+  [[gnu::always_inline]] ~EntryRef() {
+    if (entry_ && --entry_->references == 0) entry_->on_unreferenced();
+  }
+
+  explicit operator bool() const { return entry_ != nullptr; }
+  LogEntry* get() const { return entry_; }
+  LogEntry& operator*() const { return *entry_; }
+  LogEntry* operator->() const { return entry_; }
+
+ private:
+  LogEntry* entry_ = nullptr;
+};
 
 /// All that a log remembers of the messages that it has lost.
 struct LogMarks {
@@ -124,7 +149,8 @@ class Log {
   }
 
   /// Adds a message, in place of any with its dedup key, and lets go of what no longer fits. Positions must rise.
-  EntryRef append(MessageRef held, Claims claims, Arrival arrival, Time now, const Limits& limits, Observer& observer);
+  EntryRef append(const MessageRef& stored, Claims claims, Arrival arrival, Time now, const Limits& limits,
+                  Observer& observer);
 
   /// For a message to another address of the same user. It replaces the one with its key here: for all devices, or only
   /// for those that `address` matches, as `add_replaced_for` does.
@@ -162,6 +188,15 @@ class Log {
   const LogMarks& marks() const;
   void restore_marks(LogMarks marks);
   void forget_departures();
+
+  void prefetch_lanes() const {
+    for (const auto& lane : lanes_) prefetch(lane.get());
+  }
+  void prefetch_ends() const {
+    for (const auto& lane : lanes_) {
+      if (lane) prefetch(lane->slots.data() + lane->slots.size());
+    }
+  }
 
   bool is_topics() const { return is_topics_; }
   bool is_internal() const { return is_internal_; }
@@ -201,7 +236,7 @@ class Log {
 
   static std::size_t index_after(const Lane& lane, Position position);
   Keyed* find_keyed(const Message& message) const;
-  EntryRef add(MessageRef held, Claims claims);
+  EntryRef add(const MessageRef& stored, Claims claims);
   void shrink(Lane& lane, Time now, const Limits& limits, Observer& observer);
   void leave(LogEntry& entry, Fate fate, std::optional<Time> time, Observer& observer);
   void end_replaced(LogEntry& entry, Time now, Observer& observer);

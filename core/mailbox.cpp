@@ -109,10 +109,29 @@ Seq Mailbox::number(Seq had) {
   return last_sent_ = seq;
 }
 
+/// A payload is three cache misses away. Taking each step for several messages before the next lets them overlap.
+void Mailbox::prefetch_unsent(Lane& lane) {
+  lane.prefetched = static_cast<std::uint8_t>(std::min<std::size_t>(lane.slots.size() - lane.cursor, 16));
+  const auto next = std::span(lane.slots).subspan(lane.cursor, lane.prefetched);
+  for (const Slot& slot : next) prefetch(slot.entry.get());
+  for (const Slot& slot : next) {
+    if (!slot.entry) continue;
+    prefetch(&slot.entry->message());
+    prefetch(&slot.entry->message().expires_at);
+  }
+  for (const Slot& slot : next) {
+    if (!slot.entry) continue;
+    const auto json = slot.entry->message().json();
+    for (std::size_t at = 0; at < std::min<std::size_t>(json.size(), 192); at += 64) prefetch(json.data() + at);
+  }
+}
+
 std::optional<Delivery> Mailbox::take(Time now, Observer& observer) {
   RAMEN_ASSERT(open_);
   for (Lane& lane : lanes_) {
     while (lane.cursor < lane.slots.size() && !has_gap_to_send()) {
+      if (lane.prefetched == 0) prefetch_unsent(lane);
+      --lane.prefetched;
       Slot& slot = lane.slots[lane.cursor];
       if (!slot.entry) {
         ++lane.cursor;
@@ -127,7 +146,7 @@ std::optional<Delivery> Mailbox::take(Time now, Observer& observer) {
         lane.passed = std::max(lane.passed, message.position);
         slot.seq = number(slot.seq);
         return Delivery{slot.seq, &message, Gap::none};
-      } else if (slot.entry->held->payload == HeldMessage::Payload::damaged) {
+      } else if (slot.entry->stored.held().payload == HeldMessage::Payload::damaged) {
         lose(Gap::reset);
         remove(lane, lane.cursor, Fate::dropped, observer);
       } else {

@@ -111,6 +111,10 @@ class Mailbox {
   Seq last_seq() const { return last_seq_; }
   Numbering numbering() const { return {last_seq_, lost_seq_, lost_gap_, gap_.reason, valid_seq(gap_.seq, gap_.sent)}; }
 
+  void prefetch_ends() const {
+    for (const Lane& lane : lanes_) prefetch(lane.slots.data() + lane.slots.size());
+  }
+
   /// No message expires before this.
   Time next_expiry() const { return next_expiry_; }
 
@@ -144,6 +148,7 @@ class Mailbox {
     std::uint32_t cursor = 0;
     std::uint32_t live = 0;
     bool expires_in_order = true;
+    std::uint8_t prefetched = 0;  ///< About how many from `cursor` on.
     Time last_expiry;
     Position passed = 0;
   };
@@ -165,6 +170,7 @@ class Mailbox {
   void append(const EntryRef& entry, Seq seq);
   void lose(Lane& lane, std::uint32_t index, Gap reason);
   void remove(Lane& lane, std::uint32_t index, Fate fate, Observer& observer);
+  static void prefetch_unsent(Lane& lane);
   void tidy();
   void compact(Lane& lane);
   Seq number(Seq had);

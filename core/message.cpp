@@ -34,7 +34,10 @@ std::shared_ptr<Message> Message::stored_copy(std::string_view json, std::string
   auto copy = std::make_shared<Message>(parts, size_);
   copy_fields_to(*copy);
   copy->position = position;
-  copy->charge = charge;
+  std::call_once(is_charge_shared_, [this] {
+    if (!shared_charge_) shared_charge_ = std::make_shared<const Charge>(std::move(charge_));
+  });
+  copy->shared_charge_ = shared_charge_;
   return copy;
 }
 

@@ -3,6 +3,7 @@
 #include <array>
 #include <cstdint>
 #include <memory>
+#include <mutex>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -71,27 +72,37 @@ class Message {
   std::size_t size() const { return size_.json; }
 
   /// Roughly the memory that it takes without its payload, its bookkeeping included.
-  std::size_t header_bytes() const { return ends_[6] - ends_[0] + 2 * sizeof(Message); }
+  std::size_t header_bytes() const { return ends_[6] - ends_[0] + sizeof(Message) + 128; }
   std::size_t footprint() const { return header_bytes() + payload_bytes(); }
 
-  MessageId id;
+ private:
+  std::string_view text(std::size_t i) const { return {texts_.data() + ends_[i - 1], ends_[i] - ends_[i - 1]}; }
+  void copy_fields_to(Message& copy) const;
+  std::shared_ptr<Message> stored_copy(std::string_view json, std::string_view original) const;
+
+  // What each delivery reads comes first, and together.
+  std::string texts_;  ///< One allocation for all of them: a million messages may be pending.
+  std::array<std::uint32_t, 8> ends_{};
+  PayloadSize size_;
+
+ public:
   Position position = 0;
   Time published_at;
   Time expires_at;
   Priority priority = Priority::medium;
   bool receipt = false;
-  bool has_default_ttl = false;          ///< Its publisher gave no TTL, so a device that misses it is owed a gap.
-  std::shared_ptr<const Charge> charge;  ///< Its share of the stored bytes, with or without its payload.
-  Charge cache_charge;                   ///< For its payload's being in memory.
+  bool has_default_ttl = false;  ///< Its publisher gave no TTL, so a device that misses it is owed a gap.
+  MessageId id;
+  Charge cache_charge;  ///< For its payload's being in memory.
+
+  /// Its share of the stored bytes, which lasts as long as this message or any stored copy of it.
+  void set_charge(Charge charge) { charge_ = std::move(charge); }
 
  private:
-  void copy_fields_to(Message& copy) const;
-  std::shared_ptr<Message> stored_copy(std::string_view json, std::string_view original) const;
-  std::string_view text(std::size_t i) const { return {texts_.data() + ends_[i - 1], ends_[i] - ends_[i - 1]}; }
-
-  std::string texts_;  ///< One allocation for all of them: a million messages may be pending.
-  std::array<std::uint32_t, 8> ends_{};
-  PayloadSize size_;
+  // The first copy moves the charge to where both can have it. Most messages are never copied.
+  mutable std::once_flag is_charge_shared_;
+  mutable Charge charge_;
+  mutable std::shared_ptr<const Charge> shared_charge_;
 };
 
 /// A message and whom it is for.

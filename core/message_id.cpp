@@ -1,6 +1,7 @@
 #include "core/message_id.hpp"
 
 #include <algorithm>
+#include <array>
 #include <charconv>
 
 #include "core/text.hpp"
@@ -28,13 +29,17 @@ std::optional<MessageId> MessageId::parse(std::string_view text) {
 }
 
 void MessageId::append_to(std::string& out) const {
-  out += layout;
-  MessageId rest = *this;
-  std::for_each(out.end() - layout.size(), out.end(), [&rest](char& c) {
-    if (c == '-') return;
-    c = "0123456789abcdef"[rest.high >> 60U];
-    rest = {rest.high << 4U | rest.low >> 60U, rest.low << 4U};
-  });
+  constexpr std::array<std::uint8_t, 16> places{0, 2, 4, 6, 9, 11, 14, 16, 19, 21, 24, 26, 28, 30, 32, 34};
+  constexpr std::string_view digits = "0123456789abcdef";
+  std::array<char, layout.size()> text{};
+  text.fill('-');
+#pragma GCC unroll 16
+  for (unsigned i = 0; i < places.size(); ++i) {
+    const auto byte = ((i < 8 ? high : low) >> (56 - 8 * (i % 8))) & 0xFFU;
+    text[places[i]] = digits[byte >> 4U];
+    text[places[i] + 1] = digits[byte & 0xFU];
+  }
+  out.append(text.data(), text.size());
 }
 
 MessageId MessageId::derived(std::string_view purpose) const {

@@ -4,6 +4,11 @@
 
 namespace ramen {
 
+void HeldMessage::replace(std::shared_ptr<const Message> same) {
+  message = std::move(same);
+  for (MessageRef* each = references; each; each = each->next_) each->message_ = message.get();
+}
+
 void HeldMessage::on_unreferenced() {
   if (auto* queue = pool->queue_of(*this)) queue->remove(*this);
   if (pool->is_saved_) pool->released_.push_back(message->position);
@@ -30,13 +35,13 @@ MessagePool::Queue* MessagePool::queue_of(const HeldMessage& held) {
 }
 
 MessageRef MessagePool::hold(std::shared_ptr<const Message> message) {
-  MessageRef held(new HeldMessage{std::move(message), this});
-  footprint_ += footprint_of(*held->message);
-  if (held->message->has_payload()) {
-    held->payload = HeldMessage::Payload::published;
-    published_.add(*held);
+  MessageRef reference(new HeldMessage{std::move(message), this});
+  footprint_ += footprint_of(*reference);
+  if (reference->has_payload()) {
+    reference.held().payload = HeldMessage::Payload::published;
+    published_.add(reference.held());
   }
-  return held;
+  return reference;
 }
 
 void MessagePool::evict(const Quota& cached, std::size_t most, std::size_t share) {
@@ -48,7 +53,7 @@ void MessagePool::evict(const Quota& cached, std::size_t most, std::size_t share
     HeldMessage& held = *queue.oldest;
     auto header = held.message->without_payload();
     queue.remove(held);
-    held.message = std::move(header);
+    held.replace(std::move(header));
     held.payload = HeldMessage::Payload::stored;
   }
 }
@@ -62,7 +67,7 @@ bool MessagePool::add_to_read(HeldMessage& held) {
 
 MessagePool::Messages MessagePool::read() const {
   Messages messages;
-  for (const MessageRef& held : being_read_) messages.push_back(held->message);
+  for (const MessageRef& each : being_read_) messages.push_back(each.held().message);
   return messages;
 }
 
@@ -70,11 +75,11 @@ void MessagePool::finish_read(std::span<const std::shared_ptr<const Message>> wh
   RAMEN_ASSERT(whole.empty() || whole.size() == being_read_.size());
   // Backwards, so that what is needed first is the last to go.
   for (; !being_read_.empty(); being_read_.pop_back()) {
-    HeldMessage& held = *being_read_.back();
+    HeldMessage& held = being_read_.back().held();
     if (whole.empty()) {
       held.payload = HeldMessage::Payload::stored;
     } else if (const auto& message = whole[being_read_.size() - 1]) {
-      held.message = message;
+      held.replace(message);
       held.payload = HeldMessage::Payload::read;
       read_.add(held);
     } else {

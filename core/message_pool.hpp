@@ -2,31 +2,66 @@
 
 #include <memory>
 #include <span>
+#include <utility>
 #include <vector>
 
-#include "core/counted.hpp"
 #include "core/limits.hpp"
 #include "core/message.hpp"
 
 namespace ramen {
 
 class MessagePool;
+class MessageRef;
 
 /// A stored message as one shard has it, for all of that shard's logs.
 struct HeldMessage {
   enum class Payload : std::uint8_t { published, read, stored, being_read, damaged };
 
+  /// When the payload leaves memory, or comes back.
+  void replace(std::shared_ptr<const Message> same);
   void on_unreferenced();
 
-  std::shared_ptr<const Message> message;  ///< It changes when the payload leaves memory, or comes back.
+  std::shared_ptr<const Message> message;
   MessagePool* pool = nullptr;
+  MessageRef* references = nullptr;
   HeldMessage* older = nullptr;
   HeldMessage* newer = nullptr;
-  std::uint32_t references = 0;
   Payload payload = Payload::stored;
 };
 
-using MessageRef = Counted<HeldMessage>;
+/// Keeps a held message. It points straight at the `Message`, since each step more is a cache miss in every delivery,
+/// and so all references are on a list by which they can be pointed elsewhere.
+class MessageRef {
+ public:
+  MessageRef() = default;
+  explicit MessageRef(HeldMessage* held) : held_(held) {
+    if (!held) return;
+    message_ = held->message.get();
+    next_ = std::exchange(held->references, this);
+    if (next_) next_->previous_ = this;
+  }
+  MessageRef(const MessageRef& other) noexcept : MessageRef(other.held_) {}
+  MessageRef& operator=(const MessageRef&) = delete;
+  ~MessageRef() {
+    if (!held_) return;
+    (previous_ ? previous_->next_ : held_->references) = next_;
+    if (next_) next_->previous_ = previous_;
+    if (!held_->references) held_->on_unreferenced();
+  }
+
+  explicit operator bool() const { return held_ != nullptr; }
+  const Message& operator*() const { return *message_; }
+  const Message* operator->() const { return message_; }
+  HeldMessage& held() const { return *held_; }
+
+ private:
+  friend struct HeldMessage;
+
+  const Message* message_ = nullptr;
+  HeldMessage* held_ = nullptr;
+  MessageRef* previous_ = nullptr;
+  MessageRef* next_ = nullptr;
+};
 
 /// One shard's messages. The most recent payloads stay in memory, and the rest are read from the store when needed.
 class MessagePool {

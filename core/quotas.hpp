@@ -33,7 +33,7 @@ struct Quotas {
 
   /// Charges a message that the store has accepted or loaded, to `stored_bytes` or a share of it.
   void charge(Message& message, Quota& quota) {
-    message.charge = std::make_shared<const Charge>(quota, message.footprint());
+    message.set_charge(Charge(quota, message.footprint()));
     if (message.has_payload()) charge_payload(message);
   }
 

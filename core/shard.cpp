@@ -37,6 +37,8 @@ Shard::Shard(const Limits& limits, Quotas& quotas, Options options)
       header_charge_(quotas.header_bytes, 0),
       subscription_charge_(quotas.subscription_bytes, 0),
       device_count_(quotas.devices, 0) {
+  // Each collision in a lookup is one more cache miss.
+  users_.max_load_factor(0.5F);
   for (Quota& quota : quotas.event_subscribers) event_subscribers_.emplace_back(quota, 0);
 }
 

@@ -95,7 +95,7 @@ MessagePool::Messages Shard::start_read() {
     std::size_t own_bytes = 0;
     device->loaded->mailbox.for_each_unsent([&](LogEntry& entry) {
       const std::size_t size = entry.message().payload_bytes();
-      if (pool_.add_to_read(*entry.held)) {
+      if (pool_.add_to_read(entry.stored.held())) {
         ++messages;
         bytes += size;
       }

@@ -8,7 +8,7 @@
 namespace ramen {
 
 void Shard::Restorer::expect_devices(std::size_t count) {
-  shard_.users_.reserve(2 * count);
+  shard_.users_.reserve(count);
   last_seen_.reserve(count);
 }
 
@@ -120,7 +120,7 @@ void Shard::Restorer::replay(const Publication& publication, bool is_replaced) {
 
 /// Of the messages up to its `as_of`, a user's record says which are in its logs.
 void Shard::Restorer::replay(User& user, const MessageRef& message) {
-  const Message& stored = *message->message;
+  const Message& stored = *message;
   const DeviceName address = address_of(stored);
   UserLogs& logs = shard_.make_logs(user);
   const UserLog* known = logs.find(address);

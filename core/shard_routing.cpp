@@ -1,26 +1,101 @@
 #include <algorithm>
 
+#include "core/prefetch.hpp"
 #include "core/shard_observer.hpp"
 
 // How a message reaches its logs, and the mailboxes that read them. It visits no offline subscriber.
 namespace ramen {
 
-void Shard::deliver(std::span<const Publication> publications, Time now) {
-  std::vector<MessageRef> burst;
-  for (const Publication& publication : publications) {
-    const bool is_for_topic = publication.users.empty();
-    if (!burst.empty() && !(is_for_topic && publication.message->topic() == burst.front()->message->topic())) {
-      fan_out(std::exchange(burst, {}), now);
-    }
-    RAMEN_ASSERT(publication.message->position > position_);
-    position_ = publication.message->position;
-    MessageRef message = hold(publication);
-    for (const auto& user : publication.users) {
-      if (owns(user)) route(make_user(user), message, now);
-    }
-    if (is_for_topic) burst.push_back(std::move(message));
+namespace {
+
+void prefetch_user(const TextMap<User>& users, const std::string& name) {
+  const std::size_t bucket = users.bucket(name);
+  if (const auto first = users.begin(bucket); first != users.end(bucket)) {
+    prefetch(&first->first);
+    prefetch(&first->second.due);
   }
-  if (!burst.empty()) fan_out(std::exchange(burst, {}), now);
+}
+
+/// Reaching a user's logs and mailboxes is a chain of cache misses. Taking each step for many users before the next
+/// lets the misses overlap.
+void prefetch_mail(std::span<User* const> users) {
+  const auto for_each = [users](auto step) {
+    for (const User* user : users) {
+      const Device* device = user->devices.empty() ? nullptr : user->devices.front();
+      step(user->logs.get(), device);
+    }
+  };
+  for (const User* user : users) {
+    prefetch(user->logs.get());
+    prefetch(user->devices.data());
+  }
+  for_each([](const UserLogs* logs, const Device* device) {
+    if (logs) prefetch(logs->list().data());
+    prefetch(device);
+  });
+  for_each([](const UserLogs* logs, const Device* device) {
+    if (logs && !logs->list().empty()) {
+      prefetch(logs->list().front().get());
+      prefetch(&logs->list().front()->address);
+    }
+    if (!device || !device->loaded) return;
+    const auto* bytes = reinterpret_cast<const char*>(device->loaded.get());
+    for (std::size_t at = 0; at < sizeof(LoadedDevice) - sizeof(DeviceProfile) + sizeof(DeviceName); at += 64)
+      prefetch(bytes + at);
+  });
+  for_each([](const UserLogs* logs, const Device* device) {
+    if (logs && !logs->list().empty()) logs->list().front()->prefetch_lanes();
+    if (!device || !device->loaded) return;
+    device->loaded->mailbox.prefetch_ends();
+    prefetch(device->loaded->receiver);
+  });
+  for_each([](const UserLogs* logs, const Device*) {
+    if (logs && !logs->list().empty()) logs->list().front()->prefetch_ends();
+  });
+}
+
+}  // namespace
+
+void Shard::deliver(std::span<const Publication> publications, Time now) {
+  constexpr std::size_t most_together = 32;
+  std::vector<MessageRef> messages;
+  std::vector<const std::string*> names;
+  std::vector<User*> users;
+  const auto flush = [&] {
+    for (const std::string* name : names) prefetch_user(users_, *name);
+    for (const std::string* name : names) users.push_back(&make_user(*name));
+    prefetch_mail(users);
+    for (std::size_t i = 0; i < users.size(); ++i) {
+      position_ = messages[i]->position;
+      route(*users[i], messages[i], now);
+    }
+    if (users.empty() && !messages.empty()) {
+      position_ = messages.back()->position;
+      fan_out(messages, now);
+    }
+    messages.clear();
+    names.clear();
+    users.clear();
+  };
+  // `messages` is a run for one topic, or else has one for each of `names`.
+  for (const Publication& publication : publications) {
+    RAMEN_ASSERT(publication.message->position > position_);
+    const bool goes_on =
+        messages.empty() ||
+        (publication.users.empty() ? names.empty() && publication.message->topic() == messages.front()->topic()
+                                   : !names.empty());
+    if (!goes_on) flush();
+    const MessageRef message = hold(publication);
+    if (publication.users.empty()) messages.push_back(message);
+    for (const auto& user : publication.users) {
+      if (!owns(user)) continue;
+      messages.push_back(message);
+      names.push_back(&user);
+      if (names.size() == most_together) flush();
+    }
+  }
+  flush();
+  if (!publications.empty()) position_ = publications.back().message->position;
   evict();
   update_charges();
 }
@@ -34,7 +109,7 @@ MessageRef Shard::hold(const Publication& publication) {
 
 /// The messages share a topic. Reaching a subscriber's memory costs more than queueing, so each is visited once.
 void Shard::fan_out(std::span<const MessageRef> messages, Time now, const CountListed& listed, Log::Arrival arrival) {
-  const std::string_view topic = messages.front()->message->topic();
+  const std::string_view topic = messages.front()->topic();
   if (topic == loss_topic) {
     for (const MessageRef& notice : messages) pass_on_loss(notice, now, listed);
     return;
@@ -58,7 +133,7 @@ void Shard::fan_out(std::span<const MessageRef> messages, Time now, const CountL
 
 EntryRef Shard::append(TopicLog& log, const MessageRef& message, Time now, const CountListed& listed,
                        Log::Arrival arrival) {
-  const Message& added = *message->message;
+  const Message& added = *message;
   const Claims claims{log.behind[log.lane_of(added)], listed ? listed(log, added.position) : 0, false};
   LogObserver observer(*this, log);
   topics_.schedule(log, added.expires_at);
@@ -67,7 +142,7 @@ EntryRef Shard::append(TopicLog& log, const MessageRef& message, Time now, const
 
 /// Relays read the notices as a topic, and pass them on. All others get a gap.
 void Shard::pass_on_loss(const MessageRef& notice, Time now, const CountListed& listed) {
-  const Message& message = *notice->message;
+  const Message& message = *notice;
   topics_.index().overlap(message.dedup_key(), [&](TopicLog& log) {
     log.mark_lost(message.position);
     if (options_.saved) topics_.mark_dirty(log);
@@ -95,7 +170,7 @@ bool Shard::is_for(const Device& device, const Message& message) {
 }
 
 void Shard::route(User& user, const MessageRef& message, Time now, std::uint32_t listed) {
-  const Message& added = *message->message;
+  const Message& added = *message;
   UserLog& log = make_log(user, address_of(added), now);
   user.logs->keep_until = std::max(user.logs->keep_until, added.expires_at);
   schedule(user, added.expires_at);

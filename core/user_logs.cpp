@@ -34,9 +34,9 @@ UserLog& UserLogs::make(const DeviceName& address) {
   return log;
 }
 
-EntryRef UserLogs::append(UserLog& log, MessageRef held, Claims claims, Log::Arrival arrival, Time now,
+EntryRef UserLogs::append(UserLog& log, const MessageRef& stored, Claims claims, Log::Arrival arrival, Time now,
                           const Limits& limits, Log::Observer& observer) {
-  EntryRef entry = log.append(std::move(held), claims, arrival, now, limits, observer);
+  EntryRef entry = log.append(stored, claims, arrival, now, limits, observer);
   if (entry->is_late || entry->message().dedup_key().empty()) return entry;
   for (const auto& other : logs_) {
     if (other.get() == &log || other->is_empty() || !overlap(other->address, log.address)) continue;

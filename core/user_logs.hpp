@@ -38,8 +38,8 @@ class UserLogs {
   UserLog& make(const DeviceName& address);
 
   /// Adds a message to `log`. Under other addresses it replaces what has its key, for the devices that both are for.
-  EntryRef append(UserLog& log, MessageRef held, Claims claims, Log::Arrival arrival, Time now, const Limits& limits,
-                  Log::Observer& observer);
+  EntryRef append(UserLog& log, const MessageRef& stored, Claims claims, Log::Arrival arrival, Time now,
+                  const Limits& limits, Log::Observer& observer);
 
   /// Removes the empty logs for which `is_needed` is false.
   void erase_empty(const std::function<bool(const UserLog&)>& is_needed);

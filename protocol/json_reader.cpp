@@ -138,10 +138,24 @@ void JsonReader::skip_escape() {
 }
 
 /// A string as it was written, with its quotes.
+namespace {
+
+constexpr std::size_t block_bytes = 16;
+
+/// With no early exit, so that the compiler tests all the bytes at once.
+bool is_plain_block(const char* text) {
+  std::uint8_t plain = 0;
+  for (std::size_t i = 0; i < block_bytes; ++i) plain = static_cast<std::uint8_t>(plain + is_plain_ascii(text[i]));
+  return plain == block_bytes;
+}
+
+}  // namespace
+
 std::string_view JsonReader::read_quoted() {
   expect('"');
   const auto start = at_ - 1;
   for (;;) {
+    while (text_.size() - at_ >= block_bytes && is_plain_block(text_.data() + at_)) at_ += block_bytes;
     const auto stop = std::find_if_not(text_.begin() + at_, text_.end(), is_plain_ascii);
     at_ = static_cast<std::size_t>(stop - text_.begin());
     const char c = stop == text_.end() ? '\0' : *stop;

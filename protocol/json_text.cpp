@@ -28,6 +28,7 @@ std::size_t one_line_growth(std::string_view json) {
 }
 
 void append_on_one_line(std::string& out, std::string_view json) {
+  if (json.find('\xC2') == json.npos && json.find('\xE2') == json.npos) return void(out += json);
   for (;;) {
     const auto* lead = std::ranges::find_if(json, [](char c) { return c == '\xC2' || c == '\xE2'; });
     out.append(json.begin(), lead);

@@ -35,8 +35,9 @@ void append(std::string& headers, std::string& payloads, const Publication& publ
   append(headers, {message.position, header, checksum(message.position, {header})});
 
   encoding::Writer{payloads}(message.position, message.payload_bytes());
+  const std::size_t start = payloads.size();
   payloads.append(texts.json).append(texts.original);
-  encoding::Writer{payloads}(checksum(message.position, {texts.json, texts.original}));
+  encoding::Writer{payloads}(checksum(message.position, {std::string_view(payloads).substr(start)}));
 }
 
 void append(std::string& blob, const Frame& frame) {
