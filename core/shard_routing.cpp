@@ -8,14 +8,6 @@ namespace ramen {
 
 namespace {
 
-void prefetch_user(const TextMap<User>& users, const std::string& name) {
-  const std::size_t bucket = users.bucket(name);
-  if (const auto first = users.begin(bucket); first != users.end(bucket)) {
-    prefetch(&first->first);
-    prefetch(&first->second.due);
-  }
-}
-
 /// Reaching a user's logs and mailboxes is a chain of cache misses. Taking each step for many users before the next
 /// lets the misses overlap.
 void prefetch_mail(std::span<User* const> users) {
@@ -62,7 +54,6 @@ void Shard::deliver(std::span<const Publication> publications, Time now) {
   std::vector<const std::string*> names;
   std::vector<User*> users;
   const auto flush = [&] {
-    for (const std::string* name : names) prefetch_user(users_, *name);
     for (const std::string* name : names) users.push_back(&make_user(*name));
     prefetch_mail(users);
     for (std::size_t i = 0; i < users.size(); ++i) {
