@@ -19,7 +19,7 @@ void prefetch_mail(std::span<User* const> users) {
   };
   for (const User* user : users) {
     prefetch(user->logs.get());
-    prefetch(user->devices.data());
+    prefetch(static_cast<const void*>(user->devices.data()));
   }
   for_each([](const UserLogs* logs, const Device* device) {
     if (logs) prefetch(logs->list().data());

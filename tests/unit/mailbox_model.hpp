@@ -31,8 +31,8 @@ class MailboxModel {
   }
 
   void shrink(const Limits& limits, bool keeping_up) {
-    while (overfull(limits) && !(open && keeping_up && !oldest_of_lowest().sent_on_connection))
-      drop(oldest_of_lowest());
+    const auto is_spared = [&](const Item& item) { return open && keeping_up && !item.sent_on_connection; };
+    while (overfull(limits) && !is_spared(oldest_of_lowest())) drop(oldest_of_lowest());
   }
 
   void connect(Seq handled) {
