@@ -116,7 +116,7 @@ EntryRef Log::add(const MessageRef& stored, Claims claims) {
   ++entries_;
   waiting_ += claims.waits ? 1 : 0;
   usage_.add(usage_of(message));
-  if (is_topics_) totals_.of_topics.add(usage_of(message));
+  if (is_for_topic_) totals_.of_topics.add(usage_of(message));
   totals_.bytes += footprint_of(message);
   totals_.claims += pending_claims(*entry);
   return entry;
@@ -169,7 +169,7 @@ void Log::end_replaced(LogEntry& entry, Time now, Observer& observer) {
 }
 
 std::span<const DeviceName> Log::replaced_for(const LogEntry& entry) const {
-  const Keyed* keyed = is_topics_ ? nullptr : find_keyed(entry.message());
+  const Keyed* keyed = is_for_topic_ ? nullptr : find_keyed(entry.message());
   if (!keyed || keyed->entry != &entry) return {};
   return keyed->replaced_for;
 }
@@ -279,7 +279,7 @@ void Log::erase(LogEntry& entry) {
   }
   if (--entries_ == 0) next_expiry_ = never;
   usage_.remove(usage_of(message));
-  if (is_topics_) totals_.of_topics.remove(usage_of(message));
+  if (is_for_topic_) totals_.of_topics.remove(usage_of(message));
   totals_.bytes -= footprint_of(message);
   totals_.claims -= pending_claims(entry);
   delete &entry;

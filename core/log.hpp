@@ -131,8 +131,8 @@ class Log {
   };
 
   /// A log that `is_internal` feeds parts of the gateway, and has no priority and no dedup.
-  Log(Totals& totals, bool is_topics, bool is_internal)
-      : totals_(totals), is_topics_(is_topics), is_internal_(is_internal) {}
+  Log(Totals& totals, bool is_for_topic, bool is_internal)
+      : totals_(totals), is_for_topic_(is_for_topic), is_internal_(is_internal) {}
   ~Log();
   Log(const Log&) = delete;
   Log& operator=(const Log&) = delete;
@@ -198,7 +198,7 @@ class Log {
     }
   }
 
-  bool is_topics() const { return is_topics_; }
+  bool is_for_topic() const { return is_for_topic_; }
   bool is_internal() const { return is_internal_; }
   bool is_empty() const { return entries_ == 0; }
   std::size_t waiting() const { return waiting_; }
@@ -256,7 +256,7 @@ class Log {
   std::uint32_t entries_ = 0;
   std::uint32_t waiting_ = 0;
   std::uint32_t owing_receipts_ = 0;
-  bool is_topics_;
+  bool is_for_topic_;
   bool is_internal_;
 };
 

@@ -8,6 +8,10 @@
 namespace ramen {
 namespace {
 
+bool is_damaged(const LogEntry& entry) {
+  return entry.stored.pooled().payload == PooledMessage::Payload::damaged;
+}
+
 Gap graver(Gap a, Gap b) {
   if (a == Gap::reset || b == Gap::reset) return Gap::reset;
   return a == Gap::overflow ? a : b;
@@ -146,9 +150,11 @@ std::optional<Delivery> Mailbox::take(Time now, Observer& observer) {
         lane.passed = std::max(lane.passed, message.position);
         slot.seq = number(slot.seq);
         return Delivery{slot.seq, &message, Gap::none};
-      } else if (slot.entry->stored.held().payload == HeldMessage::Payload::damaged) {
+      } else if (is_damaged(*slot.entry)) {
+        // One gap does for all that are known to be.
         lose(Gap::reset);
-        remove(lane, lane.cursor, Fate::dropped, observer);
+        remove_if([](const LogEntry& each) { return is_damaged(each) ? std::optional(Fate::dropped) : std::nullopt; },
+                  observer);
       } else {
         observer.on_payload_needed();
         return std::nullopt;

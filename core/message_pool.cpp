@@ -4,42 +4,42 @@
 
 namespace ramen {
 
-void HeldMessage::replace(std::shared_ptr<const Message> same) {
+void PooledMessage::replace(std::shared_ptr<const Message> same) {
   message = std::move(same);
   for (MessageRef* each = references; each; each = each->next_) each->message_ = message.get();
 }
 
-void HeldMessage::on_unreferenced() {
+void PooledMessage::on_unreferenced() {
   if (auto* queue = pool->queue_of(*this)) queue->remove(*this);
   if (pool->is_saved_) pool->released_.push_back(message->position);
   pool->footprint_ -= MessagePool::footprint_of(*message);
   delete this;
 }
 
-void MessagePool::Queue::add(HeldMessage& held) {
-  held.older = std::exchange(newest, &held);
-  held.newer = nullptr;
-  (held.older ? held.older->newer : oldest) = &held;
-  bytes += held.message->payload_bytes();
+void MessagePool::Queue::add(PooledMessage& pooled) {
+  pooled.older = std::exchange(newest, &pooled);
+  pooled.newer = nullptr;
+  (pooled.older ? pooled.older->newer : oldest) = &pooled;
+  bytes += pooled.message->payload_bytes();
 }
 
-void MessagePool::Queue::remove(HeldMessage& held) {
-  (held.older ? held.older->newer : oldest) = held.newer;
-  (held.newer ? held.newer->older : newest) = held.older;
-  bytes -= held.message->payload_bytes();
+void MessagePool::Queue::remove(PooledMessage& pooled) {
+  (pooled.older ? pooled.older->newer : oldest) = pooled.newer;
+  (pooled.newer ? pooled.newer->older : newest) = pooled.older;
+  bytes -= pooled.message->payload_bytes();
 }
 
-MessagePool::Queue* MessagePool::queue_of(const HeldMessage& held) {
-  if (held.payload == HeldMessage::Payload::published) return &published_;
-  return held.payload == HeldMessage::Payload::read ? &read_ : nullptr;
+MessagePool::Queue* MessagePool::queue_of(const PooledMessage& pooled) {
+  if (pooled.payload == PooledMessage::Payload::published) return &published_;
+  return pooled.payload == PooledMessage::Payload::read ? &read_ : nullptr;
 }
 
-MessageRef MessagePool::hold(std::shared_ptr<const Message> message) {
-  MessageRef reference(new HeldMessage{std::move(message), this});
+MessageRef MessagePool::keep(std::shared_ptr<const Message> message) {
+  MessageRef reference(new PooledMessage{std::move(message), this});
   footprint_ += footprint_of(*reference);
   if (reference->has_payload()) {
-    reference.held().payload = HeldMessage::Payload::published;
-    published_.add(reference.held());
+    reference.pooled().payload = PooledMessage::Payload::published;
+    published_.add(reference.pooled());
   }
   return reference;
 }
@@ -50,24 +50,24 @@ void MessagePool::evict(const Quota& cached, std::size_t most, std::size_t share
     const bool takes_read = read_.oldest != read_.newest && read_.bytes > share / 2;
     Queue& queue = takes_read ? read_ : published_;
     if (!queue.oldest) return;
-    HeldMessage& held = *queue.oldest;
-    auto header = held.message->without_payload();
-    queue.remove(held);
-    held.replace(std::move(header));
-    held.payload = HeldMessage::Payload::stored;
+    PooledMessage& pooled = *queue.oldest;
+    auto header = pooled.message->without_payload();
+    queue.remove(pooled);
+    pooled.replace(std::move(header));
+    pooled.payload = PooledMessage::Payload::stored;
   }
 }
 
-bool MessagePool::add_to_read(HeldMessage& held) {
-  if (held.payload != HeldMessage::Payload::stored) return false;
-  being_read_.emplace_back(&held);
-  held.payload = HeldMessage::Payload::being_read;
+bool MessagePool::add_to_read(PooledMessage& pooled) {
+  if (pooled.payload != PooledMessage::Payload::stored) return false;
+  being_read_.emplace_back(&pooled);
+  pooled.payload = PooledMessage::Payload::being_read;
   return true;
 }
 
 MessagePool::Messages MessagePool::read() const {
   Messages messages;
-  for (const MessageRef& each : being_read_) messages.push_back(each.held().message);
+  for (const MessageRef& each : being_read_) messages.push_back(each.pooled().message);
   return messages;
 }
 
@@ -75,15 +75,15 @@ void MessagePool::finish_read(std::span<const std::shared_ptr<const Message>> wh
   RAMEN_ASSERT(whole.empty() || whole.size() == being_read_.size());
   // Backwards, so that what is needed first is the last to go.
   for (; !being_read_.empty(); being_read_.pop_back()) {
-    HeldMessage& held = being_read_.back().held();
+    PooledMessage& pooled = being_read_.back().pooled();
     if (whole.empty()) {
-      held.payload = HeldMessage::Payload::stored;
+      pooled.payload = PooledMessage::Payload::stored;
     } else if (const auto& message = whole[being_read_.size() - 1]) {
-      held.replace(message);
-      held.payload = HeldMessage::Payload::read;
-      read_.add(held);
+      pooled.replace(message);
+      pooled.payload = PooledMessage::Payload::read;
+      read_.add(pooled);
     } else {
-      held.payload = HeldMessage::Payload::damaged;
+      pooled.payload = PooledMessage::Payload::damaged;
     }
   }
 }

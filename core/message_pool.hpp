@@ -14,7 +14,7 @@ class MessagePool;
 class MessageRef;
 
 /// A stored message as one shard has it, for all of that shard's logs.
-struct HeldMessage {
+struct PooledMessage {
   enum class Payload : std::uint8_t { published, read, stored, being_read, damaged };
 
   /// When the payload leaves memory, or comes back.
@@ -24,41 +24,41 @@ struct HeldMessage {
   std::shared_ptr<const Message> message;
   MessagePool* pool = nullptr;
   MessageRef* references = nullptr;
-  HeldMessage* older = nullptr;
-  HeldMessage* newer = nullptr;
+  PooledMessage* older = nullptr;
+  PooledMessage* newer = nullptr;
   Payload payload = Payload::stored;
 };
 
-/// Keeps a held message. It points straight at the `Message`, since each step more is a cache miss in every delivery,
+/// Keeps a pooled message. It points straight at the `Message`, since each step more is a cache miss in every delivery,
 /// and so all references are on a list by which they can be pointed elsewhere.
 class MessageRef {
  public:
   MessageRef() = default;
-  explicit MessageRef(HeldMessage* held) : held_(held) {
-    if (!held) return;
-    message_ = held->message.get();
-    next_ = std::exchange(held->references, this);
+  explicit MessageRef(PooledMessage* pooled) : pooled_(pooled) {
+    if (!pooled) return;
+    message_ = pooled->message.get();
+    next_ = std::exchange(pooled->references, this);
     if (next_) next_->previous_ = this;
   }
-  MessageRef(const MessageRef& other) noexcept : MessageRef(other.held_) {}
+  MessageRef(const MessageRef& other) noexcept : MessageRef(other.pooled_) {}
   MessageRef& operator=(const MessageRef&) = delete;
   ~MessageRef() {
-    if (!held_) return;
-    (previous_ ? previous_->next_ : held_->references) = next_;
+    if (!pooled_) return;
+    (previous_ ? previous_->next_ : pooled_->references) = next_;
     if (next_) next_->previous_ = previous_;
-    if (!held_->references) held_->on_unreferenced();
+    if (!pooled_->references) pooled_->on_unreferenced();
   }
 
-  explicit operator bool() const { return held_ != nullptr; }
+  explicit operator bool() const { return pooled_ != nullptr; }
   const Message& operator*() const { return *message_; }
   const Message* operator->() const { return message_; }
-  HeldMessage& held() const { return *held_; }
+  PooledMessage& pooled() const { return *pooled_; }
 
  private:
-  friend struct HeldMessage;
+  friend struct PooledMessage;
 
   const Message* message_ = nullptr;
-  HeldMessage* held_ = nullptr;
+  PooledMessage* pooled_ = nullptr;
   MessageRef* previous_ = nullptr;
   MessageRef* next_ = nullptr;
 };
@@ -74,7 +74,7 @@ class MessagePool {
   /// The memory that holding `message` takes, here and in the store's own tables, without its payload.
   static std::size_t footprint_of(const Message& message) { return message.header_bytes() + 96; }
 
-  MessageRef hold(std::shared_ptr<const Message> message);
+  MessageRef keep(std::shared_ptr<const Message> message);
   std::size_t footprint() const { return footprint_; }
 
   /// The messages that have lost their last reference since the last call.
@@ -84,7 +84,7 @@ class MessagePool {
   void evict(const Quota& cached, std::size_t most, std::size_t share);
 
   /// Adds the message to the next read, if its payload is only in the store. Returns whether it did.
-  bool add_to_read(HeldMessage& held);
+  bool add_to_read(PooledMessage& pooled);
 
   /// The messages whose payloads the store must read.
   Messages read() const;
@@ -93,19 +93,19 @@ class MessagePool {
   void finish_read(std::span<const std::shared_ptr<const Message>> whole);
 
  private:
-  friend struct HeldMessage;
+  friend struct PooledMessage;
 
   /// Payloads in memory, oldest first.
   struct Queue {
-    void add(HeldMessage& held);
-    void remove(HeldMessage& held);
+    void add(PooledMessage& pooled);
+    void remove(PooledMessage& pooled);
 
-    HeldMessage* oldest = nullptr;
-    HeldMessage* newest = nullptr;
+    PooledMessage* oldest = nullptr;
+    PooledMessage* newest = nullptr;
     std::size_t bytes = 0;
   };
 
-  Queue* queue_of(const HeldMessage& held);
+  Queue* queue_of(const PooledMessage& pooled);
 
   bool is_saved_;
   std::size_t footprint_ = 0;

@@ -85,7 +85,7 @@ Device& Shard::connect(const ConnectRequest& request, Receiver& receiver, Time n
   mailbox.shrink(limits_of(user), now, observer);
   mailbox.open(request.seq, is_foreign, observer);
   loaded.receiver = &receiver;
-  loaded.is_clients = request.allowed.has_value();
+  loaded.has_token = request.allowed.has_value();
   schedule(user, mailbox.next_expiry());
   report_presence(user, profile, std::nullopt);
   touch(device, now);

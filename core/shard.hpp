@@ -125,14 +125,20 @@ class Shard {
   class MailboxObserver;
   class LogObserver;
 
-  /// `connected`, or else by which TTL it is forgotten. Those two lists are in the order last seen.
-  enum DeviceList : std::uint8_t { connected, lasting, ephemeral };
+  /// `connected`, or else by which TTL it is forgotten. Those two groups are in the order last seen.
+  enum DeviceGroup : std::uint8_t { connected, lasting, ephemeral };
+
+  struct PacedDevice {
+    Device* device = nullptr;
+    Pace pace;
+  };
 
   /// How many offline devices list a message in a log. Only a replay has any.
   using CountListed = std::function<std::uint32_t(const Log&, Position)>;
 
   bool owns(std::string_view user) const { return shard_of(user, options_.count) == options_.index; }
   const Limits& limits_of(const User& user) const { return user.is_queue ? queue_limits_ : limits_; }
+
   /// Departures only help operators, so they get little room. Past it, the topics that have had some longest forget
   /// theirs.
   std::size_t departure_budget() const { return most_index_bytes(limits_) / 64 / options_.count; }
@@ -145,7 +151,7 @@ class Shard {
   void update_charges();
 
   // shard_routing.cpp
-  MessageRef hold(const Publication& publication);
+  MessageRef keep(const Publication& publication);
   void fan_out(std::span<const MessageRef> messages, Time now, const CountListed& listed = {},
                Log::Arrival arrival = Log::Arrival::usual);
   void pass_on_loss(const MessageRef& notice, Time now, const CountListed& listed);
@@ -162,7 +168,7 @@ class Shard {
   Device& add_device(User& user);
   void remove_device(Device& device, Time now);
   void touch(Device& device, Time now);
-  void move_to_list(Device& device, DeviceList list);
+  void move_to_group(Device& device, DeviceGroup group);
   std::vector<Source> sources_of(const Device& device, const DeviceHead& head) const;
   LoadedDevice& load(Device& device, Time now, bool takes_waiting = false);
   DeviceState state_for_run(const Device& device) const;
@@ -174,7 +180,7 @@ class Shard {
   std::uint64_t new_epoch();
 
   // shard_sweeping.cpp
-  Time forget_time(DeviceList list) const;
+  Time forget_time(DeviceGroup group) const;
   void sweep_user(User& user, Time now);
   void expire_logs(User& user, Time now);
   void sweep_logs(User& user, Time now);
@@ -197,7 +203,7 @@ class Shard {
   static TopicSet topics_of(const Device& device);
   bool is_room_scarce() const;
   bool may_pass_share(const User& user) const;
-  void hold_to_share(User& user, Time now);
+  void trim_to_share(User& user, Time now);
   void set_topics(Device& device, TopicSet topics, Time now);
   void apply_topics(Device& device, const ConnectRequest& request, Time now);
 
@@ -224,7 +230,7 @@ class Shard {
   Log::Totals log_totals_;
   TopicLogs topics_;
   TextMap<User> users_;
-  std::array<std::list<Device>, 3> devices_;  ///< By `DeviceList`.
+  std::array<std::list<Device>, 3> devices_;  ///< By `DeviceGroup`.
 
   std::set<std::pair<Time, std::string_view>> agenda_;  ///< Users by `due`.
   std::deque<std::string> visits_;  ///< The keys of the topics whose offline devices are being visited.
@@ -232,7 +238,7 @@ class Shard {
   Position position_ = 0;           ///< Of the last message delivered.
 
   std::uint64_t last_ticket_ = 0;
-  std::map<std::uint64_t, std::pair<Device*, Pace>> paces_;  ///< By `pace_ticket`.
+  std::map<std::uint64_t, PacedDevice> paces_;  ///< By `pace_ticket`.
   Time paces_checked_at_;
   bool have_holds_changed_ = false;
   std::map<std::uint64_t, Device*> payload_waiters_;  ///< By `read_ticket`.

@@ -22,7 +22,7 @@ Mailbox::Owner owner_of(const User& user) {
 }
 
 Source source_of(Log& log) {
-  if (log.is_topics()) return {&log, static_cast<TopicLog&>(log).topic(), nullptr, std::nullopt};
+  if (log.is_for_topic()) return {&log, static_cast<TopicLog&>(log).topic(), nullptr, std::nullopt};
   return {&log, {}, &static_cast<UserLog&>(log).address, std::nullopt};
 }
 
@@ -43,8 +43,8 @@ Device& Shard::make_device(const DeviceKey& key, bool is_ephemeral, Time now) {
   User& user = make_user(key.user);
   while (user.devices.size() >= limits_.user_devices) {
     const auto claim_to_stay = [](const Device* device) {
-      const bool is_tab = device->loaded ? device->loaded->profile.ephemeral : device->list == ephemeral;
-      return std::tuple(device->list == connected, !is_tab, device->last_seen);
+      const bool is_tab = device->loaded ? device->loaded->profile.ephemeral : device->group == ephemeral;
+      return std::tuple(device->group == connected, !is_tab, device->last_seen);
     };
     remove_device(**std::ranges::min_element(user.devices, {}, claim_to_stay), now);
   }
@@ -62,9 +62,9 @@ Device& Shard::make_device(const DeviceKey& key, bool is_ephemeral, Time now) {
 }
 
 Device& Shard::add_device(User& user) {
-  auto& list = devices_[connected];
-  Device& device = list.emplace_back();
-  device.place = std::prev(list.end());
+  auto& group = devices_[connected];
+  Device& device = group.emplace_back();
+  device.place = std::prev(group.end());
   device.user = &user;
   user.devices.push_back(&device);
   if (!user.is_queue) device_count_.resize(++stats_.devices);
@@ -78,11 +78,11 @@ void Shard::remove_device(Device& device, Time now) {
   MailboxObserver observer(*this, device, now);
   loaded.mailbox.remove_if([](const LogEntry&) { return Fate::dropped; }, observer);
   set_topics(device, {}, now);
-  RAMEN_ASSERT(device.readings.empty());
+  RAMEN_ASSERT(device.memberships.empty());
   if (options_.saved)
     removed_devices_[*user.name].push_back(device_record_name(loaded.profile.name.device, loaded.profile.name.app));
   std::erase(user.devices, &device);
-  devices_[device.list].erase(device.place);
+  devices_[device.group].erase(device.place);
   if (!user.is_queue) device_count_.resize(--stats_.devices);
   // Without this device, a replay would take its messages for ones that wait.
   mark_logs_dirty(user);
@@ -92,20 +92,20 @@ void Shard::remove_device(Device& device, Time now) {
 void Shard::touch(Device& device, Time now) {
   LoadedDevice& loaded = *device.loaded;
   device.last_seen = loaded.profile.last_seen = now;
-  const DeviceList offline = loaded.profile.ephemeral ? ephemeral : lasting;
-  if (!loaded.receiver || device.list != connected) move_to_list(device, loaded.receiver ? connected : offline);
+  const DeviceGroup offline = loaded.profile.ephemeral ? ephemeral : lasting;
+  if (!loaded.receiver || device.group != connected) move_to_group(device, loaded.receiver ? connected : offline);
   mark_dirty(device);
 }
 
-void Shard::move_to_list(Device& device, DeviceList list) {
-  devices_[list].splice(devices_[list].end(), devices_[std::exchange(device.list, list)], device.place);
+void Shard::move_to_group(Device& device, DeviceGroup group) {
+  devices_[group].splice(devices_[group].end(), devices_[std::exchange(device.group, group)], device.place);
 }
 
 std::vector<Source> Shard::sources_of(const Device& device, const DeviceHead& head) const {
   std::vector<Source> sources;
-  for (const Reading& reading : device.readings) {
-    sources.push_back(source_of(*reading.log));
-    if (reading.is_subscription) sources.back().since = reading.since;
+  for (const Membership& membership : device.memberships) {
+    sources.push_back(source_of(*membership.log));
+    if (membership.is_subscription) sources.back().since = membership.since;
   }
   if (!device.user->logs) return sources;
   for (const auto& log : device.user->logs->list()) {
@@ -152,8 +152,8 @@ LoadedDevice& Shard::load(Device& device, Time now, bool takes_waiting) {
   std::string().swap(device.record);
   list_bytes_ -= std::exchange(device.list_bytes, 0);
   topics_.move(device, true);
-  for (std::size_t i = device.readings.size(); i-- > 0;) {
-    if (!device.readings[i].is_subscription) topics_.leave(device, i, now);
+  for (std::size_t i = device.memberships.size(); i-- > 0;) {
+    if (!device.memberships[i].is_subscription) topics_.leave(device, i, now);
   }
   mark_dirty(device);
   return *device.loaded;
@@ -165,8 +165,8 @@ DeviceState Shard::state_of(const Device& device, bool claims) const {
   state.profile = loaded.profile;
   state.profile.trim_undelivered();
   state.created = loaded.created;
-  // A device's readings are in the order of its topics.
-  for (const Reading& reading : device.readings) state.since.push_back(reading.since);
+  // A device's memberships are in the order of its topics.
+  for (const Membership& membership : device.memberships) state.since.push_back(membership.since);
   state.as_of = position_;
   state.epoch = loaded.epoch;
   state.generation = run_.generation;

@@ -10,9 +10,9 @@ bool Shard::may_exceed(Device& device, std::size_t excess, Time now) {
   if (!loaded.receiver) return false;
   if (loaded.pace_ticket == 0) {
     if (!loaded.receiver->is_reading()) return false;
-    paces_[loaded.pace_ticket = ++last_ticket_].first = &device;
+    paces_[loaded.pace_ticket = ++last_ticket_].device = &device;
   }
-  Pace& pace = paces_.at(loaded.pace_ticket).second;
+  Pace& pace = paces_.at(loaded.pace_ticket).pace;
   // Whoever subscribes for the length of a call is paced by that service, if at all.
   if (device.user->hold_allowance.is_spent(now) || is_live_user(*device.user->name)) pace.give_up();
   if (pace.is_too_slow()) return excess <= Pace::slack_bytes && loaded.receiver->is_reading();
@@ -26,7 +26,7 @@ std::optional<Delivery> Shard::take_behind(Device& device, Time now) {
   const Limits& limits = limits_of(*device.user);
   MailboxObserver observer(*this, device, now);
   loaded.mailbox.shrink(limits, now, observer);
-  Pace& pace = paces_.at(loaded.pace_ticket).second;
+  Pace& pace = paces_.at(loaded.pace_ticket).pace;
   if (loaded.mailbox.excess(limits) <= Pace::slack_bytes) set_holding(pace, false);
   const auto delivery = loaded.mailbox.take(now, observer);
   if (delivery && delivery->message) pace.on_taken(delivery->message->size());
@@ -43,7 +43,7 @@ void Shard::check_paces(Time now) {
     LoadedDevice& loaded = *device->loaded;
     if (loaded.read_ticket == 0) pace.on_waited(time);
     HoldAllowance& allowance = device->user->hold_allowance;
-    if (pace.holds_publishers && loaded.is_clients) allowance.spend(time, now);
+    if (pace.holds_publishers && loaded.has_token) allowance.spend(time, now);
     if (pace.holds_publishers && (pace.is_too_slow() || allowance.is_spent(now))) allowance.forfeit(now);
     const Limits& limits = limits_of(*device->user);
     MailboxObserver observer(*this, *device, now);
@@ -60,7 +60,7 @@ void Shard::set_holding(Pace& pace, bool holds) {
 void Shard::end_pace(Device& device, Time now) {
   auto ended = paces_.extract(std::exchange(device.loaded->pace_ticket, 0));
   if (!ended) return;
-  Pace& pace = ended.mapped().second;
+  Pace& pace = ended.mapped().pace;
   if (pace.holds_publishers && device.loaded->mailbox.excess(limits_of(*device.user)) > Pace::slack_bytes)
     device.user->hold_allowance.forfeit(now);
   set_holding(pace, false);
@@ -95,7 +95,7 @@ MessagePool::Messages Shard::start_read() {
     std::size_t own_bytes = 0;
     device->loaded->mailbox.for_each_unsent([&](LogEntry& entry) {
       const std::size_t size = entry.message().payload_bytes();
-      if (pool_.add_to_read(entry.stored.held())) {
+      if (pool_.add_to_read(entry.stored.pooled())) {
         ++messages;
         bytes += size;
       }

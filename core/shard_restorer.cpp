@@ -33,12 +33,12 @@ void Shard::Restorer::add_device(User& user, std::string_view bytes) {
   Device& device = shard_.add_device(user);
   device.record = std::string(bytes);
   device.last_seen = state.profile.last_seen;
-  shard_.move_to_list(device, state.profile.ephemeral ? ephemeral : lasting);
+  shard_.move_to_group(device, state.profile.ephemeral ? ephemeral : lasting);
   state.online ? were_online_.push_back(&device) : void(last_seen_.emplace_back(device.last_seen, &device));
 
   const auto& topics = state.profile.topics.list();
   shard_.count_event_subscriber(state.profile.topics, true);
-  device.readings.reserve(topics.size());
+  device.memberships.reserve(topics.size());
   for (std::size_t i = 0; i < topics.size(); ++i) {
     TopicLog& log = shard_.topics_.join(device, topics[i], state.since[i], true);
     for (std::size_t lane = 0; lane < lane_count; ++lane) {
@@ -104,7 +104,7 @@ void Shard::Restorer::start_before(Position position) {
 
 /// Each message comes at its own time, so what was replaced before it expired is not taken for expired.
 void Shard::Restorer::replay(const Publication& publication, bool is_replaced) {
-  const MessageRef message = shard_.hold(publication);
+  const MessageRef message = shard_.keep(publication);
   if (!message) return;
   const Message& stored = *publication.message;
   for (const auto& user : publication.users) {
@@ -158,7 +158,7 @@ void Shard::Restorer::finish(const Run& run, Position last, Time now) {
   }
   std::ranges::sort(last_seen_, {}, &std::pair<Time, Device*>::first);
   for (const auto& [time, device] : last_seen_) {
-    shard_.move_to_list(*device, static_cast<DeviceList>(device->list));
+    shard_.move_to_group(*device, static_cast<DeviceGroup>(device->group));
     if (!is_internal(*device->user->name)) continue;
     shard_.schedule(*device->user, shard_.load(*device, now).mailbox.next_expiry());
   }

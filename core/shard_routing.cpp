@@ -1,52 +1,10 @@
 #include <algorithm>
 
-#include "core/prefetch.hpp"
+#include "core/prefetch_mail.hpp"
 #include "core/shard_observer.hpp"
 
 // How a message reaches its logs, and the mailboxes that read them. It visits no offline subscriber.
 namespace ramen {
-
-namespace {
-
-/// Reaching a user's logs and mailboxes is a chain of cache misses. Taking each step for many users before the next
-/// lets the misses overlap.
-void prefetch_mail(std::span<User* const> users) {
-  const auto for_each = [users](auto step) {
-    for (const User* user : users) {
-      const Device* device = user->devices.empty() ? nullptr : user->devices.front();
-      step(user->logs.get(), device);
-    }
-  };
-  for (const User* user : users) {
-    prefetch(user->logs.get());
-    prefetch(static_cast<const void*>(user->devices.data()));
-  }
-  for_each([](const UserLogs* logs, const Device* device) {
-    if (logs) prefetch(logs->list().data());
-    prefetch(device);
-  });
-  for_each([](const UserLogs* logs, const Device* device) {
-    if (logs && !logs->list().empty()) {
-      prefetch(logs->list().front().get());
-      prefetch(&logs->list().front()->address);
-    }
-    if (!device || !device->loaded) return;
-    const auto* bytes = reinterpret_cast<const char*>(device->loaded.get());
-    for (std::size_t at = 0; at < sizeof(LoadedDevice) - sizeof(DeviceProfile) + sizeof(DeviceName); at += 64)
-      prefetch(bytes + at);
-  });
-  for_each([](const UserLogs* logs, const Device* device) {
-    if (logs && !logs->list().empty()) logs->list().front()->prefetch_lanes();
-    if (!device || !device->loaded) return;
-    device->loaded->mailbox.prefetch_ends();
-    prefetch(device->loaded->receiver);
-  });
-  for_each([](const UserLogs* logs, const Device*) {
-    if (logs && !logs->list().empty()) logs->list().front()->prefetch_ends();
-  });
-}
-
-}  // namespace
 
 void Shard::deliver(std::span<const Publication> publications, Time now) {
   constexpr std::size_t most_together = 32;
@@ -76,7 +34,7 @@ void Shard::deliver(std::span<const Publication> publications, Time now) {
         (publication.users.empty() ? names.empty() && publication.message->topic() == messages.front()->topic()
                                    : !names.empty());
     if (!goes_on) flush();
-    const MessageRef message = hold(publication);
+    const MessageRef message = keep(publication);
     if (publication.users.empty()) messages.push_back(message);
     for (const auto& user : publication.users) {
       if (!owns(user)) continue;
@@ -92,10 +50,10 @@ void Shard::deliver(std::span<const Publication> publications, Time now) {
 }
 
 /// Null if none of the recipients can be here.
-MessageRef Shard::hold(const Publication& publication) {
+MessageRef Shard::keep(const Publication& publication) {
   const auto& users = publication.users;
   if (!users.empty() && std::ranges::none_of(users, [this](const auto& user) { return owns(user); })) return {};
-  return pool_.hold(publication.message);
+  return pool_.keep(publication.message);
 }
 
 /// The messages share a topic. Reaching a subscriber's memory costs more than queueing, so each is visited once.
@@ -154,8 +112,9 @@ void Shard::pass_on_loss(const MessageRef& notice, Time now, const CountListed& 
 
 /// Whether a notice of a loss is.
 bool Shard::is_for(const Device& device, const Message& message) {
-  return is_relay_queue(*device.user->name) && std::ranges::any_of(device.readings, [&](const Reading& reading) {
-           const auto held = reading.log->topic();
+  return is_relay_queue(*device.user->name) &&
+         std::ranges::any_of(device.memberships, [&](const Membership& membership) {
+           const auto held = membership.log->topic();
            return covers(held, message.dedup_key()) || covers(message.dedup_key(), held);
          });
 }

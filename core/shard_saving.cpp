@@ -25,8 +25,8 @@ void Shard::mark_unsaved(Device& device) {
 
 Changes Shard::take_changes(bool numbers) {
   if (numbers) {
-    for (auto& list : devices_) {
-      for (Device& device : list) {
+    for (auto& group : devices_) {
+      for (Device& device : group) {
         if (device.numbered) mark_dirty(device);
       }
     }

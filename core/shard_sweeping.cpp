@@ -18,9 +18,9 @@ bool Shard::sweep(Time now, std::size_t most_work) {
       topics_.reschedule(log, now);
       ++work_;
     }
-    for (const DeviceList list : {lasting, ephemeral}) {
-      if (forget_time(list) > now) continue;
-      remove_device(devices_[list].front(), now);
+    for (const DeviceGroup group : {lasting, ephemeral}) {
+      if (forget_time(group) > now) continue;
+      remove_device(devices_[group].front(), now);
       ++work_;
     }
     if (is_user_due()) sweep_user(users_.find(agenda_.begin()->second)->second, now);
@@ -32,15 +32,15 @@ bool Shard::sweep(Time now, std::size_t most_work) {
   return !is_more_due;
 }
 
-/// When the longest unseen of a list is forgotten.
-Time Shard::forget_time(DeviceList list) const {
-  if (devices_[list].empty()) return never;
-  return devices_[list].front().last_seen + (list == ephemeral ? limits_.ephemeral_ttl : limits_.device_ttl);
+/// When the longest unseen of a group is forgotten.
+Time Shard::forget_time(DeviceGroup group) const {
+  if (devices_[group].empty()) return never;
+  return devices_[group].front().last_seen + (group == ephemeral ? limits_.ephemeral_ttl : limits_.device_ttl);
 }
 
 void Shard::sweep_user(User& user, Time now) {
   ++work_;
-  if (is_room_scarce() && may_pass_share(user)) hold_to_share(user, now);
+  if (is_room_scarce() && may_pass_share(user)) trim_to_share(user, now);
   Time due = never;
   for (Device* device : user.devices) {
     if (device->has_long_lists() && device->head().lists_expire_at <= now) refresh(*device, now);
@@ -115,7 +115,7 @@ void Shard::visit_next(Time now) {
   visits_.push_back(std::move(key));
   Device& device = *log->offline[--log->unvisited];
   if (log->owes_receipts()) refresh(device, now);
-  if (is_room_scarce() && may_pass_share(*device.user)) hold_to_share(*device.user, now);
+  if (is_room_scarce() && may_pass_share(*device.user)) trim_to_share(*device.user, now);
 }
 
 void Shard::schedule(User& user, Time due) {

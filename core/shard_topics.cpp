@@ -27,8 +27,8 @@ Usage usage_of_topics(const User& user) {
 
 TopicSet Shard::topics_of(const Device& device) {
   std::vector<std::string> topics;
-  for (const Reading& reading : device.readings) {
-    if (reading.is_subscription) topics.emplace_back(reading.log->topic());
+  for (const Membership& membership : device.memberships) {
+    if (membership.is_subscription) topics.emplace_back(membership.log->topic());
   }
   return TopicSet(std::move(topics));
 }
@@ -84,13 +84,13 @@ void Shard::set_topics(Device& device, TopicSet topics, Time now) {
   if (topics == held) return;
   count_event_subscriber(held, false);
   count_event_subscriber(topics, true);
-  for (std::size_t i = device.readings.size(); i-- > 0;) {
+  for (std::size_t i = device.memberships.size(); i-- > 0;) {
     if (!std::ranges::binary_search(topics.list(), held.list()[i])) topics_.leave(device, i, now);
   }
   for (const auto& topic : topics.list()) {
     if (!std::ranges::binary_search(held.list(), topic)) topics_.join(device, topic, position_, true);
   }
-  std::ranges::sort(device.readings, {}, [](const Reading& reading) { return reading.log->topic(); });
+  std::ranges::sort(device.memberships, {}, [](const Membership& membership) { return membership.log->topic(); });
   held = std::move(topics);
   have_holds_changed_ = have_holds_changed_ || device.loaded->pace_ticket != 0;
   mark_unsaved(device);
@@ -108,12 +108,12 @@ void Shard::check_room_for(const DeviceKey& key, const TopicSet& topics) {
     std::size_t bytes = 0;
     std::unordered_set<std::string_view> seen;
     const auto add = [&](std::string_view topic) {
-      bytes += TopicLogs::reading_bytes(topic) + (seen.insert(topic).second ? TopicLogs::log_bytes(topic) : 0);
+      bytes += TopicLogs::membership_bytes(topic) + (seen.insert(topic).second ? TopicLogs::log_bytes(topic) : 0);
     };
     for (const auto& topic : own.list()) add(topic);
     for (std::size_t i = 0; user && i < user->devices.size(); ++i) {
       if (user->devices[i] == changed) continue;
-      for (const Reading& reading : user->devices[i]->readings) add(reading.log->topic());
+      for (const Membership& membership : user->devices[i]->memberships) add(membership.log->topic());
     }
     return bytes;
   };
@@ -147,7 +147,8 @@ void Shard::check_room_for_backlog(const Device& device) const {
       quotas_.stored_bytes.used() >= limits_.stored_bytes || quotas_.resident_bytes() >= limits_.resident_bytes;
   if (device.loaded || !is_full || quotas_.mailbox_bytes.used() < most_index_bytes(limits_) / 8) return;
   std::size_t bytes = 0;
-  for (const Reading& reading : device.readings) bytes += reading.log->usage().all - reading.log->usage().payloads;
+  for (const Membership& membership : device.memberships)
+    bytes += membership.log->usage().all - membership.log->usage().payloads;
   if (bytes > 32 * kib)
     throw Error(Cause::store_full,
                 "there is no room for another mailbox just now (--max-stored-bytes, --max-resident-bytes)");
@@ -167,8 +168,8 @@ bool Shard::may_pass_share(const User& user) const {
       usage.add({device->loaded->mailbox.footprint(), device->loaded->mailbox.bytes()});
       continue;
     }
-    for (const Reading& reading : device->readings) {
-      if (user.devices.size() == 1 || seen.insert(reading.log).second) usage.add(reading.log->usage());
+    for (const Membership& membership : device->memberships) {
+      if (user.devices.size() == 1 || seen.insert(membership.log).second) usage.add(membership.log->usage());
     }
   }
   return !user.is_queue && usage.passes_quarter(limits_);
@@ -176,7 +177,7 @@ bool Shard::may_pass_share(const User& user) const {
 
 /// Anyone may subscribe and never acknowledge, and so make the store keep what it would have let go. The largest
 /// mailboxes overflow first.
-void Shard::hold_to_share(User& user, Time now) {
+void Shard::trim_to_share(User& user, Time now) {
   std::size_t most = 0;
   for (Device* device : user.devices) most = std::max(most, load(*device, now).mailbox.bytes());
   while (usage_of_topics(user).passes_quarter(limits_)) {

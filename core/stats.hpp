@@ -29,6 +29,7 @@ struct StoreStats {
   MailboxStats mailboxes;
   bool has_totals = false;  ///< Whether this process knows all devices, pending messages and stored bytes.
   std::uint64_t stored_bytes = 0;
+  std::uint64_t resident_bytes = 0;
   std::uint64_t published = 0;
   Histogram commit_time;
 };

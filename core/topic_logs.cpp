@@ -23,53 +23,54 @@ TopicLog& TopicLogs::join(Device& device, std::string_view topic, Position since
     index_.assign(log, TopicSet({std::string(topic)}));
     bytes_ += own_bytes(topic);
   }
-  bytes_ += reading_bytes(topic);
-  add(device, device.readings.emplace_back(Reading{&log, since, 0, is_subscription}), is_subscription && device.loaded);
+  bytes_ += membership_bytes(topic);
+  add(device, device.memberships.emplace_back(Membership{&log, since, 0, is_subscription}),
+      is_subscription && device.loaded);
   return log;
 }
 
-void TopicLogs::leave(Device& device, std::size_t reading, Time now) {
-  const Reading left = device.readings[reading];
+void TopicLogs::leave(Device& device, std::size_t membership, Time now) {
+  const Membership left = device.memberships[membership];
   TopicLog& log = *left.log;
   remove(left, left.is_subscription && device.loaded);
-  device.readings.erase(device.readings.begin() + static_cast<std::ptrdiff_t>(reading));
-  bytes_ -= reading_bytes(log.topic());
+  device.memberships.erase(device.memberships.begin() + static_cast<std::ptrdiff_t>(membership));
+  bytes_ -= membership_bytes(log.topic());
   if (!log.loaded.empty() || !log.offline.empty()) return;
   log.is_empty() ? erase(log) : schedule(log, now + std::chrono::seconds(1));
 }
 
 void TopicLogs::move(Device& device, bool to_loaded) {
-  for (Reading& reading : device.readings) {
-    if (!reading.is_subscription) continue;
-    remove(reading, !to_loaded);
-    add(device, reading, to_loaded);
+  for (Membership& membership : device.memberships) {
+    if (!membership.is_subscription) continue;
+    remove(membership, !to_loaded);
+    add(device, membership, to_loaded);
   }
 }
 
-void TopicLogs::add(Device& device, Reading& reading, bool is_loaded) {
-  TopicLog& log = *reading.log;
+void TopicLogs::add(Device& device, Membership& membership, bool is_loaded) {
+  TopicLog& log = *membership.log;
   auto& readers = is_loaded ? log.loaded : log.offline;
-  reading.slot = static_cast<std::uint32_t>(readers.size());
+  membership.slot = static_cast<std::uint32_t>(readers.size());
   readers.push_back(&device);
   if (is_loaded) {
     audiences_.join(log.topic());
-  } else if (reading.is_subscription) {
+  } else if (membership.is_subscription) {
     for (auto& count : log.behind) ++count;
   }
 }
 
-void TopicLogs::remove(const Reading& reading, bool is_loaded) {
-  TopicLog& log = *reading.log;
+void TopicLogs::remove(const Membership& membership, bool is_loaded) {
+  TopicLog& log = *membership.log;
   auto& readers = is_loaded ? log.loaded : log.offline;
-  RAMEN_ASSERT(reading.slot < readers.size());
+  RAMEN_ASSERT(membership.slot < readers.size());
   Device* last = readers.back();
-  readers[reading.slot] = last;
+  readers[membership.slot] = last;
   readers.pop_back();
-  std::ranges::find(last->readings, &log, &Reading::log)->slot = reading.slot;
+  std::ranges::find(last->memberships, &log, &Membership::log)->slot = membership.slot;
   if (readers.capacity() > 4 * readers.size() + 4) readers.shrink_to_fit();
   if (is_loaded) {
     audiences_.leave(log.topic());
-  } else if (reading.is_subscription) {
+  } else if (membership.is_subscription) {
     for (auto& count : log.behind) --count;
   }
 }

@@ -35,7 +35,7 @@ struct TopicLog : Log {
 class TopicLogs {
  public:
   /// Roughly what one subscription takes, and what the first on its topic adds at most.
-  static std::size_t reading_bytes(std::string_view topic) { return topic.size() + 64; }
+  static std::size_t membership_bytes(std::string_view topic) { return topic.size() + 64; }
   static std::size_t log_bytes(std::string_view topic) {
     return TopicIndex<TopicLog>::footprint_of(topic) + own_bytes(topic);
   }
@@ -48,9 +48,9 @@ class TopicLogs {
   TopicLog* find(std::string_view key);
   const TopicIndex<TopicLog>& index() const { return index_; }
 
-  /// Adds to the device's readings.
+  /// Adds to the device's memberships.
   TopicLog& join(Device& device, std::string_view topic, Position since, bool is_subscription);
-  void leave(Device& device, std::size_t reading, Time now);
+  void leave(Device& device, std::size_t membership, Time now);
 
   /// Moves a device's subscriptions between `offline` and `loaded`.
   void move(Device& device, bool to_loaded);
@@ -76,8 +76,8 @@ class TopicLogs {
  private:
   static std::size_t own_bytes(std::string_view topic) { return sizeof(TopicLog) + 160 + topic.size(); }
 
-  void add(Device& device, Reading& reading, bool is_loaded);
-  void remove(const Reading& reading, bool is_loaded);
+  void add(Device& device, Membership& membership, bool is_loaded);
+  void remove(const Membership& membership, bool is_loaded);
   void erase(TopicLog& log);
 
   Log::Totals& totals_;

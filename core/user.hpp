@@ -23,7 +23,7 @@ struct TopicLog;
 struct User;
 
 /// A device's place among the readers of a topic's log.
-struct Reading {
+struct Membership {
   TopicLog* log = nullptr;
   Position since = 0;
   std::uint32_t slot = 0;
@@ -36,7 +36,7 @@ struct LoadedDevice {
   Mailbox mailbox;
   std::uint64_t pace_ticket = 0;  ///< Not 0 from when its mailbox passes its bounds until it has been sent everything.
   std::uint64_t read_ticket = 0;  ///< Not 0 while it waits for payloads from the store.
-  bool is_clients = false;        ///< It connected with a token.
+  bool has_token = false;
   Position created = 0;
   std::uint64_t epoch = 0;
   DeviceProfile profile;
@@ -57,12 +57,12 @@ struct Device {
   Seq reserved_seq = 0;          ///< The highest number that it may give; 0 until it is first loaded.
   bool numbered = false;         ///< It has given numbers that its saved state lacks.
   bool dirty = false;            ///< A replay on its saved state would not give its present one.
-  std::uint8_t list = 0;         ///< Which of the shard's lists has it, at `place`.
+  std::uint8_t group = 0;        ///< Which of the shard's groups has it, at `place`.
   std::uint32_t list_bytes = 0;  ///< What it is charged for the messages that it lists.
   std::list<Device>::iterator place;
   Time last_seen;
   std::uint64_t unsaved_change = 0;  ///< The stamp of a change that must be saved before it is confirmed, or 0.
-  std::vector<Reading> readings;
+  std::vector<Membership> memberships;
   std::string record;  ///< Its `DeviceState`, while it is not loaded.
 };
 

@@ -12,7 +12,7 @@ class Entries final : Log::Observer {
  public:
   EntryRef of(const std::shared_ptr<const Message>& message) {
     return logs_.emplace_back(totals_, false, false)
-        .append(pool_.hold(message), {}, Log::Arrival::usual, message->published_at, Limits(), *this);
+        .append(pool_.keep(message), {}, Log::Arrival::usual, message->published_at, Limits(), *this);
   }
 
  private:

@@ -31,8 +31,9 @@ std::string MetricsPage::text_of(const Totals& totals) const {
   out.samples("fate", fate_names, store.mailboxes.by_fate);
   if (store.has_totals) {
     out.single("ramen_devices", gauge, "Known devices, connected or not.", store.mailboxes.devices);
-    out.single("ramen_pending_messages", gauge, "Messages in all mailboxes.", store.mailboxes.pending);
+    out.single("ramen_pending_messages", gauge, "Pending messages, once for each device.", store.mailboxes.pending);
     out.single("ramen_stored_bytes", gauge, "What counts against --max-stored-bytes.", store.stored_bytes);
+    out.single("ramen_resident_bytes", gauge, "What counts against --max-resident-bytes.", store.resident_bytes);
   }
   out.histogram("ramen_mailbox_depth", "Messages in a mailbox, each time that one joins it.", store.mailboxes.depth, 0,
                 16, 1);

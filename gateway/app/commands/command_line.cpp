@@ -169,7 +169,7 @@ int run_command_line(int argc, char** argv) {
   CLI::App& check = *app.add_subcommand("check-config", "Check the settings and the files that they name, and exit");
   std::string copy;
   CLI::App& backup = *app.add_subcommand("backup", "Copy the store's file, whether or not a gateway is using it");
-  backup.add_option("DEST", copy, "The file to write; one that exists is replaced")->required();
+  backup.add_option("DEST", copy, "The file to write; an earlier backup is replaced")->required();
   CLI::App& restore = *app.add_subcommand("restore", "Replace a stopped gateway's store with a backup");
   restore.add_option("BACKUP", copy, "A backup, or any other copy of a store")->required();
   add_remote(publish, remote);
@@ -193,7 +193,9 @@ int run_command_line(int argc, char** argv) {
   } catch (const CLI::Success& request) {
     return app.exit(request);
   } catch (const CLI::ParseError& error) {
-    throw UsageError(fmt::format("{}; see --help", error.what()));
+    // `--help COMMAND` is parsed as that command, which may then lack its arguments.
+    if (help->count() == 0 || error.get_exit_code() != static_cast<int>(CLI::ExitCodes::RequiredError))
+      throw UsageError(fmt::format("{}; see --help", error.what()));
   }
   refuse_extras(app.remaining(true), argc > 1 ? argv[1] : "");
 

@@ -1,6 +1,5 @@
 #include "gateway/store/embedded/backup.hpp"
 
-#include <arpa/inet.h>
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <sys/stat.h>
@@ -94,7 +93,8 @@ class PartialCopy {
     copy.run_script("PRAGMA synchronous = OFF");
     copy.copy_from(original.database(), [&](std::uint64_t done, std::uint64_t all) { progress.report(done, all); });
     original.check_unchanged();
-    copy.run_script("PRAGMA journal_mode = DELETE; UPDATE runs SET running = 2");
+    copy.run_script("PRAGMA journal_mode = DELETE");
+    copy.run("UPDATE runs SET running = ?", static_cast<std::uint64_t>(RunState::copied));
   }
 
   void give_to(const struct stat& owner) const {
@@ -130,11 +130,12 @@ void check_intact(Sqlite& database) {
   if (rows.next() && rows.bytes(0) != "ok") throw std::runtime_error(fmt::format("it is damaged: {}", rows.bytes(0)));
 }
 
-/// Only the header is read, because the store may be too damaged to open.
-void check_replaceable(const Descriptor& file, std::uint64_t application_id) {
-  std::array<std::uint32_t, 18> header{};
-  if (::pread(file.get(), header.data(), sizeof header, 0) != 0 && ntohl(header[68 / 4]) != application_id)
-    throw std::runtime_error("it is not a Ramen Gateway store; remove it first if it is to be replaced");
+/// A slip of the arguments must not destroy a store, or anything else.
+void check_is_earlier_backup(const std::string& path, const Descriptor& file) {
+  if (!read_format_version(file)) return;
+  if (Original(path).database().number("SELECT running FROM runs") != static_cast<std::uint64_t>(RunState::copied))
+    throw std::runtime_error(
+        "it is a store, and not one that this command made; remove it first if it is to be replaced");
 }
 
 }  // namespace
@@ -146,6 +147,7 @@ void back_up_store(const std::string& store, const std::string& destination) {
     check_apart(original.path(), target);
     // It might be another gateway's store.
     const Descriptor lock = fs::exists(target) ? lock_store(target) : Descriptor();
+    if (lock) check_is_earlier_backup(target, lock);
     PartialCopy copy(target);
     copy.fill(original, Progress("backing up the store"));
     copy.replace_target();
@@ -159,7 +161,7 @@ void restore_store(const std::string& store, const std::string& backup) {
     const std::string target = real_file(store);
     const bool existed = fs::exists(target);
     const Descriptor lock = lock_store(target);
-    check_replaceable(lock, original.database().number("PRAGMA application_id"));
+    read_format_version(lock);
     PartialCopy copy(target);
     // A new file that root made would be of no use to the service whose folder it is in.
     if (existed || ::geteuid() == 0) {

@@ -351,6 +351,7 @@ void EmbeddedStore::add_stats(StoreStats& stats) {
   stats.published += published_;
   stats.has_totals = true;
   stats.stored_bytes = quotas_.stored_bytes.used();
+  stats.resident_bytes = quotas_.resident_bytes();
   stats.commit_time = commit_queue_.commit_time();
 }
 

@@ -13,7 +13,7 @@
 #include "gateway/store/embedded/progress.hpp"
 #include "gateway/store/embedded/record_tables.hpp"
 #include "gateway/store/embedded/schema.hpp"
-#include "gateway/store/records.hpp"
+#include "gateway/store/format_1.hpp"
 
 namespace ramen {
 namespace {
@@ -74,7 +74,7 @@ class Migration {
       std::string headers;
       std::string payloads;
       for (auto row = database_.query("SELECT records FROM old_log WHERE first_position = ?", first); row.next();) {
-        for (auto bytes = row.bytes(0); !bytes.empty();) convert(records::take_publication(bytes), headers, payloads);
+        for (auto bytes = row.bytes(0); !bytes.empty();) convert(format_1::take_publication(bytes), headers, payloads);
       }
       // Row by row, so that the new ones take the old ones' pages.
       database_.run("DELETE FROM old_log WHERE first_position = ?", first);

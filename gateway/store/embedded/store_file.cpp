@@ -19,11 +19,15 @@ namespace {
 
 constexpr std::uint32_t application_id = 0x52414D4E;  // "RAMN"
 
-/// The values of `runs.running`.
-enum RunState : std::uint8_t { stopped, running, copied };
+constexpr auto stopped = static_cast<std::uint64_t>(RunState::stopped);
+constexpr auto running = static_cast<std::uint64_t>(RunState::running);
+constexpr auto copied = static_cast<std::uint64_t>(RunState::copied);
 
-void check_identity(std::uint64_t id, std::uint64_t version) {
+void check_application(std::uint64_t id) {
   if (id != application_id) throw std::runtime_error("it is not a Ramen Gateway store; it was left untouched");
+}
+
+void check_version(std::uint64_t version) {
   if (version > StoreFile::format_version) {
     throw std::runtime_error(fmt::format("it is from a newer gateway (format version {}; this one reads up to {})",
                                          version, StoreFile::format_version));
@@ -55,13 +59,22 @@ Descriptor lock_store(const std::string& path) {
 }
 
 void check_format(Sqlite& database) {
-  check_identity(database.number("PRAGMA application_id"), database.number("PRAGMA user_version"));
+  check_application(database.number("PRAGMA application_id"));
+  check_version(database.number("PRAGMA user_version"));
+}
+
+std::optional<std::uint32_t> read_format_version(const Descriptor& file) {
+  std::array<std::uint32_t, 25> header{};
+  if (::pread(file.get(), header.data(), sizeof header, 0) == 0) return std::nullopt;
+  const bool is_sqlite = std::memcmp(header.data(), "SQLite format 3", 16) == 0;
+  check_application(is_sqlite ? ntohl(header[68 / 4]) : 0);
+  return ntohl(header[60 / 4]);
 }
 
 StoreFile::StoreFile(const std::optional<std::string>& path, bool sync_full) {
   if (path) {
     lock_ = lock_store(*path);
-    check_header();
+    check_version(read_format_version(lock_).value_or(format_version));
   }
   const bool had_log = path && has_write_ahead_log(*path);
   // With "./", SQLite takes no name for one of its special ones.
@@ -110,14 +123,6 @@ void StoreFile::reset() {
   run_.reset_salt = database_->number("SELECT random()");
   database_->run("UPDATE runs SET generation = ?1, reset_generation = ?1, reset_salt = ?2", run_.generation,
                  run_.reset_salt);
-}
-
-/// Reads the header itself, because SQLite may write to a file that it opens.
-void StoreFile::check_header() const {
-  std::array<std::uint32_t, 25> header{};
-  if (::pread(lock_.get(), header.data(), sizeof header, 0) == 0) return;
-  const bool is_sqlite = std::memcmp(header.data(), "SQLite format 3", 16) == 0;
-  check_identity(is_sqlite ? ntohl(header[68 / 4]) : 0, ntohl(header[60 / 4]));
 }
 
 /// Before the switch to WAL, so that the file itself carries its identity from the start.

@@ -9,6 +9,13 @@
 
 namespace ramen {
 
+/// The values of `runs.running`.
+enum class RunState : std::uint8_t { stopped, running, copied };
+
+/// Reads the header itself, because SQLite may write to a file that it opens, or find it too damaged to open. Gives the
+/// format version, or nothing for an empty file. Throws `std::runtime_error` unless it is a store.
+std::optional<std::uint32_t> read_format_version(const Descriptor& file);
+
 /// Opens or creates a store's file, for this process alone. Throws `std::runtime_error`.
 Descriptor lock_store(const std::string& path);
 
@@ -38,7 +45,6 @@ class StoreFile {
   const std::string& identity() const { return identity_; }
 
  private:
-  void check_header() const;
   void create_tables();
   void begin_run(bool sync_full);
 

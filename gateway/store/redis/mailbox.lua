@@ -169,7 +169,7 @@ local function make_room(user, mailbox, limits)
   end
 end
 
--- A label is an id, and then the type and the trail as records.hpp writes a list of texts.
+-- A label is an id, and then the type and the trail as format_1.hpp writes a list of texts.
 local function trail_of(entry)
   local at, length = 38, 0
   for _ = 1, 2 do

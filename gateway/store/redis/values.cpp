@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "gateway/store/records.hpp"
+#include "gateway/store/format_1.hpp"
 
 namespace ramen::redis_values {
 namespace {
@@ -14,7 +14,7 @@ void append_u32(std::string& out, std::size_t value) {
 }
 
 std::vector<std::string> type_and_trail(std::string_view label) {
-  return records::decode_texts(label.substr(std::min(id_bytes, label.size())), 2);
+  return format_1::decode_texts(label.substr(std::min(id_bytes, label.size())), 2);
 }
 
 Time time_in(Reply microseconds) {
@@ -37,7 +37,7 @@ constexpr std::string_view default_ttl_mark = "\x01";
 std::string encode_facts(const Message& message, Priority lane, std::string_view dedup_key) {
   const auto ttl = std::chrono::ceil<std::chrono::milliseconds>(message.expires_at - message.published_at);
   const std::string label =
-      message.id.text() + records::encode_texts({std::string(message.type()), std::string(message.trail())});
+      message.id.text() + format_1::encode_texts({std::string(message.type()), std::string(message.trail())});
   std::string facts;
   facts.reserve(2 * label.size());
   append_u32(facts, static_cast<std::size_t>(std::max<std::int64_t>(ttl.count(), 1)));
@@ -66,19 +66,19 @@ std::string internal_facts_of(const Message& message) {
 std::string body_of(const std::shared_ptr<Message>& message) {
   std::string body;
   body.reserve(2 * message->json().size());
-  records::append_publication(body, {message, {}, {}});
+  format_1::append_publication(body, {message, {}, {}});
   if (message->has_default_ttl) body += default_ttl_mark;
   return body;
 }
 
 std::shared_ptr<Message> message_in(std::string_view body) {
-  auto message = records::take_publication(body).message;
+  auto message = format_1::take_publication(body).message;
   message->has_default_ttl = body.starts_with(default_ttl_mark);
   return message;
 }
 
 std::string encode_context(const DeviceContext& context) {
-  return records::encode_texts({context.platform, context.version, context.locale, context.user_agent});
+  return format_1::encode_texts({context.platform, context.version, context.locale, context.user_agent});
 }
 
 MessageId id_in(std::string_view text) {
@@ -86,7 +86,7 @@ MessageId id_in(std::string_view text) {
 }
 
 DeviceContext read_context(Reply bytes) {
-  const auto texts = records::decode_texts(bytes.text(), 4);
+  const auto texts = format_1::decode_texts(bytes.text(), 4);
   return {texts[0], texts[1], texts[2], texts[3]};
 }
 

@@ -89,6 +89,8 @@ test("messages are counted by fate, and answers by status", async () => {
     "three messages' bytes",
     async () => Math.floor((await client.metric("ramen_stored_bytes")) / (100 * KiB)) === 3,
   );
+  const resident = await client.metric("ramen_resident_bytes");
+  assert.ok(0 < resident && resident < 100 * KiB, `${resident} bytes are resident`);
 });
 
 test("the histograms fill as messages pass", async () => {

@@ -22,6 +22,13 @@ test("--help shows the subcommands, the topics and the default address", async (
   }
 });
 
+test("--help COMMAND shows that command's flags, though it lacks its arguments", async () => {
+  for (const [command, word] of Object.entries({ backup: "DEST", restore: "BACKUP", publish: "DATA", token: "--user", tail: "--count" })) {
+    const help = await outputOf(binary, ["--help", command]);
+    assert.ok(help.includes(word) && !help.includes("--mailbox-messages"), help);
+  }
+});
+
 test("--help TOPIC shows that topic's flags", async () => {
   const help = await outputOf(binary, ["--help", "limits"]);
   assert.match(help, /--mailbox-messages[^]*4096/);

@@ -102,6 +102,16 @@ test("a backup that fails leaves the earlier one, and one that succeeds replaces
   assert.deepEqual(await backlogIn(backup), ["reset", "later"]);
 });
 
+test("a backup replaces neither a store nor any other file", async () => {
+  const backup = newPath();
+  await copy("backup", await makeStore(), backup);
+  for (const path of [await makeStore("stop"), await makeStore("kill"), makeFile("notes.txt", "Buy noodles.\n")]) {
+    const before = readFileSync(path);
+    assertFailsInOneLine(await tryCopy("backup", backup, path), 1, /not one that this command made|not a Ramen/);
+    assert.deepEqual(readFileSync(path), before);
+  }
+});
+
 test("both commands refuse a store that is not a file, and print no password", async () => {
   for (const command of ["backup", "restore"]) {
     assertFailsInOneLine(await tryCopy(command, "memory", newPath()), 2, /--store is memory/);

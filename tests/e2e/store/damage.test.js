@@ -54,6 +54,14 @@ for (const recipient of [{ user: "alice" }, { topic: "bills" }]) {
   }
 }
 
+test("several damaged payloads give one gap", async () => {
+  const { gateway, backlog } = await stoppedWithMail();
+  replaceInFile(gateway, '"before"', '"bafore"');
+  replaceInFile(gateway, '"after"', '"aftor"');
+  await gateway.start();
+  assert.deepEqual(await backlog("alice"), ["reset", "pay 100"]);
+});
+
 async function assertNextStartIsQuiet(gateway) {
   await gateway.program.printed("stderr", damageError);
   await gateway.restart();

@@ -7,7 +7,7 @@
 #include "core/message.hpp"
 
 /// Messages and texts as format 1 has them: on Redis, and in a file that has yet to be migrated.
-namespace ramen::records {
+namespace ramen::format_1 {
 
 void append_publication(std::string& out, const Publication& publication);
 
@@ -19,4 +19,4 @@ std::string encode_texts(const std::vector<std::string>& texts);
 /// Gives `count` texts; if `bytes` is damaged, some are empty.
 std::vector<std::string> decode_texts(std::string_view bytes, std::size_t count);
 
-}  // namespace ramen::records
+}  // namespace ramen::format_1

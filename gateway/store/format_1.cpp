@@ -1,8 +1,8 @@
-#include "gateway/store/records.hpp"
+#include "gateway/store/format_1.hpp"
 
 #include "core/encoding.hpp"
 
-namespace ramen::records {
+namespace ramen::format_1 {
 namespace {
 
 void text_fields(auto& io, encoding::Is<MessageTexts> auto& texts) {
@@ -48,4 +48,4 @@ std::vector<std::string> decode_texts(std::string_view bytes, std::size_t count)
   return texts;
 }
 
-}  // namespace ramen::records
+}  // namespace ramen::format_1
