@@ -121,6 +121,10 @@ void EagerMailbox::owe_reset(bool is_safe) {
 void EagerMailbox::crash(const Routing::Device& device) {
   close();
   const std::vector<Copy> before = std::exchange(copies_, {});
+  // A message whose claim the crash has undone waits again, whatever became of it.
+  std::erase_if(gone_, [&](const Published* message) {
+    return std::ranges::count(device.copies, message, &Routing::Copy::message) == 0;
+  });
   const std::vector<const Published*> gone = gone_;
   filled_ = 0;
   fill(device);

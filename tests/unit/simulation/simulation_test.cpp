@@ -5,6 +5,7 @@
 #include <map>
 #include <ostream>
 
+#include "gateway/base/log.hpp"
 #include "memory_disk.hpp"
 #include "run.hpp"
 #include "sqlite_disk.hpp"
@@ -43,6 +44,7 @@ template <class MakeDisk>
 std::optional<Counts> run_histories(std::uint64_t usual, MakeDisk make_disk) {
   const char* given = std::getenv("RAMEN_TEST_RUNS");
   const std::uint64_t runs = given ? std::stoull(given) : usual;
+  if (runs > 1) log::configure("off", false);
   Tally tally;
   const ReplayHint hint;
   for (std::uint64_t i = 0; i < runs; ++i) {
