@@ -41,16 +41,19 @@ function forgetUsers(port) {
 /**
  * @param {Settings} settings
  * @param {Stage} stage
- * @param {import("./topic.js").Topic} [topic] Gets an array in the middle of each second.
+ * @param {{topic?: import("./topic.js").Topic, repeats?: boolean}} disturbance The topic gets an array in the middle of
+ *   the measured span, or with `repeats`, of each second.
  */
-async function serveUsers(settings, { server, instance }, topic) {
+async function serveUsers(settings, { server, instance }, { topic, repeats }) {
   const seconds = Math.ceil(settings.seconds);
-  const arrays = topic ? Array.from({ length: flags["warm-up"] + seconds }, () => topic.prepare(largestArray)) : [];
+  const eachSecond = Array.from({ length: flags["warm-up"] + seconds }, (_, second) => second + 0.5);
+  const times = repeats ? eachSecond : [flags["warm-up"] + seconds / 2];
+  const arrays = topic ? times.map((time) => ({ time, publish: topic.prepare(largestArray) })) : [];
   await untilSaved(instance.child.pid);
   const start = performance.now();
   async function disturb() {
-    for (const [second, publish] of arrays.entries()) {
-      await sleep(Math.max(0, start + (second + 0.5) * 1000 - performance.now()));
+    for (const { time, publish } of arrays) {
+      await sleep(Math.max(0, start + time * 1000 - performance.now()));
       await publish();
     }
   }
@@ -66,20 +69,20 @@ async function serveUsers(settings, { server, instance }, topic) {
  * @returns {Promise<import("../../report.js").Finding[]>}
  */
 export async function bystanders(settings, stage) {
+  /** @param {import("./topic.js").Topic} topic */
+  const nameOf = (topic) => `${figure(largestArray)} messages to ${figure(topic.subscribers)} offline`;
   const subjects = [
-    { name: "nothing", topic: undefined },
-    ...[stage.crowd, stage.empty].map((topic) => ({
-      name: `${figure(largestArray)} messages to ${figure(topic.subscribers)} offline`,
-      topic,
-    })),
+    { name: "nothing", topic: undefined, repeats: false },
+    { name: nameOf(stage.crowd), topic: stage.crowd, repeats: false },
+    ...[stage.crowd, stage.empty].map((topic) => ({ name: `${nameOf(topic)}, each second`, topic, repeats: true })),
   ];
-  const results = await alternate(settings.runs, subjects, ({ topic }) => serveUsers(settings, stage, topic));
+  const results = await alternate(settings.runs, subjects, (subject) => serveUsers(settings, stage, subject));
 
   const [undisturbed, disturbed] = results.values();
   const growth = disturbed.map((report, run) => p99(report) / p99(undisturbed[run]));
   return [
     `Publish to receipt, at ${figure(flags.rate)} messages a second among ${figure(connectedUsers)} connected users:`,
-    latencyTable(results, "beside it, once a second"),
+    latencyTable(results, "beside it"),
     atMost(mostRatio, `Connected users' p99 beside ${subjects[1].name} ÷ undisturbed`, growth),
   ];
 }
