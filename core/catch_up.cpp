@@ -16,7 +16,10 @@ void sort_by_time(std::vector<MessageRecord>& records) {
 class CatchUp {
  public:
   CatchUp(DeviceState& state, const CatchUpRules& rules, CatchUpObserver& observer)
-      : state_(state), rules_(rules), observer_(observer), mailbox_(rules.owner, state.numbering, state.passed) {}
+      : state_(state), rules_(rules), observer_(observer), mailbox_(rules.owner, state.numbering, state.passed) {
+    constexpr std::size_t usual_backlog = 16;
+    pending_.reserve(usual_backlog);
+  }
 
   void read(const Source& source) {
     const auto list = std::ranges::find_if(state_.lists, [&](const DeviceState::List& each) {
@@ -37,6 +40,8 @@ class CatchUp {
     add_new_records();
     drop_surplus();
     if (!std::ranges::is_sorted(pending_, {}, &Pending::position)) std::ranges::sort(pending_, {}, &Pending::position);
+    for (std::size_t lane = 0; lane < lane_count; ++lane)
+      mailbox_.reserve(lane, static_cast<std::size_t>(std::ranges::count(pending_, lane, &Pending::lane)));
     for (const Pending& each : pending_)
       mailbox_.restore(each.entry, each.seq, each.ever_sent, rules_.now, rules_.limits, observer_);
     mailbox_.expire(rules_.now, observer_);
@@ -149,6 +154,7 @@ class CatchUp {
   }
 
   void add_new_records() {
+    if (new_records_.empty()) return;
     auto& undelivered = state_.profile.undelivered;
     sort_by_time(new_records_);
     std::vector<MessageRecord> all;

@@ -4,6 +4,7 @@
 #include <array>
 #include <memory>
 #include <optional>
+#include <span>
 #include <vector>
 
 #include "core/device.hpp"
@@ -50,6 +51,8 @@ struct LogEntry {
 /// One thread's counted reference to an entry. Copying it is not atomic, which keeps fan-out cheap.
 class EntryRef {
  public:
+  using element_type = LogEntry;
+
   EntryRef() = default;
   explicit EntryRef(LogEntry* entry) : entry_(entry) {
     if (entry_) ++entry_->references;
@@ -65,13 +68,30 @@ class EntryRef {
   }
 
   explicit operator bool() const { return entry_ != nullptr; }
-  LogEntry* get() const { return entry_; }
   LogEntry& operator*() const { return *entry_; }
   LogEntry* operator->() const { return entry_; }
 
  private:
   LogEntry* entry_ = nullptr;
 };
+
+inline constexpr std::size_t prefetched_slots = 16;
+
+/// For the slots of a log or a mailbox from `first` on, up to `prefetched_slots` of them, which it returns. A message
+/// is two cache misses away, and taking each step for several before the next lets the misses overlap.
+template <class Slot>
+std::span<const Slot> prefetch_messages(const std::vector<Slot>& slots, std::size_t first) {
+  const auto next = std::span(slots).subspan(first, std::min(slots.size() - first, prefetched_slots));
+  for (const Slot& slot : next) prefetch(std::to_address(slot.entry));
+  for (const Slot& slot : next) {
+    if (!slot.entry) continue;
+    const Message& message = slot.entry->message();
+    prefetch(&message);
+    prefetch(&message.expires_at);
+    prefetch(&message.receipt);
+  }
+  return next;
+}
 
 /// All that a log remembers of the messages that it has lost.
 struct LogMarks {
@@ -171,7 +191,9 @@ class Log {
   void for_each_after(std::size_t lane, Position position, Visit&& visit) const {
     if (!lanes_[lane]) return;
     const auto& slots = lanes_[lane]->slots;
-    for (auto i = index_after(*lanes_[lane], position); i < slots.size(); ++i) {
+    const std::size_t first = index_after(*lanes_[lane], position);
+    for (auto i = first; i < slots.size(); ++i) {
+      if ((i - first) % prefetched_slots == 0) prefetch_messages(slots, i);
       if (slots[i].entry) visit(*slots[i].entry);
     }
   }

@@ -113,16 +113,9 @@ Seq Mailbox::number(Seq had) {
   return last_sent_ = seq;
 }
 
-/// A payload is three cache misses away. Taking each step for several messages before the next lets them overlap.
 void Mailbox::prefetch_unsent(Lane& lane) {
-  lane.prefetched = static_cast<std::uint8_t>(std::min<std::size_t>(lane.slots.size() - lane.cursor, 16));
-  const auto next = std::span(lane.slots).subspan(lane.cursor, lane.prefetched);
-  for (const Slot& slot : next) prefetch(slot.entry.get());
-  for (const Slot& slot : next) {
-    if (!slot.entry) continue;
-    prefetch(&slot.entry->message());
-    prefetch(&slot.entry->message().expires_at);
-  }
+  const auto next = prefetch_messages(lane.slots, lane.cursor);
+  lane.prefetched = static_cast<std::uint8_t>(next.size());
   for (const Slot& slot : next) {
     if (!slot.entry) continue;
     const auto json = slot.entry->message().json();

@@ -69,6 +69,8 @@ class Mailbox {
   /// The same for a message that may have been sent before, and may have the valid number `seq`.
   void restore(const EntryRef& entry, Seq seq, bool ever_sent, Time now, const Limits& limits, Observer& observer);
 
+  void reserve(std::size_t lane, std::size_t messages) { lanes_[lane].slots.reserve(messages); }
+
   /// Drops messages as an overflow does, until it is within its bounds or the observer lets it exceed them.
   void shrink(const Limits& limits, Time now, Observer& observer) {
     shrink_to(limits.mailbox_messages, limits.mailbox_bytes, now, observer);
@@ -124,6 +126,7 @@ class Mailbox {
   void for_each(Visit&& visit) const {
     for (const Lane& lane : lanes_) {
       for (auto i = lane.head; i < lane.slots.size(); ++i) {
+        if ((i - lane.head) % prefetched_slots == 0) prefetch_messages(lane.slots, i);
         if (const Slot& slot = lane.slots[i]; slot.entry) visit(*slot.entry, valid_seq(lane, i), slot.seq != 0);
       }
     }

@@ -8,8 +8,9 @@ Message::Message(const MessageTexts& texts)
                          texts.device, texts.app,  texts.trail, texts.original};
   std::size_t size = 0;
   for (std::size_t i = 0; i < parts.size(); ++i) ends_[i] = static_cast<std::uint32_t>(size += parts[i].size());
-  texts_.reserve(size);
-  for (const auto part : parts) texts_ += part;
+  texts_ = std::make_unique_for_overwrite<char[]>(size);
+  char* end = texts_.get();
+  for (const auto part : parts) end += part.copy(end, part.size());
 }
 
 void Message::copy_fields_to(Message& copy) const {

@@ -47,7 +47,7 @@ class Message {
   /// One whose payload is only in the store: `texts` has no `json` and no `original`.
   Message(const MessageTexts& texts, PayloadSize size) : Message(texts) { size_ = size; }
 
-  std::string_view json() const { return {texts_.data(), ends_[0]}; }
+  std::string_view json() const { return {texts_.get(), ends_[0]}; }
   std::string_view type() const { return text(1); }
   std::string_view topic() const { return text(2); }
   std::string_view dedup_key() const { return text(3); }
@@ -76,12 +76,12 @@ class Message {
   std::size_t footprint() const { return header_bytes() + payload_bytes(); }
 
  private:
-  std::string_view text(std::size_t i) const { return {texts_.data() + ends_[i - 1], ends_[i] - ends_[i - 1]}; }
+  std::string_view text(std::size_t i) const { return {texts_.get() + ends_[i - 1], ends_[i] - ends_[i - 1]}; }
   void copy_fields_to(Message& copy) const;
   std::shared_ptr<Message> stored_copy(std::string_view json, std::string_view original) const;
 
   // What each delivery reads comes first, and together.
-  std::string texts_;  ///< One allocation for all of them: a million messages may be pending.
+  std::unique_ptr<char[]> texts_;  ///< One allocation for all of them: a million messages may be pending.
   std::array<std::uint32_t, 8> ends_{};
   PayloadSize size_;
 
@@ -89,11 +89,11 @@ class Message {
   Position position = 0;
   Time published_at;
   Time expires_at;
+  MessageId id;
+  Charge cache_charge;  ///< For its payload's being in memory.
   Priority priority = Priority::medium;
   bool receipt = false;
   bool has_default_ttl = false;  ///< Its publisher gave no TTL, so a device that misses it is owed a gap.
-  MessageId id;
-  Charge cache_charge;  ///< For its payload's being in memory.
 
   /// Its share of the stored bytes, which lasts as long as this message or any stored copy of it.
   void set_charge(Charge charge) { charge_ = std::move(charge); }
