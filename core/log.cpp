@@ -33,6 +33,16 @@ std::size_t bytes_of(const DeviceName& address) {
   return 2 * sizeof(DeviceName) + address.device.size() + address.app.size();
 }
 
+/// The oldest messages of a full log have long left the cache.
+void prefetch_removal(const auto& slots, std::size_t first) {
+  for (const auto& slot : prefetch_messages(slots, first)) {
+    if (!slot.entry) continue;
+    prefetch(&slot.entry->stored.pooled());
+    prefetch(&slot.entry->message() + 1);  // Its charges are at its end.
+    prefetch(slot.entry->message().json().data());
+  }
+}
+
 }  // namespace
 
 void LogEntry::on_unreferenced() {
@@ -129,6 +139,7 @@ void Log::shrink(Lane& lane, Time now, const Limits& limits, Observer& observer)
   if (is_over()) expire(now, observer);
   while (is_over()) {
     RAMEN_ASSERT(lane.oldest < lane.slots.size());
+    if (lane.oldest % prefetched_slots == 0) prefetch_removal(lane.slots, lane.oldest);
     LogEntry* entry = lane.slots[lane.oldest++].entry;
     if (entry && is_counted(*entry)) leave(*entry, Fate::dropped, now, observer);
   }
