@@ -22,11 +22,12 @@ import { withServer } from "./servers/server.js";
  * @param {LoadFlags} flags
  * @returns {Promise<Report>}
  */
-export function runLoad(settings, server, { port, pids }, flags) {
-  const all = { ...flags, ...server.loadFlags, port, dialect: server.dialect };
+export function runLoad(settings, server, { port, otherPorts = [], pids }, flags) {
+  const all = { ...flags, ...server.loadFlags, dialect: server.dialect };
   return jsonOutputOf(settings.cores.load, [
     join(settings.build, "ramen-load"),
     ...Object.entries(all).flatMap(([key, value]) => [`--${key}`, `${value}`]),
+    ...[port, ...otherPorts].flatMap((each) => ["--port", `${each}`]),
     ...pids.flatMap((pid) => ["--server-pid", `${pid}`]),
   ]);
 }

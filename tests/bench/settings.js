@@ -14,6 +14,7 @@ import { claimCores } from "./process.js";
  * @property {number} seconds
  * @property {number} churnSeconds
  * @property {number} devices
+ * @property {number} scale
  * @property {string} build
  * @property {string} [chart] The file to draw it in.
  * @property {{server: number, load: number, second: number}} cores
@@ -24,6 +25,7 @@ export const optionsHelp = `\
   --seconds S        measured publishing in each run (3)
   --churn-seconds S  length of churn (600)
   --devices N        devices in offline (1000000)
+  --scale X          multiplies the devices and messages in redis, for a quick try (1)
   --chart FILE       also draw the headline comparisons, as SVG
   --build DIR        where ramen-gateway and the benchmark's programs are (build)`;
 
@@ -42,12 +44,13 @@ export function parseSettings(args) {
       chart: { type: "string" },
       "churn-seconds": { type: "string", default: "600" },
       devices: { type: "string", default: "1000000" },
+      scale: { type: "string", default: "1" },
       build: { type: "string", default: fileURLToPath(new URL("../../build", import.meta.url)) },
     },
   });
 
   /**
-   * @param {"runs" | "seconds" | "churn-seconds" | "devices"} name
+   * @param {"runs" | "seconds" | "churn-seconds" | "devices" | "scale"} name
    * @param {"number" | "whole number"} kind
    */
   function positive(name, kind) {
@@ -63,6 +66,7 @@ export function parseSettings(args) {
     seconds: positive("seconds", "number"),
     churnSeconds: positive("churn-seconds", "whole number"),
     devices: positive("devices", "whole number"),
+    scale: positive("scale", "number"),
     build: resolve(values.build),
     chart: values.chart,
     cores: claimCores(),

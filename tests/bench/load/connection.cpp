@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include <array>
+#include <utility>
 
 #include "tests/bench/load/failure.hpp"
 #include "tests/bench/load/socket.hpp"
@@ -21,8 +22,8 @@ constexpr std::uint32_t source_addresses = 8;
 
 }  // namespace
 
-Poller::Poller(std::uint16_t port, bool tls)
-    : port_(port), epoll_(checked(::epoll_create1(0), "epoll_create1")), buffer_(read_buffer_bytes) {
+Poller::Poller(std::vector<std::uint16_t> ports, bool tls)
+    : ports_(std::move(ports)), epoll_(checked(::epoll_create1(0), "epoll_create1")), buffer_(read_buffer_bytes) {
   if (tls) tls_.emplace();
 }
 
@@ -48,9 +49,10 @@ Connection::Connection(Poller& poller)
   set_option(socket_, SOL_SOCKET, SO_LINGER, linger{.l_onoff = 1, .l_linger = 0});
   set_option(socket_, IPPROTO_IP, IP_BIND_ADDRESS_NO_PORT, 1);
 
-  const sockaddr_in source = loopback_address(0, poller.opened_++ % source_addresses);
+  const std::uint32_t nth = poller.opened_++;
+  const sockaddr_in source = loopback_address(0, nth % source_addresses);
   checked(::bind(socket_, reinterpret_cast<const sockaddr*>(&source), sizeof source), "bind");
-  const sockaddr_in server = loopback_address(poller.port_);
+  const sockaddr_in server = loopback_address(poller.ports_[nth % poller.ports_.size()]);
   const int result = ::connect(socket_, reinterpret_cast<const sockaddr*>(&server), sizeof server);
   if (errno != EINPROGRESS) checked(result, "connect");
 

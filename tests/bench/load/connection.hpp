@@ -13,10 +13,11 @@
 
 namespace ramen::load {
 
-/// The connections to one server on loopback. They share one read buffer, which therefore stays in the cache.
+/// The connections to a server on loopback, spread evenly over its ports. They share one read buffer, which therefore
+/// stays in the cache.
 class Poller {
  public:
-  Poller(std::uint16_t port, bool tls);
+  Poller(std::vector<std::uint16_t> ports, bool tls);
   ~Poller();
   Poller(const Poller&) = delete;
   Poller& operator=(const Poller&) = delete;
@@ -27,7 +28,7 @@ class Poller {
  private:
   friend class Connection;
 
-  std::uint16_t port_;
+  std::vector<std::uint16_t> ports_;
   int epoll_;
   std::optional<TlsContext> tls_;
   std::uint32_t opened_ = 0;

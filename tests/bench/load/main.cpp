@@ -42,8 +42,16 @@ Report meter(const Options& options, const Traffic& traffic, const std::function
 
 Report measure_throughput(const Options& options, Traffic& traffic) {
   traffic.connect();
+  traffic.wait(options.save_delay);
+  const double store_before = cpu_seconds(options.store_pid);
   traffic.publish_for(options.warm_up);
-  return meter(options, traffic, [&] { traffic.publish_for(options.seconds); });
+  Report report = meter(options, traffic, [&] { traffic.publish_for(options.seconds); });
+  if (options.store_pid.empty()) return report;
+
+  // Saves lag behind their messages, so the store is timed from rest to rest, with the warm-up.
+  traffic.wait(options.save_delay);
+  report["store_cpu_seconds_per_message"] = (cpu_seconds(options.store_pid) - store_before) / traffic.messages();
+  return report;
 }
 
 Report measure_latency(const Options& options, Traffic& traffic) {

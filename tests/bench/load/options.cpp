@@ -29,9 +29,11 @@ Choice choose(std::string_view flag, std::string_view text,
 
 void set(Options& options, std::string_view flag, std::string_view text) {
   if (flag == "--port") {
-    options.port = positive<std::uint16_t>(flag, text);
+    options.port.push_back(positive<std::uint16_t>(flag, text));
   } else if (flag == "--server-pid") {
     options.server_pid.push_back(positive<pid_t>(flag, text));
+  } else if (flag == "--store-pid") {
+    options.store_pid.push_back(positive<pid_t>(flag, text));
   } else if (flag == "--dialect") {
     options.dialect = choose<Dialect>(flag, text, {{"ramen", Dialect::ramen}, {"channels", Dialect::channels}});
   } else if (flag == "--transport") {
@@ -57,6 +59,8 @@ void set(Options& options, std::string_view flag, std::string_view text) {
         choose<Changers>(flag, text, {{"subscribers", Changers::subscribers}, {"others", Changers::others}});
   } else if (flag == "--backlog") {
     options.backlog = positive<std::uint32_t>(flag, text);
+  } else if (flag == "--save-delay") {
+    options.save_delay = Seconds{positive<double>(flag, text)};
   } else if (flag == "--warm-up") {
     options.warm_up = Seconds{positive<double>(flag, text)};
   } else if (flag == "--seconds") {
@@ -72,7 +76,7 @@ Options parse_options(int argc, char** argv) {
   Options options;
   for (int i = 1; i < argc; i += 2) set(options, argv[i], i + 1 < argc ? argv[i + 1] : "");
 
-  if (options.port == 0 || options.server_pid.empty()) fail("--port and --server-pid are required");
+  if (options.port.empty() || options.server_pid.empty()) fail("--port and --server-pid are required");
   if (options.dialect != Dialect::ramen &&
       (options.array_size > 1 || options.change_rate > 0 || options.workload == Workload::reconnect)) {
     fail("--array-size, --change-rate and --workload reconnect need --dialect ramen");

@@ -25,8 +25,9 @@ enum class Changers : std::uint8_t {
 
 /// Each member is set by the flag of the same name.
 struct Options {
-  std::uint16_t port = 0;         ///< On 127.0.0.1.
-  std::vector<pid_t> server_pid;  ///< Repeatable: the processes whose CPU time and memory count as the server's.
+  std::vector<std::uint16_t> port;  ///< On 127.0.0.1. Repeatable: connections go to each in turn.
+  std::vector<pid_t> server_pid;    ///< Repeatable: the processes whose CPU time and memory count as the server's.
+  std::vector<pid_t> store_pid;     ///< Repeatable: those whose CPU time for a message is also reported apart.
   Dialect dialect = Dialect::ramen;
   Transport transport = Transport::websocket;
   Workload workload = Workload::fan_out;
@@ -37,6 +38,7 @@ struct Options {
   double change_rate = 0;  ///< Changes of subscription a second, beside the publishing.
   Changers changers = Changers::subscribers;
   std::uint32_t backlog = 10;  ///< Messages that wait for each user in `reconnect`.
+  Seconds save_delay{0};       ///< How long the server may put off work for its store.
   Seconds warm_up{1};          ///< Unmeasured traffic first; for `idle`, the wait before connecting.
   Seconds seconds{3};          ///< How long the measured publishing goes on; for `idle`, the wait after connecting.
 };

@@ -41,6 +41,7 @@ class Traffic {
   /// Opens every stream again without waiting for any, and delivers the backlog.
   void reconnect();
 
+  std::uint32_t messages() const { return ledger_.messages(); }
   std::uint64_t deliveries() const { return ledger_.deliveries(); }
   std::uint64_t changes() const { return changes_.answered(); }
 

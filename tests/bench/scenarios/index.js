@@ -13,7 +13,7 @@ import { latency, latencyTable } from "./latency.js";
 import { matching } from "./matching.js";
 import { offline } from "./offline/index.js";
 import { reconnect } from "./reconnect.js";
-import { redis } from "./redis.js";
+import { redis, redisParts } from "./redis/index.js";
 import { throughput } from "./throughput.js";
 import { triggers } from "./triggers.js";
 
@@ -149,6 +149,7 @@ export const scenarios = [
     },
   },
   { name: "redis", title: () => "On Redis, which shares the server's core", run: redis },
+  ...redisParts,
   { name: "triggers", title: () => "Rules that do not match; polling beside push", run: triggers },
   { name: "grpc", title: () => "Transistor over gRPC: 30-byte messages from one publisher", run: grpc },
   { name: "offline", title: ({ devices }) => `${figure(devices)} offline devices on one topic`, run: offline },

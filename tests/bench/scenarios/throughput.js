@@ -59,16 +59,13 @@ function serverTable(results) {
 }
 
 /**
- * @param {import("../settings.js").Settings} settings
- * @param {Server[]} servers
+ * @param {Map<Server, Report[]>} results
  * @param {LoadFlags} flags
  * @param {Ratio[]} ratios Those that name a server not measured are left out.
  * @param {{charted?: boolean}} [options]
- * @returns {Promise<import("../report.js").Finding[]>}
+ * @returns {import("../report.js").Finding[]}
  */
-export async function throughput(settings, servers, flags, ratios, { charted = false } = {}) {
-  const results = await measure(settings, servers, { ...flags, seconds: settings.seconds });
-
+export function compareRates(results, flags, ratios, { charted = false } = {}) {
   const taken = ratios.flatMap((ratio) => {
     const [own, base] = [results.get(ratio.server), results.get(ratio.baseline)];
     return own && base ? [{ ...ratio, values: own.map((report, run) => rate(report) / rate(base[run])) }] : [];
@@ -86,4 +83,16 @@ export async function throughput(settings, servers, flags, ratios, { charted = f
     ...targets,
     ...(charted ? [panel(nameOf(flags), "deliveries a second; more is better", results, rate)] : []),
   ];
+}
+
+/**
+ * @param {import("../settings.js").Settings} settings
+ * @param {Server[]} servers
+ * @param {LoadFlags} flags
+ * @param {Ratio[]} ratios
+ * @param {{charted?: boolean}} [options]
+ */
+export async function throughput(settings, servers, flags, ratios, options) {
+  const results = await measure(settings, servers, { ...flags, seconds: settings.seconds });
+  return compareRates(results, flags, ratios, options);
 }

@@ -17,7 +17,9 @@ import { setTimeout as sleep } from "node:timers/promises";
  *
  * @typedef {object} Instance
  * @property {number} port
+ * @property {number[]} [otherPorts] Of further servers on the same store, which share the load.
  * @property {number[]} pids The processes whose CPU time and memory count.
+ * @property {number} [storePid] The one among them that is its store.
  * @property {Child} child
  */
 
