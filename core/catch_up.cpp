@@ -66,11 +66,15 @@ class CatchUp {
     }
     // It has been replaced, or has expired. If the log no longer knows which, a needless gap is the safe mistake.
     bool may_have_expired = item.position <= log.marks().expired[item.lane];
+    bool may_have_overflowed = rules_.may_lose_listed && item.position <= log.marks().overflowed[item.lane];
     for (const auto& departure : log.marks().departures) {
-      if (departure.position != item.position || departure.record.fate == Fate::dropped) continue;
+      const Fate fate = departure.record.fate;
+      if (departure.position != item.position || (fate == Fate::dropped && !rules_.may_lose_listed)) continue;
       note(departure.record, item.ever_sent);
-      may_have_expired = departure.record.fate == Fate::expired;
+      may_have_expired = fate == Fate::expired;
+      may_have_overflowed = fate == Fate::dropped;
     }
+    if (may_have_overflowed) mailbox_.lose(Gap::overflow, item.seq);
     if (item.has_default_ttl && may_have_expired) lose_to_expiry(item.seq);
   }
 

@@ -36,6 +36,7 @@ struct CatchUpRules {
   Time now;
   Mailbox::Owner owner = Mailbox::Owner::device;
   bool takes_waiting = false;  ///< It is connecting, and so gets what waits for a first device.
+  bool may_lose_listed = false;  ///< What it lists may have overflowed from a log, which could not know of the list.
 };
 
 /// The mailbox that a device would have, had it been given each message as it came. Its claims on the logs end, and

@@ -33,4 +33,21 @@ struct Event {
   std::string trail;
 };
 
+/// With no reason that it `ended`, the device has connected.
+inline Event presence_of(const std::string& user, const DeviceProfile& profile, std::optional<CloseReason> ended) {
+  const EventKind kind = ended ? EventKind::disconnected : EventKind::connected;
+  return {kind, user, profile.name, profile.context, ended.value_or(CloseReason::closed), {}, {}, {}};
+}
+
+inline Event receipt_of(const std::string& user, const DeviceName* device, const Message& message, Fate fate) {
+  return {static_cast<EventKind>(fate),
+          user,
+          device ? std::optional(*device) : std::nullopt,
+          {},
+          {},
+          message.id,
+          std::string(message.type()),
+          std::string(message.trail())};
+}
+
 }  // namespace ramen

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <vector>
 
+#include "core/encoding.hpp"
 #include "core/message.hpp"
 #include "core/trail.hpp"
 
@@ -27,9 +28,8 @@ class RecentKeys {
  public:
   /// Notes the message, unless it is a forward that comes too late for all its devices; gives whether it does.
   bool comes_late(const Message& message) {
-    constexpr std::size_t most_keys = 32;
     const auto find = [&](std::string_view device, std::string_view app) {
-      const auto hash = std::hash<std::string>()(joined_key({device, app, message.dedup_key()}));
+      const auto hash = stable_hash(joined_key({device, app, message.dedup_key()}));
       return std::pair(hash, std::ranges::find(keys_, hash, &Key::hash));
     };
     if (is_forwarded(message)) {
@@ -47,10 +47,28 @@ class RecentKeys {
     return false;
   }
 
+  bool empty() const { return keys_.empty(); }
+
+  /// Adds what another gateway has noted.
+  void merge(const RecentKeys& other) {
+    for (const Key& key : other.keys_) {
+      const auto known = std::ranges::find(keys_, key.hash, &Key::hash);
+      known == keys_.end() ? keys_.push_back(key) : void(known->time = std::max(known->time, key.time));
+    }
+    std::ranges::sort(keys_, {}, &Key::time);
+    if (keys_.size() > most_keys) keys_.erase(keys_.begin(), keys_.end() - most_keys);
+  }
+
+  friend void layout(auto& io, encoding::Is<RecentKeys> auto& recent) { io(recent.keys_); }
+
  private:
+  static constexpr std::size_t most_keys = 32;
+
   struct Key {
-    std::size_t hash;
-    std::uint64_t time;
+    friend void layout(auto& io, encoding::Is<Key> auto& key) { io(key.hash, key.time); }
+
+    std::uint64_t hash = 0;
+    std::uint64_t time = 0;
   };
 
   std::vector<Key> keys_;  ///< Oldest first.

@@ -344,6 +344,25 @@ EntryRef Log::take_waiting(LogEntry& entry) {
   return EntryRef(&entry);
 }
 
+void Log::drop_claims() {
+  for (std::size_t lane = 0; lane < lane_count; ++lane) {
+    for_each_after(lane, 0, [this](LogEntry& entry) {
+      const EntryRef kept(&entry);
+      totals_.claims -= pending_claims(entry);
+      entry.claims = {};
+    });
+  }
+  waiting_ = owing_receipts_ = 0;
+}
+
+Position Log::last_position() const {
+  Position last = 0;
+  for (const auto& lane : lanes_) {
+    if (lane && !lane->slots.empty()) last = std::max(last, lane->slots.back().position);
+  }
+  return last;
+}
+
 const LogMarks& Log::marks() const {
   static const LogMarks none;
   return marks_ ? *marks_ : none;

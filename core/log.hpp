@@ -207,6 +207,12 @@ class Log {
   EntryRef take_claim(LogEntry& entry, std::uint32_t Claims::* kind);
   EntryRef take_waiting(LogEntry& entry);
 
+  /// Leaves only the entries that a mailbox refers to.
+  void drop_claims();
+
+  /// `append` takes only what is after this.
+  Position last_position() const;
+
   const LogMarks& marks() const;
   void restore_marks(LogMarks marks);
   void forget_departures();

@@ -145,7 +145,7 @@ std::optional<Delivery> Mailbox::take(Time now, Observer& observer) {
         return Delivery{slot.seq, &message, Gap::none};
       } else if (is_damaged(*slot.entry)) {
         // One gap does for all that are known to be.
-        lose(Gap::reset);
+        lose(observer.gap_for_unreadable());
         remove_if([](const LogEntry& each) { return is_damaged(each) ? std::optional(Fate::dropped) : std::nullopt; },
                   observer);
       } else {

@@ -39,6 +39,9 @@ class Mailbox {
     /// `take` gives nothing until the next message's payload has been read from the store.
     virtual void on_payload_needed() {}
 
+    /// The gap for a message whose payload the store could not give.
+    virtual Gap gap_for_unreadable() const { return Gap::reset; }
+
    protected:
     ~Observer() = default;
   };

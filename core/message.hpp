@@ -110,6 +110,7 @@ struct Publication {
   std::shared_ptr<Message> message;
   std::vector<std::string> users;  ///< Without repeats. Empty for a message to a topic.
   std::string idempotency_key;
+  bool may_be_retried = false;  ///< After an error, with the same id. It must then reach no one twice.
 };
 
 }  // namespace ramen

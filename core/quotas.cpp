@@ -19,7 +19,7 @@ std::optional<Error> Reservation::add(std::span<const Publication> publications,
   Priority lowest = Priority::high;
   std::string_view topic;
   std::size_t audience = 0;
-  for (const auto& [message, users, idempotency_key] : publications) {
+  for (const auto& [message, users, idempotency_key, may_be_retried] : publications) {
     if (message->topic() != topic) audience = quotas_->audiences.reached_by(topic = message->topic());
     lowest = std::max(lowest, message->priority);
     messages += message->footprint();

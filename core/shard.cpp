@@ -17,12 +17,6 @@ DeviceKey key_of(const Device& device) {
   return {*device.user->name, {std::string(head.device), std::string(head.app)}};
 }
 
-bool has_waiting_for(const User& user, const DeviceName& name) {
-  return user.logs && std::ranges::any_of(user.logs->list(), [&](const auto& log) {
-           return log->waiting() > 0 && name.matches(log->address);
-         });
-}
-
 }  // namespace
 
 Shard::Shard(const Limits& limits, Quotas& quotas, Options options)
@@ -57,8 +51,9 @@ Device& Shard::connect(const ConnectRequest& request, Receiver& receiver, Time n
   User& user = *device.user;
   detach(device, CloseReason::replaced, now);
   // Messages wait only while no device matches, so a device that finds some has never been sent anything.
-  if (has_waiting_for(user, request.key.name)) expire_logs(user, now);
-  const bool takes_waiting = has_waiting_for(user, request.key.name);
+  const auto has_waiting = [&] { return user.logs && user.logs->has_waiting_for(request.key.name); };
+  if (has_waiting()) expire_logs(user, now);
+  const bool takes_waiting = has_waiting();
   if (takes_waiting && device.loaded) unload(device, now);
   LoadedDevice& loaded = load(device, now, takes_waiting);
   Mailbox& mailbox = loaded.mailbox;
@@ -66,10 +61,7 @@ Device& Shard::connect(const ConnectRequest& request, Receiver& receiver, Time n
   profile.context = request.context;
   profile.ephemeral = request.ephemeral;
 
-  // What overflowed may have been for any device, so each new one is told, for as long as it could have lived.
-  // Its last number cannot show that it is new, because a crash moves that on.
-  const bool is_new = request.seq == 0 && profile.last_ack == Time();
-  const bool missed_waiting = user.logs && user.logs->waiting_gap_until > now && (takes_waiting || is_new);
+  const bool missed_waiting = user.logs && user.logs->owes_gap(request, profile, takes_waiting, now);
   if (missed_waiting) mailbox.lose(Gap::overflow);
   if (takes_waiting) mark_logs_dirty(user);
 

@@ -38,6 +38,7 @@ class Shard {
     std::size_t count = 1;
     bool saved = false;      ///< Whether a store keeps it, and so collects its changes.
     std::uint64_t seed = 0;  ///< For epochs. It must differ from shard to shard, and from run to run.
+    bool is_shared = false;  ///< See `Sharing`.
   };
 
   /// Identifies what was saved to `confirm_saved`.
@@ -54,6 +55,9 @@ class Shard {
 
   /// Fills a new shard from a store.
   class Restorer;
+
+  /// Moves devices and messages in and out, on a store that several gateways share.
+  class Sharing;
 
   Shard(const Limits& limits, Quotas& quotas, Options options);
 
@@ -102,7 +106,8 @@ class Shard {
   bool wants_payloads() const { return !is_reading_ && !payload_waiters_.empty(); }
 
   /// The messages whose payloads must be read, once `wants_payloads`. Then call `finish_read`, as `MessagePool`'s.
-  MessagePool::Messages start_read();
+  /// `on_added` is told where each is.
+  MessagePool::Messages start_read(const std::function<void(const Device&, LogEntry&)>& on_added = {});
   void finish_read(std::span<const std::shared_ptr<const Message>> whole);
 
   // Saving.
@@ -154,6 +159,8 @@ class Shard {
   MessageRef keep(const Publication& publication);
   void fan_out(std::span<const MessageRef> messages, Time now, const CountListed& listed = {},
                Log::Arrival arrival = Log::Arrival::usual);
+  void fan_out_on(TopicLog& log, std::span<const MessageRef> messages, Time now, const CountListed& listed = {},
+                  Log::Arrival arrival = Log::Arrival::usual);
   void pass_on_loss(const MessageRef& notice, Time now, const CountListed& listed);
   EntryRef append(TopicLog& log, const MessageRef& message, Time now, const CountListed& listed, Log::Arrival arrival);
   void route(User& user, const MessageRef& message, Time now, std::uint32_t listed = 0);
@@ -164,9 +171,13 @@ class Shard {
   static bool is_for(const Device& device, const Message& message);
 
   // shard_devices.cpp
+  static Mailbox::Owner owner_of(const User& user);
+  static Source source_of(Log& log);
   Device& make_device(const DeviceKey& key, bool is_ephemeral, Time now);
   Device& add_device(User& user);
   void remove_device(Device& device, Time now);
+  void erase_device(Device& device, Time now);
+  void uncount(const Mailbox& mailbox);
   void touch(Device& device, Time now);
   void move_to_group(Device& device, DeviceGroup group);
   std::vector<Source> sources_of(const Device& device, const DeviceHead& head) const;

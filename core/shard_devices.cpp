@@ -7,26 +7,16 @@
 
 // How devices come and go, and change between their two forms.
 namespace ramen {
-namespace {
 
-/// SplitMix64's finalizer.
-std::uint64_t scrambled(std::uint64_t value) {
-  value = (value ^ (value >> 30U)) * 0xBF58476D1CE4E5B9U;
-  value = (value ^ (value >> 27U)) * 0x94D049BB133111EBU;
-  return value ^ (value >> 31U);
-}
-
-Mailbox::Owner owner_of(const User& user) {
+Mailbox::Owner Shard::owner_of(const User& user) {
   if (!is_internal(*user.name)) return Mailbox::Owner::device;
   return user.is_queue && !is_relay_queue(*user.name) ? Mailbox::Owner::worker : Mailbox::Owner::subscriber;
 }
 
-Source source_of(Log& log) {
+Source Shard::source_of(Log& log) {
   if (log.is_for_topic()) return {&log, static_cast<TopicLog&>(log).topic(), nullptr, std::nullopt};
   return {&log, {}, &static_cast<UserLog&>(log).address, std::nullopt};
 }
-
-}  // namespace
 
 std::uint64_t Shard::new_epoch() {
   return scrambled(options_.seed += 0x9E3779B97F4A7C15U);
@@ -42,11 +32,11 @@ Device& Shard::make_device(const DeviceKey& key, bool is_ephemeral, Time now) {
   }
   User& user = make_user(key.user);
   while (user.devices.size() >= limits_.user_devices) {
-    const auto claim_to_stay = [](const Device* device) {
+    const auto claim_of = [](const Device* device) {
       const bool is_tab = device->loaded ? device->loaded->profile.ephemeral : device->group == ephemeral;
-      return std::tuple(device->group == connected, !is_tab, device->last_seen);
+      return claim_to_stay(device->group == connected, is_tab, device->last_seen);
     };
-    remove_device(**std::ranges::min_element(user.devices, {}, claim_to_stay), now);
+    remove_device(**std::ranges::min_element(user.devices, {}, claim_of), now);
   }
   Device& device = add_device(user);
   device.reserved_seq = options_.saved ? seq_block : std::numeric_limits<Seq>::max();
@@ -77,10 +67,18 @@ void Shard::remove_device(Device& device, Time now) {
   LoadedDevice& loaded = load(device, now);
   MailboxObserver observer(*this, device, now);
   loaded.mailbox.remove_if([](const LogEntry&) { return Fate::dropped; }, observer);
+  if (options_.saved && !options_.is_shared)
+    removed_devices_[*user.name].push_back(device_record_name(loaded.profile.name.device, loaded.profile.name.app));
+  erase_device(device, now);
+}
+
+/// Of a loaded device that has no connection.
+void Shard::erase_device(Device& device, Time now) {
+  User& user = *device.user;
+  uncount(device.loaded->mailbox);
+  device.loaded->mailbox = Mailbox();
   set_topics(device, {}, now);
   RAMEN_ASSERT(device.memberships.empty());
-  if (options_.saved)
-    removed_devices_[*user.name].push_back(device_record_name(loaded.profile.name.device, loaded.profile.name.app));
   std::erase(user.devices, &device);
   devices_[device.group].erase(device.place);
   if (!user.is_queue) device_count_.resize(--stats_.devices);
@@ -118,18 +116,8 @@ std::vector<Source> Shard::sources_of(const Device& device, const DeviceHead& he
 DeviceState Shard::state_for_run(const Device& device) const {
   DeviceState state = decode_device(device.record);
   if (state.generation >= run_.generation) return state;
-  // Each run that crashed since may have given a block of numbers, and voided any.
-  Numbering& numbering = state.numbering;
-  numbering.last_seq += (run_.generation - state.generation) * seq_block;
-  numbering.gap_seq = 0;
-  for (auto& list : state.lists) {
-    for (auto& item : list.items) item.seq = 0;
-  }
-  if (state.generation < run_.reset_generation) {
-    numbering.gap = Gap::reset;
-    numbering.lost_seq = 0;
-    state.epoch = scrambled(state.epoch ^ run_.reset_salt);
-  }
+  void_numbers(state, run_.generation - state.generation);
+  if (state.generation < run_.reset_generation) reset_state(state, run_.reset_salt);
   return state;
 }
 
@@ -175,9 +163,9 @@ DeviceState Shard::state_of(const Device& device, bool claims) const {
   return state;
 }
 
-/// Takes the mailbox from a device that is offline, unless it is a part of the gateway.
+/// Takes the mailbox from a device that is offline, unless it is a part of the gateway, or the store is shared.
 void Shard::park(Device& device, Time now) {
-  if (!device.loaded->receiver && !is_internal(*device.user->name)) unload(device, now);
+  if (!device.loaded->receiver && !is_internal(*device.user->name) && !options_.is_shared) unload(device, now);
 }
 
 /// Has an offline device take note of what its logs have lost.
@@ -192,8 +180,7 @@ void Shard::unload(Device& device, Time now) {
   mailbox.expire(now, observer);
   mailbox.remove_if([](const LogEntry& entry) { return entry.fate; }, observer);
   const DeviceState state = state_of(device, true);
-  stats_.pending -= mailbox.size();
-  mailbox.for_each([this](const LogEntry& entry, Seq, bool) { slot_bytes_ -= Mailbox::footprint_of(entry.message()); });
+  uncount(mailbox);
 
   topics_.move(device, false);
   device.record = encode_state(state);
@@ -201,6 +188,11 @@ void Shard::unload(Device& device, Time now) {
   device.loaded.reset();
   join_lists(device, state);
   mark_dirty(device);
+}
+
+void Shard::uncount(const Mailbox& mailbox) {
+  stats_.pending -= mailbox.size();
+  mailbox.for_each([this](const LogEntry& entry, Seq, bool) { slot_bytes_ -= Mailbox::footprint_of(entry.message()); });
 }
 
 /// An offline device keeps the logs in which it lists messages, and is charged for its lists.

@@ -5,7 +5,8 @@
 namespace ramen {
 
 bool Shard::has_subscribers(EventKind kind) const {
-  return quotas_.event_subscribers[static_cast<std::size_t>(kind)].used() > 0 && event_listener_;
+  // Only a shared store knows its subscribers.
+  return (options_.is_shared || quotas_.event_subscribers[static_cast<std::size_t>(kind)].used() > 0) && event_listener_;
 }
 
 void Shard::count_event_subscriber(const TopicSet& topics, bool joins) {
@@ -19,20 +20,12 @@ void Shard::count_event_subscriber(const TopicSet& topics, bool joins) {
 void Shard::report_presence(const User& user, const DeviceProfile& profile, std::optional<CloseReason> ended) {
   const EventKind kind = ended ? EventKind::disconnected : EventKind::connected;
   if (!has_subscribers(kind) || is_internal(*user.name)) return;
-  event_listener_({kind, *user.name, profile.name, profile.context, ended.value_or(CloseReason::closed), {}, {}, {}});
+  event_listener_(presence_of(*user.name, profile, ended));
 }
 
 void Shard::report_fate(const User& user, const DeviceName* device, const Message& message, Fate fate) {
-  const auto kind = static_cast<EventKind>(fate);
-  if (!has_subscribers(kind) || is_internal(*user.name)) return;
-  event_listener_({kind,
-                   *user.name,
-                   device ? std::optional(*device) : std::nullopt,
-                   {},
-                   {},
-                   message.id,
-                   std::string(message.type()),
-                   std::string(message.trail())});
+  if (has_subscribers(static_cast<EventKind>(fate)) && !is_internal(*user.name))
+    event_listener_(receipt_of(*user.name, device, message, fate));
 }
 
 }  // namespace ramen

@@ -13,8 +13,9 @@ bool Shard::may_exceed(Device& device, std::size_t excess, Time now) {
     paces_[loaded.pace_ticket = ++last_ticket_].device = &device;
   }
   Pace& pace = paces_.at(loaded.pace_ticket).pace;
-  // Whoever subscribes for the length of a call is paced by that service, if at all.
-  if (device.user->hold_allowance.is_spent(now) || is_live_user(*device.user->name)) pace.give_up();
+  // Whoever subscribes for the length of a call is paced by that service, if at all. Other gateways' publishers cannot
+  // be held.
+  if (device.user->hold_allowance.is_spent(now) || is_live_user(*device.user->name) || options_.is_shared) pace.give_up();
   if (pace.is_too_slow()) return excess <= Pace::slack_bytes && loaded.receiver->is_reading();
   if (excess > Pace::slack_bytes) set_holding(pace, true);
   return true;
@@ -84,13 +85,14 @@ void Shard::await_payloads(Device& device) {
 }
 
 /// A read is small enough to stay in the cache until it is taken, and not to hold up a commit for long.
-MessagePool::Messages Shard::start_read() {
+MessagePool::Messages Shard::start_read(const std::function<void(const Device&, LogEntry&)>& on_added) {
   constexpr std::size_t most_messages = 1024;
   const std::size_t most_bytes = std::min(4 * mib, limits_.payload_cache_bytes / options_.count / 4);
   std::size_t messages = 0;
   std::size_t bytes = 0;
-  for (const auto& [ticket, device] : payload_waiters_) {
-    last_served_ticket_ = ticket;
+  for (const auto& waiter : payload_waiters_) {
+    const Device* device = waiter.second;
+    last_served_ticket_ = waiter.first;
     std::size_t own_messages = 0;
     std::size_t own_bytes = 0;
     device->loaded->mailbox.for_each_unsent([&](LogEntry& entry) {
@@ -98,6 +100,7 @@ MessagePool::Messages Shard::start_read() {
       if (pool_.add_to_read(entry.stored.pooled())) {
         ++messages;
         bytes += size;
+        if (on_added) on_added(*device, entry);
       }
       return ++own_messages < most_messages / 4 && (own_bytes += size) < most_bytes / 4;
     });

@@ -52,6 +52,9 @@ class Shard::MailboxObserver final : public CatchUpObserver {
 
   bool may_exceed(std::size_t excess) override { return !is_firm && shard_.may_exceed(device_, excess, now_); }
   void on_payload_needed() override { shard_.await_payloads(device_); }
+  /// A shared store lets go of what overflows, whoever has yet to read it.
+  Gap gap_for_unreadable() const override { return shard_.options_.is_shared ? Gap::overflow : Gap::reset; }
+
   bool minds_losses() const override {
     return !is_relay_queue(*device_.user->name) || !profile_.topics.covers(loss_topic);
   }

@@ -131,8 +131,8 @@ void Shard::Restorer::replay(User& user, const MessageRef& message) {
   logs.keep_until = std::max(logs.keep_until, stored.expires_at);
   const auto saved = std::ranges::find(state->logs, address, &UserState::Log::address);
   if (saved == state->logs.end()) return;
-  const auto member = std::ranges::lower_bound(saved->members, stored.position, {}, &UserState::Member::position);
-  if (member == saved->members.end() || member->position != stored.position) return;
+  const UserState::Member* member = saved->find(stored.position);
+  if (!member) return;
 
   UserLog& log = logs.make(address);
   const Claims claims{shard_.claims_on(user, log, stored).behind, listed, member->waits};

@@ -63,21 +63,25 @@ void Shard::fan_out(std::span<const MessageRef> messages, Time now, const CountL
     for (const MessageRef& notice : messages) pass_on_loss(notice, now, listed);
     return;
   }
+  topics_.index().match(topic, [&](TopicLog& log) { fan_out_on(log, messages, now, listed, arrival); });
+}
+
+void Shard::fan_out_on(TopicLog& log, std::span<const MessageRef> messages, Time now, const CountListed& listed,
+                       Log::Arrival arrival) {
   const bool is_scarce = is_room_scarce();
   std::vector<EntryRef> entries;
-  topics_.index().match(topic, [&](TopicLog& log) {
-    for (const MessageRef& message : messages) entries.push_back(append(log, message, now, listed, arrival));
-    for (Device* device : log.loaded) {
-      enqueue(*device, entries, now);
-      // The sweep makes the exact check, once a device that keeps up has had time to acknowledge.
-      if (is_scarce && may_pass_share(*device->user)) schedule(*device->user, now + std::chrono::seconds(1));
-    }
-    entries.clear();
-    if (is_scarce && !log.offline.empty() && log_totals_.of_topics.passes_quarter(limits_)) {
-      log.checks_shares = true;
-      start_visits(log);
-    }
-  });
+  entries.reserve(messages.size());
+  for (const MessageRef& message : messages) entries.push_back(append(log, message, now, listed, arrival));
+  for (Device* device : log.loaded) {
+    enqueue(*device, entries, now);
+    // The sweep makes the exact check, once a device that keeps up has had time to acknowledge.
+    if (is_scarce && may_pass_share(*device->user)) schedule(*device->user, now + std::chrono::seconds(1));
+  }
+  entries.clear();
+  if (is_scarce && !log.offline.empty() && log_totals_.of_topics.passes_quarter(limits_)) {
+    log.checks_shares = true;
+    start_visits(log);
+  }
 }
 
 EntryRef Shard::append(TopicLog& log, const MessageRef& message, Time now, const CountListed& listed,
@@ -114,8 +118,7 @@ void Shard::pass_on_loss(const MessageRef& notice, Time now, const CountListed& 
 bool Shard::is_for(const Device& device, const Message& message) {
   return is_relay_queue(*device.user->name) &&
          std::ranges::any_of(device.memberships, [&](const Membership& membership) {
-           const auto held = membership.log->topic();
-           return covers(held, message.dedup_key()) || covers(message.dedup_key(), held);
+           return overlap(membership.log->topic(), message.dedup_key());
          });
 }
 
@@ -144,7 +147,7 @@ void Shard::route(User& user, const MessageRef& message, Time now, std::uint32_t
 
 /// In a replay, a device may be younger than the message, or have passed it.
 Claims Shard::claims_on(const User& user, const UserLog& log, const Message& message) const {
-  Claims claims{0, 0, true};
+  Claims claims{0, 0, !options_.is_shared};
   for (const Device* device : user.devices) {
     const DeviceHead head = device->head();
     if (!head.matches(log.address) || message.position <= head.created) continue;
@@ -159,20 +162,12 @@ UserLogs& Shard::make_logs(User& user) {
   return *user.logs;
 }
 
-/// Each message looks through its user's logs, so past a bound the oldest that no device reads overflows.
 UserLog& Shard::make_log(User& user, const DeviceName& address, Time now) {
-  constexpr std::size_t most_unread = 1024;
-  UserLogs& logs = make_logs(user);
-  if (logs.list().size() >= most_unread + 3 * user.devices.size() + 1 && !logs.find(address)) {
-    const auto is_read = [&](const UserLog& log) {
-      return std::ranges::any_of(user.devices, [&](const Device* each) { return each->head().matches(log.address); });
-    };
-    UserLog& oldest = **std::ranges::find_if(logs.list(), [&](const auto& log) { return !is_read(*log); });
-    LogObserver observer(*this, user);
-    oldest.drop_all(now, observer);
-    logs.erase_empty([&](const UserLog& log) { return &log != &oldest; });
-  }
-  return logs.make(address);
+  const auto is_read = [&user](const UserLog& log) {
+    return std::ranges::any_of(user.devices, [&](const Device* each) { return each->head().matches(log.address); });
+  };
+  LogObserver observer(*this, user);
+  return make_logs(user).make_within_bound(address, user.devices.size(), is_read, now, observer);
 }
 
 void Shard::enqueue(Device& device, std::span<const EntryRef> entries, Time now) {

@@ -3,6 +3,7 @@
 
 #include "core/shard_observer.hpp"
 #include "core/store_errors.hpp"
+#include "core/subscription_cost.hpp"
 
 // Devices' subscriptions, and what they may cost.
 namespace ramen {
@@ -104,34 +105,21 @@ void Shard::check_room_for(const DeviceKey& key, const TopicSet& topics) {
   const TopicSet before = changed ? topics_of(*changed) : TopicSet();
   if (before == topics) return;
   const User* user = find(key.user);
-  const auto cost_with = [&](const TopicSet& own) {
-    std::size_t bytes = 0;
-    std::unordered_set<std::string_view> seen;
-    const auto add = [&](std::string_view topic) {
-      bytes += TopicLogs::membership_bytes(topic) + (seen.insert(topic).second ? TopicLogs::log_bytes(topic) : 0);
-    };
-    for (const auto& topic : own.list()) add(topic);
-    for (std::size_t i = 0; user && i < user->devices.size(); ++i) {
-      if (user->devices[i] == changed) continue;
-      for (const Membership& membership : user->devices[i]->memberships) add(membership.log->topic());
-    }
-    return bytes;
-  };
-
-  const std::size_t cost = cost_with(topics);
+  SubscriptionCost others;
+  for (std::size_t i = 0; user && i < user->devices.size(); ++i) {
+    if (user->devices[i] == changed) continue;
+    for (const Membership& membership : user->devices[i]->memberships) others.add(membership.log->topic());
+  }
+  const std::size_t cost = others.with(topics);
   const std::size_t most_stored = stored_bytes_for_subscriptions(cost, limits_.stored_bytes);
   const std::size_t most_resident = stored_bytes_for_subscriptions(cost, limits_.resident_bytes);
   const bool passes_share = cost > user_subscription_bytes(limits_);
   const bool passes_all = quotas_.subscription_bytes.used() >= all_subscription_bytes(limits_);
   const bool passes_store = quotas_.stored_bytes.used() >= most_stored;
   const bool passes_memory = quotas_.resident_bytes() >= most_resident;
-  if (!(passes_share || passes_all || passes_store || passes_memory) || (changed && cost <= cost_with(before))) return;
+  if (!(passes_share || passes_all || passes_store || passes_memory) || (changed && cost <= others.with(before))) return;
   const auto* least = limits_.resident_bytes < limits_.stored_bytes ? "--max-resident-bytes" : "--max-stored-bytes";
-  if (passes_share) {
-    throw Error(Status::invalid, "too_many_subscriptions",
-                "this user's subscriptions would take {} bytes; the most is {} (8 MiB, or an eighth of {})", cost,
-                user_subscription_bytes(limits_), least);
-  }
+  if (passes_share) throw subscriptions_pass_share(cost, user_subscription_bytes(limits_), least);
   if (passes_all) {
     throw Error(Cause::store_full, "subscriptions have filled {} bytes, half of {}", all_subscription_bytes(limits_),
                 least);

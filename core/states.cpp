@@ -71,6 +71,27 @@ void layout(auto& io, Is<DeviceState> auto& state) {
 
 }  // namespace encoding
 
+void void_numbers(DeviceState& state, std::uint64_t crashes) {
+  state.numbering.last_seq += crashes * seq_block;
+  state.numbering.gap_seq = 0;
+  for (auto& list : state.lists) {
+    for (auto& item : list.items) item.seq = 0;
+  }
+}
+
+void reset_state(DeviceState& state, std::uint64_t salt) {
+  state.numbering.gap = Gap::reset;
+  state.numbering.lost_seq = 0;
+  state.epoch = scrambled(state.epoch ^ salt);
+}
+
+/// SplitMix64's finalizer.
+std::uint64_t scrambled(std::uint64_t value) {
+  value = (value ^ (value >> 30U)) * 0xBF58476D1CE4E5B9U;
+  value = (value ^ (value >> 27U)) * 0x94D049BB133111EBU;
+  return value ^ (value >> 31U);
+}
+
 std::string encode_state(const DeviceState& state) {
   return encoding::encode(state);
 }

@@ -64,6 +64,11 @@ struct UserState {
   };
 
   struct Log {
+    const Member* find(Position position) const {
+      const auto found = std::ranges::lower_bound(members, position, {}, &Member::position);
+      return found == members.end() || found->position != position ? nullptr : &*found;
+    }
+
     DeviceName address;
     LogMarks marks;
     std::vector<Member> members;  ///< In the order of their positions.
@@ -73,6 +78,18 @@ struct UserState {
   Time waiting_gap_until;
   std::vector<Log> logs;
 };
+
+/// A device may give this many numbers beyond its last saved one. A crash skips as many, so none is given twice.
+inline constexpr Seq seq_block = Seq{1} << 20U;
+
+/// For a state that was saved before so many crashes. Each run may have given a block of numbers, and voided any.
+void void_numbers(DeviceState& state, std::uint64_t crashes);
+
+/// For one that was saved before the store lost something: it is owed a gap, and has a new epoch.
+void reset_state(DeviceState& state, std::uint64_t salt);
+
+/// Spreads a number's bits, for an epoch.
+std::uint64_t scrambled(std::uint64_t value);
 
 std::string encode_state(const DeviceState& state);
 std::string encode_state(const UserState& state);

@@ -24,6 +24,12 @@ inline Error too_many_subscriptions(std::size_t count, const Limits& limits) {
           "topic would make {} subscriptions; the most is {} (--max-subscriptions)", count, limits.subscriptions};
 }
 
+/// `limit` names what the share is of.
+inline Error subscriptions_pass_share(std::size_t bytes, std::size_t most, std::string_view limit) {
+  return {Status::invalid, "too_many_subscriptions",
+          "this user's subscriptions would take {} bytes; the most is {} (8 MiB, or an eighth of {})", bytes, most, limit};
+}
+
 inline Error message_gone(std::string_view field, const MessageId& id) {
   return {Status::gone, "message_gone", "{} is {}, which the room does not have, or no longer has", field, id.text()};
 }

@@ -24,6 +24,11 @@ inline bool is_reserved(std::string_view topic) {
 /// Whether a subscription to `held` gets what is published on `topic`.
 bool covers(std::string_view held, std::string_view topic);
 
+/// Whether some message is for the subscribers of both.
+inline bool overlap(std::string_view a, std::string_view b) {
+  return covers(a, b) || covers(b, a);
+}
+
 /// The topics whose subscribers get what is published on `topic`. None, for no topic.
 std::vector<std::string_view> covering_topics(std::string_view topic);
 

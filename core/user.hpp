@@ -13,9 +13,6 @@
 
 namespace ramen {
 
-/// A device may give this many numbers beyond its last saved one. A crash skips as many, so none is given twice.
-inline constexpr Seq seq_block = Seq{1} << 20U;
-
 /// What a user's first pending message adds, besides its entry.
 inline constexpr std::size_t first_message_bytes = UserLogs::own_bytes + UserLogs::log_bytes + 64;
 
@@ -65,6 +62,11 @@ struct Device {
   std::vector<Membership> memberships;
   std::string record;  ///< Its `DeviceState`, while it is not loaded.
 };
+
+/// When a user has too many devices, the one that has the least of this is forgotten.
+inline auto claim_to_stay(bool is_connected, bool is_ephemeral, Time last_seen) {
+  return std::tuple(is_connected, !is_ephemeral, last_seen);
+}
 
 struct User {
   const std::string* name = nullptr;

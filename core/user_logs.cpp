@@ -6,7 +6,7 @@ namespace ramen {
 namespace {
 
 /// Whether some device matches both.
-bool overlap(const DeviceName& a, const DeviceName& b) {
+bool share_a_device(const DeviceName& a, const DeviceName& b) {
   const auto may_agree = [](const std::string& x, const std::string& y) { return x.empty() || y.empty() || x == y; };
   return may_agree(a.device, b.device) && may_agree(a.app, b.app);
 }
@@ -39,7 +39,7 @@ EntryRef UserLogs::append(UserLog& log, const MessageRef& stored, Claims claims,
   EntryRef entry = log.append(stored, claims, arrival, now, limits, observer);
   if (entry->is_late || entry->message().dedup_key().empty()) return entry;
   for (const auto& other : logs_) {
-    if (other.get() == &log || other->is_empty() || !overlap(other->address, log.address)) continue;
+    if (other.get() == &log || other->is_empty() || !share_a_device(other->address, log.address)) continue;
     const DeviceName* only_for = other->address.matches(log.address) ? nullptr : &log.address;
     if (other->replace(*entry, only_for, now, observer)) has_partly_replaced = true;
     dirty = true;
@@ -55,21 +55,35 @@ void UserLogs::erase_empty(const std::function<bool(const UserLog&)>& is_needed)
   });
 }
 
+bool UserLogs::has_waiting_for(const DeviceName& name) const {
+  return std::ranges::any_of(logs_, [&](const auto& log) { return log->waiting() > 0 && name.matches(log->address); });
+}
+
+/// What overflowed may have been for any device, so each new one is told, for as long as it could have lived. Its last
+/// number cannot show that it is new, because a crash moves that on.
+bool UserLogs::owes_gap(const ConnectRequest& request, const DeviceProfile& profile, bool takes_waiting, Time now) const {
+  const bool is_new = request.seq == 0 && profile.last_ack == Time();
+  return waiting_gap_until > now && (takes_waiting || is_new);
+}
+
 UserState UserLogs::state(Position as_of) const {
   UserState state{as_of, waiting_gap_until, {}};
-  for (const auto& log : logs_) {
-    auto& members = state.logs.emplace_back(UserState::Log{log->address, log->marks(), {}}).members;
-    for (std::size_t lane = 0; lane < lane_count; ++lane) {
-      log->for_each_after(lane, 0, [&](const LogEntry& entry) {
-        const auto replaced_for = log->replaced_for(entry);
-        members.push_back({entry.message().position,
-                           entry.claims.waits,
-                           entry.fate == Fate::replaced,
-                           {replaced_for.begin(), replaced_for.end()}});
-      });
-    }
-    std::ranges::sort(members, {}, &UserState::Member::position);
+  for (const auto& log : logs_) state.logs.push_back(state_of_log(*log, log->address));
+  return state;
+}
+
+UserState::Log state_of_log(const Log& log, const DeviceName& address) {
+  UserState::Log state{address, log.marks(), {}};
+  for (std::size_t lane = 0; lane < lane_count; ++lane) {
+    log.for_each_after(lane, 0, [&](const LogEntry& entry) {
+      const auto replaced_for = log.replaced_for(entry);
+      state.members.push_back({entry.message().position,
+                               entry.claims.waits,
+                               entry.fate == Fate::replaced,
+                               {replaced_for.begin(), replaced_for.end()}});
+    });
   }
+  std::ranges::sort(state.members, {}, &UserState::Member::position);
   return state;
 }
 

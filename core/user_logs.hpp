@@ -19,6 +19,9 @@ inline DeviceName address_of(const Message& message) {
   return {std::string(message.device()), std::string(message.app())};
 }
 
+/// What is saved of a log.
+UserState::Log state_of_log(const Log& log, const DeviceName& address);
+
 /// One user's logs, and the dedup between them.
 class UserLogs {
  public:
@@ -37,9 +40,28 @@ class UserLogs {
   UserLog* find(const DeviceName& address) const;
   UserLog& make(const DeviceName& address);
 
+  /// Each message looks through its user's logs, so past a bound the oldest that none of the `devices` reads overflows.
+  template <class IsRead>
+  UserLog& make_within_bound(const DeviceName& address, std::size_t devices, IsRead is_read, Time now,
+                             Log::Observer& observer) {
+    constexpr std::size_t most_unread = 1024;
+    // A device reads its own address, and two that are wider; all read the widest.
+    if (logs_.size() >= most_unread + 3 * devices + 1 && !find(address)) {
+      UserLog& oldest = **std::ranges::find_if(logs_, [&](const auto& log) { return !is_read(*log); });
+      oldest.drop_all(now, observer);
+      erase_empty([&](const UserLog& log) { return &log != &oldest; });
+    }
+    return make(address);
+  }
+
   /// Adds a message to `log`. Under other addresses it replaces what has its key, for the devices that both are for.
   EntryRef append(UserLog& log, const MessageRef& stored, Claims claims, Log::Arrival arrival, Time now,
                   const Limits& limits, Log::Observer& observer);
+
+  bool has_waiting_for(const DeviceName& name) const;
+
+  /// Whether a device that connects may have missed a message that overflowed while it waited.
+  bool owes_gap(const ConnectRequest& request, const DeviceProfile& profile, bool takes_waiting, Time now) const;
 
   /// Removes the empty logs for which `is_needed` is false.
   void erase_empty(const std::function<bool(const UserLog&)>& is_needed);

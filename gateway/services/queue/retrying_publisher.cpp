@@ -10,6 +10,7 @@ namespace ramen {
 
 void RetryingPublisher::push(Publication publication, Sent sent) {
   bytes_ += publication.message->json().size();
+  publication.may_be_retried = true;
   items_.push_back({std::move(publication), std::move(sent)});
   if (!std::exchange(is_busy_, true)) loop_.post(lifetime_.guard([this] { send(Priority::low); }));
 }

@@ -1,0 +1,94 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/late_arrivals.hpp"
+#include "core/states.hpp"
+
+/// The engine on a store that several gateways share. Such a store keeps a log for each user, and for each topic that
+/// is held. It only appends to them, so a log is right once it has been replayed through the rules.
+///
+/// A position is unique within its log, and higher than that of any message which was accepted before it was published.
+/// A device has a position in each log, since nothing shows that all logs have been heard up to some position.
+namespace ramen::shared {
+
+/// Messages of one log, in order.
+using Entries = MessagePool::Messages;
+
+// The names of logs, which are stored.
+
+inline std::string user_log(std::string_view user) {
+  return std::string("user:").append(user);
+}
+
+inline std::string topic_log(std::string_view topic) {
+  return std::string("topic:").append(topic);
+}
+
+inline bool is_user_log(std::string_view log) {
+  return log.starts_with("user:");
+}
+
+inline bool is_topic_log(std::string_view log) {
+  return log.starts_with("topic:");
+}
+
+/// The user or topic.
+inline std::string_view subject_of(std::string_view log) {
+  return log.substr(log.find(':') + 1);
+}
+
+/// A subscription's claim on its topic's log, which takes messages only while it has one.
+struct Hold {
+  std::uint64_t token = 0;  ///< New at each subscribing, so that a late release never undoes a later hold.
+  Position born = 0;        ///< Of the log. Another shows that the store has lost it.
+};
+
+struct DeviceRecord {
+  /// Its `since` are its positions in its topics' logs, and its `generation` is the store's run.
+  DeviceState state;
+  Position position = 0;       ///< In its user's log.
+  Position loss_position = 0;  ///< In the log of `loss_topic`, which every subscriber reads.
+  std::vector<Hold> holds;     ///< For each of its topics.
+  Time held_at;                ///< When those were last renewed.
+  Time connected_at;
+  RecentKeys recent_keys;
+};
+
+/// What the last replay of a log came to.
+struct LogSummary {
+  /// The positions that are still needed, of those up to `state.as_of`.
+  std::vector<Position> members() const;
+
+  /// A topic has two `logs`: as devices see it, and as parts of the gateway do.
+  UserState state;
+  std::vector<Position> trash;  ///< Entries that may have yet to be deleted.
+  std::vector<Position> owed;   ///< A topic's members that have left it, and stay for its offline devices' receipts.
+};
+
+/// What an entry counts for in its log's size, besides its bytes.
+inline constexpr std::size_t entry_overhead = 128;
+
+/// Starts with three fields that the store reads: the sizes of the header and the payload, as 32 bits each, and the id.
+std::string encode_entry(const Message& message);
+std::size_t weight_of(const Message& message);
+
+/// Where an entry's id is, and where its header starts.
+inline constexpr std::size_t entry_id_at = 8;
+inline constexpr std::size_t entry_header_at = 24;
+
+std::string encode_id(MessageId id);
+std::string encode_record(const DeviceRecord& record);
+std::string encode_summary(const LogSummary& summary);
+
+// Each throws `encoding::Damaged`.
+
+/// Reads the first entry of `bytes`, and moves past it. If they end after its header, it has no payload.
+std::shared_ptr<Message> take_entry(std::string_view& bytes, Position position);
+MessageId decode_id(std::string_view bytes);
+DeviceRecord decode_record(std::string_view bytes);
+LogSummary decode_summary(std::string_view bytes);
+
+}  // namespace ramen::shared

@@ -1,0 +1,245 @@
+#include "core/shared/sharing.hpp"
+
+#include <algorithm>
+
+#include "core/shard_observer.hpp"
+
+namespace ramen {
+
+using shared::DeviceRecord;
+
+void shared::Backlog::shrink() {
+  std::erase_if(topics, [](TopicReplay& each) { return each.log().is_empty(); });
+  if (user && std::ranges::all_of(user->logs().list(), [](const auto& log) { return log->is_empty(); })) user.reset();
+}
+
+DeviceRecord Shard::Sharing::new_device(const DeviceName& name, bool is_ephemeral, Position position, Time now) {
+  DeviceRecord record;
+  record.state.profile.name = name;
+  record.state.profile.ephemeral = is_ephemeral;
+  record.state.profile.last_seen = record.held_at = now;
+  record.state.created = record.position = position;
+  record.state.epoch = shard_.new_epoch();
+  return record;
+}
+
+Device& Shard::Sharing::adopt(const std::string& name, DeviceRecord record, std::span<const shared::TopicSource> topics,
+                              const shared::Entries& losses, const ConnectRequest* connecting, shared::Backlog& backlog,
+                              Time now) {
+  DeviceState& state = record.state;
+  const auto& held = state.profile.topics.list();
+  User& user = shard_.make_user(name);
+  Device& device = shard_.add_device(user);
+  device.loaded = std::make_unique<LoadedDevice>();
+  LoadedDevice& loaded = *device.loaded;
+  shard_.set_topics(device, state.profile.topics, now);
+
+  std::vector<Source> sources;
+  for (const auto& [topic, saved, entries, is_gone] : topics) {
+    const auto found = std::ranges::lower_bound(held, topic);
+    std::optional<Position> since;
+    if (found != held.end() && *found == topic) since = state.since[static_cast<std::size_t>(found - held.begin())];
+    shared::TopicReplay& replay = backlog.topics.emplace_back(workspace(), topic, is_internal(name));
+    replay.add_for(state, since, *saved, *entries);
+    if (is_gone && !since) replay.mark_all_expired();
+    count(name, replay.fates);
+    sources.push_back({&replay.log(), topic, nullptr, since});
+  }
+  UserLogs& logs = backlog.user->logs();
+  // Messages wait only while no device matches, so a device that finds some has never been sent anything.
+  if (connecting && logs.has_waiting_for(state.profile.name)) backlog.user->expire(now);
+  const bool takes_waiting = connecting && logs.has_waiting_for(state.profile.name);
+  for (const auto& log : logs.list()) {
+    if (state.profile.name.matches(log->address))
+      sources.push_back({log.get(), {}, &log->address, std::max(state.created, record.position)});
+  }
+
+  MailboxObserver observer(shard_, device, state.profile, now);
+  loaded.mailbox = catch_up(state, sources, {shard_.limits_of(user), now, owner_of(user), takes_waiting, true}, observer);
+  backlog.user->set_caught_up(state.profile.name);
+  for (shared::TopicReplay& replay : backlog.topics) replay.log().drop_claims();
+  const auto is_concerned = [&held](const auto& notice) {
+    return std::ranges::any_of(held, [&](const auto& topic) { return overlap(topic, notice->dedup_key()); });
+  };
+  if ((observer.minds_losses() && std::ranges::any_of(shared::entries_after(losses, record.loss_position), is_concerned)) ||
+      (connecting && logs.owes_gap(*connecting, state.profile, takes_waiting, now))) {
+    loaded.mailbox.lose(Gap::overflow);
+  }
+
+  loaded.created = state.created;
+  loaded.epoch = state.epoch;
+  loaded.profile = std::move(state.profile);
+  device.last_seen = loaded.profile.last_seen;
+  if (!backlog.user->recent_keys().empty()) {
+    if (!user.recent_keys) user.recent_keys = std::make_unique<RecentKeys>();
+    user.recent_keys->merge(backlog.user->recent_keys());
+  }
+  shard_.schedule(user, loaded.mailbox.next_expiry());
+  shard_.update_charges();
+  return device;
+}
+
+void Shard::Sharing::add_missed(Device& device, std::string_view topic, const shared::Entries& entries,
+                                shared::Backlog& backlog, Time now) {
+  if (entries.empty()) return;
+  shared::TopicReplay& replay = backlog.topics.emplace_back(workspace(), topic, is_internal(*device.user->name));
+  for (const auto& message : entries) {
+    const EntryRef entry = replay.add_claimless(message);
+    shard_.enqueue(device, {&entry, 1}, now);
+  }
+}
+
+DeviceRecord Shard::Sharing::record_of(Device& device, Time now) {
+  LoadedDevice& loaded = *device.loaded;
+  DeviceRecord record;
+  DeviceState& state = record.state;
+  state.profile = loaded.profile;
+  state.profile.trim_undelivered();
+  if (loaded.receiver) state.profile.last_seen = now;
+  state.created = loaded.created;
+  state.epoch = loaded.epoch;
+  state.as_of = std::numeric_limits<Position>::max();
+  write_positions(loaded.mailbox, {}, source_of, false, state);
+  state.as_of = 0;
+  state.passed = {};
+
+  // A log's messages may have come in a backlog, and live.
+  std::vector<DeviceState::List> lists;
+  for (auto& list : state.lists) {
+    const auto same = std::ranges::find_if(
+        lists, [&](const auto& each) { return each.topic == list.topic && each.address == list.address; });
+    same == lists.end() ? lists.push_back(std::move(list))
+                        : void(same->items.insert(same->items.end(), list.items.begin(), list.items.end()));
+  }
+  state.lists = std::move(lists);
+  if (device.user->recent_keys) record.recent_keys = *device.user->recent_keys;
+  device.dirty = false;
+  return record;
+}
+
+void Shard::Sharing::release(Device& device, Time now) {
+  LoadedDevice& loaded = *device.loaded;
+  shard_.end_pace(device, now);
+  shard_.payload_waiters_.erase(loaded.read_ticket);
+  shard_.erase_device(device, now);
+  shard_.update_charges();
+}
+
+void Shard::Sharing::deliver(std::string_view log, std::span<const std::shared_ptr<const Message>> entries, Time now) {
+  const std::string_view subject = shared::subject_of(log);
+  // Only a store that has lost its clock gives a position again. The message is then lost, but not in silence.
+  const auto goes_back = [&](const Log& live) {
+    if (entries.front()->position > live.last_position()) return false;
+    for (Device* device : readers_of(log)) reset(*device);
+    return true;
+  };
+  if (shared::is_user_log(log)) {
+    const auto found = shard_.users_.find(subject);
+    if (found == shard_.users_.end() || found->second.devices.empty()) return;
+    User& user = found->second;
+    if (user.logs && std::ranges::any_of(user.logs->list(), [&](const auto& each) { return goes_back(*each); })) return;
+    for (const auto& message : entries) shard_.route(user, shard_.pool_.keep(message), now);
+    return;
+  }
+  std::vector<MessageRef> messages;
+  messages.reserve(entries.size());
+  for (const auto& message : entries) messages.push_back(shard_.pool_.keep(message));
+  for (const bool is_internal : {false, true}) {
+    TopicLog* live = shard_.topics_.find(TopicLogs::key_of(subject, is_internal));
+    if (live && goes_back(*live)) return;
+    if (live && subject != loss_topic) shard_.fan_out_on(*live, messages, now);
+  }
+  if (subject == loss_topic) shard_.fan_out(messages, now);
+}
+
+void Shard::Sharing::finish_delivering() {
+  shard_.evict();
+  shard_.update_charges();
+}
+
+void Shard::Sharing::miss(std::string_view log, const UserState& saved, Position heard, Time now) {
+  const bool is_user_log = shared::is_user_log(log);
+  for (Device* device : readers_of(log)) {
+    if (!is_user_log) {
+      miss(*device, shared::subject_of(log), saved.logs.at(is_internal(*device->user->name) ? 1 : 0), heard, saved.as_of, now);
+      continue;
+    }
+    for (const auto& each : saved.logs) {
+      if (device->loaded->profile.name.matches(each.address)) miss(*device, {}, each, heard, saved.as_of, now);
+    }
+  }
+}
+
+/// What was replaced must go, although its replacement may have gone too.
+void Shard::Sharing::miss(Device& device, std::string_view topic, const UserState::Log& saved, Position heard,
+                          Position as_of, Time now) {
+  Mailbox& mailbox = device.loaded->mailbox;
+  const LogMarks& marks = saved.marks;
+  const auto is_for_device = [&](const DeviceName& address) { return device.loaded->profile.name.matches(address); };
+  MailboxObserver observer(shard_, device, now);
+  mailbox.expire(now, observer);
+  mailbox.remove_if(
+      [&](const LogEntry& entry) -> std::optional<Fate> {
+        const Message& message = entry.message();
+        const Source source = source_of(*entry.log);
+        const bool is_here = source.address ? topic.empty() && *source.address == saved.address : source.topic == topic;
+        if (!is_here || entry.log->is_internal() || message.dedup_key().empty() || message.position > as_of ||
+            message.position <= marks.overflowed[entry.lane]) {
+          return std::nullopt;
+        }
+        // Another gateway's clock may have expired it already, and that is left to this one's.
+        if (message.expires_at < now + std::chrono::seconds(5)) return std::nullopt;
+        const auto* member = saved.find(message.position);
+        const bool stays = member && !member->is_replaced && std::ranges::none_of(member->replaced_for, is_for_device);
+        return stays ? std::nullopt : std::optional(Fate::replaced);
+      },
+      observer);
+  if (std::ranges::max(marks.overflowed) > heard) mailbox.lose(Gap::overflow);
+  if (std::ranges::max(marks.expired) > heard && owner_of(*device.user) != Mailbox::Owner::worker)
+    mailbox.lose(Gap::expired);
+  shard_.mark_dirty(device);
+  shard_.wake_for_gap(device);
+}
+
+void Shard::Sharing::reset(Device& device) {
+  device.loaded->mailbox.lose(Gap::reset);
+  shard_.mark_dirty(device);
+  shard_.wake_for_gap(device);
+}
+
+std::vector<Device*> Shard::Sharing::readers_of(std::string_view log) {
+  if (shared::is_user_log(log)) {
+    const User* user = shard_.find(shared::subject_of(log));
+    return user ? user->devices : std::vector<Device*>();
+  }
+  std::vector<Device*> readers;
+  for (const bool is_internal : {false, true}) {
+    if (const TopicLog* live = shard_.topics_.find(TopicLogs::key_of(shared::subject_of(log), is_internal)))
+      readers.insert(readers.end(), live->loaded.begin(), live->loaded.end());
+  }
+  return readers;
+}
+
+std::vector<std::string> Shard::Sharing::take_changed_users() {
+  Changes changes = shard_.take_changes(false);
+  for (const auto& name : changes.users) {
+    if (const auto found = shard_.users_.find(name); found != shard_.users_.end()) found->second.dirty = false;
+  }
+  return std::move(changes.users);
+}
+
+MessagePool::Messages Shard::Sharing::start_read(std::vector<std::string>& logs) {
+  return shard_.start_read([&logs](const Device& device, LogEntry& entry) {
+    const Source source = source_of(*entry.log);
+    logs.push_back(source.address ? shared::user_log(*device.user->name) : shared::topic_log(source.topic));
+  });
+}
+
+void Shard::Sharing::count(const std::string& user, const shared::FateCounts& fates) {
+  const auto expired = fates[static_cast<std::size_t>(Fate::expired)];
+  if (is_queue(user) && expired > 0) shard_.expired_in_queues_[user] += expired;
+  if (is_internal(user)) return;
+  for (std::size_t fate = 0; fate < fates.size(); ++fate) shard_.stats_.by_fate[fate] += fates[fate];
+}
+
+}  // namespace ramen

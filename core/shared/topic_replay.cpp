@@ -1,0 +1,115 @@
+#include "core/shared/topic_replay.hpp"
+
+#include <algorithm>
+#include <unordered_set>
+
+namespace ramen::shared {
+
+TopicReplay::TopicReplay(Workspace workspace, std::string_view topic, bool is_internal)
+    : workspace_(workspace),
+      limits_(workspace.limits_for(is_internal)),
+      key_(TopicLogs::key_of(topic, is_internal)),
+      log_(workspace.totals, is_internal) {
+  log_.key = &key_;
+}
+
+void TopicReplay::restore(const UserState& saved) {
+  if (!saved.logs.empty()) log_.restore_marks(saved.logs.at(log_.is_internal() ? 1 : 0).marks);
+}
+
+void TopicReplay::add(const std::shared_ptr<const Message>& message, Claims claims, const UserState& saved) {
+  auto arrival = Log::Arrival::usual;
+  if (message->position <= saved.as_of) {
+    const auto* member = saved.logs.at(log_.is_internal() ? 1 : 0).find(message->position);
+    if (!member) return;
+    if (member->is_replaced) arrival = Log::Arrival::replaced;
+  }
+  log_.append(workspace_.pool.keep(message), claims, arrival, message->published_at, limits_, *this);
+}
+
+void TopicReplay::add_for(const DeviceState& state, std::optional<Position> since, const UserState& saved,
+                          const Entries& entries) {
+  restore(saved);
+  const auto found = std::ranges::find(state.lists, log_.topic(), &DeviceState::List::topic);
+  const DeviceState::List* list = found == state.lists.end() ? nullptr : &*found;
+  std::unordered_set<Position> listed;
+  if (list) {
+    for (const auto& item : list->items) listed.insert(item.position);
+  }
+  const Position own = since.value_or(std::numeric_limits<Position>::max());
+  for (const auto& message : entries_after(entries, needed_after(state, own, list))) {
+    const bool is_behind = message->position > std::max(own, state.passed[log_.lane_of(*message)]);
+    add(message, {is_behind ? 1U : 0U, listed.contains(message->position) ? 1U : 0U, false}, saved);
+  }
+}
+
+void TopicReplay::add_all(const UserState& saved, const Entries& entries, std::function<bool(const Message&)> is_owed,
+                          Time now) {
+  is_owed_ = std::move(is_owed);
+  restore(saved);
+  for (const auto& message : entries) add(message, {1, 0, false}, saved);
+  log_.expire(now, *this);
+}
+
+void TopicReplay::mark_all_expired() {
+  LogMarks marks;
+  marks.expired.fill(std::numeric_limits<Position>::max());
+  log_.restore_marks(std::move(marks));
+}
+
+EntryRef TopicReplay::add_claimless(const std::shared_ptr<const Message>& message) {
+  return log_.append(workspace_.pool.keep(message), {}, Log::Arrival::usual, message->published_at, limits_, *this);
+}
+
+void TopicReplay::on_leave(const Message& /*message*/, Fate fate, std::size_t devices, bool /*waited*/) {
+  fates[static_cast<std::size_t>(fate)] += devices;
+}
+
+bool TopicReplay::wants_receipts(const Message& message, Fate /*fate*/) {
+  return message.receipt && !log_.is_internal() && (!is_owed_ || is_owed_(message));
+}
+
+namespace {
+
+/// A notice of a loss must outlast any device, so only the next for its topic ends it.
+Tidied tidy_losses(const Entries& entries, Position last, Time now) {
+  TextMap<Position> newest;
+  for (const auto& notice : entries) newest[std::string(notice->dedup_key())] = notice->position;
+  UserState::Log log;
+  for (const auto& [topic, position] : newest) log.members.push_back({position});
+  std::ranges::sort(log.members, {}, &UserState::Member::position);
+  Tidied result = tidied({last, {}, {log, log}}, entries, now);
+  result.due = never;
+  return result;
+}
+
+}  // namespace
+
+Tidied tidy_topic(Workspace workspace, std::string_view topic, const UserState& saved, const Entries& entries,
+                  Position last, const TopicRules& rules, Time now) {
+  if (topic == loss_topic) return tidy_losses(entries, last, now);
+  const auto is_owed = [&rules](const Message& message) {
+    return rules.wants_receipts && !std::ranges::binary_search(rules.settled, message.position);
+  };
+  UserState state{last, {}, {}};
+  std::vector<Position> owed;
+  for (const bool is_internal : {false, true}) {
+    Limits limits = workspace.limits;
+    if (rules.drops_all) limits.mailbox_messages = limits.queue_messages = 0;
+    TopicReplay replay({workspace.pool, workspace.totals, limits}, topic, is_internal);
+    replay.add_all(saved, is_internal && !rules.has_internal_readers ? Entries() : entries, is_owed, now);
+    state.logs.push_back(state_of_log(replay.log(), {"", ""}));
+    for (std::size_t lane = 0; lane < lane_count; ++lane) {
+      replay.log().for_each_after(lane, 0, [&owed](const LogEntry& entry) {
+        if (entry.fate || entry.has_overflowed) owed.push_back(entry.message().position);
+      });
+    }
+  }
+  Tidied result = tidied(std::move(state), entries, now);
+  std::ranges::sort(owed);
+  if (!owed.empty()) result.due = now;
+  result.summary.owed = std::move(owed);
+  return result;
+}
+
+}  // namespace ramen::shared

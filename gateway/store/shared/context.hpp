@@ -1,0 +1,99 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <random>
+
+#include "core/shared/sharing.hpp"
+#include "gateway/base/clock.hpp"
+#include "gateway/base/serial_queues.hpp"
+#include "gateway/store/shared/storage.hpp"
+
+namespace ramen::shared {
+
+/// What a store needs of its loop. It has no thread or clock of its own, so a simulation can drive it step by step.
+struct Host {
+  std::function<Time()> now;
+  std::function<Instant()> instant;
+  std::function<void(std::function<void()>)> post;
+};
+
+struct Options {
+  Shard::Options shard;
+  Duration lease = std::chrono::seconds(90);  ///< After so long a silence, a loop's devices count as disconnected.
+  bool waits_for_all = true;                  ///< Otherwise only high priority waits for a replica.
+};
+
+/// For how long a log that no one touches must last. Its devices renew it well before.
+inline Duration log_lifetime(const Limits& limits, Duration lease) {
+  return 2 * (std::max(limits.device_ttl, limits.ephemeral_ttl) + lease + max_ttl);
+}
+
+/// What the parts of one loop's shared store all use.
+class Context {
+ public:
+  static constexpr std::size_t agendas = 8;
+
+  /// A publish that has taken less than this was in step with any change of subscriptions: see `TopicSwitch`.
+  static constexpr Duration switch_grace = std::chrono::milliseconds(100);
+
+  Context(const Limits& given, Quotas& shared, const Options& chosen, Storage& store, Host own)
+      : limits(given),
+        quotas(shared),
+        options(chosen),
+        storage(store),
+        host(std::move(own)),
+        shard(limits, quotas, options.shard),
+        sharing(shard),
+        random(options.shard.seed) {}
+
+  static std::string agenda(std::size_t index) { return std::to_string(index % agendas); }
+  static std::string agenda_of(std::string_view name) { return agenda(stable_hash(name) >> 16U); }
+
+  /// The users that a loop has devices of. They are all due once it has died.
+  static std::string agenda_of_loop(std::string_view loop) { return std::string("loop:").append(loop); }
+
+  /// What is due later than an hour from now is found by the store's census, and takes no room on an agenda.
+  void schedule(const std::string& log, std::optional<Time> due) const {
+    if (due && *due < host.now() + std::chrono::hours(1)) storage.schedule(agenda_of(log), log, *due, Storage::Move::earlier);
+  }
+
+  /// How often a connected device is saved, although nothing has changed.
+  Duration renewal() const { return std::min<Duration>(log_lifetime(limits, options.lease) / 16, std::chrono::hours(1)); }
+
+  Time forget_time(const DeviceProfile& profile) const {
+    return profile.last_seen + (profile.ephemeral ? limits.ephemeral_ttl : limits.device_ttl);
+  }
+
+  /// Runs `task` at the first tick after `delay`.
+  void after(Duration delay, std::function<void()> task) { delayed_.emplace(host.instant() + delay, std::move(task)); }
+
+  void run_delayed() {
+    for (const Instant now = host.instant(); !delayed_.empty() && delayed_.begin()->first <= now;)
+      log::contain(delayed_.extract(delayed_.begin()).mapped());
+  }
+
+  template <class T>
+  void answer_soon(Done<T> done, std::type_identity_t<Result<T>> result) const {
+    host.post([done = std::move(done), result = std::move(result)]() mutable { done(std::move(result)); });
+  }
+
+  const Limits& limits;
+  Quotas& quotas;
+  const Options options;
+  Storage& storage;
+  const Host host;
+  Shard shard;
+  Shard::Sharing sharing;
+  std::mt19937_64 random;
+  SerialQueues turns;  ///< By user. A device comes to this loop, is saved and leaves only in its user's turn.
+
+ private:
+  std::multimap<Instant, std::function<void()>> delayed_;
+};
+
+inline Error too_busy() {
+  return {Status::too_many, "too_many_changes", "too many requests for this user are waiting"};
+}
+
+}  // namespace ramen::shared

@@ -1,0 +1,66 @@
+#include "gateway/store/shared/event_queue.hpp"
+
+#include "protocol/event_json.hpp"
+
+namespace ramen::shared {
+
+EventQueue::EventQueue(Context& context, LogPublisher& publisher)
+    : context_(context), publisher_(publisher), ids_(context.random()) {
+  context.shard.on_event([this](const Event& event) { add(event); });
+}
+
+/// A receipt is published before the record that accounts for it is saved, so after a conflict or a crash it is made
+/// again. Its key keeps that from showing.
+void EventQueue::add(const Event& event) {
+  if (captured_) return captured_->push_back(event);
+  if (queue_.size() >= context_.limits.queue_messages) return;
+  const Time now = context_.host.now();
+  Publication publication = event_publication(event, ids_.next(now), now);
+  publication.may_be_retried = true;
+  if (!event.is_presence()) {
+    const DeviceName device = event.device.value_or(DeviceName{"", ""});
+    publication.idempotency_key = joined_key({event.user, device.device, device.app, event.message_id.text()});
+  }
+  queue_.push_back({event.user, std::move(publication)});
+  if (!std::exchange(is_sending_, true)) context_.host.post([this] { send(); });
+}
+
+void EventQueue::when_stored(const Done<Nothing>& done) {
+  if (queue_.empty()) return done(Nothing());
+  waiters_.emplace_back(stored_ + queue_.size(), done);
+}
+
+void EventQueue::tick() {
+  if (!queue_.empty() && !std::exchange(is_sending_, true)) send();
+}
+
+/// Only one user's events have an order, so a batch ends before a user's event on a second topic.
+void EventQueue::send() {
+  constexpr std::size_t most_events = 1000;
+  std::vector<Publication> batch;
+  std::unordered_map<std::string_view, std::string_view> topics;
+  for (const auto& [user, publication] : queue_) {
+    const std::string_view topic = publication.message->topic();
+    if (batch.size() == most_events || topics.try_emplace(user, topic).first->second != topic) break;
+    batch.push_back(publication);
+  }
+  const std::size_t count = batch.size();
+  publisher_.publish(std::move(batch), LogPublisher::Origin::event, [this, count](const auto& ids) {
+    on_sent(count, ids ? std::nullopt : std::optional(ids.error()));
+  });
+}
+
+void EventQueue::on_sent(std::size_t count, const std::optional<Error>& error) {
+  if (!error) {
+    queue_.erase(queue_.begin(), queue_.begin() + static_cast<std::ptrdiff_t>(count));
+    stored_ += count;
+  }
+  is_sending_ = !error && !queue_.empty();
+  if (is_sending_) send();
+  std::vector<Done<Nothing>> ended;
+  for (; !waiters_.empty() && (error || waiters_.front().first <= stored_); waiters_.pop_front())
+    ended.push_back(std::move(waiters_.front().second));
+  for (const auto& done : ended) log::contain([&] { done(error ? Result<Nothing>(*error) : Nothing()); });
+}
+
+}  // namespace ramen::shared

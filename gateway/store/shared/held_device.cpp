@@ -1,0 +1,89 @@
+#include "gateway/store/shared/held_device.hpp"
+
+#include <algorithm>
+
+#include "gateway/store/shared/device_feed.hpp"
+
+namespace ramen::shared {
+
+void Untrimmed::start(const Mailbox& mailbox) {
+  mailbox.for_each([this](const LogEntry& entry, Seq, bool) {
+    if (!entry.log->is_for_topic()) entries_.push_back({entry.message().position, weight_of(entry.message())});
+  });
+  std::ranges::sort(entries_, {}, &Entry::position);
+}
+
+void Untrimmed::add(const Message& message, bool is_own) {
+  if (!is_own && !entries_.empty() && entries_.back().weight == 0) entries_.pop_back();
+  entries_.push_back({message.position, is_own ? weight_of(message) : 0});
+}
+
+Untrimmed::Trash Untrimmed::trash(const std::vector<Position>& pending) const {
+  Trash trash;
+  bool is_blocked = false;
+  for (const auto& [position, weight] : entries_) {
+    const bool is_done = weight > 0 && !std::ranges::binary_search(pending, position);
+    is_blocked = is_blocked || !is_done;
+    if (is_done) trash.all_weight += weight;
+    if (is_blocked) continue;
+    trash.positions.push_back(position);
+    trash.weight += weight;
+  }
+  return trash;
+}
+
+void Untrimmed::erase(Position position, const std::vector<Position>& pending) {
+  std::erase_if(entries_, [&](const Entry& each) {
+    return each.position <= position && !std::ranges::binary_search(pending, each.position);
+  });
+  if (entries_.capacity() > 4 * entries_.size()) entries_.shrink_to_fit();
+}
+
+HeldDevice::~HeldDevice() {
+  if (feed) feed->unlink();
+  if (device) context.sharing.release(*device, context.host.now());
+}
+
+DeviceRecord HeldDevice::record(Position loss_position) {
+  DeviceRecord record = context.sharing.record_of(*device, context.host.now());
+  record.state.generation = run;
+  record.position = user_log->delivered;
+  record.loss_position = loss_position;
+  record.held_at = held_at;
+  record.connected_at = connected_at;
+  for (const Subscription& each : subscriptions) {
+    record.state.since.push_back(each.log->delivered);
+    record.holds.push_back(each.hold);
+  }
+  return record;
+}
+
+StoredDevice HeldDevice::stored(const DeviceRecord& record, bool is_held) const {
+  return {key.id(), fmt::format("{:{}}{:08x}{}", is_held ? lease : "", StoredDevice::lease_bytes,
+                                static_cast<std::uint32_t>(context.random()), encode_record(record))};
+}
+
+std::vector<Position> HeldDevice::pending_for_user() const {
+  std::vector<Position> positions;
+  device->loaded->mailbox.for_each([&positions](const LogEntry& entry, Seq, bool) {
+    if (!entry.log->is_for_topic()) positions.push_back(entry.message().position);
+  });
+  std::ranges::sort(positions);
+  return positions;
+}
+
+void HeldDevice::on_ready(bool urgent) {
+  if (receiver && (!std::exchange(is_told, true) || urgent)) receiver->on_ready(urgent);
+}
+
+bool HeldDevice::is_reading() const {
+  return receiver && receiver->is_reading();
+}
+
+void HeldDevice::on_detached(CloseReason reason) {
+  Receiver* told = receiver;
+  if (feed) feed->unlink();
+  if (told) told->on_detached(reason);
+}
+
+}  // namespace ramen::shared

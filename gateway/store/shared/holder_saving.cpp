@@ -1,0 +1,136 @@
+#include <algorithm>
+
+#include "gateway/store/shared/holder.hpp"
+
+// Saving a held device. All of it is done in its user's turn. The answer says whether it is still held.
+namespace ramen::shared {
+
+void Holder::maintain(HeldDevice& held, const Done<Answer>& done) {
+  const bool are_holds_old = held.held_at + log_lifetime(context_.limits, context_.options.lease) / 4 < context_.host.now();
+  if (!held.needs_repair && !are_holds_old)
+    return save(held, Shard::is_low_on_numbers(*held.device) ? Safety::replica : Safety::primary, done);
+  context_.storage.check_run([this, &held, done](const Result<Nothing>& checked) {
+    checked ? renew(held, done) : done(checked.error());
+  });
+}
+
+/// The gap of a repair comes once its logs take messages again, so that nothing is lost after the app has reloaded.
+void Holder::renew(HeldDevice& held, const Done<Answer>& done) {
+  const auto born_before = [](const Subscriptions& all) {
+    std::vector<Position> born;
+    for (const Subscription& each : all) born.push_back(each.hold.born);
+    return born;
+  };
+  const Join join([this, &held, born_before, before = born_before(held.subscriptions), run = context_.storage.run(),
+                   done](const std::optional<Error>& error) {
+    held.needs_repair = held.needs_repair || before != born_before(held.subscriptions);
+    if (error) return done(*error);
+    held.held_at = context_.host.now();
+    if (!held.needs_repair) return save(held, Safety::replica, done);
+    context_.sharing.reset(*held.device);
+    const Done<Answer> finish = [this, user = held.key.user, lease = held.lease, done](Result<Answer> saved) {
+      if (HeldDevice* still = saved ? find(user, lease) : nullptr) {
+        still->needs_repair = still->run < context_.storage.run();
+        still->on_ready(true);
+      }
+      done(std::move(saved));
+    };
+    announce(held.key.user);
+    held.run < run ? reclaim(held, run, finish) : save(held, Safety::replica, finish);
+  });
+  renew_holds(context_, held.key.user, held.subscriptions, join);
+  join.finish();
+}
+
+/// After the store has gone back, it may have an older record of the device, or none. Only a later connection wins.
+void Holder::reclaim(HeldDevice& held, std::uint64_t run, const Done<Answer>& done) {
+  read_log(context_, held.user_log->name, summary_only, 0, [this, &held, run, done](const Result<Snapshot>& read) {
+    if (!read) return done(read.error());
+    const auto stored = std::ranges::find(read->devices, held.key.id(), &StoredDevice::id);
+    const bool is_stored = stored != read->devices.end();
+    if (is_stored && stored->lease() != held.lease && decode_record(stored->record()).connected_at >= held.connected_at) {
+      remove(held, stored->lease().empty() ? CloseReason::overloaded : CloseReason::replaced);
+      return done(Answer{false});
+    }
+    DeviceRecord record = held.record(losses_->delivered);
+    record.state.generation = run;
+    LogSave save{held.user_log->name, read->head.version};
+    save.devices.push_back({is_stored ? std::string(stored->tag()) : "", held.stored(record, true)});
+    save.due = context_.host.now() + 3 * context_.renewal();
+    save.safety = Safety::replica;
+    context_.storage.save(save, [this, &held, run, done](const Result<Saved>& saved) {
+      if (!saved) return done(saved.error());
+      if (!saved->is_saved()) return reclaim(held, run, done);
+      held.run = run;
+      held.untrimmed.block(held.user_log->delivered);
+      this->save(held, Safety::replica, done);
+    });
+  });
+}
+
+/// The receipts of what has left its mailbox are stored first, or a crash would lose them.
+void Holder::save(HeldDevice& held, Safety safety, const Done<Answer>& done) {
+  const bool is_last = held.is_leaving;
+  const DeviceRecord record = held.record(losses_->delivered);
+  const auto trash = std::make_shared<Untrimmed::Trash>(held.untrimmed.trash(held.pending_for_user()));
+  auto save = std::make_shared<DeviceSave>(DeviceSave{held.user_log->name, held.lease, held.stored(record, !is_last)});
+  if (is_last) save->due = context_.forget_time(record.state.profile);
+  save->trash.assign(trash->positions.begin(),
+                     trash->positions.begin() + static_cast<std::ptrdiff_t>(std::min(trash->positions.size(), Storage::most_trash)));
+  save->trash_weight = trash->weight;
+  save->safety = held.dropped.empty() ? safety : Safety::replica;
+
+  const auto on_answer = [this, &held, is_last, trash, last_seq = record.state.numbering.last_seq, safety = save->safety,
+                          done](const Result<Saved>& saved) {
+    if (!saved) {
+      failed_.push_back(held.key.user);
+      return done(saved.error());
+    }
+    if (!saved->is_saved()) return on_refused(held, saved->outcome, done);
+    context_.schedule(held.user_log->name, saved->due);
+    on_saved(held, last_seq, safety);
+    trim(held, std::move(*trash), *saved);
+    if (is_last) remove(held, CloseReason::closed);
+    done(Answer{!is_last});
+  };
+  events_.when_stored([this, save, on_answer](const Result<Nothing>& stored) {
+    stored ? context_.storage.save(*save, on_answer) : on_answer(stored.error());
+  });
+}
+
+/// Another has taken its lease, unless the store has lost that.
+void Holder::on_refused(HeldDevice& held, Saved::Outcome outcome, const Done<Answer>& done) {
+  context_.storage.check_run([this, &held, outcome, done](const Result<Nothing>& checked) {
+    if (!checked) return done(checked.error());
+    if (held.run < context_.storage.run()) {
+      held.needs_repair = true;
+      return renew(held, done);
+    }
+    remove(held, outcome == Saved::Outcome::held_by_another ? CloseReason::replaced : CloseReason::overloaded);
+    done(Answer{false});
+  });
+}
+
+void Holder::on_saved(HeldDevice& held, Seq last_seq, Safety safety) {
+  held.saved_at = context_.host.now();
+  held.backlog.shrink();
+  if (safety != Safety::replica) return;
+  let_go(context_, held.key.user, std::exchange(held.dropped, {}));
+  const bool was_low = Shard::is_low_on_numbers(*held.device);
+  held.device->reserved_seq = last_seq + seq_block;
+  if (was_low) held.on_ready(false);
+}
+
+/// A user's only device trims the log as it saves. Otherwise that takes a replay, which must free half to be worth it.
+void Holder::trim(HeldDevice& held, Untrimmed::Trash trash, const Saved& saved) {
+  auto& positions = trash.positions;
+  if (saved.outcome == Saved::Outcome::trimmed && !positions.empty()) {
+    held.untrimmed.erase(positions.back(), {});
+    trash.all_weight -= trash.weight;
+    positions.erase(positions.begin(), positions.begin() + static_cast<std::ptrdiff_t>(std::min(positions.size(), Storage::most_trash)));
+    if (!positions.empty()) drop_entries(context_, held.user_log->name, std::move(positions), [](const auto&) {});
+  }
+  if (trash.all_weight > 0 && 2 * trash.all_weight >= saved.size) tidy_(held.key.user);
+}
+
+}  // namespace ramen::shared

@@ -1,0 +1,88 @@
+#include "gateway/store/shared/shared_store.hpp"
+
+namespace ramen::shared {
+namespace {
+
+/// Passes on an error, or one member of the answer.
+template <class T>
+Done<Answer> giving(T Answer::* member, Done<T> done) {
+  return [member, done = std::move(done)](Result<Answer> answer) {
+    done(answer ? Result<T>(std::move((*answer).*member)) : answer.error());
+  };
+}
+
+}  // namespace
+
+SharedStore::SharedStore(const Limits& limits, Quotas& quotas, const Options& options, Storage& storage, Host host)
+    : context_(limits, quotas, options, storage, std::move(host)),
+      logs_(context_, {[this](const auto& log, auto entries) { holder_.on_entries(log, entries); },
+                       [this](const auto& log, Position born) { holder_.on_reborn(log, born); }}),
+      publisher_(context_, [this](const auto& log, auto done) { sweeper_.tidy(log, [done](const auto&) { done(); }); }),
+      events_(context_, publisher_),
+      messenger_(context_, [this](const Request& request, auto done) { holder_.serve(request, std::move(done)); }),
+      holder_(context_, logs_, events_, [this](const auto& user) { sweeper_.tidy(user_log(user), [](const auto&) {}); }),
+      sweeper_(context_, messenger_, [this](Request request, auto done) { visit(std::move(request), {}, std::move(done)); }) {
+  storage.set_listener(*this);
+}
+
+void SharedStore::visit(Request request, std::optional<Connecting> connecting, Done<Answer> done) {
+  const auto place = visits_.emplace(visits_.end());
+  auto finish = [this, place, done = std::move(done)](Result<Answer> answer) {
+    context_.host.post([this, place] { visits_.erase(place); });
+    log::contain([&] { done(std::move(answer)); });
+  };
+  place->emplace(VisitParts{context_, logs_, events_, messenger_, holder_}, std::move(request), std::move(connecting),
+                 std::move(finish)).start();
+}
+
+std::unique_ptr<Feed> SharedStore::connect(const ConnectRequest& request, Receiver& receiver, Done<Opened> opened) {
+  auto feed = std::make_unique<DeviceFeed>(holder_, receiver);
+  Request asked{Request::Kind::connect, request.key, request.key.id()};
+  asked.is_ephemeral = request.ephemeral;
+  visit(std::move(asked), Connecting{request, feed.get(), feed->attachment.handle(), feed->attachment.guard(std::move(opened))},
+        [](const auto&) {});
+  return feed;
+}
+
+void SharedStore::ack(const Ack& ack, Done<std::size_t> done) {
+  if (holder_.find(ack.key)) {
+    std::size_t pending = 0;
+    const auto error = error_of([&] { pending = context_.shard.ack(ack, context_.host.now()); });
+    return context_.answer_soon(std::move(done), error ? Result<std::size_t>(*error) : pending);
+  }
+  visit({Request::Kind::ack, ack.key, ack.key.id(), {}, ack.seq, ack.epoch}, {}, giving(&Answer::pending, std::move(done)));
+}
+
+void SharedStore::change_topics(const TopicChange& change, Done<TopicSet> done) {
+  visit({Request::Kind::change_topics, change.key, change.key.id(), {}, 0, {}, change.kind, change.topic, change.ephemeral},
+        {}, giving(&Answer::topics, std::move(done)));
+}
+
+void SharedStore::report(const std::string& user, const std::string& device_id, Done<UserReport> done) {
+  visit({Request::Kind::report, {user, {}}, device_id}, {}, giving(&Answer::report, std::move(done)));
+}
+
+void SharedStore::forget(const std::string& user, const std::string& device_id, Done<bool> done) {
+  visit({Request::Kind::forget, {user, {}}, device_id}, {}, giving(&Answer::has_device, std::move(done)));
+}
+
+void SharedStore::tick(bool sweeps) {
+  constexpr std::size_t users_in_a_tick = 5000;
+  context_.shard.sweep(context_.host.now(), users_in_a_tick);
+  context_.run_delayed();
+  logs_.tick();
+  events_.tick();
+  holder_.tick();
+  sweeper_.renew_lease();
+  if (sweeps) sweeper_.tick();
+}
+
+void SharedStore::add_stats(StoreStats& stats) const {
+  MailboxStats own = context_.shard.stats();
+  own.devices = own.pending = 0;
+  stats.mailboxes += own;
+  stats.resident_bytes = context_.quotas.resident_bytes();
+  publisher_.add_stats(stats);
+}
+
+}  // namespace ramen::shared

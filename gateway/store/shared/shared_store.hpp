@@ -1,0 +1,58 @@
+#pragma once
+
+#include <list>
+
+#include "gateway/store/shared/sweeper.hpp"
+#include "gateway/store/shared/visit.hpp"
+
+namespace ramen::shared {
+
+/// One loop's part of a store that gateways share: all of a `Store` but chat and leaders' leases. `storage` must call
+/// nothing back once this has been destroyed.
+class SharedStore final : Storage::Listener {
+ public:
+  SharedStore(const Limits& limits, Quotas& quotas, const Options& options, Storage& storage, Host host);
+
+  void publish(std::vector<Publication> publications, LogPublisher::Origin origin, Done<std::vector<MessageId>> done) {
+    publisher_.publish(std::move(publications), origin, std::move(done));
+  }
+
+  // As `Store`'s.
+  std::unique_ptr<Feed> connect(const ConnectRequest& request, Receiver& receiver, Done<Opened> opened);
+  void ack(const Ack& ack, Done<std::size_t> done);
+  void change_topics(const TopicChange& change, Done<TopicSet> done);
+  void report(const std::string& user, const std::string& device_id, Done<UserReport> done);
+  void forget(const std::string& user, const std::string& device_id, Done<bool> done);
+  TextMap<std::size_t> take_expired() { return context_.shard.take_expired(); }
+  void add_stats(StoreStats& stats) const;
+
+  /// At each `tick_interval`. With `sweeps`, this loop also takes a share of what is due.
+  void tick(bool sweeps);
+
+  /// Whether it has let go of all its devices, and stored their events.
+  bool is_idle() const { return holder_.is_empty() && visits_.empty() && events_.is_empty(); }
+
+  Context& context() { return context_; }
+  Sweeper& sweeper() { return sweeper_; }
+
+ private:
+  void visit(Request request, std::optional<Connecting> connecting, Done<Answer> done);
+
+  void on_listening(const std::string& log) override { logs_.on_listening(log); }
+  void on_deaf(const std::string& log, const Error& error) override { logs_.on_deaf(log, error); }
+  void on_notice(const std::string& log, const Notice& notice) override { logs_.on_notice(log, notice); }
+  void on_letter(std::string_view letter) override { messenger_.on_letter(letter); }
+  void on_letters_missed() override { holder_.verify_all(); }
+  void on_new_run() override { holder_.on_new_run(); }
+
+  Context context_;
+  LiveLogs logs_;
+  LogPublisher publisher_;
+  EventQueue events_;
+  Messenger messenger_;
+  Holder holder_;
+  Sweeper sweeper_;
+  std::list<std::optional<Visit>> visits_;
+};
+
+}  // namespace ramen::shared

@@ -1,0 +1,129 @@
+#include "gateway/store/shared/topic_switch.hpp"
+
+#include <algorithm>
+#include <set>
+
+#include "core/store_errors.hpp"
+#include "core/subscription_cost.hpp"
+
+namespace ramen::shared {
+namespace {
+
+bool has_topic(const TopicSet& topics, const std::string& topic) {
+  return std::ranges::binary_search(topics.list(), topic);
+}
+
+}  // namespace
+
+void check_room_for_topics(Context& context, const std::string& user, const std::string& id,
+                           const std::vector<StoredDevice>& devices, const TopicSet& topics) {
+  if (is_queue(user) || topics.list().empty()) return;
+  TopicSet before;
+  std::list<TopicSet> kept;
+  SubscriptionCost others;
+  for (const StoredDevice& device : devices) {
+    TopicSet& held = device.id == id ? before : kept.emplace_back();
+    held = decode_record(device.record()).state.profile.topics;
+    if (device.id == id) continue;
+    for (const auto& topic : held.list()) others.add(topic);
+  }
+  const std::size_t cost = others.with(topics);
+  if (cost <= others.with(before)) return;
+  if (const std::size_t most = user_subscription_bytes(context.limits); cost > most)
+    throw subscriptions_pass_share(cost, most, "--max-resident-bytes");
+  if (auto full = context.storage.refusal_of_subscriptions(cost)) throw std::move(*full);
+}
+
+void renew_holds(Context& context, const std::string& user, Subscriptions& subscriptions, const Join& join) {
+  for (Subscription& each : subscriptions) {
+    join.add();
+    context.storage.hold(topic_log(each.topic), user, each.hold.token, [&each, join](const Result<Position>& born) {
+      if (born) each.hold.born = *born;
+      join.finish(born);
+    });
+  }
+}
+
+void let_go(Context& context, const std::string& user, const Subscriptions& subscriptions) {
+  for (const Subscription& each : subscriptions) context.storage.unhold(topic_log(each.topic), user, each.hold.token);
+}
+
+TopicSwitch::~TopicSwitch() {
+  let_go(context_, user_, added_);
+}
+
+void TopicSwitch::prepare(const TopicSet& before, const TopicSet& after, Done<Nothing> done) {
+  before_ = before;
+  for (const auto& topic : after.list()) {
+    if (!has_topic(before, topic)) added_.push_back({topic, {context_.random(), 0}, logs_.listen(topic_log(topic))});
+  }
+  for (const auto& topic : before.list()) {
+    const auto overlaps = [&topic](const Subscription& each) { return overlap(each.topic, topic); };
+    if (std::ranges::any_of(added_, overlaps)) left_.push_back(logs_.listen(topic_log(topic)));
+  }
+  if (added_.empty()) return context_.answer_soon<Nothing>(lifetime_.guard(std::move(done)), Nothing());
+  if (left_.empty()) return hold_added(done);
+
+  const Done<Nothing> after_grace = [this, done](const Result<Nothing>& held) {
+    held ? context_.after(Context::switch_grace, lifetime_.guard([done] { done(Nothing()); })) : done(held);
+  };
+  const Join opened([this, done, after_grace](const std::optional<Error>& error) {
+    error ? done(*error) : context_.after(Context::switch_grace, lifetime_.guard([this, after_grace] { hold_added(after_grace); }));
+  });
+  left_copies_.resize(left_.size());
+  for (std::size_t i = 0; i < left_.size(); ++i) open(left_[i], left_copies_[i], opened);
+  opened.finish();
+}
+
+void TopicSwitch::hold_added(const Done<Nothing>& done) {
+  const Join opened([this, done](const std::optional<Error>& error) {
+    if (error) return done(*error);
+    const Join held([done](const std::optional<Error>& failure) { done(failure ? Result<Nothing>(*failure) : Nothing()); });
+    renew_holds(context_, user_, added_, held);
+    held.finish();
+  });
+  added_copies_.resize(added_.size());
+  for (std::size_t i = 0; i < added_.size(); ++i) open(added_[i].log, added_copies_[i], opened);
+  opened.finish();
+}
+
+void TopicSwitch::open(const LiveLogs::Ref& log, LiveLogs::CopyRef& copy, const Join& join) {
+  join.add();
+  logs_.open(log, std::nullopt, lifetime_.guard([&copy, join](const Result<LiveLogs::CopyRef>& opened) {
+    if (opened) copy = *opened;
+    join.finish(opened);
+  }));
+}
+
+bool TopicSwitch::is_live() const {
+  return std::ranges::all_of(added_, [](const Subscription& each) { return each.log->has_heard(0); });
+}
+
+void TopicSwitch::finish(HeldDevice& held) {
+  const TopicSet& topics = held.device->loaded->profile.topics;
+  std::set<MessageId> had;
+  for (const auto& copy : left_copies_) {
+    for (const auto& message : copy->entries) had.insert(message->id);
+  }
+  for (std::size_t i = 0; i < added_.size(); ++i) {
+    Entries missed;
+    std::ranges::copy_if(added_copies_[i]->entries, std::back_inserter(missed),
+                         [&](const auto& message) { return before_.covers(message->topic()) && !had.contains(message->id); });
+    if (has_topic(topics, added_[i].topic))
+      context_.sharing.add_missed(*held.device, added_[i].topic, missed, held.backlog, context_.host.now());
+  }
+
+  given_ = added_;
+  Subscriptions kept;
+  for (Subscriptions* all : {&held.subscriptions, &added_}) {
+    for (Subscription& each : std::exchange(*all, {})) {
+      const bool is_kept = has_topic(topics, each.topic);
+      if (!is_kept) each.log.reset();
+      (is_kept ? kept : held.dropped).push_back(std::move(each));
+    }
+  }
+  std::ranges::sort(kept, {}, &Subscription::topic);
+  held.subscriptions = std::move(kept);
+}
+
+}  // namespace ramen::shared

@@ -1,0 +1,57 @@
+#pragma once
+
+#include "gateway/base/join.hpp"
+#include "gateway/store/shared/held_device.hpp"
+
+namespace ramen::shared {
+
+/// Throws unless the device `id` may hold `topics`, beside the user's other `devices`. What does not grow always may.
+void check_room_for_topics(Context& context, const std::string& user, const std::string& id,
+                           const std::vector<StoredDevice>& devices, const TopicSet& topics);
+
+/// Holds each again, which renews it, or makes it anew if the store has lost it. They must outlive `join`.
+void renew_holds(Context& context, const std::string& user, Subscriptions& subscriptions, const Join& join);
+
+void let_go(Context& context, const std::string& user, const Subscriptions& subscriptions);
+
+/// Takes a device from one set of topics to another. Destroying it lets go of the holds that it made and gave to none.
+///
+/// A message is appended to the logs of `a` and `a/b` at different moments, so a device that goes from one to the other
+/// could get it from both, or from neither. It therefore reads both for `Context::switch_grace`, and a publisher that
+/// takes longer than that tries again where it found no hold.
+class TopicSwitch {
+ public:
+  TopicSwitch(Context& context, LiveLogs& logs, std::string user) : context_(context), logs_(logs), user_(std::move(user)) {}
+  ~TopicSwitch();
+  TopicSwitch(const TopicSwitch&) = delete;
+  TopicSwitch& operator=(const TopicSwitch&) = delete;
+
+  /// Holds, and listens to, what `after` adds. Then settle the logs, and change the device's topics in the shard.
+  void prepare(const TopicSet& before, const TopicSet& after, Done<Nothing> done);
+
+  /// Whether its logs are all being heard.
+  bool is_live() const;
+
+  /// Makes the device's subscriptions those that it has in the shard.
+  void finish(HeldDevice& held);
+
+  /// The change was not saved after all.
+  void undo() { added_ = std::move(given_); }
+
+ private:
+  void hold_added(const Done<Nothing>& done);
+  void open(const LiveLogs::Ref& log, LiveLogs::CopyRef& copy, const Join& join);
+
+  Context& context_;
+  LiveLogs& logs_;
+  std::string user_;
+  TopicSet before_;
+  Subscriptions added_;
+  Subscriptions given_;
+  std::vector<LiveLogs::CopyRef> added_copies_;
+  std::vector<LiveLogs::Ref> left_;  ///< The logs that it leaves for one that overlaps them.
+  std::vector<LiveLogs::CopyRef> left_copies_;
+  Lifetime lifetime_;
+};
+
+}  // namespace ramen::shared

@@ -1,0 +1,239 @@
+#include "gateway/store/shared/visit.hpp"
+
+#include <algorithm>
+
+#include "core/store_errors.hpp"
+
+// The first half of a visit: finding out which devices it concerns, and who holds them.
+namespace ramen::shared {
+
+namespace {
+
+using Kind = Request::Kind;
+
+Error too_contended() {
+  return store_unavailable("other gateways keep changing this user");
+}
+
+}  // namespace
+
+Visit::Visit(VisitParts parts, Request request, std::optional<Connecting> connecting, Done<Answer> done)
+    : context_(parts.context),
+      parts_(parts),
+      request_(std::move(request)),
+      connecting_(std::move(connecting)),
+      done_(std::move(done)),
+      log_(user_log(request_.key.user)),
+      listens_(request_.kind == Kind::connect || request_.kind == Kind::report) {}
+
+void Visit::start() {
+  const auto in_turn = [this] {
+    has_turn_ = true;
+    context_.host.post([this] { guarded([this] { begin(); }); });
+  };
+  if (!context_.turns.add(request_.key.user, in_turn)) context_.host.post([this] { finish(too_busy()); });
+}
+
+void Visit::guarded(const std::function<void()>& step) {
+  const auto error = error_of([&] {
+    try {
+      step();
+    } catch (const encoding::Damaged&) {
+      throw damaged_log(log_);
+    }
+  });
+  if (error) finish(*error);
+}
+
+Join Visit::then(void (Visit::*step)()) {
+  return Join([this, step](const std::optional<Error>& error) {
+    context_.host.post([this, step, error] { error ? finish(*error) : guarded([this, step] { (this->*step)(); }); });
+  });
+}
+
+void Visit::finish(Result<Answer> answer) {
+  attempt_.reset();
+  if (has_turn_) context_.turns.finish(request_.key.user);
+  if (!answer && connecting_) log::contain([&] { connecting_->opened(answer.error()); });
+  std::exchange(done_, {})(std::move(answer));
+}
+
+void Visit::try_again() {
+  if (++tries_ >= most_tries) throw too_contended();
+  begin();
+}
+
+/// The user's log is listened to before it is read, so that nothing falls between catching up and going live.
+void Visit::begin() {
+  const auto last = std::exchange(attempt_, std::make_unique<Attempt>());
+  if (connecting_ && !connecting_->attachment.is_alive()) return finish(Answer{false});
+  const Join join = then(&Visit::read);
+  if (context_.storage.run() == 0) context_.storage.check_run(join.step());
+  if (listens_) {
+    attempt_->user.log = parts_.logs.listen(log_);
+    join.add();
+    parts_.logs.open(attempt_->user.log, std::nullopt, [this, join](const Result<LiveLogs::CopyRef>& copy) {
+      if (copy) attempt_->user.copy = *copy;
+      join.finish(copy);
+    });
+  }
+  join.finish();
+}
+
+void Visit::read() {
+  constexpr std::size_t usual_payload = 2 * kib;
+  attempt_->run = context_.storage.run();
+  const Join join = then(&Visit::choose);
+  const Position after = listens_ || request_.kind == Kind::sweep ? 0 : summary_only;
+  read_log(context_, log_, after, connecting_ ? usual_payload : 0, [this, join](Result<Snapshot> read) {
+    if (read) attempt_->snapshot = std::move(*read);
+    join.finish(read);
+  });
+}
+
+bool Visit::creates_device() const {
+  return connecting_ || (request_.kind == Kind::change_topics && request_.change == TopicChange::Kind::add);
+}
+
+void Visit::choose() {
+  Attempt& attempt = *attempt_;
+  const Time now = context_.host.now();
+  for (const StoredDevice& stored : attempt.snapshot.devices) note_device(stored);
+  choose_target();
+  const bool is_about_one = request_.kind != Kind::report && request_.kind != Kind::sweep;
+  const bool only_reads = request_.kind == Kind::change_topics && request_.change == TopicChange::Kind::read;
+  if (is_about_one && (attempt.target ? only_reads : !creates_device())) {
+    if (request_.kind == Kind::ack) context_.shard.ack({request_.key, request_.seq, request_.epoch}, now);
+    return finish(attempt.target ? Answer{true, 0, attempt.target->record.state.profile.topics} : Answer{false});
+  }
+  if (attempt.snapshot.head.born == 0 && !creates_device()) return finish(Answer{false});
+  if (ask_holders()) return;
+
+  attempt.replay = std::make_shared<UserReplay>(context_.sharing.workspace(), request_.key.user, attempt.snapshot.summary.state);
+  for (const Slot& slot : attempt.slots) attempt.replay->add_device(slot.record, !slot.lease.empty());
+  attempt.replay->add(attempt.snapshot.entries, attempt.snapshot.head.last);
+  if (request_.kind == Kind::report || request_.visits_all || attempt.replay->needs_devices(now)) {
+    for (Slot& slot : attempt.slots) slot.is_wanted = slot.is_wanted || slot.lease.empty();
+  }
+  if (listens_) return open_topics();
+  if (!is_about_one && std::ranges::none_of(attempt.slots, &Slot::is_wanted)) return act();
+  listens_ = true;
+  begin();
+}
+
+/// A device whose holder has not answered for it is taken as after a crash.
+void Visit::note_device(const StoredDevice& stored) {
+  Slot& slot = attempt_->slots.emplace_back(
+      Slot{stored.id, std::string(stored.tag()), std::string(stored.lease()), decode_record(stored.record())});
+  DeviceProfile& profile = slot.record.state.profile;
+  const Time now = context_.host.now();
+  if (slot.lease.empty()) {
+    slot.is_wanted = slot.is_removed = context_.forget_time(profile) <= now;
+    return;
+  }
+  const bool is_own = slot.lease.starts_with(context_.storage.loop_id());
+  slot.has_vanished = is_own ? !parts_.holder.has(request_.key.user, slot.lease)
+                             : lapsed_.contains(slot.lease) || (request_.kind == Kind::sweep && !request_.lease.empty() &&
+                                                                slot.lease.starts_with(request_.lease));
+  if (!slot.has_vanished) return;
+  void_numbers(slot.record.state, 1);
+  profile.last_seen = now;
+  slot.is_wanted = true;
+  slot.lease.clear();
+}
+
+/// Finds the device that the request is about. For one that is new, it checks the limits and makes room.
+void Visit::choose_target() {
+  Attempt& attempt = *attempt_;
+  if (request_.kind == Kind::report || request_.kind == Kind::sweep) return;
+  std::vector<Slot*> staying;
+  for (Slot& slot : attempt.slots) {
+    if (slot.is_removed) continue;
+    staying.push_back(&slot);
+    if (slot.id == request_.device_id) attempt.target = &slot;
+  }
+  if (attempt.target) {
+    attempt.target->is_wanted = true;
+    attempt.target->is_removed = request_.kind == Kind::forget;
+  }
+  if (!creates_device()) return;
+
+  // What will be refused must not first end the device's connection.
+  if (const auto topics = topics_after()) {
+    if (!connecting_) topics->check_size(context_.limits);
+    check_room_for_topics(context_, request_.key.user, request_.device_id, attempt.snapshot.devices, *topics);
+  }
+  const Seq last_seq = attempt.target ? attempt.target->record.state.numbering.last_seq : 0;
+  if (connecting_ && connecting_->request.seq > std::max(max_unknown_seq, last_seq < max_unknown_seq / 2 ? 0 : last_seq + seq_block))
+    throw unknown_seq(connecting_->request.seq, last_seq);
+
+  std::ranges::sort(staying, std::greater(), [](const Slot* slot) {
+    return claim_to_stay(!slot->lease.empty(), slot->record.state.profile.ephemeral, slot->record.state.profile.last_seen);
+  });
+  for (; !attempt.target && staying.size() >= context_.limits.user_devices; staying.pop_back())
+    staying.back()->is_wanted = staying.back()->is_removed = true;
+}
+
+/// None unless the request may add some.
+std::optional<TopicSet> Visit::topics_after() const {
+  if (!creates_device()) return std::nullopt;
+  TopicSet topics = attempt_->target ? attempt_->target->record.state.profile.topics : TopicSet();
+  if (!connecting_) topics.add(request_.topic);
+  if (connecting_ && connecting_->request.topics) topics = *connecting_->request.topics;
+  if (connecting_ && is_relay_queue(request_.key.user)) topics.add(loss_topic);
+  return topics;
+}
+
+/// Gives whether any is asked. The turn is given up meanwhile, since a holder may be waiting for this loop too.
+bool Visit::ask_holders() {
+  const Join join([this](const std::optional<Error>& error) {
+    if (error || answer_) return finish(error ? Result<Answer>(*error) : *answer_);
+    if (++tries_ >= most_tries) return finish(too_contended());
+    start();
+  });
+  bool asks = false;
+  const Time now = context_.host.now();
+  for (const Slot& slot : attempt_->slots) {
+    if (slot.lease.empty()) continue;
+    const bool is_overdue = slot.record.state.profile.last_seen + 3 * context_.renewal() <= now;
+    if (slot.is_wanted && (slot.is_removed || connecting_)) {
+      ask(slot, Kind::release, slot.is_removed ? CloseReason::revoked : CloseReason::replaced, join);
+    } else if (slot.is_wanted) {
+      ask(slot, request_.kind, {}, join);
+    } else if (request_.kind == Kind::report && !reports_.contains(slot.lease)) {
+      ask(slot, Kind::report, {}, join);
+    } else if (request_.kind == Kind::sweep && is_overdue && verified_.insert(slot.lease).second) {
+      ask(slot, Kind::verify, {}, join);
+    } else {
+      continue;
+    }
+    asks = true;
+  }
+  if (!asks) return false;
+  has_turn_ = false;
+  context_.turns.finish(request_.key.user);
+  join.finish();
+  return true;
+}
+
+void Visit::ask(const Slot& slot, Kind kind, CloseReason reason, const Join& join) {
+  Request question = request_;
+  question.kind = kind;
+  question.lease = slot.lease;
+  question.reason = reason;
+  join.add();
+  parts_.messenger.ask(question, [this, kind, id = slot.id, lease = slot.lease, join](Result<Answer> answer) {
+    if (answer && !answer->has_device) {
+      lapsed_.insert(lease);
+    } else if (answer && kind == Kind::report) {
+      for (auto& device : answer->report.devices) {
+        if (device.id == id) reports_[lease] = std::move(device);
+      }
+    } else if (answer && kind == request_.kind) {
+      answer_ = *answer;
+    }
+    join.finish(answer);
+  });
+}
+
+}  // namespace ramen::shared

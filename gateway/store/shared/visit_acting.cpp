@@ -1,0 +1,291 @@
+#include <algorithm>
+
+#include "core/store_errors.hpp"
+#include "gateway/store/shared/visit.hpp"
+
+// The second half of a visit: catching up, acting and saving.
+namespace ramen::shared {
+
+void Visit::open_topics() {
+  Attempt& attempt = *attempt_;
+  std::map<std::string, Position, std::less<>> needed;
+  const auto need = [&needed](std::string_view topic, Position after) {
+    Position& lowest = needed.try_emplace(std::string(topic), after).first->second;
+    lowest = std::min(lowest, after);
+  };
+  need(loss_topic, summary_only);
+  for (const Slot& slot : attempt.slots) {
+    if (!slot.is_wanted) continue;
+    const DeviceState& state = slot.record.state;
+    const auto& topics = state.profile.topics.list();
+    for (std::size_t i = 0; i < topics.size(); ++i) need(topics[i], needed_after(state, state.since[i], nullptr));
+    for (const auto& list : state.lists) {
+      if (!list.topic.empty()) need(list.topic, needed_after(state, summary_only, &list));
+    }
+    if (!topics.empty()) need(loss_topic, slot.record.loss_position);
+  }
+
+  const Join join = then(&Visit::settle);
+  for (const auto& [topic, after] : needed) open_topic(topic, after, join);
+  const TopicSet before = attempt.target ? attempt.target->record.state.profile.topics : TopicSet();
+  attempt.topic_switch = std::make_unique<TopicSwitch>(context_, parts_.logs, request_.key.user);
+  attempt.topic_switch->prepare(before, topics_after().value_or(before), join.step());
+  renew(join);
+  join.finish();
+}
+
+void Visit::open_topic(const std::string& topic, Position after, const Join& join) {
+  OpenLog& opened = attempt_->topics[topic];
+  opened.log = parts_.logs.listen(topic_log(topic));
+  join.add();
+  parts_.logs.open(opened.log, after, [&opened, join](const Result<LiveLogs::CopyRef>& copy) {
+    if (copy) opened.copy = *copy;
+    join.finish(copy);
+  });
+}
+
+/// Holds are renewed when they are old, and when the store may have lost them.
+void Visit::renew(const Join& join) {
+  const Time now = context_.host.now();
+  for (Slot& slot : attempt_->slots) {
+    if (!slot.is_wanted) continue;
+    DeviceRecord& record = slot.record;
+    const auto& topics = record.state.profile.topics.list();
+    for (std::size_t i = 0; i < topics.size(); ++i)
+      slot.subscriptions.push_back({topics[i], record.holds[i], attempt_->topics.at(topics[i]).log});
+    const bool is_old = record.held_at + log_lifetime(context_.limits, context_.options.lease) / 4 < now;
+    if (slot.is_removed || !(is_old || has_checked_logs_ || record.state.generation < attempt_->run)) continue;
+    record.held_at = now;
+    renew_holds(context_, request_.key.user, slot.subscriptions, join);
+  }
+}
+
+void Visit::settle() {
+  parts_.logs.settle([this] {
+    guarded([this] {
+      if (!has_heard_all()) return try_again();
+      act();
+    });
+  });
+}
+
+/// Whether this loop has heard its logs as far as the store has shown that they go. A device may have heard what a
+/// failover then took back, so its own positions are cause for one look only.
+bool Visit::has_heard_all() {
+  Attempt& attempt = *attempt_;
+  const auto is_live = [](const auto& each) { return each.second.log->has_heard(0); };
+  if (!attempt.user.log->has_heard(0) || !attempt.topic_switch->is_live() || !std::ranges::all_of(attempt.topics, is_live))
+    return false;
+
+  std::vector<LiveLogs::Live*> doubtful;
+  if (attempt.user.log->delivered < attempt.replay->last()) doubtful.push_back(attempt.user.log.get());
+  for (const Slot& slot : attempt.slots) {
+    for (std::size_t i = 0; i < slot.subscriptions.size() && !has_checked_logs_; ++i) {
+      const auto& [topic, hold, log] = slot.subscriptions[i];
+      if (log->delivered < slot.record.state.since[i] || log->born != hold.born) doubtful.push_back(log.get());
+    }
+  }
+  for (LiveLogs::Live* log : doubtful) parts_.logs.check(*log);
+  has_checked_logs_ = has_checked_logs_ || !doubtful.empty();
+  return doubtful.empty();
+}
+
+/// All in one step, so that no entry is delivered between a device's catching up and its being saved or going live.
+void Visit::act() {
+  Attempt& attempt = *attempt_;
+  if (connecting_ && !connecting_->attachment.is_alive()) return finish(Answer{false});
+  if (listens_) attempt.replay->add(attempt.user.copy->entries, attempt.user.log->delivered);
+  const Time now = context_.host.now();
+  {
+    const EventQueue::Capture capture(parts_.events, attempt.events);
+    for (Slot& slot : attempt.slots) {
+      if (!slot.is_wanted) continue;
+      adopt(slot);
+      if (!slot.is_removed) continue;
+      slot.held->device = nullptr;
+      context_.shard.forget(request_.key.user, slot.id, now);
+    }
+    if (!attempt.target && creates_device()) {
+      attempt.target = &attempt.slots.emplace_back(Slot{
+          request_.device_id, {}, {}, context_.sharing.new_device(request_.key.name, request_.is_ephemeral, attempt.replay->last(), now)});
+      attempt.target->record.state.generation = attempt.run;
+      attempt.must_be_safe = true;
+      adopt(*attempt.target);
+    }
+    attempt.answer = carry_out();
+  }
+  save();
+}
+
+void Visit::adopt(Slot& slot) {
+  Attempt& attempt = *attempt_;
+  DeviceRecord& record = slot.record;
+  DeviceState& state = record.state;
+  const std::string& user = request_.key.user;
+  if (slot.has_vanished && !is_internal(user)) parts_.events.add(presence_of(user, state.profile, CloseReason::vanished));
+  if (state.generation < attempt.run) {
+    if (!slot.has_vanished) void_numbers(state, 1);
+    reset_state(state, attempt.run);
+  }
+
+  slot.held = std::make_unique<HeldDevice>(context_, DeviceKey{user, state.profile.name});
+  HeldDevice& held = *slot.held;
+  held.user_log = attempt.user.log;
+  held.subscriptions = std::move(slot.subscriptions);
+  held.backlog.user = attempt.replay;
+  held.run = std::max(state.generation, attempt.run);
+  held.held_at = record.held_at;
+  held.connected_at = record.connected_at;
+
+  std::vector<TopicSource> sources;
+  for (const auto& [topic, opened] : attempt.topics) {
+    const auto is_listed = [&name = topic](const DeviceState::List& list) { return list.topic == name; };
+    if (std::ranges::binary_search(state.profile.topics.list(), topic) || std::ranges::any_of(state.lists, is_listed))
+      sources.push_back({topic, &opened.copy->saved, &opened.copy->entries, opened.log->born == 0});
+  }
+  const bool has_lost_hold = !std::ranges::equal(record.holds, held.subscriptions, {}, &Hold::born,
+                                                 [](const Subscription& each) { return each.hold.born; });
+  const ConnectRequest* connecting = connecting_ && &slot == attempt.target ? &connecting_->request : nullptr;
+  held.device = &context_.sharing.adopt(user, record, sources, attempt.topics.find(loss_topic)->second.copy->entries,
+                                        connecting, held.backlog, context_.host.now());
+  if (has_lost_hold) context_.sharing.reset(*held.device);
+}
+
+Answer Visit::carry_out() {
+  Attempt& attempt = *attempt_;
+  Shard& shard = context_.shard;
+  const Time now = context_.host.now();
+  Answer answer;
+  if (request_.kind == Request::Kind::ack) answer.pending = shard.ack({request_.key, request_.seq, request_.epoch}, now);
+  if (request_.kind == Request::Kind::change_topics)
+    answer.topics = shard.change_topics({request_.key, request_.change, request_.topic}, now).topics;
+  if (connecting_) {
+    HeldDevice& held = *attempt.target->held;
+    constexpr std::size_t short_backlog = 64;
+    if (context_.quotas.resident_bytes() > context_.limits.resident_bytes && held.device->loaded->mailbox.size() > short_backlog)
+      throw Error(Cause::store_full, "there is no room for another mailbox just now (--max-resident-bytes)");
+    shard.connect(connecting_->request, held, now);
+    held.lease = parts_.holder.new_lease();
+    held.connected_at = std::max(now, held.connected_at + Duration(1));
+  }
+  if (connecting_ || request_.kind == Request::Kind::change_topics) {
+    attempt.topic_switch->finish(*attempt.target->held);
+    attempt.must_be_safe = true;
+  }
+  if (request_.kind != Request::Kind::report) return answer;
+
+  UserReport local = shard.report(request_.key.user, request_.device_id, now);
+  attempt.replay->expire(now);
+  answer.report.waiting = attempt.replay->waiting();
+  for (const Slot& slot : attempt.slots) {
+    const auto here = std::ranges::find(local.devices, slot.id, &UserReport::Device::id);
+    const bool is_here = slot.lease.empty() || slot.lease.starts_with(context_.storage.loop_id());
+    if (!slot.is_removed) answer.report.devices.push_back(is_here ? std::move(*here) : reports_.at(slot.lease));
+  }
+  return answer;
+}
+
+/// Receipts are stored before the save, or a crash would lose them. Presence follows it, since it may be refused.
+void Visit::save() {
+  Attempt& attempt = *attempt_;
+  const Time now = context_.host.now();
+  LogSave save{log_};
+  for (Slot& slot : attempt.slots) {
+    const bool is_connecting = connecting_ && &slot == attempt.target;
+    if (slot.is_removed) {
+      save.devices.push_back({slot.old_tag, {slot.id, {}}});
+      attempt.must_be_safe = true;
+      continue;
+    }
+    if (slot.held) {
+      slot.record = slot.held->record(parts_.holder.losses()->delivered);
+      save.devices.push_back({slot.old_tag, slot.held->stored(slot.record, is_connecting)});
+    }
+    const DeviceProfile& profile = slot.record.state.profile;
+    const bool is_held = is_connecting || !slot.lease.empty();
+    save.due = std::min(save.due, is_held ? std::max(profile.last_seen + 3 * context_.renewal(), now + context_.renewal())
+                                          : context_.forget_time(profile));
+  }
+  // A forgotten device's name may be given to a new one in the same step.
+  if (save.devices.size() > 1 && attempt.target && attempt.target->old_tag.empty()) {
+    const auto same = std::ranges::find(save.devices, attempt.target->id, [](const auto& each) { return each.stored.id; });
+    same->stored = save.devices.back().stored;
+    if (same != save.devices.end() - 1) save.devices.pop_back();
+  }
+  save.safety = attempt.must_be_safe ? Safety::replica : Safety::primary;
+
+  Tidied tidied = attempt.replay->finish(now);
+  std::size_t added = 0;
+  if (listens_) {
+    for (const auto& message : entries_after(attempt.user.copy->entries, attempt.snapshot.head.last)) added += weight_of(*message);
+  }
+  for (Slot& slot : attempt.slots) {
+    if (!slot.held) continue;
+    HeldDevice& held = *slot.held;
+    if (!held.lease.empty()) {
+      held.device->reserved_seq = slot.record.state.numbering.last_seq + seq_block;
+      held.untrimmed.start(held.device->loaded->mailbox);
+    } else if (held.device) {
+      context_.sharing.release(*std::exchange(held.device, nullptr), now);
+    }
+  }
+  attempt.replay->drop_claims();
+
+  bool has_receipts = false;
+  for (const auto* events : {&attempt.events, &attempt.replay->receipts}) {
+    for (const Event& event : *events) {
+      if (!event.is_presence()) parts_.events.add(event);
+      has_receipts = has_receipts || !event.is_presence();
+    }
+  }
+  if (connecting_) parts_.holder.announce(request_.key.user);
+  const auto write = [this, save = std::move(save), tidied = std::move(tidied), added](const Result<Nothing>& stored) {
+    if (!stored) return finish(stored.error());
+    save_tidied(context_, attempt_->snapshot, tidied, added, save, [this](const Result<Saved>& saved) {
+      guarded([&] {
+        if (!saved) throw saved.error();
+        saved->is_saved() ? on_saved() : on_conflict();
+      });
+    });
+  };
+  has_receipts ? parts_.events.when_stored(write) : write(Nothing());
+}
+
+/// The holds that this try has made are in no record.
+void Visit::on_conflict() {
+  if (attempt_->topic_switch) attempt_->topic_switch->undo();
+  try_again();
+}
+
+void Visit::on_saved() {
+  Attempt& attempt = *attempt_;
+  const std::string& user = request_.key.user;
+  for (const Event& event : attempt.events) {
+    if (event.is_presence()) parts_.events.add(event);
+  }
+  context_.sharing.count(user, attempt.replay->fates);
+  parts_.holder.on_tidied(user, attempt.replay->last());
+  for (Slot& slot : attempt.slots) {
+    if (!slot.held) continue;
+    let_go(context_, user, std::exchange(slot.held->dropped, {}));
+    if (slot.is_removed) let_go(context_, user, slot.held->subscriptions);
+    // Its old holder may only have been paused.
+    if (slot.has_vanished)
+      parts_.messenger.tell({Request::Kind::verify, request_.key, {}, slot.old_tag.substr(0, StoredDevice::lease_bytes)});
+  }
+  if (connecting_) {
+    HeldDevice& held = *attempt.target->held;
+    held.saved_at = context_.host.now();
+    held.backlog.shrink();
+    parts_.holder.keep(std::move(attempt.target->held));
+    if (connecting_->attachment.is_alive()) {
+      connecting_->feed->link(held);
+      log::contain([&] { connecting_->opened(Shard::opened(*held.device)); });
+    } else {
+      parts_.holder.disconnect(held, CloseReason::closed);
+    }
+  }
+  finish(std::move(attempt.answer));
+}
+
+}  // namespace ramen::shared
