@@ -27,7 +27,6 @@ struct MailboxStats {
 
 struct StoreStats {
   MailboxStats mailboxes;
-  bool has_totals = false;  ///< Whether this process knows all devices, pending messages and stored bytes.
   std::uint64_t stored_bytes = 0;
   std::uint64_t resident_bytes = 0;
   std::uint64_t published = 0;

@@ -30,6 +30,11 @@ inline Error subscriptions_pass_share(std::size_t bytes, std::size_t most, std::
           "this user's subscriptions would take {} bytes; the most is {} (8 MiB, or an eighth of {})", bytes, most, limit};
 }
 
+inline Error too_many_user_rooms(std::size_t most) {
+  return {Status::forbidden, "too_many_rooms",
+          "this user has opened {} rooms, which is the most (--max-user-rooms, or a quarter of --max-rooms)", most};
+}
+
 inline Error message_gone(std::string_view field, const MessageId& id) {
   return {Status::gone, "message_gone", "{} is {}, which the room does not have, or no longer has", field, id.text()};
 }

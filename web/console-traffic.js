@@ -92,11 +92,9 @@ let earlier;
 
 /** @param {Metrics} now Empty if the gateway did not answer, which shows as a break. */
 export function showTraffic(now) {
-  for (const { metric, format, cell, box } of totals) {
+  for (const { metric, format, cell } of totals) {
     const value = now.value(metric);
     cell.textContent = value === undefined ? "–" : format(value);
-    // A gateway on Redis does not count what the store holds.
-    if (!now.empty) box.hidden = value === undefined;
   }
   for (const { chart, readings } of charts) chart.add(now.timeMs, readings.map((read) => read(now, earlier)));
   earlier = now;

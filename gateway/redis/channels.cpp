@@ -1,80 +1,140 @@
 #include "gateway/redis/channels.hpp"
 
-#include <set>
-
-#include "core/store_errors.hpp"
-#include "gateway/net/listener.hpp"
+#include "gateway/base/join.hpp"
+#include "gateway/base/log.hpp"
 
 namespace ramen::redis {
 
-void Channels::subscribe(const std::string& name, Listener listener) {
-  place(name, channels_[name] = {std::move(listener)});
+void Channels::subscribe(const std::string& name) {
+  Channel& channel = channels_[name];
+  const Node* primary = client_.primary_of(name);
+  primary ? place(name, channel, line_to(*primary)) : void(any_unplaced_ = true);
 }
 
 void Channels::unsubscribe(const std::string& name) {
-  const auto channel = channels_.extract(name);
-  if (channel && channel.mapped().place) link_to(*channel.mapped().place).send(Command("SUNSUBSCRIBE", name), {});
+  if (auto channel = channels_.extract(name)) leave(name, channel.mapped());
 }
 
-void Channels::place(const std::string& name, Channel& channel) {
-  const Node* primary = client_.primary_of(name);
-  if (!primary) any_unplaced_ = true;
-  if (!primary || primary == channel.place) return;
-  if (channel.place) link_to(*channel.place).send(Command("SUNSUBSCRIBE", name), {});
-  channel.place = primary;
-  link_to(*primary).send(Command("SSUBSCRIBE", name), {});
+Channels::Line& Channels::line_to(const Node& node) {
+  const auto [found, is_new] = lines_.try_emplace(&node, loop_, client_.server(), node.address);
+  Line& line = found->second;
+  if (is_new) {
+    line.link.on_push = [this, &line](Reply push) { return on_push(line, push); };
+    line.link.on_dropped = [this, &line](const Error& error) { on_dropped(line, error); };
+  }
+  return line;
 }
 
-Link& Channels::link_to(const Node& node) {
-  auto& link = links_[&node];
-  if (link) return *link;
-  link = std::make_unique<Link>(loop_, client_.server(), node.address);
-  link->on_push = [this, &node](Reply push) { return on_push(node, push); };
-  link->on_dropped = [this, &node] {
-    for (auto& [name, channel] : channels_) {
-      if (channel.place != &node) continue;
-      channel.place = nullptr;
-      any_unplaced_ = true;
-      client_.suspect_slots();
-    }
-  };
-  return *link;
+void Channels::ask(Line& line, Line::Question question, const Command& command, Link::Callback callback) {
+  line.unanswered.push_back(std::move(question));
+  line.link.send(command, [&line, callback = std::move(callback)](Result<OwnedReply> answer) {
+    if (answer) line.unanswered.pop_front();
+    if (callback) callback(std::move(answer));
+  });
 }
 
-bool Channels::on_push(const Node& node, Reply push) {
+void Channels::place(const std::string& name, Channel& channel, Line& line) {
+  channel = {&line, ++last_serial_, false};
+  ++line.placed;
+  ask(line, {name}, Command("SSUBSCRIBE", name), [this, name, serial = last_serial_](const Result<OwnedReply>& answer) {
+    const auto found = channels_.find(name);
+    if (!answer || found == channels_.end() || !found->second.line || found->second.serial != serial) return;
+    const Reply reply(answer->get());
+    if (reply.is_error()) return lose(name, found->second, client_.server().failure(reply.text()));
+    found->second.is_subscribed = true;
+    ++found->second.line->subscribed;
+    listener_.on_subscribed(name);
+  });
+}
+
+void Channels::unplace(Channel& channel) {
+  --channel.line->placed;
+  channel.line->subscribed -= channel.is_subscribed ? 1 : 0;
+  channel = {};
+}
+
+void Channels::leave(const std::string& name, Channel& channel) {
+  if (!channel.line) return;
+  ask(*channel.line, {name, true}, Command("SUNSUBSCRIBE", name), {});
+  unplace(channel);
+}
+
+void Channels::lose(const std::string& name, Channel& channel, const Error& error) {
+  if (channel.line) unplace(channel);
+  any_unplaced_ = true;
+  client_.suspect_slots();
+  listener_.on_lost(name, error);
+}
+
+/// When a slot moves, Redis ends its subscriptions with what looks like an answer. If it was about to give that answer,
+/// a redirection follows, which answers nothing.
+bool Channels::on_push(Line& line, Reply push) {
+  const Line::Question* next = line.unanswered.empty() ? nullptr : &line.unanswered.front();
   if (push.is_error()) {
-    // A redirection does not say which channel it is for, so all of this node's start again.
-    link_to(node).drop(store_unavailable(push.text()));
-    return true;
+    const Refusal refusal = Refusal::parse(push.text());
+    return refusal.kind == Refusal::Kind::moved && !(next && !next->channel.empty() && slot_of(next->channel) == refusal.slot);
   }
   const auto kind = push[0].text();
-  if (kind != "smessage" && kind != "ssubscribe" && kind != "sunsubscribe") return false;
-  const auto found = channels_.find(push[1].text());
-  if (found == channels_.end() || found->second.place != &node) return true;
-  Channel& channel = found->second;
+  const auto name = push[1].text();
+  if (kind != "smessage" && (kind != "sunsubscribe" || (next && next->unsubscribes && next->channel == name))) return false;
+  const auto found = channels_.find(name);
+  if (found == channels_.end() || found->second.line != &line || !found->second.is_subscribed) return true;
   if (kind == "smessage") {
-    channel.listener.on_message(push[2].text());
-  } else if (kind == "ssubscribe") {
-    channel.listener.on_subscribed();
+    log::contain([&] { listener_.on_message(name, push[2].text()); });
   } else {
-    channel.place = nullptr;  // Its slot has moved.
-    any_unplaced_ = true;
-    client_.suspect_slots();
+    lose(found->first, found->second, client_.server().failure("a slot has moved"));
   }
   return true;
 }
 
-void Channels::tick(Instant now) {
-  for (const auto& [node, link] : links_) link->tick(now);
-  const bool checks = checks_.is_due(now);
-  if (!std::exchange(any_unplaced_, false) && !checks) return;
-  std::set<const Node*> in_use;
-  for (auto& [name, channel] : channels_) {
-    place(name, channel);
-    if (channel.place) in_use.insert(channel.place);
+void Channels::on_dropped(Line& line, const Error& error) {
+  line.unanswered.clear();
+  line.is_down = true;
+  for (auto each = channels_.begin(); line.placed > 0; ++each) {
+    if (each->second.line == &line) lose(each->first, each->second, error);
   }
-  if (!checks) return;
-  for (const Node* node : in_use) link_to(*node).send(Command("PING"), [](const Result<OwnedReply>&) {});
+}
+
+void Channels::flush(std::function<void()> done) {
+  const Join join([done = std::move(done)](const auto&) { done(); });
+  bool is_asked = false;
+  for (auto& [node, line] : lines_) {
+    if (line.subscribed == 0) continue;
+    ask(line, {}, Command("PING"), join.step());
+    is_asked = true;
+  }
+  is_asked ? join.finish() : loop_.post([join] { join.finish(); });
+}
+
+void Channels::reconnect(const Error& cause) {
+  for (auto& [node, line] : lines_) line.link.drop(cause);
+}
+
+void Channels::tick(Instant now) {
+  const bool checks = checks_.is_due(now);
+  for (auto& [node, line] : lines_) {
+    line.link.tick(now);
+    const bool is_wanted = line.is_down ? client_.is_primary(*node) : checks && line.placed > 0;
+    if (!is_wanted || !line.unanswered.empty()) continue;
+    ask(line, {}, Command("PING"), [this, &own = line](const Result<OwnedReply>& answer) {
+      if (answer && std::exchange(own.is_down, false)) place_all();
+    });
+  }
+  if (std::exchange(routing_version_, client_.routing_version()) != client_.routing_version() || any_unplaced_) place_all();
+}
+
+void Channels::place_all() {
+  any_unplaced_ = false;
+  for (auto& [name, channel] : channels_) {
+    const Node* primary = client_.primary_of(name);
+    Line* line = primary ? &line_to(*primary) : nullptr;
+    if (!line || line == channel.line) continue;
+    if (channel.line) {
+      leave(name, channel);
+      listener_.on_lost(name, client_.server().failure("a slot has moved"));
+    }
+    if (!line->is_down) place(name, channel, *line);
+  }
 }
 
 }  // namespace ramen::redis

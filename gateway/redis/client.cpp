@@ -1,5 +1,7 @@
 #include "gateway/redis/client.hpp"
 
+#include "gateway/redis/info.hpp"
+
 #include <algorithm>
 
 namespace ramen::redis {
@@ -30,8 +32,13 @@ Node& Client::node(NodeId id) {
 }
 
 const Node* Client::primary_of(std::string_view key) {
-  const auto id = routing_.primary_of(slot_of(key));
+  const auto id = routing_.primary_of(is_single_server() ? 0 : slot_of(key));
   return id ? &node(*id) : nullptr;
+}
+
+bool Client::is_primary(const Node& node) const {
+  const auto found = std::ranges::find(nodes_, &node, [](const auto& each) { return &each.second; });
+  return found != nodes_.end() && routing_.is_primary(found->first);
 }
 
 void Client::call(Slot slot, Command command, OnReply done, Safety safety) {
@@ -44,17 +51,18 @@ void Client::call(Slot slot, Command command, OnReply done, Safety safety) {
 
 void Client::send(NodeId id, const std::shared_ptr<Call>& call) {
   Node& target = node(id);
+  if (call->safety == Safety::replica) target.expect_confirming();
   target.link(call->safety).send(call->command, [this, id, &target, call](const Result<OwnedReply>& answer) {
     if (!answer) {
       suspect_slots();
       return call->done(answer.error());
     }
     const Reply reply(answer->get());
-    answering_ = &target;
+    answering_ = {&target, *answer, call->was_asked};
     if (reply.is_error()) return on_refusal(id, call, reply);
     if (call->safety == Safety::primary) return call->done(reply);
     target.confirm([this, &target, call, kept = *answer](const std::optional<Error>& error) {
-      answering_ = &target;
+      answering_ = {&target, kept, call->was_asked};
       call->done(error ? Result<Reply>(*error) : Reply(kept.get()));
     });
   });
@@ -64,6 +72,7 @@ void Client::on_refusal(NodeId id, const std::shared_ptr<Call>& call, Reply refu
   using Action = Routing::Decision::Action;
   const auto [action, next] = routing_.on_refusal(id, call->slot, Refusal::parse(refusal.text()), call->redirections++);
   if (action == Action::succeed) return call->done(Reply());
+  call->was_asked = action == Action::resend_asking;
   if (action == Action::resend_asking)
     node(next).link(call->safety).send(Command("ASKING"), [](const Result<OwnedReply>&) {});
   if (action == Action::resend || action == Action::resend_asking) return send(next, call);
@@ -84,13 +93,20 @@ void Client::ask_slots(std::optional<NodeId> asked) {
   });
 }
 
-/// For a single Redis. One that has been demoted names its primary.
+/// For a single Redis. One that has been demoted names its primary. The name that led to it may soon lead to that
+/// primary, or to a later one, so each time it is dialled again.
 void Client::ask_role(NodeId asked) {
-  node(asked).link().send(Command("ROLE"), [this, asked](const Result<OwnedReply>& answer) {
+  node(asked).link().send(Command("INFO", "replication"), [this, asked](const Result<OwnedReply>& answer) {
     if (!answer) return fail_lookup(answer.error());
-    const Reply role(answer->get());
-    const bool follows = role[0].text() == "slave" && role[3].text() == "connected";
-    routing_.on_single_server(asked, follows ? std::optional(address_in(role[1], role[2])) : std::nullopt);
+    const std::string_view info = Reply(answer->get()).text();
+    const bool is_replica = info_field(info, "role") == "slave";
+    std::optional<HostPort> primary;
+    if (is_replica && info_field(info, "master_link_status") == "up") {
+      primary = {std::string(info_field(info, "master_host")),
+                 static_cast<std::uint16_t>(parse_unsigned(info_field(info, "master_port")).value_or(0))};
+    }
+    routing_.on_single_server(asked, primary);
+    if (primary) node(asked).drop(server_.failure(fmt::format("Redis at {} is a replica", node(asked).address.text())));
     for (const auto& call : std::exchange(unrouted_, {})) send(*routing_.primary_of(call->slot), call);
   });
 }

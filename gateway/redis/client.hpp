@@ -27,9 +27,19 @@ class Client {
   /// Null while that is not known.
   const Node* primary_of(std::string_view key);
   std::size_t primary_count() const { return routing_.primary_count(); }
+  bool is_primary(const Node& node) const;
+  bool is_single_server() const { return routing_.is_single_server(); }
+  std::uint64_t routing_version() const { return routing_.version(); }
 
-  /// Within a `done` that has a reply: the node that gave it.
-  const Node* answering() const { return answering_; }
+  // Within a `done` that has a reply.
+
+  const Node* answering() const { return answering_.node; }
+
+  /// Whether that node is taking over the slot, and has the key already.
+  bool was_asked() const { return answering_.was_asked; }
+
+  /// Keeps the reply good for as long as this exists.
+  OwnedReply keep_reply() const { return answering_.reply; }
 
   /// Has the slots looked up again soon.
   void suspect_slots() { routing_.suspect_slots(); }
@@ -44,6 +54,13 @@ class Client {
     OnReply done;
     Safety safety;
     int redirections = 0;
+    bool was_asked = false;
+  };
+
+  struct Answering {
+    const Node* node = nullptr;
+    OwnedReply reply;
+    bool was_asked = false;
   };
 
   using NodeId = Routing::NodeId;
@@ -62,7 +79,7 @@ class Client {
   Routing routing_;
   std::map<NodeId, Node> nodes_;                 ///< Those that have been used.
   std::vector<std::shared_ptr<Call>> unrouted_;  ///< They wait for a lookup.
-  const Node* answering_ = nullptr;
+  Answering answering_;
   Timer ticker_;
 };
 

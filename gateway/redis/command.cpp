@@ -19,6 +19,15 @@ Slot slot_of(std::string_view key) {
   return static_cast<Slot>(crc.checksum() % slot_count);
 }
 
+std::string literal_pattern(std::string_view text) {
+  std::string pattern;
+  for (const char each : text) {
+    if (std::string_view("*?[]\\").find(each) != std::string_view::npos) pattern += '\\';
+    pattern += each;
+  }
+  return pattern;
+}
+
 void Command::add_one(std::string_view text) {
   concatenate(arguments_, "$", fmt::format_int(text.size()).c_str(), "\r\n", text, "\r\n");
   ++count_;

@@ -12,6 +12,9 @@ inline constexpr std::size_t slot_count = 16384;
 /// The cluster slot of a key or a sharded channel.
 Slot slot_of(std::string_view key);
 
+/// A pattern for `MATCH` that stands for just `text`.
+std::string literal_pattern(std::string_view text);
+
 /// A command, encoded as its arguments are added.
 class Command {
  public:

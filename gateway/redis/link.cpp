@@ -5,6 +5,7 @@
 #include <array>
 #include <stdexcept>
 
+#include "gateway/base/log.hpp"
 #include "gateway/redis/refusal.hpp"
 
 namespace ramen::redis {
@@ -125,7 +126,7 @@ void Link::on_reply(const OwnedReply& reply) {
   if (waiting_.empty()) return fail("it answered what was not asked");
   const Callback callback = std::move(waiting_.front());
   waiting_.pop_front();
-  callback(reply);
+  log::contain([&] { callback(reply); });
 }
 
 void Link::tick(Instant now) {
@@ -151,8 +152,8 @@ void Link::drop(const Error& error) {
   greetings_unanswered_ = 0;
   std::string().swap(output_);
   const auto unanswered = std::exchange(waiting_, {});
-  if (on_dropped) on_dropped();
-  for (const Callback& callback : unanswered) callback(error);
+  if (on_dropped) on_dropped(error);
+  for (const Callback& callback : unanswered) log::contain([&] { callback(error); });
 }
 
 }  // namespace ramen::redis

@@ -39,7 +39,7 @@ class Link final : Watch::Watcher {
 
   /// For subscribers: takes a reply that answers no callback, by returning true.
   std::function<bool(Reply)> on_push;
-  std::function<void()> on_dropped;
+  std::function<void(const Error&)> on_dropped;
 
  private:
   enum class State : std::uint8_t { down, dialling, greeting, ready };

@@ -1,55 +1,65 @@
 #include "gateway/redis/node.hpp"
 
 #include "core/store_errors.hpp"
+#include "gateway/base/log.hpp"
+#include "gateway/redis/info.hpp"
 
 namespace ramen::redis {
 
 Node::Node(Loop& loop, const Server& server, const HostPort& where)
     : address(where),
+      loop_(loop),
       plain_(std::make_unique<Link>(loop, server, where)),
       waited_(std::make_unique<Link>(loop, server, where)) {
   // `WAIT` speaks only for the writes of its own connection.
-  waited_->on_dropped = [this] {
-    confirming_ = unconfirmed_.size();
+  waited_->on_dropped = [this](const Error&) {
+    is_waiting_ = is_question_owed_ = false;
     finish_confirming(store_unavailable("the connection to Redis ended before a replica had the write"));
   };
 }
 
-void Node::confirm(std::function<void(const std::optional<Error>&)> done) {
-  unconfirmed_.push_back(std::move(done));
-  if (confirming_ == 0) start_confirming();
+void Node::expect_confirming() {
+  if (!std::exchange(is_question_owed_, true)) loop_.post(lifetime_.guard([this] { start_confirming(); }));
 }
 
+void Node::confirm(std::function<void(const std::optional<Error>&)> done) {
+  unconfirmed_.push_back(std::move(done));
+}
+
+/// Answers come in order, so a question's covers all that have come before it.
 void Node::start_confirming() {
-  confirming_ = unconfirmed_.size();
-  if (confirming_ == 0) return;
-  if (has_replica_) return wait_for_replica();
-  waited_->send(Command("ROLE"), [this](const Result<OwnedReply>& answer) {
+  if (!is_question_owed_ || is_waiting_) return;
+  has_replica_ ? wait_for_replica() : ask_for_replicas();
+}
+
+void Node::ask_for_replicas() {
+  is_question_owed_ = false;
+  waited_->send(Command("INFO", "replication"), [this](const Result<OwnedReply>& answer) {
     if (!answer) return;
-    const Reply role(answer->get());
-    if (role[0].text() != "master") {
-      return finish_confirming(store_unavailable(role.is_error() ? role.text() : "Redis is no longer the primary"));
-    }
-    has_replica_ = role[2].size() > 0;
-    has_replica_ ? wait_for_replica() : finish_confirming(std::nullopt);
+    const Reply info(answer->get());
+    if (info.is_error()) return finish_confirming(store_unavailable(info.text()));
+    if (info_field(info.text(), "role") == "slave") return finish_confirming(store_unavailable("Redis is no longer the primary"));
+    has_replica_ = info.text().find("state=online") != std::string_view::npos;
+    if (!has_replica_) return finish_confirming(std::nullopt);
+    if (!is_waiting_) wait_for_replica();
   });
 }
 
 void Node::wait_for_replica() {
+  is_question_owed_ = false;
+  is_waiting_ = true;
   waited_->send(Command("WAIT", "1", "1500"), [this](const Result<OwnedReply>& answer) {
     if (!answer) return;
+    is_waiting_ = false;
     has_replica_ = Reply(answer->get()).integer() > 0;
-    if (has_replica_) return finish_confirming(std::nullopt);
-    finish_confirming(store_unavailable("no Redis replica confirmed the write in time"));
+    const bool is_confirmed = has_replica_;
+    start_confirming();
+    finish_confirming(is_confirmed ? std::nullopt : std::optional(store_unavailable("no Redis replica confirmed the write in time")));
   });
 }
 
 void Node::finish_confirming(const std::optional<Error>& error) {
-  const auto end = unconfirmed_.begin() + static_cast<std::ptrdiff_t>(confirming_);
-  const std::vector finished(std::make_move_iterator(unconfirmed_.begin()), std::make_move_iterator(end));
-  unconfirmed_.erase(unconfirmed_.begin(), end);
-  start_confirming();
-  for (const auto& done : finished) done(error);
+  for (const auto& done : std::exchange(unconfirmed_, {})) log::contain([&] { done(error); });
 }
 
 void Node::drop(const Error& error) {

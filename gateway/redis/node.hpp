@@ -17,6 +17,9 @@ class Node {
 
   Link& link(Safety safety = Safety::primary) { return safety == Safety::primary ? *plain_ : *waited_; }
 
+  /// Call before sending on `link(Safety::replica)`. The question then goes behind this turn's commands.
+  void expect_confirming();
+
   /// Calls `done` once all that `link(Safety::replica)` has answered is on a replica, if there is any replica.
   void confirm(std::function<void(const std::optional<Error>&)> done);
 
@@ -28,14 +31,18 @@ class Node {
 
  private:
   void start_confirming();
+  void ask_for_replicas();
   void wait_for_replica();
   void finish_confirming(const std::optional<Error>& error);
 
+  Loop& loop_;
   std::unique_ptr<Link> plain_;
   std::unique_ptr<Link> waited_;
   std::vector<std::function<void(const std::optional<Error>&)>> unconfirmed_;
-  std::size_t confirming_ = 0;  ///< How many of them the question under way is for.
+  bool is_question_owed_ = false;  ///< Commands have been sent since the last.
+  bool is_waiting_ = false;
   bool has_replica_ = false;
+  Lifetime lifetime_;
 };
 
 }  // namespace ramen::redis

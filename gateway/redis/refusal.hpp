@@ -26,6 +26,7 @@ struct Refusal {
 
   Kind kind = Kind::other;
   HostPort target = {};
+  std::uint64_t slot = 0;
 };
 
 }  // namespace ramen::redis

@@ -8,6 +8,10 @@ bool Reply::is_error() const {
   return reply_ && reply_->type == REDIS_REPLY_ERROR;
 }
 
+bool Reply::is_null() const {
+  return !reply_ || reply_->type == REDIS_REPLY_NIL;
+}
+
 std::string_view Reply::text() const {
   return reply_ && reply_->str ? std::string_view(reply_->str, reply_->len) : std::string_view();
 }

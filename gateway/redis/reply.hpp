@@ -17,6 +17,7 @@ class Reply {
   explicit Reply(const redisReply* reply = nullptr) : reply_(reply) {}
 
   bool is_error() const;
+  bool is_null() const;
   std::string_view text() const;
   std::int64_t integer() const;
   std::uint64_t count() const { return static_cast<std::uint64_t>(integer()); }

@@ -16,6 +16,11 @@ Routing::NodeId Routing::node_at(HostPort address, NodeId teller) {
   return entry->second;
 }
 
+Routing::NodeId Routing::assign(std::size_t slot, NodeId primary) {
+  if (std::exchange(primaries_[slot], primary) != primary) ++version_;
+  return primary;
+}
+
 std::vector<Slot> Routing::slot_of_each_primary() const {
   std::vector<Slot> slots;
   std::set<std::optional<NodeId>> seen;
@@ -32,7 +37,7 @@ Routing::Decision Routing::on_refusal(NodeId node, Slot slot, const Refusal& ref
   if (refusal.kind == Kind::ask && may_follow) return {Action::resend_asking, node_at(refusal.target, node)};
   if (refusal.kind == Kind::moved && may_follow) {
     suspect_slots();
-    return {Action::resend, primaries_[slot].emplace(node_at(refusal.target, node))};
+    return {Action::resend, assign(slot, node_at(refusal.target, node))};
   }
   if (refusal.kind == Kind::exists) return {Action::succeed, node};
   // A new connection loads the functions again, and the name may by now lead to another primary.
@@ -65,16 +70,19 @@ void Routing::on_cluster(NodeId asked, const std::vector<Range>& ranges) {
     if (range.nodes.empty()) continue;
     const NodeId primary = *primaries.insert(node_at(range.nodes.front(), asked)).first;
     for (const HostPort& address : range.nodes) members.insert(node_at(address, asked));
-    for (auto slot = range.first; slot <= range.last && slot < slot_count; ++slot) primaries_[slot] = primary;
+    for (auto slot = range.first; slot <= range.last && slot < slot_count; ++slot) assign(slot, primary);
   }
   primary_count_ = primaries.size();
+  is_single_server_ = false;
   askable_.resize(1);
   askable_.insert(askable_.end(), members.begin(), members.end());
   is_looking_up_ = false;
 }
 
 void Routing::on_single_server(NodeId asked, const std::optional<HostPort>& its_primary) {
-  std::ranges::fill(primaries_, its_primary ? node_at(*its_primary, asked) : asked);
+  const NodeId primary = its_primary ? node_at(*its_primary, asked) : asked;
+  for (std::size_t slot = 0; slot < slot_count; ++slot) assign(slot, primary);
+  is_single_server_ = true;
   primary_count_ = 1;
   is_looking_up_ = false;
 }

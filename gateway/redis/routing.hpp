@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include "core/text.hpp"
 #include "gateway/base/clock.hpp"
 #include "gateway/redis/command.hpp"
@@ -41,6 +42,11 @@ class Routing {
   const HostPort& address_of(NodeId node) const { return addresses_[node]; }
   std::optional<NodeId> primary_of(Slot slot) const { return primaries_[slot]; }
   std::size_t primary_count() const { return primary_count_; }
+  bool is_primary(NodeId node) const { return std::ranges::find(primaries_, node) != primaries_.end(); }
+  bool is_single_server() const { return is_single_server_; }
+
+  /// Rises whenever a slot has another primary.
+  std::uint64_t version() const { return version_; }
 
   /// Slots whose primary is not known count as one more primary.
   std::vector<Slot> slot_of_each_primary() const;
@@ -65,6 +71,7 @@ class Routing {
 
  private:
   NodeId node_at(HostPort address, NodeId teller);
+  NodeId assign(std::size_t slot, NodeId primary);
 
   std::vector<HostPort> addresses_;
   TextMap<NodeId> by_address_;
@@ -72,6 +79,8 @@ class Routing {
   std::size_t primary_count_ = 0;
   std::vector<NodeId> askable_{0};  ///< The seed, and the cluster's members.
   std::size_t next_asked_ = 0;
+  std::uint64_t version_ = 0;
+  bool is_single_server_ = false;
   bool is_looking_up_ = false;
   bool is_suspect_ = true;
   Instant last_lookup_;

@@ -137,15 +137,15 @@ browserSuite("the console", () => {
     await becomes(() => figure(page, "SSE"), "1");
   });
 
-  test("it charts every transport, and leaves out the totals that the store does not report", async () => {
+  test("it charts every transport", async () => {
     const { gateway } = await serve();
     const page = await openPage(`${gateway.url}/console`);
     await becomes(() => figure(page, "Devices"), "0");
     await editAnswers(page, "**/metrics", (text) => {
-      const kept = text.replace(/^ramen_(devices|pending_messages|stored_bytes|connections)\b.*\n/gm, "");
+      const kept = text.replace(/^ramen_connections\b.*\n/gm, "");
       return `${kept}ramen_connections{transport="grpc"} 2\nramen_connections{transport="transistor"} 3\n`;
     });
-    await becomes(() => page.locator("#totals :is(dt, dd):visible").allTextContents(), ["Connections", "5"]);
+    await becomes(() => figure(page, "Connections"), "5");
     assert.deepEqual([await figure(page, "gRPC"), await figure(page, "Transistor")], ["2", "3"]);
   });
 

@@ -91,9 +91,7 @@ Result<ChatHistory::Room> ChatHistory::open_room(const ChatPost& post) {
                  limits_.rooms);
   }
   if (post.chose_room && sizes().opened_by(post.username) >= sizes().most_opened()) {
-    return Error(Status::forbidden, "too_many_rooms",
-                 "this user has opened {} rooms, which is the most (--max-user-rooms, or a quarter of --max-rooms)",
-                 sizes().most_opened());
+    return too_many_user_rooms(sizes().most_opened());
   }
   database_.run("INSERT INTO rooms VALUES (NULL, ?, 0, 0)", post.room);
   const Room room = find(post.room);

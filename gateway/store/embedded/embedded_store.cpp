@@ -349,7 +349,6 @@ void EmbeddedStore::add_stats(StoreStats& stats) {
   take_notices();
   stats.mailboxes += shard_.stats();
   stats.published += published_;
-  stats.has_totals = true;
   stats.stored_bytes = quotas_.stored_bytes.used();
   stats.resident_bytes = quotas_.resident_bytes();
   stats.commit_time = commit_queue_.commit_time();

@@ -2,7 +2,6 @@
 
 #include "core/idempotency.hpp"
 #include "core/store_errors.hpp"
-#include "gateway/store/redis/values.hpp"
 #include "protocol/message_json.hpp"
 
 namespace ramen {
@@ -13,30 +12,79 @@ using redis::Reply;
 /// More than any room will ever have.
 constexpr ChatIndex base_leap = ChatIndex{1} << 40U;
 
+constexpr std::size_t id_text_bytes = 36;
+
+/// Of a text that starts with one.
+MessageId id_in(std::string_view text) {
+  return MessageId::parse(text.substr(0, id_text_bytes)).value_or(MessageId());
+}
+
 ChatMessage read_message(ChatIndex index, std::string_view stored) {
-  const auto json = stored.substr(std::min(stored.size(), redis_values::id_bytes));
-  return {index, redis_values::id_in(stored), std::string(json)};
+  return {index, id_in(stored), std::string(stored.substr(std::min(stored.size(), id_text_bytes)))};
 }
 
 std::string channel_of(const RedisContext& context, std::string_view room) {
-  return context.layout.room_channel(room, context.client.server().database);
+  return context.layout.room(room) + context.layout.channel_suffix();
 }
 
 }  // namespace
 
+RedisChat::RedisChat(RedisContext& context, RedisMemory& memory, RedisStorage& storage, shared::SharedStore& store,
+                     RoomListener& rooms)
+    : context_(context), memory_(memory), storage_(storage), store_(store), rooms_(rooms) {
+  const auto on_subscribed = [this](std::string_view name) {
+    const std::string room(shared::subject_of(name));
+    watched_.at(room)->is_checked = false;
+    poll(room);
+  };
+  storage.set_room_listener(
+      {[this](auto name, auto text) { on_message(std::string(shared::subject_of(name)), text); }, on_subscribed});
+}
+
+/// A key's lifetime is renewed only once a tenth of it has passed.
+Duration RedisChat::lifetime() const {
+  return context_.settings.redis_room_ttl * 10 / 9;
+}
+
 void RedisChat::post(ChatPost post, Done<ChatMessage> done) {
+  const Message& message = *post.publication.message;
+  if (auto full = memory_.refusal_of(message.priority, message.footprint(), true)) return context_.refuse(std::move(done), *full);
+  if (!post.is_clients) return append(post, std::move(done));
+  charge(post, [this, post, done = std::move(done)](const Result<Nothing>& charged) {
+    charged ? append(post, done) : done(charged.error());
+  });
+}
+
+/// Counts a post towards its user's shares of history and of rooms.
+void RedisChat::charge(const ChatPost& post, const Done<Nothing>& done) {
+  const Limits& limits = context_.settings.limits;
+  const std::size_t most_bytes = user_share_of(std::min(memory_.all_bytes() > 0 ? memory_.all_bytes() : limits.history_bytes, limits.history_bytes));
+  const std::size_t most_rooms = user_share_of(limits.rooms, limits.user_rooms);
+  const auto on_charged = [most_bytes, most_rooms, done](const Result<Reply>& passed) {
+    if (!passed || passed->text().empty()) return done(passed ? Result<Nothing>(Nothing()) : passed.error());
+    if (passed->text() == "rooms") return done(too_many_user_rooms(most_rooms));
+    done(Error(Status::too_many, "history_share_full",
+               "this user's posts take {} bytes, an eighth of Redis's maxmemory or of --max-history-bytes", most_bytes));
+  };
+  const std::string key = context_.layout.room(post.room);
+  context_.client.call(key, redis::Command("HGET", key, "head"), [=, this](const Result<Reply>& head) {
+    if (!head) return done(head.error());
+    context_.call("charge_post", context_.layout.key("poster", post.username), lifetime(), on_charged,
+                  packing::pack(id_text_bytes + post.message.json.size(), packing::Head(head->text()).log.size,
+                                post.chose_room && head->is_null(), most_bytes, most_rooms),
+                  post.room);
+  });
+}
+
+void RedisChat::append(const ChatPost& post, Done<ChatMessage> done) {
   Publication publication = post.publication;
-  const std::size_t bytes = publication.message->footprint();
-  if (auto full = context_.memory.refusal_of(publication.message->priority, bytes, true))
-    return context_.refuse(std::move(done), *full);
-  const auto reserved = std::make_shared<Charge>(context_.memory.reserve(bytes));
   const std::string key = context_.layout.room(post.room);
   if (!publication.idempotency_key.empty()) publication.idempotency_key = chat_key_scope(post);
-  auto command = context_.layout.function("post", key);
-  command.add(publication.idempotency_key, post.message.id.text() + post.message.json, channel_of(context_, post.room));
-
-  auto on_reply = [this, publication, reserved, done = std::move(done)](const Result<Reply>& reply) mutable {
-    context_.memory.settle(std::move(*reserved));
+  auto command = context_.function("post", key, lifetime());
+  command.add(packing::pack(context_.settings.limits.room_messages, idempotency_window), publication.idempotency_key,
+              post.message.id.text() + post.message.json);
+  auto on_reply = [this, publication, bytes = memory_.start_write(command.bytes()), done = std::move(done)](const Result<Reply>& reply) mutable {
+    memory_.finish_write(bytes, true);
     if (!reply) return done(reply.error());
     const ChatMessage message = read_message((*reply)[0].count(), (*reply)[1].text());
     if (message.index == 0) {
@@ -46,10 +94,11 @@ void RedisChat::post(ChatPost post, Done<ChatMessage> done) {
       draft.payload = {message.json};
       publication.message = make_message(draft, message.id, now);
     }
-    publisher_.publish({std::move(publication)}, RedisPublisher::Origin::chat, [message, done](const auto& published) {
+    store_.publish({std::move(publication)}, shared::LogPublisher::Origin::chat, [message, done](const auto& published) {
       done(published ? Result(message) : published.error());
     });
   };
+  storage_.witness().count_write(key, redis::Safety::replica);
   context_.client.call(key, std::move(command), std::move(on_reply), redis::Safety::replica);
 }
 
@@ -71,22 +120,17 @@ void RedisChat::history(const HistoryQuery& query, Done<HistoryPage> done) {
       page.messages.push_back(read_message(page.reached() + 1, (*reply)[i].text()));
     done(std::move(page));
   };
-  context_.call("history", context_.layout.room(query.room), std::move(on_reply), query.limit, side,
+  context_.call("history", context_.layout.room(query.room), {}, std::move(on_reply), query.limit, side,
                 id ? id->text() : std::to_string(after_index % base_leap), history_slice_bytes);
 }
 
 void RedisChat::watch(const std::string& room, bool watched) {
   if (!watched) {
     watched_.erase(room);
-    return context_.channels.unsubscribe(channel_of(context_, room));
+    return storage_.channels().unsubscribe(channel_of(context_, room));
   }
   watched_[room] = std::make_shared<Watched>();
-  const auto on_subscribed = [this, room] {
-    watched_.at(room)->is_checked = false;
-    poll(room);
-  };
-  context_.channels.subscribe(channel_of(context_, room),
-                              {[this, room](std::string_view text) { on_message(room, text); }, on_subscribed});
+  storage_.channels().subscribe(channel_of(context_, room));
 }
 
 void RedisChat::on_message(const std::string& room, std::string_view text) {
@@ -116,12 +160,12 @@ void RedisChat::poll(const std::string& room) {
       state->base += base_leap;
       state->newest = 0;
     }
-    state->note(last, redis_values::id_in((*reply)[2].text()));
+    state->note(last, id_in((*reply)[2].text()));
     state->note(state->held_back, state->held_back_id);
     state->is_checked = true;
     rooms_.on_room_reached(room, state->base + std::max(last, std::exchange(state->held_back, 0)));
   };
-  context_.call("watch_room", context_.layout.room(room), std::move(on_reply), watched->newest,
+  context_.call("watch_room", context_.layout.room(room), lifetime(), std::move(on_reply), watched->newest,
                 watched->newest_id.text());
 }
 

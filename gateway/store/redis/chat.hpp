@@ -4,7 +4,8 @@
 #include <memory>
 
 #include "gateway/base/done.hpp"
-#include "gateway/store/redis/publisher.hpp"
+#include "gateway/store/redis/storage.hpp"
+#include "gateway/store/shared/shared_store.hpp"
 #include "gateway/store/store.hpp"
 
 namespace ramen {
@@ -12,8 +13,7 @@ namespace ramen {
 /// Chat rooms on Redis. A room's record fixes its order, and its channel tells the loops that have members.
 class RedisChat {
  public:
-  RedisChat(RedisContext& context, RedisPublisher& publisher, RoomListener& rooms)
-      : context_(context), publisher_(publisher), rooms_(rooms) {}
+  RedisChat(RedisContext& context, RedisMemory& memory, RedisStorage& storage, shared::SharedStore& store, RoomListener& rooms);
 
   void post(ChatPost post, Done<ChatMessage> done);
   void history(const HistoryQuery& query, Done<HistoryPage> done);
@@ -39,11 +39,16 @@ class RedisChat {
     MessageId held_back_id;
   };
 
+  Duration lifetime() const;
+  void charge(const ChatPost& post, const Done<Nothing>& done);
+  void append(const ChatPost& post, Done<ChatMessage> done);
   void on_message(const std::string& room, std::string_view text);
   void poll(const std::string& room);
 
   RedisContext& context_;
-  RedisPublisher& publisher_;
+  RedisMemory& memory_;
+  RedisStorage& storage_;
+  shared::SharedStore& store_;
   RoomListener& rooms_;
   std::map<std::string, std::shared_ptr<Watched>> watched_;
   Instant next_poll_;

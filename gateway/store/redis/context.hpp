@@ -1,42 +1,37 @@
 #pragma once
 
-#include <fmt/core.h>
+#include <functional>
+#include <string>
 
-#include <random>
-
-#include "core/stats.hpp"
 #include "gateway/base/done.hpp"
 #include "gateway/base/random.hpp"
-#include "gateway/redis/channels.hpp"
+#include "gateway/config/settings.hpp"
+#include "gateway/redis/client.hpp"
 #include "gateway/store/redis/layout.hpp"
-#include "gateway/store/redis/memory.hpp"
+#include "gateway/store/redis/packing.hpp"
 
 namespace ramen {
 
-/// What the parts of one loop's Redis store share.
-struct RedisContext {
-  /// The length of a loop's id, and of a subscription's token.
-  static constexpr std::size_t token_bytes = 16;
+/// One loop's way to call the store's Lua functions.
+class RedisContext {
+ public:
+  RedisContext(const Settings& given, const RedisLayout& names, const redis::Server& server, Loop& own_loop)
+      : settings(given), layout(names), loop(own_loop), client(loop, server), loop_id(fmt::format("{:016x}", random_seed())) {}
 
-  RedisContext(const Settings& given, const RedisLayout& names, const redis::Server& server, Loop& own_loop,
-               RedisWrites& writes, bool is_first_loop)
-      : settings(given),
-        layout(names),
-        loop(own_loop),
-        client(loop, server),
-        channels(loop, client),
-        memory(client, writes, settings.limits, is_first_loop),
-        random(random_seed()),
-        ids(random()),
-        loop_id(make_token()) {}
+  /// A call with the first argument that every function takes. Its key is then kept for `lifetime`, unless that is 0.
+  redis::Command function(std::string_view name, std::string_view key, Duration lifetime = {}) const;
 
-  std::string make_token() { return fmt::format("{:016x}", random()); }
-
-  /// Calls one of the Lua functions.
   template <class... Arguments>
-  void call(std::string_view function, const std::string& key, redis::OnReply done, const Arguments&... arguments) {
-    client.call(key, std::move(layout.function(function, key).add(arguments...)), std::move(done));
+  void call(std::string_view name, const std::string& key, Duration lifetime, redis::OnReply done,
+            const Arguments&... arguments) {
+    client.call(key, std::move(function(name, key, lifetime).add(arguments...)), std::move(done));
   }
+
+  /// No later call gives a position that is not above this.
+  void saw_position(Position position) { highest_ = std::max(highest_, position); }
+
+  /// Another primary may be about to take over, whose clock may lack what the last one gave in its last moments.
+  void expect_new_clock();
 
   template <class T>
   void refuse(Done<T> done, const Error& error) {
@@ -47,14 +42,19 @@ struct RedisContext {
   const RedisLayout& layout;
   Loop& loop;
   redis::Client client;
-  redis::Channels channels;
-  RedisMemory memory;
-  std::mt19937_64 random;
-  IdSource ids;
   const std::string loop_id;
-  StoreStats stats;
-  Interval loss_errors{std::chrono::minutes(1)};  ///< The same error is not logged at each retry.
-  TextMap<std::size_t> expired_in_queues;
+
+ private:
+  Position highest_ = 0;
+  Position leap_ = 0;
 };
+
+/// Passes on an error, or what `read` makes of the reply.
+template <class T, class Read>
+redis::OnReply reading(Done<T> done, Read read) {
+  return [done = std::move(done), read](const Result<redis::Reply>& reply) {
+    done(reply ? Result<T>(read(*reply)) : Result<T>(reply.error()));
+  };
+}
 
 }  // namespace ramen

@@ -1,79 +1,76 @@
--- The field `head` of a user's record: the counters, and each device with the ends of its lanes. Every call reads and
--- writes it, so what is usual has a fixed layout, which costs a fraction of MessagePack's tables. A member that is not
--- named here is not kept. Where one may be nil, that is stored as 0 or ''.
+-- A log or a room is one hash, so that it moves between cluster nodes in one step and expires as a whole. Its field
+-- `head` has its counters. Times are microseconds on the gateways' clocks. No function has a rule of delivery, and none
+-- does more than a few hundred things.
 
-local Head = {}
+local NEVER = 2 ^ 53
+local SECOND = 1000000
+local HEAD = '<ddddddddddddddddddd'
 
-local USER = '<ddddI4I4c0'
-local DEVICE = '<ddddddddddddddddBBI4c0I4c0I4c0I4c0I4c0'
-local LANE = '<BdddddB'
+-- Gives positions. It only rises, and gateways raise it to what they have seen elsewhere, so positions order the
+-- messages of all logs. Nothing is lost with it: each log has its own last position.
+local clock = 0
 
-local function unpack_device(bytes, from)
-  local number, size, used, last_seq, last_sent, handed, epoch, last_seen, leased_until, last_ack, round_trip,
-    undelivered, next_expiry, dropped_seq, indexed_at, untaken_since, ephemeral, lane_count, id, name, app, holder,
-    rare, at = struct.unpack(DEVICE, bytes, from)
-  local lanes = { nil, nil, nil }
-  for _ = 1, lane_count do
-    local priority, head, cursor, tail, free, last_expiry, out_of_order
-    priority, head, cursor, tail, free, last_expiry, out_of_order, at = struct.unpack(LANE, bytes, at)
-    lanes[priority] = {
-      head = head, cursor = cursor, tail = tail, free = free, last_expiry = last_expiry,
-      expires_out_of_order = out_of_order == 1,
-    }
-  end
-  local device = {
-    number = number, size = size, bytes = used, last_seq = last_seq, last_sent = last_sent, handed = handed,
-    epoch = epoch, last_seen = last_seen, leased_until = leased_until, last_ack = last_ack, round_trip = round_trip,
-    undelivered = undelivered, ephemeral = ephemeral == 1, id = id, device = name, app = app, lanes = lanes,
+local function tick(floor)
+  clock = math.max(clock + 1, floor)
+  return clock
+end
+
+-- A function's first argument: the time, the least position to give, for how long to keep its key (0 leaves that as it
+-- is), and what makes the key's name that of its channel.
+local function read_context(bytes)
+  local now, floor, lifetime, at = struct.unpack('<ddd', bytes)
+  return now, floor, lifetime, string.sub(bytes, at)
+end
+
+local function open(key, context)
+  local now, floor, lifetime, suffix = read_context(context)
+  local bytes = redis.call('HGET', key, 'head') or
+    struct.pack(HEAD, 0, 0, 0, 0, 0, 0, 0, 0, 0, NEVER, NEVER, 0, 0, 0, 0, 0, 0, 0, 0)
+  -- A log's size is the weight of its entries. `soonest` is the least time from an append to when it was due, since
+  -- the last tidying. `owner` stands for a topic's only user. `first_key` and `next_key` are the ends of a queue.
+  local born, last, version, as_of, added, size, tidy_at, count, readers, due, soonest, kept_until, internal,
+    internal_until, owner, receipts, waiting, first_key, next_key = struct.unpack(HEAD, bytes)
+  return {
+    key = key, channel = key .. suffix, now = now, floor = math.max(floor, last + 1), lifetime = lifetime, bytes = bytes,
+    born = born, last = last, version = version, as_of = as_of, added = added, size = size, tidy_at = tidy_at,
+    count = count, readers = readers, due = due, soonest = soonest, kept_until = kept_until, internal = internal,
+    internal_until = internal_until, owner = owner, receipts = receipts, waiting = waiting, first_key = first_key,
+    next_key = next_key,
   }
-  if next_expiry ~= 0 then device.next_expiry = next_expiry end
-  if dropped_seq ~= 0 then device.dropped_seq = dropped_seq end
-  if indexed_at ~= 0 then device.indexed_at = indexed_at end
-  if untaken_since ~= 0 then device.untaken_since = untaken_since end
-  if holder ~= '' then device.holder = holder end
-  if rare ~= '' then device.gap, device.outbox, device.only_expired = cmsgpack.unpack(rare) end
-  return device, at
 end
 
-local function pack_device(device)
-  local lanes, lane_count = '', 0
-  for priority = 1, 3 do
-    local lane = device.lanes[priority]
-    if lane then
-      lane_count = lane_count + 1
-      lanes = lanes .. struct.pack(LANE, priority, lane.head, lane.cursor, lane.tail, lane.free, lane.last_expiry,
-        lane.expires_out_of_order and 1 or 0)
-    end
+-- Writes the head, and any other fields and values.
+local function write(log, ...)
+  local extends = log.lifetime > 0 and log.kept_until < log.now + 0.9 * log.lifetime
+  if extends then log.kept_until = log.now + log.lifetime end
+  redis.call('HSET', log.key, 'head', struct.pack(HEAD, log.born, log.last, log.version, log.as_of, log.added, log.size,
+    log.tidy_at, log.count, log.readers, log.due, log.soonest, log.kept_until, log.internal, log.internal_until,
+    log.owner, log.receipts, log.waiting, log.first_key, log.next_key), ...)
+  if extends then redis.call('PEXPIRE', log.key, math.ceil(log.lifetime / 1000)) end
+end
+
+-- Idempotency keys. `k` and a scope has when it ends and its value, and `q` and a number lists the scopes in order.
+
+local function recall(log, scope)
+  local kept = redis.call('HGET', log.key, 'k' .. scope)
+  return kept and struct.unpack('<d', kept) > log.now and string.sub(kept, 9)
+end
+
+local function remember(log, scope, value, window)
+  local ends = struct.pack('<d', log.now + window)
+  redis.call('HSET', log.key, 'k' .. scope, ends .. value, 'q' .. log.next_key, ends .. scope)
+  log.next_key = log.next_key + 1
+end
+
+-- Forgets up to `most` that have ended, and gives when the next one does.
+local function forget_keys(log, most)
+  while log.first_key < log.next_key do
+    local listed = redis.call('HGET', log.key, 'q' .. log.first_key)
+    local ends, scope = struct.unpack('<d', listed), string.sub(listed, 9)
+    if ends > log.now or most == 0 then return ends end
+    if not recall(log, scope) then redis.call('HDEL', log.key, 'k' .. scope) end
+    redis.call('HDEL', log.key, 'q' .. log.first_key)
+    log.first_key, most = log.first_key + 1, most - 1
   end
-  local id, name, app, holder = device.id, device.device, device.app, device.holder or ''
-  local gap, outbox, only_expired = device.gap, device.outbox, device.only_expired
-  local rare = (gap or outbox or only_expired) and cmsgpack.pack(gap, outbox, only_expired) or ''
-  return struct.pack(DEVICE, device.number, device.size, device.bytes, device.last_seq, device.last_sent, device.handed,
-    device.epoch, device.last_seen, device.leased_until, device.last_ack, device.round_trip, device.undelivered,
-    device.next_expiry or 0, device.dropped_seq or 0, device.indexed_at or 0, device.untaken_since or 0,
-    device.ephemeral and 1 or 0, lane_count, #id, id, #name, name, #app, app, #holder, holder, #rare, rare), lanes
-end
-
--- `bytes` is false for a user that has no record.
-function Head.unpack(bytes)
-  if not bytes then return { kept_until = 0, due = 0, position = 0, mailboxes = 0, devices = {} } end
-  local kept_until, due, position, mailboxes, device_count, rare, at = struct.unpack(USER, bytes)
-  local devices = { nil }
-  for index = 1, device_count do devices[index], at = unpack_device(bytes, at) end
-  local head = { kept_until = kept_until, due = due, position = position, mailboxes = mailboxes, devices = devices }
-  if rare ~= '' then head.waiting, head.memos, head.receipts = cmsgpack.unpack(rare) end
-  return head
-end
-
-function Head.pack(head)
-  local waiting, memos, receipts, devices = head.waiting, head.memos, head.receipts, head.devices
-  local rare = (waiting or memos or receipts) and cmsgpack.pack(waiting, memos, receipts) or ''
-  local bytes = struct.pack(USER, head.kept_until, head.due, head.position, head.mailboxes, #devices, #rare, rare)
-  if #devices == 1 then
-    local device, lanes = pack_device(devices[1])
-    return bytes .. device .. lanes
-  end
-  local parts = { bytes }
-  for index = 1, #devices do parts[2 * index], parts[2 * index + 1] = pack_device(devices[index]) end
-  return table.concat(parts)
+  return NEVER
 end

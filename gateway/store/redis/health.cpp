@@ -4,12 +4,12 @@
 
 #include "core/store_errors.hpp"
 #include "gateway/base/log.hpp"
+#include "gateway/store/shared/context.hpp"
 
 namespace ramen {
 namespace {
 
 using namespace std::chrono_literals;
-using redis::Command;
 using redis::Reply;
 
 constexpr auto longest_silence = 3s;
@@ -55,55 +55,48 @@ std::string RedisFindings::identity() const {
   return identity_;
 }
 
+RedisHealth::RedisHealth(RedisContext& context, RedisStorage& storage, RedisFindings& findings, std::size_t loop)
+    : context_(context), storage_(storage), findings_(findings), loop_(loop), format_error_(starting()) {}
+
 void RedisHealth::tick(Instant now) {
   if (now < next_check_ || std::exchange(checking_, true)) return;
-  const Join join([this](const std::optional<Error>& error) { conclude(error); });
-  check_format(join);
-  check_primaries(join);
-  const std::string key = context_.layout.loop(context_.loop_id);
-  context_.client.call(key, Command("SET", key, "", "PX", "6000"), join.step());
-  wakes_.send_echo(join.step());
-  join.finish();
-}
-
-void RedisHealth::check_format(const Join& join) {
-  const auto on_reply = [this, join](const Result<Reply>& stored) {
-    if (stored) {
-      const auto parts = split(stored->text(), ' ');
-      wrong_format_.reset();
-      if (parts.size() == 2 && parts[0] == RedisLayout::version) {
-        findings_.set_identity(parts[1]);
-      } else {
-        wrong_format_ = Error(Cause::store_unusable,
-                              "the keys under {} in Redis are of format {}, and this release reads format {}",
-                              excerpt(context_.settings.redis_prefix), excerpt(parts[0]), RedisLayout::version);
-      }
-    }
-    join.finish(stored);
+  const auto on_reply = [this](const Result<Reply>& stored) {
+    is_away_ = !stored;
+    if (!stored && !has_read_format_) format_error_ = stored.error();
+    if (!stored) return conclude(stored.error());
+    on_format(stored->text());
+    format_error_ ? conclude(format_error_) : check_primaries();
   };
-  join.add();
-  context_.call("format", context_.layout.format(), on_reply,
-                fmt::format("{} {}", RedisLayout::version, context_.loop_id));
+  const Settings& settings = context_.settings;
+  const Duration lifetime = std::max(settings.redis_room_ttl * 2, shared::log_lifetime(settings.limits, settings.redis_lease));
+  context_.call("format", context_.layout.format(), lifetime, on_reply, fmt::format("{} {}", RedisLayout::version, context_.loop_id));
 }
 
-void RedisHealth::check_primaries(const Join& join) {
-  // With braces in the prefix, all keys are on one primary.
-  constexpr std::size_t most_tries = 4096;
-  std::set<const redis::Node*> probed;
-  for (std::size_t i = 0; i < most_tries && probed.size() < std::max<std::size_t>(context_.client.primary_count(), 1);
-       ++i) {
-    const std::string key = context_.layout.probe(i);
-    if (probed.insert(context_.client.primary_of(key)).second) context_.call("probe", key, join.step());
-  }
+void RedisHealth::on_format(std::string_view stored) {
+  const auto parts = split(stored, ' ');
+  has_read_format_ = true;
+  format_error_.reset();
+  if (parts.size() == 2 && parts[0] == RedisLayout::version) return findings_.set_identity(parts[1]);
+  format_error_ = Error(Cause::store_unusable, "the keys under {} in Redis are of format {}, and this release reads format {}",
+                        excerpt(context_.settings.redis_prefix), excerpt(parts[0]), RedisLayout::version);
+}
+
+void RedisHealth::check_primaries() {
+  const Join join([this](const std::optional<Error>& error) { conclude(error); });
+  for (const std::string& key : storage_.witness().key_of_each_primary()) context_.call("probe", key, {}, join.step());
+  storage_.check_run(join.step());
+  storage_.send_echo(join.step());
+  join.finish();
 }
 
 void RedisHealth::conclude(std::optional<Error> error) {
   const Instant now = instant_now();
   checking_ = false;
-  if (wrong_format_) error = wrong_format_;
-  if (!error && now - wakes_.last_heard() > longest_silence) {
+  if (error) context_.expect_new_clock();
+  if (!error && now - storage_.last_letter() > longest_silence) {
     if (now - started_ < longest_silence) return;
-    error = store_unavailable("wake-ups do not come back through Redis's sharded pub/sub");
+    error = store_unavailable("its notices do not come through Redis's sharded pub/sub");
+    if (reconnects_.is_due(now)) storage_.channels().reconnect(*error);
   }
   next_check_ = now + (error ? 200ms : 500ms);
   findings_.set_health_error(loop_, std::move(error));

@@ -3,7 +3,7 @@
 #include <mutex>
 
 #include "gateway/base/join.hpp"
-#include "gateway/store/redis/wakes.hpp"
+#include "gateway/store/redis/storage.hpp"
 
 namespace ramen {
 
@@ -27,30 +27,35 @@ class RedisFindings {
   bool failing_ = false;
 };
 
-/// Checks that this loop can write to every primary, and that wake-ups reach it. It also shows others that it lives.
+/// Checks that this loop can write to every primary, that Redis's notices reach it, and that nothing has been lost.
 class RedisHealth {
  public:
-  RedisHealth(RedisContext& context, Wakes& wakes, RedisFindings& findings, std::size_t loop)
-      : context_(context), wakes_(wakes), findings_(findings), loop_(loop) {}
+  RedisHealth(RedisContext& context, RedisStorage& storage, RedisFindings& findings, std::size_t loop);
 
   void tick(Instant now);
 
-  /// Why nothing may be written, if the keys are of a format that this release does not know.
-  const std::optional<Error>& wrong_format() const { return wrong_format_; }
+  /// Why nothing may be read or written, until the keys are known to be of this release's format.
+  const std::optional<Error>& format_error() const { return format_error_; }
+
+  /// Whether Redis did not answer the last check.
+  bool is_away() const { return is_away_; }
 
  private:
-  void check_format(const Join& join);
-  void check_primaries(const Join& join);
+  void on_format(std::string_view stored);
+  void check_primaries();
   void conclude(std::optional<Error> error);
 
   RedisContext& context_;
-  Wakes& wakes_;
+  RedisStorage& storage_;
   RedisFindings& findings_;
   std::size_t loop_;
   bool checking_ = false;
   Instant next_check_;
   Instant started_ = instant_now();
-  std::optional<Error> wrong_format_;
+  std::optional<Error> format_error_;
+  bool has_read_format_ = false;
+  bool is_away_ = false;
+  Interval reconnects_{std::chrono::seconds(3)};
 };
 
 }  // namespace ramen

@@ -3,7 +3,6 @@
 #include <string>
 #include <string_view>
 
-#include "gateway/config/settings.hpp"
 #include "gateway/redis/command.hpp"
 
 namespace ramen {
@@ -12,39 +11,41 @@ namespace ramen {
 /// No function touches two keys, so it does not matter which slot a name with braces falls in.
 class RedisLayout {
  public:
-  static constexpr std::string_view version = "1";
-  static constexpr std::size_t agendas = 8;
+  static constexpr std::string_view version = "2";
 
-  explicit RedisLayout(const Settings& settings);
+  RedisLayout(std::string prefix, std::uint64_t database);
 
   std::string format() const { return prefix_ + "format"; }
-  std::string user(std::string_view name) const { return key("user", name); }
+
+  /// For a log's name, or any other that starts with its kind.
+  std::string key(std::string_view name) const { return std::string(start_).append(name); }
+  std::string key(std::string_view kind, std::string_view name) const { return key(kind).append(":").append(name); }
   std::string room(std::string_view name) const { return key("room", name); }
-  std::string topic(std::string_view name) const { return key("topic", name); }
-  std::string topic_key(std::string_view scope) const { return key("key", scope); }
-  std::string agenda(std::size_t index) const { return key("agenda", std::to_string(index % agendas)); }
-  /// A `LeaderLease`.
-  std::string lease(std::string_view name) const { return key("duty", name); }
-  std::string probe(std::size_t index) const { return key("probe", std::to_string(index)); }
 
-  /// Channels span a Redis's databases, so a room's names its own. In database 0 it is the room's key.
-  std::string room_channel(std::string_view name, std::uint64_t database) const {
-    return database == 0 ? room(name) : key("room" + std::to_string(database), name);
+  /// For `SCAN`.
+  std::string pattern_of_keys() const;
+
+  /// Channels span a Redis's databases, so in any but the first they name their own. In a cluster, which has only that
+  /// one, a channel has its key's name and slot.
+  const std::string& channel_suffix() const { return channel_suffix_; }
+  std::string channel(std::string_view name) const { return key(name).append(channel_suffix_); }
+
+  // The inverses of `key` and `channel`.
+  std::string_view name_in_key(std::string_view key) const { return key.substr(start_.size()); }
+  std::string_view name_in_channel(std::string_view channel) const {
+    return name_in_key(channel.substr(0, channel.size() - channel_suffix_.size()));
   }
-
-  /// Exists while that event loop lives. It is also the loop's channel.
-  std::string loop(std::string_view id) const { return key("loop", id); }
 
   /// A call of one of the Lua functions, to which its arguments are still to be added.
   redis::Command function(std::string_view name, std::string_view key) const;
 
-  /// Its name holds a hash of the code and the settings, so gateways that differ in either can share a Redis.
+  /// Its name holds a hash of the code, so two releases can share a Redis. It depends on no setting.
   const std::string& library() const { return library_; }
 
  private:
-  std::string key(std::string_view kind, std::string_view name) const;
-
   std::string prefix_;
+  std::string start_;
+  std::string channel_suffix_;
   std::string library_name_;
   std::string library_;
 };

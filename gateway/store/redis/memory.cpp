@@ -2,30 +2,20 @@
 
 #include "core/delivery.hpp"
 #include "core/shares.hpp"
+#include "core/store_errors.hpp"
 #include "gateway/base/join.hpp"
 #include "gateway/base/log.hpp"
+#include "gateway/redis/info.hpp"
 
 namespace ramen {
-namespace {
-
-/// The value on the line `name:value` of an answer to `INFO`.
-std::string_view info_field(std::string_view info, std::string_view name) {
-  for (const auto line : split(info, '\n')) {
-    if (line.starts_with(name) && line.substr(name.size()).starts_with(':'))
-      return trimmed(line.substr(name.size() + 1));
-  }
-  return {};
-}
-
-}  // namespace
-
 std::optional<Error> RedisMemory::refusal_of(Priority priority, std::size_t bytes, bool more_follows) {
   measure_if_stale();
   if (priority == Priority::high) return std::nullopt;
   // In this order, a write that another loop settles meanwhile is not missed.
-  std::size_t more = for_each_primary(bytes) + writes_.under_way.used();
+  std::size_t more = for_each_primary(bytes) + writes_.under_way;
   more += writes_.done - done_before_;
   for (const auto& [used, all] : readings_) {
+    if (all == 0) continue;
     const std::size_t most = stored_bytes_for(priority, all) - (more_follows ? all / 50 : 0);
     if (used + more > most) {
       return Error(Cause::store_full, "Redis would hold over {} bytes, the most at {} priority (its maxmemory)", most,
@@ -35,16 +25,47 @@ std::optional<Error> RedisMemory::refusal_of(Priority priority, std::size_t byte
   return std::nullopt;
 }
 
-void RedisMemory::settle(Charge reserved) {
-  writes_.done += reserved.amount();
-  reserved.resize(0);
+std::optional<Error> RedisMemory::refusal_of_subscriptions(std::size_t bytes) {
+  if (const std::size_t most = user_share_of(all_bytes()); most > 0 && bytes > most)
+    return subscriptions_pass_share(bytes, most, "Redis's maxmemory");
+  for (const auto& [used, all] : readings_) {
+    if (const std::size_t most = stored_bytes_for_subscriptions(bytes, all); all > 0 && used >= most)
+      return Error(Cause::store_full, "Redis holds over {} bytes, past which this user may not subscribe to more (its maxmemory)", most);
+  }
+  return std::nullopt;
+}
+
+std::size_t RedisMemory::start_write(std::size_t bytes) {
+  const std::size_t counted = for_each_primary(bytes);
+  writes_.under_way += counted;
+  return counted;
+}
+
+void RedisMemory::finish_write(std::size_t counted, bool may_be_kept) {
+  if (may_be_kept) writes_.done += counted;
+  writes_.under_way -= counted;
   measure_if_stale();
 }
 
-/// A message to a user was counted once, and Redis has it for each of the user's devices.
+std::size_t RedisMemory::used_bytes() const {
+  std::size_t bytes = 0;
+  for (const Reading& each : readings_) bytes += each.used;
+  return bytes;
+}
+
+std::size_t RedisMemory::all_bytes() const {
+  std::size_t bytes = 0;
+  for (const Reading& each : readings_) bytes += each.most;
+  return bytes;
+}
+
+bool RedisMemory::is_half_full() const {
+  return std::ranges::any_of(readings_, [](const Reading& each) { return each.most > 0 && each.used > each.most / 2; });
+}
+
 void RedisMemory::measure_if_stale() {
-  const std::size_t unseen = (writes_.done - done_before_) * limits_.user_devices;
-  if (std::ranges::any_of(readings_, [unseen](const Reading& each) { return unseen > each.most / 100; })) measure();
+  const std::size_t unseen = writes_.done - done_before_;
+  if (std::ranges::any_of(readings_, [unseen](const Reading& each) { return each.most > 0 && unseen > each.most / 100; })) measure();
 }
 
 void RedisMemory::tick(Instant now) {
@@ -64,26 +85,23 @@ void RedisMemory::measure() {
   for (const auto slot : client_.slot_of_each_primary()) {
     join.add();
     client_.call(slot, redis::Command("INFO", "memory"), [this, readings, join](const Result<redis::Reply>& info) {
-      if (const auto reading = info ? read(info->text()) : std::nullopt) readings->push_back(*reading);
+      if (info) readings->push_back(read(info->text()));
       join.finish();
     });
   }
   join.finish();
 }
 
-std::optional<RedisMemory::Reading> RedisMemory::read(std::string_view info) {
-  const auto number = [info](std::string_view name) { return parse_unsigned(info_field(info, name)).value_or(0); };
-  const std::size_t most = number("maxmemory");
-  if (most == 0) return std::nullopt;
-  if (info_field(info, "maxmemory_policy") == "noeviction") {
-    const std::size_t used = number("used_memory");
-    return Reading{used - std::min(used, number("mem_not_counted_for_evict")), most};
-  }
-  if (warns_ && warned_of_.insert(client_.answering()).second) {
+RedisMemory::Reading RedisMemory::read(std::string_view info) {
+  const auto number = [info](std::string_view name) { return parse_unsigned(redis::info_field(info, name)).value_or(0); };
+  const std::size_t used = number("used_memory");
+  const Reading reading{used - std::min(used, number("mem_not_counted_for_evict")), number("maxmemory")};
+  const bool may_evict = reading.most > 0 && redis::info_field(info, "maxmemory_policy") != "noeviction";
+  if (may_evict && warns_ && warned_of_.insert(client_.answering()).second) {
     log::warn("Redis at {} may evict keys, and so lose messages; set maxmemory-policy noeviction",
               client_.answering()->address.text());
   }
-  return std::nullopt;
+  return reading;
 }
 
 }  // namespace ramen

@@ -1,225 +1,184 @@
 #include "gateway/store/redis/redis_backend.hpp"
 
-#include "core/store_errors.hpp"
+#include <set>
+
 #include "gateway/base/clock.hpp"
 #include "gateway/config/redis_url.hpp"
+#include "gateway/store/redis/census.hpp"
 #include "gateway/store/redis/chat.hpp"
-#include "gateway/store/redis/feeds.hpp"
 #include "gateway/store/redis/health.hpp"
-#include "gateway/store/redis/losses.hpp"
-#include "gateway/store/redis/sweeper.hpp"
-#include "gateway/store/redis/values.hpp"
 
 namespace ramen {
 namespace {
 
-using redis::Command;
-using redis::Reply;
-using redis::Safety;
+/// What all loops share.
+struct RedisCommon {
+  explicit RedisCommon(const Settings& given)
+      : settings(given),
+        server(parse_redis_url(settings.store, settings)),
+        layout(settings.redis_prefix, server.database),
+        findings(settings.threads) {
+    server.library = layout.library();
+    server.is_store = true;
+  }
 
-/// Passes on an error, or what `read` makes of the reply.
-template <class T, class Read>
-redis::OnReply reading(Done<T> done, Read read) {
-  return [done = std::move(done), read](const Result<Reply>& reply) {
-    done(reply ? Result<T>(read(*reply)) : Result<T>(reply.error()));
-  };
-}
+  const Settings& settings;
+  redis::Server server;
+  RedisLayout layout;
+  RedisFindings findings;
+  RedisWrites writes;
+  Quotas quotas;
+};
+
+/// Stands for a connection that was refused.
+class NoFeed final : public Feed {
+ public:
+  std::optional<Delivery> take(Time /*now*/) override { return std::nullopt; }
+  void set_round_trip(Duration /*time*/) override {}
+  void close(CloseReason /*reason*/) override { attachment.cancel(); }
+
+  Lifetime attachment;
+};
 
 class RedisStore final : public Store {
  public:
-  RedisStore(const Settings& settings, const RedisLayout& layout, const redis::Server& server, RedisFindings& findings,
-             RedisWrites& writes, std::size_t index, Loop& loop, RoomListener& rooms)
+  RedisStore(RedisCommon& common, std::size_t index, Loop& loop, RoomListener& rooms)
       : index_(index),
-        context_(settings, layout, server, loop, writes, index == 0),
-        wakes_(context_,
-               {[this](auto serial, auto cause) { feeds_.wake(serial, cause); }, [this] { feeds_.wake_all(); }}),
-        users_(context_, wakes_,
-               [this](auto events, auto done) {
-                 publisher_.publish(std::move(events), RedisPublisher::Origin::event, std::move(done));
-               }),
-        publisher_(context_, users_, wakes_),
-        feeds_(context_, users_),
-        chat_(context_, publisher_, rooms),
-        sweeper_(context_, users_),
-        health_(context_, wakes_, findings, index),
+        context_(common.settings, common.layout, common.server, loop),
+        memory_(context_.client, common.writes, index == 0),
+        storage_(context_, memory_),
+        store_(common.settings.limits, common.quotas,
+               {{index, common.settings.threads, true, random_seed(), true}, common.settings.redis_lease, common.settings.redis_wait_all},
+               storage_, {time_now, instant_now, [&loop](auto task) { loop.post(std::move(task)); }}),
+        chat_(context_, memory_, storage_, store_, rooms),
+        census_(context_, memory_, store_),
+        health_(context_, storage_, common.findings, index),
         stop_timer_(loop) {}
 
   void publish(std::vector<Publication> publications, Done<std::vector<MessageId>> done) override {
-    if (health_.wrong_format()) return context_.refuse(std::move(done), *health_.wrong_format());
-    const auto is_notice = [](const Publication& each) { return each.message->topic() == loss_topic; };
-    if (std::ranges::none_of(publications, is_notice)) {
-      return publisher_.publish(std::move(publications), RedisPublisher::Origin::request, std::move(done));
-    }
-    const Join told([this, publications, done = std::move(done)](const std::optional<Error>& error) {
-      error ? done(*error) : publisher_.publish(publications, RedisPublisher::Origin::request, done);
-    });
-    for (const Publication& each : publications) {
-      if (is_notice(each)) pass_on_loss(context_, users_, each.message, told);
-    }
-    told.finish();
+    if (!refuses(done)) store_.publish(std::move(publications), shared::LogPublisher::Origin::request, std::move(done));
   }
 
   std::unique_ptr<Feed> connect(const ConnectRequest& request, Receiver& receiver, Done<Opened> opened) override {
-    return feeds_.connect(request, receiver, std::move(opened));
+    if (!health_.format_error()) return store_.connect(request, receiver, std::move(opened));
+    auto feed = std::make_unique<NoFeed>();
+    context_.refuse<Opened>(feed->attachment.guard(std::move(opened)), *health_.format_error());
+    return feed;
   }
 
   void ack(const Ack& ack, Done<std::size_t> done) override {
-    users_.call(ack.key.user, users_.function("ack", ack.key.user).add(ack.key.id(), ack.seq, ack.epoch),
-                reading(std::move(done), [seq = ack.seq](Reply reply) -> Result<std::size_t> {
-                  if (reply.size() == 0) return wrong_epoch();
-                  if (seq > reply[0].count()) return unknown_seq(seq, reply[0].count());
-                  return reply[1].count();
-                }));
+    if (!refuses(done)) store_.ack(ack, std::move(done));
   }
 
   void change_topics(const TopicChange& change, Done<TopicSet> done) override {
-    using Kind = TopicChange::Kind;
-    const std::string& user = change.key.user;
-    const std::string token = context_.make_token();
-    Command command = users_.function("change_topics", user);
-    command.add(change.key.id(), change.key.name.device, change.key.name.app, change.ephemeral ? "1" : "0",
-                std::array{"read", "add", "remove"}[static_cast<std::size_t>(change.kind)], change.topic, token);
-    const auto on_reply = reading(std::move(done), [this, kind = change.kind](Reply list) -> Result<TopicSet> {
-      const Limits& limits = context_.settings.limits;
-      if (kind == Kind::add && list.size() > limits.subscriptions) return too_many_subscriptions(list.size(), limits);
-      return redis_values::read_topics(list);
-    });
-    const Safety safety = change.kind == Kind::read ? Safety::primary : Safety::replica;
-    const Join indexed([this, user, command = std::move(command), on_reply, safety](const std::optional<Error>& error) {
-      error ? on_reply(*error) : users_.call(user, command, on_reply, safety);
-    });
-    if (change.kind == Kind::add) users_.index(user, change.topic, token, indexed);
-    indexed.finish();
+    if (!refuses(done)) store_.change_topics(change, std::move(done));
   }
 
   void report(const std::string& user, const std::string& device_id, Done<UserReport> done) override {
-    users_.call(user, users_.function("report", user).add(device_id),
-                [this, done = std::move(done)](const Result<Reply>& reply) {
-                  reply ? finish_report(*reply, done) : done(reply.error());
-                });
+    if (!refuses(done)) store_.report(user, device_id, std::move(done));
   }
 
   void forget(const std::string& user, const std::string& device_id, Done<bool> done) override {
-    users_.call(user, users_.function("forget", user).add(device_id), reading(std::move(done), is_one),
-                Safety::replica);
+    if (!refuses(done)) store_.forget(user, device_id, std::move(done));
   }
 
   void post(ChatPost post, Done<ChatMessage> done) override {
-    if (health_.wrong_format()) return context_.refuse(std::move(done), *health_.wrong_format());
-    chat_.post(std::move(post), std::move(done));
+    if (!refuses(done)) chat_.post(std::move(post), std::move(done));
   }
 
-  void history(HistoryQuery query, Done<HistoryPage> done) override { chat_.history(query, std::move(done)); }
+  void history(HistoryQuery query, Done<HistoryPage> done) override {
+    if (!refuses(done)) chat_.history(query, std::move(done));
+  }
+
   void watch_room(const std::string& room, bool watched) override { chat_.watch(room, watched); }
 
   void claim_lease(const std::string& lease, Done<bool> done) override {
+    if (refuses(done)) return;
     leases_.insert(lease);
-    context_.call("claim_duty", context_.layout.lease(lease), reading(std::move(done), is_one), context_.loop_id,
-                  "4000");
+    const auto is_own = [this](redis::Reply holder) { return holder.text() == context_.loop_id; };
+    context_.call("claim", context_.layout.key("leader", lease), std::chrono::seconds(4), reading(std::move(done), is_own),
+                  context_.loop_id);
   }
 
   void tick() override {
-    if (stopping_) return;
     const Instant now = instant_now();
-    context_.channels.tick(now);
-    wakes_.tick();
-    context_.memory.tick(now);
-    health_.tick(now);
-    feeds_.tick();
+    storage_.channels().tick(now);
+    memory_.tick(now);
+    if (!is_stopping_) health_.tick(now);
+    if (health_.format_error()) return;
+    store_.tick(index_ == 0 && !is_stopping_);
+    if (is_stopping_) return;
     chat_.tick(now);
-    if (index_ == 0 && !health_.wrong_format()) sweeper_.tick(now);
+    if (index_ != 0) return;
+    if (census_claims_.is_due(now)) claim_lease("census", [this](const Result<bool>& own) { takes_census_ = own && *own; });
+    census_.tick(now, takes_census_);
   }
 
-  /// Waits a little for the devices' disconnections, and their events.
+  /// Waits a little for the devices to be saved, and for their events.
   void stop(std::function<void()> stopped) override {
-    stopping_ = true;
-    for (const auto& lease : leases_)
-      context_.call("claim_duty", context_.layout.lease(lease), {}, context_.loop_id, "0");
-    const std::string key = context_.layout.loop(context_.loop_id);
-    context_.client.call(key, Command("DEL", key), {});
-    wait_until_idle(instant_now() + std::chrono::seconds(2), std::move(stopped));
+    is_stopping_ = true;
+    for (const auto& lease : leases_) context_.call("claim", context_.layout.key("leader", lease), {}, {}, context_.loop_id);
+    const Instant deadline = instant_now() + std::chrono::seconds(5);
+    wait_for([this] { return store_.is_idle() || health_.is_away(); }, deadline, [this, stopped = std::move(stopped)] {
+      if (!health_.format_error()) store_.sweeper().end_lease();
+      storage_.witness().leave();
+      wait_for([this] { return context_.client.is_idle(); }, instant_now() + std::chrono::seconds(1), stopped);
+    });
   }
 
-  TextMap<std::size_t> take_expired() override { return std::exchange(context_.expired_in_queues, {}); }
+  TextMap<std::size_t> take_expired() override { return store_.take_expired(); }
 
   void add_stats(StoreStats& stats) override {
-    stats.mailboxes += context_.stats.mailboxes;
-    stats.published += context_.stats.published;
-    stats.commit_time += context_.stats.commit_time;
+    store_.add_stats(stats);
+    if (index_ != 0) return;
+    stats.mailboxes.devices = census_.totals().devices;
+    stats.mailboxes.pending = census_.totals().messages;
+    stats.stored_bytes = memory_.used_bytes();
   }
 
  private:
-  static bool is_one(Reply reply) { return reply.integer() == 1; }
-
-  /// A device is online only if the loop that holds it still lives.
-  void finish_report(Reply reply, const Done<UserReport>& done) {
-    const auto report = std::make_shared<UserReport>(UserReport{reply[0].count(), {}});
-    const Join join(
-        [report, done](const std::optional<Error>& error) { done(error ? Result<UserReport>(*error) : *report); });
-    for (const Reply fields : reply[1]) {
-      report->devices.push_back(redis_values::read_device(fields));
-      const auto holder = redis_values::holder_in(fields);
-      if (holder.empty()) continue;
-      const std::string key = context_.layout.loop(holder.substr(0, RedisContext::token_bytes));
-      join.add();
-      context_.client.call(key, Command("EXISTS", key),
-                           [report, join, index = report->devices.size() - 1](const Result<Reply>& exists) {
-                             UserReport::Device& device = report->devices[index];
-                             device.online = exists && is_one(*exists);
-                             if (device.online) device.profile.last_seen = time_now();
-                             join.finish(exists);
-                           });
-    }
-    join.finish();
+  /// Nothing is read or written until the keys are known to be of this format.
+  template <class T>
+  bool refuses(Done<T>& done) {
+    if (health_.format_error()) context_.refuse(std::move(done), *health_.format_error());
+    return health_.format_error().has_value();
   }
 
-  void wait_until_idle(Instant deadline, std::function<void()> stopped) {
-    stop_timer_.start(std::chrono::milliseconds(10), [this, deadline, stopped = std::move(stopped)] {
-      const bool was_idle = std::exchange(idle_, context_.client.is_idle());
-      (was_idle && idle_) || instant_now() >= deadline ? stopped() : wait_until_idle(deadline, stopped);
+  void wait_for(std::function<bool()> is_done, Instant deadline, std::function<void()> next) {
+    stop_timer_.start(std::chrono::milliseconds(5), [this, is_done = std::move(is_done), deadline, next = std::move(next)] {
+      is_done() || instant_now() >= deadline ? next() : wait_for(is_done, deadline, next);
     });
   }
 
   std::size_t index_;
   RedisContext context_;
-  Wakes wakes_;
-  UserCalls users_;
-  RedisPublisher publisher_;
-  RedisFeeds feeds_;
+  RedisMemory memory_;
+  RedisStorage storage_;
+  shared::SharedStore store_;
   RedisChat chat_;
-  Sweeper sweeper_;
+  RedisCensus census_;
   RedisHealth health_;
   std::set<std::string> leases_;
+  Interval census_claims_{std::chrono::seconds(1)};
+  bool takes_census_ = false;
   Timer stop_timer_;
-  bool stopping_ = false;
-  bool idle_ = false;
+  bool is_stopping_ = false;
 };
 
 class RedisBackend final : public StoreBackend {
  public:
-  explicit RedisBackend(const Settings& settings)
-      : settings_(settings),
-        layout_(settings),
-        server_(parse_redis_url(settings.store, settings)),
-        findings_(settings.threads) {
-    server_.library = layout_.library();
-    server_.is_store = true;
-  }
+  explicit RedisBackend(const Settings& settings) : common_(settings) {}
 
   std::unique_ptr<Store> attach(std::size_t index, Loop& loop, RoomListener& rooms) override {
-    return std::make_unique<RedisStore>(settings_, layout_, server_, findings_, writes_, index, loop, rooms);
+    return std::make_unique<RedisStore>(common_, index, loop, rooms);
   }
 
-  std::optional<Error> health_error() const override { return findings_.health_error(); }
-  std::string identity() const override { return findings_.identity(); }
+  std::optional<Error> health_error() const override { return common_.findings.health_error(); }
+  std::string identity() const override { return common_.findings.identity(); }
   bool close() override { return true; }
 
  private:
-  const Settings& settings_;
-  RedisLayout layout_;
-  redis::Server server_;
-  RedisFindings findings_;
-  RedisWrites writes_;
+  RedisCommon common_;
 };
 
 }  // namespace

@@ -3,6 +3,7 @@ import { before } from "node:test";
 import { Client } from "./client.js";
 import { hasGrpc } from "./gateway.js";
 import { Redis } from "./redis.js";
+import { RedisCluster } from "./redis_cluster.js";
 import { defer, suite } from "./scope.js";
 import { serve } from "./serve.js";
 
@@ -19,12 +20,18 @@ async function twoGatewaysOnRedis(flags) {
   return [await start(url, 1, flags), await start(url, 2, flags)];
 }
 
+async function twoGatewaysOnRedisCluster(flags) {
+  const { nodes } = await RedisCluster.start({ replicas: false });
+  return [await start(nodes[0].url, 1, flags), await start(nodes[1].url, 2, flags)];
+}
+
 /** Where the contract must hold. Each takes flags, and starts gateways that serve as one. */
 const setups = {
   "memory-4": singleGateway("memory", 4),
   "sqlite-1": singleGateway("ramen.db", 1),
   "sqlite-4": singleGateway("ramen.db", 4),
   redis: twoGatewaysOnRedis,
+  "redis-cluster": twoGatewaysOnRedisCluster,
 };
 
 /** A client that spreads its requests over the gateways of one setup. */

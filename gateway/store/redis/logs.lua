@@ -1,0 +1,190 @@
+-- The logs of users and topics. Besides `head`, their fields are:
+--   `e` and a position      the position of the entry before it, and an entry
+--   `summary`               what a gateway's last replay came to, which lists the entries that it has kept
+--   `devices`               the ids of a user's devices; `d` and an id is a device's tag and record
+--   `h`, a token, a user    a hold on a topic
+-- Positions come packed, 8 bytes each.
+
+local ID_BYTES, TAG_BYTES, LEASE_BYTES = 16, 40, 32
+local ENTRY_OVERHEAD, LEAST_GROWTH = 128, 65536
+local SAVED, TRIMMED, CONFLICT, HELD_BY_ANOTHER = 0, 1, 2, 3
+
+local function notify(log, previous, first, entries)
+  redis.call('SPUBLISH', log.channel, struct.pack('<ddd', log.born, previous, first) .. entries)
+end
+
+-- Writes a log, or deletes one that has nothing. Listeners are told when it is made and when it goes.
+local function commit(log, ...)
+  local is_empty = log.readers == 0 and log.count == 0 and log.waiting == 0 and log.first_key == log.next_key
+  if is_empty ~= (log.born == 0) then
+    log.born, log.tidy_at = is_empty and 0 or tick(log.floor), LEAST_GROWTH
+    notify(log, 0, 0, '')
+  end
+  if is_empty then redis.call('UNLINK', log.key) else write(log, ...) end
+end
+
+local function delete_entries(log, positions)
+  local fields = {}
+  for at = 1, #positions, 8 do fields[#fields + 1] = 'e' .. string.sub(positions, at, at + 7) end
+  if #fields > 0 then log.count = log.count - redis.call('HDEL', log.key, unpack(fields)) end
+  if log.count == 0 then log.size, log.receipts = 0, 0 end
+end
+
+-- Gives the time if it is earlier than the log's, and otherwise 0.
+local function lower_due(log, due)
+  if due >= log.due then return 0 end
+  log.due = due
+  return due
+end
+
+-- Takes a scope, or '', and an entry for each message. Gives nothing for a topic that no one holds, or else the clock,
+-- any new due time, how full the log is, and the index and first id of each repeat.
+local function append(keys, arguments)
+  local log = open(keys[1], arguments[1])
+  local due, window, needs_no_hold, has_receipts = struct.unpack('<ddBB', arguments[2])
+  if log.readers == 0 and needs_no_hold == 0 then return '' end
+  if log.born == 0 then log.born, log.tidy_at = tick(log.floor), LEAST_GROWTH end
+  local previous, fields, entries, repeats = log.last, {}, {}, ''
+  for at = 3, #arguments, 2 do
+    local scope, entry = arguments[at], arguments[at + 1]
+    local first_id = scope ~= '' and recall(log, scope)
+    if first_id then
+      repeats = repeats .. struct.pack('<d', (at - 3) / 2) .. first_id
+    else
+      if scope ~= '' then
+        remember(log, scope, string.sub(entry, 9, 8 + ID_BYTES), window)
+        due = math.min(due, forget_keys(log, 2) + 60 * SECOND)
+      end
+      local position, count = tick(log.floor), #entries + 1
+      entries[count], fields[2 * count - 1] = entry, struct.pack('<c1d', 'e', position)
+      fields[2 * count] = struct.pack('<d', log.last) .. entry
+      local weight = #entry + ENTRY_OVERHEAD
+      log.last, log.count, log.size, log.added = position, log.count + 1, log.size + weight, log.added + weight
+    end
+  end
+  -- Any entry may push out one that wants a receipt.
+  if log.count > 1 and (log.receipts == 1 or has_receipts == 1) then due = math.min(due, log.now + SECOND) end
+  log.receipts, log.soonest = math.max(log.receipts, has_receipts), math.min(log.soonest, due - log.now)
+  due = lower_due(log, due)
+  write(log, unpack(fields))
+  notify(log, previous, log.last - #entries + 1, #entries == 1 and entries[1] or table.concat(entries))
+  return struct.pack('<ddd', clock, due, log.size / log.tidy_at) .. repeats
+end
+
+register('append', append, {})
+register('append_event', append, { 'allow-oom' })
+
+-- Gives the head; if the caller wants them and has another version, the summary and the devices; where the walk goes
+-- on; how many of the positions it has looked at; and the position and bytes of each entry.
+register('read', function(keys, arguments)
+  local log, positions = open(keys[1], arguments[1]), arguments[3]
+  local wants_summary, version, walk_from, after, payload_bytes = struct.unpack('<Bdddd', arguments[2])
+  local result, bytes_left = { log.bytes, false, false, 0, 0 }, 262144
+  if wants_summary == 1 and version ~= log.version then
+    local summary, ids = unpack(redis.call('HMGET', log.key, 'summary', 'devices'))
+    result[2], result[3], positions = summary or '', {}, ''
+    for id in string.gmatch(ids or '', string.rep('.', ID_BYTES)) do
+      result[3][#result[3] + 1] = { id, redis.call('HGET', log.key, 'd' .. id) }
+    end
+    if walk_from > 0 then walk_from = log.last end
+  end
+
+  local function has_room() return bytes_left > 0 and #result < 512 end
+  local function add(position)
+    local stored = redis.call('HGET', log.key, struct.pack('<c1d', 'e', position))
+    if not stored then return 0 end
+    local previous, header, payload = struct.unpack('<dI4I4', stored)
+    result[#result + 1] = position
+    result[#result + 1] = payload > payload_bytes and string.sub(stored, 1, 32 + header) or stored
+    bytes_left = bytes_left - #stored
+    return previous
+  end
+  local walk_to = math.max(after, log.as_of)
+  while walk_from > walk_to and has_room() do walk_from = add(walk_from) end
+  result[4] = walk_from > walk_to and walk_from or 0
+  while 8 * result[5] < #positions and has_room() do
+    add((struct.unpack('<d', positions, 8 * result[5] + 1)))
+    result[5] = result[5] + 1
+  end
+  return result
+end, { 'no-writes' })
+
+-- A holder's save. Gives the outcome, any new due time and the size, as the next function does.
+register('save_device', function(keys, arguments)
+  local log, id, lease, device, trash = open(keys[1], arguments[1]), unpack(arguments, 3)
+  local due, trash_weight = struct.unpack('<dd', arguments[2])
+  local holder = string.sub(redis.call('HGET', log.key, 'd' .. id) or '', 1, LEASE_BYTES)
+  if holder ~= lease then return { string.find(holder, '%S') and HELD_BY_ANOTHER or CONFLICT } end
+  local trims = log.readers == 1 and log.waiting == 0
+  if trims then
+    log.size = math.max(log.size - trash_weight, 0)
+    log.tidy_at = math.min(log.tidy_at, 2 * log.size + LEAST_GROWTH)
+    delete_entries(log, trash)
+  end
+  due = lower_due(log, due)
+  write(log, 'd' .. id, device)
+  return { trims and TRIMMED or SAVED, due, log.size }
+end, { 'allow-oom' })
+
+-- Takes a summary or '', positions to delete, and then each device's id, old tag, and new bytes or ''.
+register('save_log', function(keys, arguments)
+  local log, summary, trash = open(keys[1], arguments[1]), arguments[3], arguments[4]
+  local version, due, as_of, size, added, receipts, waiting = struct.unpack('<dddddBB', arguments[2])
+  if version ~= log.version then return { CONFLICT } end
+  for at = 5, #arguments, 3 do
+    local tag = string.sub(redis.call('HGET', log.key, 'd' .. arguments[at]) or '', 1, TAG_BYTES)
+    if tag ~= arguments[at + 1] then return { CONFLICT } end
+  end
+
+  local ids = redis.call('HGET', log.key, 'devices') or ''
+  for at = 5, #arguments, 3 do
+    local id, old_tag, device = unpack(arguments, at, at + 2)
+    if device == '' then
+      ids = string.gsub(ids, string.rep('.', ID_BYTES), { [id] = '' })
+      redis.call('HDEL', log.key, 'd' .. id)
+    else
+      if old_tag == '' then ids = ids .. id end
+      redis.call('HSET', log.key, 'd' .. id, device)
+    end
+    log.readers = #ids / ID_BYTES
+  end
+  if summary ~= '' then
+    if as_of >= log.last then log.soonest, log.receipts = NEVER, 0 end
+    log.as_of, log.size, log.waiting = as_of, size + math.max(log.added - added, 0), waiting
+    log.tidy_at, log.receipts = 2 * size + LEAST_GROWTH, math.max(log.receipts, receipts)
+    log.due = math.min(log.now + math.max(log.soonest, SECOND), forget_keys(log, 256) + 60 * SECOND, NEVER)
+    delete_entries(log, trash)
+    redis.call('HSET', log.key, 'summary', summary)
+  end
+  log.version, log.due = tick(log.floor), math.min(log.due, due)
+  commit(log, 'devices', ids)
+  return { SAVED, log.born > 0 and log.due or 0, log.size }
+end, { 'allow-oom' })
+
+register('drop', function(keys, arguments)
+  local log = open(keys[1], arguments[1])
+  delete_entries(log, arguments[2])
+  commit(log)
+  return 0
+end, { 'allow-oom' })
+
+-- Gives when the log was born.
+register('hold', function(keys, arguments)
+  local log, owner, is_internal = open(keys[1], arguments[1]), struct.unpack('<dB', arguments[2])
+  if redis.call('HSETNX', log.key, 'h' .. arguments[3], '') == 1 then
+    log.owner = (log.readers == 0 or log.owner == owner) and owner or 0
+    log.readers, log.internal = log.readers + 1, log.internal + is_internal
+  end
+  commit(log)
+  return log.born
+end, { 'allow-oom' })
+
+-- A part of the gateway may still have messages pending there, for as long as any can live.
+register('unhold', function(keys, arguments)
+  local log, longest_ttl, is_internal = open(keys[1], arguments[1]), struct.unpack('<dB', arguments[2])
+  if redis.call('HDEL', log.key, 'h' .. arguments[3]) == 0 then return 0 end
+  log.readers, log.internal = log.readers - 1, log.internal - is_internal
+  if is_internal == 1 then log.internal_until = log.now + longest_ttl end
+  commit(log)
+  return 0
+end, { 'allow-oom' })

@@ -1,0 +1,239 @@
+#include "gateway/store/redis/storage.hpp"
+
+#include "core/internal_users.hpp"
+#include "gateway/store/shared/context.hpp"
+
+namespace ramen {
+namespace {
+
+using packing::pack;
+using redis::Command;
+using redis::Reply;
+
+constexpr Duration claim_time = std::chrono::seconds(30);
+constexpr std::size_t hold_token_bytes = 16;
+
+redis::Safety safety_of(shared::Safety safety) {
+  return safety == shared::Safety::replica ? redis::Safety::replica : redis::Safety::primary;
+}
+
+std::uint64_t milliseconds_of(Time time) {
+  return static_cast<std::uint64_t>(std::chrono::ceil<std::chrono::milliseconds>(time.time_since_epoch()).count());
+}
+
+std::optional<Time> due_in(std::uint64_t number) {
+  return number == 0 ? std::nullopt : std::optional(packing::time_of(number));
+}
+
+shared::Saved saved_in(Reply reply) {
+  return {static_cast<shared::Saved::Outcome>(reply[0].count()), due_in(reply[1].count()), reply[2].count()};
+}
+
+std::string hold_name(std::string_view user, std::uint64_t token) {
+  return fmt::format("{:0{}x}{}", token, hold_token_bytes, user);
+}
+
+std::string letters_of(std::string_view loop) {
+  return std::string("loop:").append(loop);
+}
+
+}  // namespace
+
+RedisStorage::RedisStorage(RedisContext& context, RedisMemory& memory)
+    : context_(context),
+      memory_(memory),
+      witness_(context, [this] { listener_->on_new_run(); }),
+      channels_(context.loop, context.client,
+                {[this](auto channel, auto text) { on_message(channel, text); },
+                 [this](auto channel) { on_subscribed(channel); },
+                 [this](auto channel, const Error& error) { on_lost(channel, error); }}),
+      log_lifetime_(shared::log_lifetime(context.settings.limits, context.settings.redis_lease)) {
+  channels_.subscribe(context.layout.channel(letters_of(context.loop_id)));
+}
+
+/// Only its holds keep a topic's log.
+Duration RedisStorage::lifetime_of(std::string_view log) const {
+  return shared::is_user_log(log) || shared::subject_of(log) == loss_topic ? log_lifetime_ : Duration();
+}
+
+/// While a slot moves, its listeners are on the old node, and a key may be on the new. They are then told to read it.
+void RedisStorage::write(const std::string& key, Command command, shared::Safety safety, bool is_witnessed,
+                         redis::OnReply done) {
+  if (is_witnessed) witness_.count_write(key, safety_of(safety));
+  if (context_.client.is_single_server()) return context_.client.call(key, std::move(command), std::move(done), safety_of(safety));
+  auto on_reply = [this, key, done = std::move(done)](const Result<Reply>& reply) {
+    if (!reply || !context_.client.was_asked()) return done(reply);
+    context_.client.call(key, Command("SPUBLISH", key, pack(Position{0}, packing::highest, Position{0})),
+                         [done, kept = context_.client.keep_reply()](const Result<Reply>& told) {
+                           done(told ? Result(Reply(kept.get())) : told);
+                         });
+  };
+  context_.client.call(key, std::move(command), std::move(on_reply), safety_of(safety));
+}
+
+void RedisStorage::append(const shared::Append& append, Done<shared::Appended> done) {
+  const std::string key = context_.layout.key(append.log);
+  Command command = context_.function(append.may_pass_limit ? "append_event" : "append", key, lifetime_of(append.log));
+  command.add(pack(append.first_expiry, idempotency_window, append.needs_no_hold, append.has_receipts));
+  for (const auto& [scope, entry] : append.items) command.add(scope, entry);
+  auto on_reply = [this, bytes = memory_.start_write(command.bytes() + append.items.size() * shared::entry_overhead),
+                   done = std::move(done)](const Result<Reply>& reply) {
+    std::string_view rest = reply ? reply->text() : "";
+    memory_.finish_write(bytes, !reply || !rest.empty());
+    if (!reply) return done(reply.error());
+    shared::Appended appended{!rest.empty(), {}, 0, {}};
+    context_.saw_position(packing::take_number(rest));
+    appended.due = due_in(packing::take_number(rest));
+    appended.fullness = packing::take_double(rest);
+    for (constexpr auto id_bytes = shared::entry_header_at - shared::entry_id_at; !rest.empty(); rest.remove_prefix(id_bytes)) {
+      const std::size_t index = packing::take_number(rest);
+      appended.repeats.emplace_back(index, shared::decode_id(rest));
+    }
+    done(std::move(appended));
+  };
+  write(key, std::move(command), append.safety, !append.may_pass_limit, std::move(on_reply));
+}
+
+void RedisStorage::read(const shared::Read& read, Done<shared::Page> done) {
+  const std::string key = context_.layout.key(read.log);
+  const auto head_in = [this](Reply bytes) {
+    const shared::LogHead head = packing::Head(bytes.text(), time_now()).log;
+    context_.saw_position(head.last);
+    return head;
+  };
+  if (!read.wants_summary && read.walk_from == 0 && read.positions.empty()) {
+    return context_.client.call(key, Command("HGET", key, "head"), reading(std::move(done), [head_in](Reply reply) {
+                                  return shared::Page{head_in(reply), false, {}, {}, 0, 0, {}};
+                                }));
+  }
+  const auto page_in = [head_in](Reply reply) {
+    shared::Page page{head_in(reply[0]), !reply[1].is_null(), reply[1].text(), {}, reply[3].count(), reply[4].count(), {}};
+    for (const Reply device : reply[2]) page.devices.push_back({std::string(device[0].text()), std::string(device[1].text())});
+    for (std::size_t i = 5; i < reply.size(); i += 2)
+      page.entries.emplace_back(reply[i].count(), reply[i + 1].text().substr(sizeof(double)));
+    return page;
+  };
+  context_.call("read", key, {}, reading(std::move(done), page_in),
+                pack(read.wants_summary, read.version.value_or(packing::highest), read.walk_from, read.after, read.payload_bytes),
+                pack(read.positions));
+}
+
+void RedisStorage::save(const shared::DeviceSave& save, Done<shared::Saved> done) {
+  const std::string key = context_.layout.key(save.log);
+  Command command = context_.function("save_device", key, log_lifetime_);
+  command.add(pack(save.due, save.trash_weight), save.device.id, save.lease, save.device.bytes, pack(std::span(save.trash)));
+  write(key, std::move(command), save.safety, save.safety == shared::Safety::replica, reading(std::move(done), saved_in));
+}
+
+void RedisStorage::save(const shared::LogSave& save, Done<shared::Saved> done) {
+  static const shared::LogSave::Summary none;
+  const std::string key = context_.layout.key(save.log);
+  const auto& summary = save.summary ? *save.summary : none;
+  Command command = context_.function("save_log", key, lifetime_of(save.log));
+  command.add(pack(save.version, save.due, summary.as_of, summary.size, summary.added, summary.has_receipts, summary.has_waiting),
+              summary.bytes, pack(std::span(save.trash)));
+  for (const auto& [old_tag, stored] : save.devices) command.add(stored.id, old_tag, stored.bytes);
+  write(key, std::move(command), save.safety, save.safety == shared::Safety::replica, reading(std::move(done), saved_in));
+}
+
+void RedisStorage::drop(const std::string& log, std::span<const Position> positions, Done<Nothing> done) {
+  const std::string key = context_.layout.key(log);
+  write(key, std::move(context_.function("drop", key).add(pack(positions))), shared::Safety::primary, false,
+        reading(std::move(done), [](Reply) { return Nothing(); }));
+}
+
+void RedisStorage::hold(const std::string& log, std::string_view user, std::uint64_t token, Done<Position> done) {
+  const std::string key = context_.layout.key(log);
+  const std::uint64_t owner = is_queue(user) ? 0 : (stable_hash(user) >> 12U) | 1U;
+  write(key, std::move(context_.function("hold", key, log_lifetime_).add(pack(owner, is_internal(user)), hold_name(user, token))),
+        shared::Safety::replica, true, reading(std::move(done), [](Reply born) { return born.count(); }));
+}
+
+void RedisStorage::unhold(const std::string& log, std::string_view user, std::uint64_t token) {
+  const std::string key = context_.layout.key(log);
+  write(key, std::move(context_.function("unhold", key).add(pack(max_ttl, is_internal(user)), hold_name(user, token))),
+        shared::Safety::primary, false, [](const auto&) {});
+}
+
+/// A cursor means something only to the node that gave it, so it names that node.
+void RedisStorage::read_holds(const std::string& log, const std::string& cursor, Done<HoldPage> done) {
+  const std::string key = context_.layout.key(log);
+  const auto page_in = [this, cursor](Reply reply) {
+    const std::string node = " " + context_.client.answering()->address.text();
+    if (!cursor.empty() && !cursor.ends_with(node)) return HoldPage{"0" + node, {}};
+    HoldPage page{reply[0].text() == "0" ? "" : std::string(reply[0].text()) + node, {}};
+    for (std::size_t i = 0; i < reply[1].size(); i += 2) page.users.emplace_back(reply[1][i].text().substr(1 + hold_token_bytes));
+    return page;
+  };
+  const std::string pattern = "h" + std::string(hold_token_bytes, '?') + "*";
+  context_.client.call(key, Command("HSCAN", key, cursor.empty() ? "0" : cursor.substr(0, cursor.find(' ')), "MATCH", pattern, "COUNT", "128"),
+                       reading(std::move(done), page_in));
+}
+
+void RedisStorage::claim_key(const std::string& scope, const std::string& value, bool replaces, shared::Safety safety,
+                             Done<std::string> done) {
+  const std::string key = context_.layout.key("key", scope);
+  const auto window = static_cast<std::uint64_t>(idempotency_window / std::chrono::milliseconds(1));
+  context_.client.call(key, replaces ? Command("SET", key, value, "XX", "KEEPTTL") : Command("SET", key, value, "NX", "GET", "PX", window),
+                       reading(std::move(done), [](Reply first) { return std::string(first.text()); }), safety_of(safety));
+}
+
+void RedisStorage::listen(const std::string& log, bool listens) {
+  listens ? channels_.subscribe(context_.layout.channel(log)) : channels_.unsubscribe(context_.layout.channel(log));
+}
+
+void RedisStorage::send(std::string_view loop, const std::string& letter, Done<bool> done) {
+  const std::string channel = context_.layout.channel(letters_of(loop));
+  context_.client.call(channel, Command("SPUBLISH", channel, letter),
+                       reading(std::move(done), [](Reply listeners) { return listeners.integer() > 0; }));
+}
+
+void RedisStorage::schedule(const std::string& agenda, std::string_view name, Time due, Move move) {
+  const std::string key = context_.layout.key("agenda", agenda);
+  if (due == never) return context_.client.call(key, Command("ZREM", key, name), {});
+  context_.call("schedule", key, log_lifetime_, {}, move == Move::earlier ? "LT" : "CH", milliseconds_of(due), name);
+}
+
+void RedisStorage::claim_due(const std::string& agenda, Done<std::vector<std::string>> done) {
+  const auto names_in = [](Reply reply) {
+    std::vector<std::string> names;
+    for (const Reply name : reply) names.emplace_back(name.text());
+    return names;
+  };
+  context_.call("claim_due", context_.layout.key("agenda", agenda), {}, reading(std::move(done), names_in),
+                milliseconds_of(time_now() + claim_time));
+}
+
+void RedisStorage::settle_claim(const std::string& agenda, std::string_view name, bool is_finished) {
+  schedule(agenda, std::string("!").append(name), is_finished ? never : time_now() + claim_time, Move::anywhere);
+}
+
+void RedisStorage::on_message(std::string_view channel, std::string_view text) {
+  const std::string name(context_.layout.name_in_channel(channel));
+  if (name.starts_with("room:")) return room_listener_.on_message(name, text);
+  if (name.starts_with("loop:")) {
+    last_letter_ = instant_now();
+    if (!text.empty()) listener_->on_letter(text);
+    return;
+  }
+  shared::Notice notice;
+  for (Position* field : {&notice.born, &notice.previous, &notice.first}) *field = packing::take_number(text);
+  notice.entries = text;
+  context_.saw_position(notice.first);
+  listener_->on_notice(name, notice);
+}
+
+void RedisStorage::on_subscribed(std::string_view channel) {
+  const std::string name(context_.layout.name_in_channel(channel));
+  if (name.starts_with("room:")) return room_listener_.on_subscribed(name);
+  if (!name.starts_with("loop:")) return listener_->on_listening(name);
+  last_letter_ = instant_now();
+  listener_->on_letters_missed();
+}
+
+void RedisStorage::on_lost(std::string_view channel, const Error& error) {
+  const std::string name(context_.layout.name_in_channel(channel));
+  if (shared::is_user_log(name) || shared::is_topic_log(name)) listener_->on_deaf(name, error);
+}
+
+}  // namespace ramen

@@ -1,0 +1,66 @@
+#pragma once
+
+#include "gateway/redis/channels.hpp"
+#include "gateway/store/redis/memory.hpp"
+#include "gateway/store/redis/witness.hpp"
+#include "gateway/store/shared/storage.hpp"
+
+namespace ramen {
+
+/// One loop's shared storage on Redis. Each call is one Lua function on one key, or one plain command.
+class RedisStorage final : public shared::Storage {
+ public:
+  RedisStorage(RedisContext& context, RedisMemory& memory);
+
+  /// For the channels of rooms, which share the connections of the logs'.
+  void set_room_listener(redis::Channels::Listener listener) { room_listener_ = std::move(listener); }
+  redis::Channels& channels() { return channels_; }
+  RedisWitness& witness() { return witness_; }
+
+  /// Sends this loop an empty letter, to see whether Redis's pub/sub works.
+  void send_echo(Done<bool> done) { send(context_.loop_id, "", std::move(done)); }
+  Instant last_letter() const { return last_letter_; }
+
+  void set_listener(Listener& listener) override { listener_ = &listener; }
+  void append(const shared::Append& append, Done<shared::Appended> done) override;
+  void read(const shared::Read& read, Done<shared::Page> done) override;
+  void save(const shared::DeviceSave& save, Done<shared::Saved> done) override;
+  void save(const shared::LogSave& save, Done<shared::Saved> done) override;
+  void drop(const std::string& log, std::span<const Position> positions, Done<Nothing> done) override;
+  void hold(const std::string& log, std::string_view user, std::uint64_t token, Done<Position> done) override;
+  void unhold(const std::string& log, std::string_view user, std::uint64_t token) override;
+  void read_holds(const std::string& log, const std::string& cursor, Done<HoldPage> done) override;
+  void claim_key(const std::string& scope, const std::string& value, bool replaces, shared::Safety safety,
+                 Done<std::string> done) override;
+  bool is_one_stream() const override { return context_.client.is_single_server(); }
+  void spread_clock(std::function<void()> done) override { witness_.spread_clock(std::move(done)); }
+  void listen(const std::string& log, bool listens) override;
+  void flush_notices(std::function<void()> done) override { channels_.flush(std::move(done)); }
+  const std::string& loop_id() const override { return context_.loop_id; }
+  void send(std::string_view loop, const std::string& letter, Done<bool> done) override;
+  void schedule(const std::string& agenda, std::string_view name, Time due, Move move) override;
+  void claim_due(const std::string& agenda, Done<std::vector<std::string>> done) override;
+  void settle_claim(const std::string& agenda, std::string_view name, bool is_finished) override;
+  std::uint64_t run() const override { return witness_.run(); }
+  void check_run(Done<Nothing> done) override { witness_.check(std::move(done)); }
+  std::optional<Error> refusal_of(Priority priority, std::size_t bytes) override { return memory_.refusal_of(priority, bytes); }
+  std::optional<Error> refusal_of_subscriptions(std::size_t bytes) override { return memory_.refusal_of_subscriptions(bytes); }
+
+ private:
+  Duration lifetime_of(std::string_view log) const;
+  void write(const std::string& key, redis::Command command, shared::Safety safety, bool is_witnessed, redis::OnReply done);
+  void on_message(std::string_view channel, std::string_view text);
+  void on_subscribed(std::string_view channel);
+  void on_lost(std::string_view channel, const Error& error);
+
+  RedisContext& context_;
+  RedisMemory& memory_;
+  RedisWitness witness_;
+  redis::Channels channels_;
+  Listener* listener_ = nullptr;
+  redis::Channels::Listener room_listener_;
+  const Duration log_lifetime_;
+  Instant last_letter_;
+};
+
+}  // namespace ramen
