@@ -87,10 +87,10 @@ bool UserReplay::needs_devices(Time now) const {
   bool is_needed = logs_.has_partly_replaced;
   for (const auto& log : logs_.list()) {
     is_needed = is_needed || log->owes_receipts();
-    for (std::size_t lane = 0; lane < lane_count && log->next_expiry() <= now; ++lane) {
+    for (std::size_t lane = 0; lane < lane_count; ++lane) {
       log->for_each_after(lane, 0, [&](const LogEntry& entry) {
-        const bool has_devices = entry.claims.behind + entry.claims.listed > 0;
-        is_needed = is_needed || (has_devices && entry.message().receipt && entry.message().expires_at <= now);
+        const bool is_leaving = entry.has_overflowed || entry.message().expires_at <= now;
+        is_needed = is_needed || (is_leaving && entry.message().receipt && entry.claims.behind + entry.claims.listed > 0);
       });
     }
   }
