@@ -21,6 +21,11 @@ inline std::string topic_key_scope(const Publication& publication) {
   return joined_key({"topic", publication.message->topic(), publication.idempotency_key});
 }
 
+/// For a message with no key that `may_be_retried`, within one log. Its id may go to several addresses in turn.
+inline std::string retry_scope(const Message& message) {
+  return joined_key({message.id.text(), message.device(), message.app()});
+}
+
 inline std::string chat_key_scope(const ChatPost& post) {
   return joined_key({"chat", post.room, post.username, post.publication.idempotency_key});
 }

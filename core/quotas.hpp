@@ -47,6 +47,7 @@ struct Quotas {
   Quota header_bytes;          ///< Each shard's messages, without their payloads.
   Quota cached_bytes;          ///< The payloads that are in memory.
   Shares<Quota> client_bytes;  ///< Of `stored_bytes`, what each user's tokens have posted. For one thread at a time.
+  Quota unanswered_bytes;      ///< Of the messages that are on their way to a shared store.
   Quota devices;
   std::array<Quota, event_topics.size()> event_subscribers;
   Audiences audiences;

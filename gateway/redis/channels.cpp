@@ -1,5 +1,7 @@
 #include "gateway/redis/channels.hpp"
 
+#include <algorithm>
+
 #include "gateway/base/join.hpp"
 #include "gateway/base/log.hpp"
 
@@ -104,6 +106,10 @@ void Channels::flush(std::function<void()> done) {
     is_asked = true;
   }
   is_asked ? join.finish() : loop_.post([join] { join.finish(); });
+}
+
+bool Channels::is_cut_off() const {
+  return std::ranges::any_of(lines_, [this](const auto& each) { return each.second.is_down && client_.is_primary(*each.first); });
 }
 
 void Channels::reconnect(const Error& cause) {

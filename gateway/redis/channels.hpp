@@ -33,6 +33,9 @@ class Channels {
   /// Calls `done` once all has come that was published before this call, on the channels that have not been lost.
   void flush(std::function<void()> done);
 
+  /// Whether the connection to some primary has failed, and is not back yet.
+  bool is_cut_off() const;
+
   /// Dials every node again: a name may by now lead to another.
   void reconnect(const Error& cause);
 

@@ -13,7 +13,7 @@ Node::Node(Loop& loop, const Server& server, const HostPort& where)
       waited_(std::make_unique<Link>(loop, server, where)) {
   // `WAIT` speaks only for the writes of its own connection.
   waited_->on_dropped = [this](const Error&) {
-    is_waiting_ = is_question_owed_ = false;
+    is_waiting_ = is_question_owed_ = has_replica_ = false;
     finish_confirming(store_unavailable("the connection to Redis ended before a replica had the write"));
   };
 }

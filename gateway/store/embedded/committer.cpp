@@ -87,6 +87,7 @@ bool Committer::load_records(std::span<Shard::Restorer> shards, std::vector<Devi
 }
 
 Batch Committer::commit(std::span<Job> jobs, Time now) {
+  late_commits_.start(now);
   for (Job& job : jobs) {
     for (auto& task : job.payload_reads) read_or_fail(task.result, [&] { return read_payloads(task.request); });
     for (Record& record : job.records) records_.add(std::move(record), job.shard);
@@ -170,6 +171,7 @@ void Committer::settle(bool committed) {
   messages_.settle(committed);
   records_.settle(committed);
   keys_.settle(committed);
+  late_commits_.settle(committed);
   history_.settle(committed);
   if (committed) unsaved_events_ = {};
 }
@@ -192,6 +194,7 @@ Result<std::vector<MessageId>> Committer::accept(std::vector<Publication>& publi
 
 MessageId Committer::accept(Publication& publication, Time now, Batch& batch) {
   const MessageId id = publication.message->id;
+  if (publication.may_be_retried && late_commits_.is_repeat(publication)) return id;
   if (!publication.idempotency_key.empty()) {
     MessageId first_id;
     const auto is_repeat = [&](const std::string& scope) {

@@ -8,6 +8,7 @@
 #include "core/shard.hpp"
 #include "gateway/store/embedded/chat_history.hpp"
 #include "gateway/store/embedded/idempotency_keys.hpp"
+#include "gateway/store/embedded/late_commits.hpp"
 #include "gateway/store/embedded/message_table.hpp"
 #include "gateway/store/embedded/record_tables.hpp"
 #include "gateway/store/embedded/storage.hpp"
@@ -56,6 +57,7 @@ class Committer final : public Storage {
   MessageTable messages_;
   RecordTables records_;
   IdempotencyKeys keys_;
+  LateCommits late_commits_;
   ChatHistory history_;
   std::vector<Publication> unsaved_events_;  ///< Saved with or before the states that they tell of.
   Position last_position_ = 0;

@@ -63,7 +63,7 @@ void RedisChat::charge(const ChatPost& post, const Done<Nothing>& done) {
   const auto on_charged = [most_bytes, most_rooms, done](const Result<Reply>& passed) {
     if (!passed || passed->text().empty()) return done(passed ? Result<Nothing>(Nothing()) : passed.error());
     if (passed->text() == "rooms") return done(too_many_user_rooms(most_rooms));
-    done(Error(Status::too_many, "history_share_full",
+    done(Error(Status::too_many, "user_store_full",
                "this user's posts take {} bytes, an eighth of Redis's maxmemory or of --max-history-bytes", most_bytes));
   };
   const std::string key = context_.layout.room(post.room);

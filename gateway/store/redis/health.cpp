@@ -98,6 +98,7 @@ void RedisHealth::conclude(std::optional<Error> error) {
     error = store_unavailable("its notices do not come through Redis's sharded pub/sub");
     if (reconnects_.is_due(now)) storage_.channels().reconnect(*error);
   }
+  if (!error && storage_.channels().is_cut_off()) error = store_unavailable("the connection for its notices is down");
   next_check_ = now + (error ? 200ms : 500ms);
   findings_.set_health_error(loop_, std::move(error));
 }

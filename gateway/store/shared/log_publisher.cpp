@@ -12,7 +12,7 @@ namespace {
 constexpr char completed_mark = '+';
 
 std::string scope_of(const Publication& publication, std::string_view log) {
-  if (publication.idempotency_key.empty()) return publication.may_be_retried ? encode_id(publication.message->id) : "";
+  if (publication.idempotency_key.empty()) return publication.may_be_retried ? retry_scope(*publication.message) : "";
   return is_user_log(log) ? user_key_scope(publication, subject_of(log)) : topic_key_scope(publication);
 }
 
@@ -40,13 +40,13 @@ void LogPublisher::publish(std::vector<Publication> publications, Origin origin,
     items.push_back({std::move(publication)});
   }
   if (origin != Origin::event) {
-    if (auto full = context_.storage.refusal_of(lowest, bytes_admitted_ + bytes))
+    if (auto full = context_.storage.refusal_of(lowest, context_.quotas.unanswered_bytes.used() + bytes))
       return context_.answer_soon(std::move(done), *full);
   }
-  bytes_admitted_ += bytes;
   Request& request = requests_.emplace_back(
       Request{std::move(items), origin, waits ? Safety::replica : Safety::primary, std::move(done), context_.host.instant()});
   request.place = std::prev(requests_.end());
+  request.charge = Charge(context_.quotas.unanswered_bytes, bytes);
   claim_keys(request);
   if (request.open == 0) make_ready(request);
 }
@@ -58,11 +58,9 @@ void LogPublisher::claim_keys(Request& request) {
       if (!first) request.error = first.error();
       if (first && !first->empty()) {
         auto& message = item.publication.message;
-        const std::size_t bytes = copies_bytes(item.publication);
         item.first_id = decode_id(*first);
         item.is_completed = first->size() > encode_id({}).size();
         message = make_message(draft_of(*message, message->published_at), item.first_id, message->published_at);
-        bytes_admitted_ += copies_bytes(item.publication) - bytes;
       }
       if (--request.open == 0) make_ready(request);
     };
@@ -214,7 +212,6 @@ void LogPublisher::answer(Request& request) {
   std::vector<MessageId> ids;
   for (const Item& item : request.items) {
     const Publication& publication = item.publication;
-    bytes_admitted_ -= copies_bytes(publication);
     if (request.error) continue;
     ids.push_back(item.is_new ? publication.message->id : item.first_id);
     if (item.is_new && request.origin != Origin::event && !is_for_queue(publication)) ++published_;

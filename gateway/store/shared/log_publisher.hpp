@@ -54,6 +54,7 @@ class LogPublisher {
     Instant sent_at = {};      ///< Of its last step.
     std::vector<Part> unheld = {};  ///< What that step found no hold for.
     bool is_repeating = false;
+    Charge charge = {};
     std::list<Request>::iterator place = {};
   };
 
@@ -95,7 +96,6 @@ class LogPublisher {
   std::vector<Request*> finished_;  ///< They wait for the clock to be spread.
   std::deque<Call> unsent_;
   std::size_t bytes_in_flight_ = 0;
-  std::size_t bytes_admitted_ = 0;  ///< Of the requests that have yet to be answered.
   bool is_turn_requested_ = false;
   std::uint64_t published_ = 0;
   Histogram commit_time_;

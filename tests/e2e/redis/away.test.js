@@ -6,11 +6,11 @@ import { publishPersistently, Redis, serveOn, untilReadiness } from "../support/
 import { Cable } from "../support/redis_cable.js";
 import { defer, test } from "../support/scope.js";
 import { sse, transports } from "../support/transports.js";
-import { range } from "../support/values.js";
+import { pluck, range } from "../support/values.js";
 import { until } from "../support/wait.js";
 
 const user = "alice";
-/** So that only a wake-up, and no renewal, can bring a message within a test's patience. */
+/** So that only a notice, and no routine look at a log, can bring a message within a test's patience. */
 const longLease = ["--redis-lease", "1h"];
 
 test("while Redis is down work is refused and streams stay open, and all resumes after refused redials", async () => {
@@ -24,7 +24,7 @@ test("while Redis is down work is refused and streams stay open, and all resumes
   assertError(await client.tryPublish({ user, data: 1 }), 503, /Redis at 127\.0\.0\.1/);
   assertError(await client.tryPost("room", user, { content: "hello" }), 503);
   assertError(await client.trySubscriptions("PUT", { user }, "news"), 503);
-  assertError(await client.get("/ramen/ack", { user, seq: 0 }), 503);
+  assertError(await client.get("/ramen/ack", { user: "bob", seq: 0 }), 503);
   await until("a refused redial", async () => /refused/.test((await untilReadiness(client, 503)).text));
   assert.equal((await client.get("/healthz")).status, 200);
   for (const transport of transports) {
@@ -79,9 +79,7 @@ test("a Redis that has stopped answering gets a 503, and holds up nothing else",
   await untilReadiness(client, 200);
   const id = await client.publish(message);
   assert.equal((await client.mailbox({ user })).pending.length, 1);
-  // The stream is told to reconnect if an answer to it was among those lost.
-  const first = await stream.next();
-  assert.equal((first.reconnect ? await (await client.connect(sse, { user })).next() : first).id, id);
+  assert.deepEqual(pluck(await stream.rest(), "id"), [id]);
 });
 
 test("after Redis has lost everything, devices get a gap and members are told to reconnect", async () => {
@@ -95,9 +93,8 @@ test("after Redis has lost everything, devices get a gap and members are told to
   await member.messages(1);
 
   await redis.restart();
-  assert.deepEqual(await stream.next(), { event: "bye", reason: "overloaded", reconnect: true });
+  assert.deepEqual(await stream.next(), { seq: seq + 1, event: "gap", reason: "reset" });
   await untilReadiness(client, 200);
-  assert.deepEqual(await (await client.connect(sse, { user, seq })).next(), { seq: 2, event: "gap", reason: "reset" });
   // Left open, it would take the room's new first message for the one that it had.
   assert.equal((await member.next()).event, "end");
   const again = await client.join("room");
@@ -138,16 +135,16 @@ test("a demoted primary is left once its address leads to the new one", async ()
   cable.redis = promoted;
   await untilReadiness(client, 200);
   await client.publish({ user, data: 2 });
-  assert.ok((await promoted.keys()).includes("ramen:1:user:alice"));
+  assert.ok((await promoted.keys()).includes("ramen:2:user:alice"));
 });
 
-test("a gateway that can write but hears no wake-ups is not ready, and catches up when it does", async () => {
+test("a gateway that can write but hears no notices is not ready, and catches up when it does", async () => {
   const redis = await Redis.start();
   const [{ client }, { client: other }] = [await serveOn(redis, longLease), await serveOn(redis)];
   const stream = await client.connect(sse, { user });
   await redis.command("ACL", "SETUSER", "default", "-ssubscribe");
   await redis.command("CLIENT", "KILL", "TYPE", "pubsub");
-  assertError(await untilReadiness(client, 503), 503, /wake-ups/);
+  assertError(await untilReadiness(client, 503), 503, /notices/);
   const id = await other.publish({ user, data: 1 });
 
   await redis.command("ACL", "SETUSER", "default", "+ssubscribe");
@@ -155,17 +152,34 @@ test("a gateway that can write but hears no wake-ups is not ready, and catches u
   await untilReadiness(client, 200);
 });
 
-test("a wake-up that Redis did not take is sent again", async () => {
+test("after a failover behind one name, it leaves the primary that the old one named", async () => {
+  const [old, second, third] = [await Redis.start(), await Redis.start(), await Redis.start()];
+  await second.follow(old);
+  const name = await Cable.to(old);
+  const { client } = await serveOn(name);
+  await old.command("FAILOVER");
+  await until("the roles to change", async () => /^slave[^]*connected/.test(await old.command("ROLE")));
+  await publishPersistently(client, { user, data: 1, idempotency_key: "1" });
+
+  // The old one still names the second, and only a new connection to the name finds the third.
+  await third.follow(second);
+  await third.command("REPLICAOF", "NO", "ONE");
+  name.redis = third;
+  await second.command("ACL", "SETUSER", "default", "-fcall", "-spublish", "-ssubscribe");
+  const id = await publishPersistently(client, { user: "bob", data: 2, idempotency_key: "2" });
+  assert.ok((await third.keys()).includes("ramen:2:user:bob"));
+  await untilReadiness(client, 200);
+  assert.equal((await (await client.connect(sse, { user: "bob" })).next()).id, id);
+});
+
+test("a gateway with other limits starts on a full Redis, and its devices get their messages", async () => {
   const redis = await Redis.start();
-  const cable = await Cable.to(redis);
-  const [{ client }, { client: other }] = [await serveOn(redis, longLease), await serveOn(cable)];
-  const stream = await client.connect(sse, { user });
-  await stream.rest();
-  cable.cutAt = /SPUBLISH\r\n.*\r\n.*\r\n.*\r\n m\d/;
-  const id = await publishPersistently(other, { user, data: 1, idempotency_key: "1" });
-  await until("the wake-up to be lost", () => cable.cuts > 0);
-  cable.cutAt = undefined;
-  assert.equal((await stream.next()).id, id);
+  const { gateway, client } = await serveOn(redis);
+  const id = await client.publish({ user, data: 1 });
+  await redis.command("CONFIG", "SET", "maxmemory", 1);
+  await gateway.restart(["--store", redis.url, "--mailbox-messages", 99, "--device-ttl", "1d", "--redis-lease", "1m"]);
+  assert.deepEqual(await (await client.connect(sse, { user })).next(), { seq: 1, id, data: 1 });
+  assert.equal(await client.ack({ user }, 1), 0);
 });
 
 test("a full Redis refuses messages, and still lets devices take and acknowledge theirs", async () => {

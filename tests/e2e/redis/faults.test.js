@@ -93,12 +93,12 @@ const faults = {
 
   async moveSlots({ cluster, load }) {
     for (const name of ["user:user0", "user:user1", "user:user2", "topic:all", "room:room"])
-      await cluster.moveSlot(`ramen:1:${name}`, () => load.progress(30));
+      await cluster.moveSlot(`ramen:2:${name}`, () => load.progress(30));
   },
 
   /** A planned failover. The old primary stays, as a replica, and keeps its connections. */
   async demotePrimary({ cluster }) {
-    const { primary } = await cluster.locate("ramen:1:user:user0");
+    const { primary } = await cluster.locate("ramen:2:user:user0");
     await cluster.nodes[cluster.nodes.indexOf(primary) + 3].command("CLUSTER", "FAILOVER");
     await until("the primary to step down", async () => (await primary.command("ROLE")).startsWith("slave"));
   },

@@ -48,12 +48,12 @@ for (const name of ["Redis", "Redis Cluster"]) {
   });
 }
 
-test("a topic's message counts once for each subscriber, and a post that has no room leaves no history", async () => {
+test("a topic's message counts once, and a post that has no room leaves no history", async () => {
   const redis = await Redis.start();
   const { client } = await serveBounded(redis, [redis]);
   for (const i of range(100)) await client.subscriptions("PUT", { user: `user${i}` }, "news");
-  assertError(await client.tryPublish({ topic: "news", data: "x".repeat(200 * KiB) }), 503, /medium priority/);
-  await client.publish({ topic: "news", data });
+  await client.publish({ topic: "news", data: "x".repeat(200 * KiB) });
+  assert.ok((await fullness([redis])) < 0.25);
 
   const posts = [];
   for (;;) {
@@ -68,17 +68,17 @@ test("a topic's message counts once for each subscriber, and a post that has no 
   await client.publish({ user: "driver", priority: "high", data });
 });
 
-/** Checks that `flood` leaves room for high priority, with 300 subscribers of `chat/room` and 32 devices of `many`. */
-function testFlood(name, flood, mostFull = 1) {
+/** Checks that `flood` leaves room for high priority, where `a/b` and both topics above it are held. */
+function testFlood(name, flood) {
   test(`${name} leave room for high priority`, async () => {
     const redis = await Redis.start();
     const { client } = await serveBounded(redis, [redis], 2);
-    for (const i of range(300)) await client.subscriptions("PUT", { user: `user${i}` }, "chat/room");
-    for (const i of range(32)) await client.subscriptions("PUT", { user: "many", device: `d${i}` }, "own");
+    for (const topic of ["*", "a", "a/b"]) {
+      for (const user of ["one", "two"]) await client.subscriptions("PUT", { user: user + topic }, topic);
+    }
     const answers = await flood(client);
     assert.ok(answers.some(({ status }) => status < 300));
     assertError(answers.find(({ status }) => status >= 300), 503, /priority.*maxmemory/);
-    assert.ok((await fullness([redis])) < mostFull);
     await client.publish({ user: "driver", priority: "high", data });
   });
 }
@@ -89,15 +89,12 @@ async function inTurn(count, attempt) {
   return answers;
 }
 
-const small = "x".repeat(8 * KiB);
 testFlood("overlapping publishes", (client) =>
-  Promise.all(range(40).map(() => client.tryPublish({ topic: "chat/room", priority: "low", data: small }))),
+  Promise.all(range(400).map((i) => client.tryPublish({ user: `away${i}`, priority: "low", data }))),
 );
-testFlood("chat posts", (client) => inTurn(20, () => client.tryPost("room", "john", { content: small })));
-for (const recipient of [{ topic: "own" }, { user: "many" }]) {
-  testFlood(
-    `copies for the devices of one ${Object.keys(recipient)}`,
-    (client) => inTurn(100, () => client.tryPublish({ ...recipient, priority: "low", data: small })),
-    0.85,
-  );
-}
+testFlood("messages to many users", (client) =>
+  inTurn(20, () => client.tryPublish({ users: range(40).map(String), priority: "low", data })),
+);
+testFlood("messages that are in several logs", (client) =>
+  inTurn(150, () => client.tryPublish({ topic: "a/b", priority: "low", data })),
+);

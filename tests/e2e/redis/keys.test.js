@@ -25,11 +25,12 @@ test("every key is under the prefix and has an expiry, also when its gateway has
   const redis = await Redis.start();
   const { gateway, client } = await serveOn(redis, ["--redis-prefix", "push/"]);
   await useEverything(client);
+  await until("a census", async () => (await redis.keys()).includes("push/2:totals"));
   await gateway.kill();
 
   const keys = await redis.keys();
-  const kinds = new Set(keys.map((key) => /^push\/(?:1:)?([a-z]+)/.exec(key)?.[1]));
-  assert.deepEqual([...kinds].sort(), ["agenda", "format", "key", "loop", "room", "topic", "user"]);
+  const kinds = new Set(keys.map((key) => /^push\/(?:2:)?([a-z]+)/.exec(key)?.[1]));
+  assert.deepEqual([...kinds].sort(), ["agenda", "format", "key", "leader", "room", "run", "topic", "totals", "user", "witness"]);
   for (const key of keys) assert.notEqual(await redis.command("PTTL", key), "-1", `${key} never expires`);
 });
 
@@ -72,52 +73,104 @@ test("what a dead gateway held is reported and removed by another", async () => 
   assert.deepEqual(pluck(events, "topic"), ["$events/disconnected", "$events/expired"]);
   assert.equal(events[0].data.reason, "vanished");
   assert.ok(events[1].text.includes(id));
-  const records = async () => (await redis.keys()).filter((key) => key.includes(":user:"));
-  await until("the users' records to go", async () => (await records()).length === 1);
-  assert.deepEqual(await records(), ["ramen:1:user:backend"]);
-  const [, leavesAt] = (await redis.command("ZRANGE", "ramen:1:topic:news", 0, -1, "WITHSCORES")).split("\n");
-  assert.ok(leavesAt < Date.now() / 1000 + 60, "the subscription is still in its topic's set");
+  const isLeft = (key) => /:user:(alice|unknown)$|:topic:news$/.test(key);
+  await until("the logs to go", async () => !(await redis.keys()).some(isLeft));
 });
 
-test("a record keeps nothing of acknowledged messages but one note of their dedup keys", async () => {
+const logsOf = async (redis) => (await redis.keys()).filter((key) => /:(user|topic):/.test(key)).sort();
+
+async function entriesOf(redis, log) {
+  const count = "local n = 0 for _, f in ipairs(redis.call('HKEYS', KEYS[1])) do n = n + (f:byte() == 101 and 1 or 0) end return n";
+  return Number(await redis.command("EVAL", count, 1, `ramen:2:${log}`));
+}
+
+test("a subscription that has ended leaves no key, and nor does a device that is forgotten", async () => {
   const redis = await Redis.start();
   const { client } = await serveOn(redis);
-  const stream = await client.connect(websocket, { user });
-  const priorities = ["high", "medium", "low"];
-  const message = (i) => ({ user, data: i, priority: priorities[i % 3], dedup: `${i}`, receipt: true });
-  await client.publish(range(30).map(message));
-  await stream.ack((await stream.take(30)).at(-1).seq);
-  const fields = async () => (await redis.command("HKEYS", "ramen:1:user:alice")).split("\n").sort();
-  await until("the receipts to be confirmed", async () => (await fields()).length <= 4);
-  assert.deepEqual(await fields(), ["context:1", "head", "memo:keys:1", "memos:1"]);
+  const stream = await client.connect(websocket, { user, topic: "first" });
+  for (const i of range(20)) {
+    await stream.subscribe(`topic/${i}`);
+    await stream.unsubscribe("topic");
+    for (const method of ["PUT", "DELETE"]) await client.subscriptions(method, { user, device: "offline" }, `other/${i}`);
+  }
+  await client.register({ user, topic: "second" });
+  await until("the topics' keys to go", async () => (await logsOf(redis)).length === 2);
+  assert.deepEqual(await logsOf(redis), ["ramen:2:topic:second", "ramen:2:user:alice"]);
+  for (const device of ["default", "offline"]) await client.forget({ user, device });
+  await until("all keys to go", async () => (await logsOf(redis)).length === 0);
 });
 
-test("a device's visits do not each leave an entry in the agenda", async () => {
+for (const devices of [["phone"], ["phone", "tablet"]]) {
+  test(`a user's messages are stored once, and go when ${devices.join(" and ")} acknowledged them`, async () => {
+    const redis = await Redis.start();
+    const clients = [(await serveOn(redis)).client, (await serveOn(redis)).client];
+    const streams = await Promise.all(devices.map((device, i) => clients[i].connect(websocket, { user, device })));
+    const priorities = ["high", "medium", "low"];
+    await clients[0].publish(range(600).map((i) => ({ user, data: i, priority: priorities[i % 3], dedup: `${i}` })));
+    assert.equal(await entriesOf(redis, "user:alice"), 600);
+    for (const stream of streams) await stream.ack((await stream.take(600)).at(-1).seq);
+    await until("the entries to go", async () => (await entriesOf(redis, "user:alice")) === 0);
+  });
+}
+
+test("a topic's message is stored once, and not at all if no one holds the topic", async () => {
   const redis = await Redis.start();
-  const { client } = await serveOn(redis, ["--redis-lease", "1s"]);
-  const agenda = async () => {
-    const key = (await redis.keys()).find((each) => each.includes(":agenda:"));
-    return key ? (await redis.command("ZRANGE", key, 0, -1)).split("\n") : [];
-  };
-  for (const visit of range(2)) {
-    await client.register({ user });
-    await until(`the lease of visit ${visit} to be swept`, async () => {
-      const seconds = (await agenda()).map((member) => parseInt(member));
-      return seconds.length > 0 && seconds.every((second) => second > Date.now() / 1000 + 3600);
+  const { client } = await serveOn(redis);
+  for (const i of range(50)) await client.subscriptions("PUT", { user: `user${i}` }, "news");
+  const before = await logsOf(redis);
+  await client.publish([{ topic: "news/local", data: 1, ttl: 2 }, { topic: "sport", data: 2 }]);
+  assert.deepEqual(await logsOf(redis), before);
+  assert.deepEqual([await entriesOf(redis, "topic:news"), await entriesOf(redis, "user:user0")], [1, 0]);
+  await until("it to expire", async () => (await entriesOf(redis, "topic:news")) === 0);
+});
+
+for (const [recipient, log] of [[{ user }, "user:alice"], [{ topic: "news" }, "topic:news"]]) {
+  for (const dedup of [false, "key"]) {
+    test(`the log ${log} stays small under a flood ${dedup ? "of replacements" : "that overflows"}`, async () => {
+      const redis = await Redis.start();
+      const { client } = await serveOn(redis, ["--mailbox-messages", 100]);
+      await client.register({ user, topic: "news" });
+      for (const round of range(20)) {
+        await client.publish(range(1000).map((i) => ({ ...recipient, dedup, data: 1000 * round + i })));
+        assert.ok((await entriesOf(redis, log)) < 4000);
+      }
+      const events = await (await client.connect(websocket, { user })).take(dedup ? 1 : 101);
+      const expected = dedup ? [19_999] : ["overflow", ...range(100).map((i) => 19_900 + i)];
+      assert.deepEqual(events.map(({ reason, data }) => reason ?? data), expected);
     });
   }
-  // Two only if the visits were on either side of midnight.
-  assert.deepEqual(new Set((await agenda()).map((member) => parseInt(member) % 86400)), new Set([0]));
+}
+
+test("every gateway reports the devices, messages and bytes of the whole store", async () => {
+  const redis = await Redis.start();
+  const clients = [(await serveOn(redis)).client, (await serveOn(redis)).client];
+  const stream = await clients[0].connect(websocket, { user });
+  for (const name of ["bob", "carol"]) await clients[1].register({ user: name, topic: "news" });
+  await clients[1].publish([{ user, data: 1 }, { user: "unknown", data: 2 }, { topic: "news", data: 3 }]);
+  async function untilGauges(devices, messages) {
+    for (const client of clients) {
+      const read = async () => `${await client.metric("ramen_devices")} ${await client.metric("ramen_pending_messages")}`;
+      await until(`${devices} devices and ${messages} messages`, async () => (await read()) === `${devices} ${messages}`);
+    }
+  }
+  await untilGauges(3, 3);
+  await stream.ack((await stream.next()).seq);
+  await clients[0].forget({ user: "bob" });
+  await untilGauges(2, 2);
+
+  const before = await clients[1].metric("ramen_stored_bytes");
+  await clients[0].publish(range(10).map(() => ({ user: "unknown", data: "x".repeat(200_000) })));
+  await until("the bytes to show", async () => (await clients[1].metric("ramen_stored_bytes")) > before + 1_900_000);
 });
 
 test("keys of another format stop a start, and stop a running gateway from accepting", async () => {
   const redis = await Redis.start();
   const { client } = await serveOn(redis);
   const format = await redis.command("GET", "ramen:format");
-  assert.match(format, /^1 [0-9a-f]{16}$/);
+  assert.match(format, /^2 [0-9a-f]{16}$/);
 
-  await redis.command("SET", "ramen:format", format.replace("1", "2"));
-  const cause = /of format "?2"?, and this release reads format 1/;
+  await redis.command("SET", "ramen:format", format.replace("2", "3"));
+  const cause = /of format "?3"?, and this release reads format 2/;
   const { code, stderr } = await runGateway(["--listen", "127.0.0.1:0", "--store", redis.url]);
   assert.notEqual(code, 0);
   assert.match(stderr, cause);

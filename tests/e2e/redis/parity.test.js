@@ -14,7 +14,6 @@ const sizes = [4, 4096];
 class Player {
   #streams = new Map();
   #seen = new Map();
-  #mayWait = 0;
 
   constructor(client, user, random) {
     Object.assign(this, { client, user, random });
@@ -40,10 +39,7 @@ class Player {
 
   async #publish({ user, device }, number) {
     const topic = `${user}/${this.#pick(topics)}`;
-    let to = this.#pick([{ user }, { user, device }, { topic }]);
-    // The stores bound waiting messages differently, so those must not overflow.
-    const hasDevice = to.device ? this.#seen.has(device) : this.#seen.size > 0;
-    if (to.user && !hasDevice && ++this.#mayWait > sizes[0]) to = { topic };
+    const to = this.#pick([{ user }, { user, device }, { topic }]);
     const [priority, dedup] = [this.#pick(["high", "medium", "low"]), this.#pick([false, false, "x", "y"])];
     await this.client.publish({ ...to, priority, dedup, type: `step${number}`, data: null });
   }
@@ -92,7 +88,7 @@ class Player {
 }
 
 for (const size of sizes) {
-  test(`the Lua functions do as the core does, with mailboxes of ${size} (seed ${seed})`, async () => {
+  test(`Redis does as the embedded store does, with mailboxes of ${size} (seed ${seed})`, async () => {
     const flags = ["--mailbox-messages", size];
     const stores = [await serve(["--store", "memory", ...flags]), await serveOn(await Redis.start(), flags)];
     for (const round of range(4)) {

@@ -4,6 +4,7 @@ import { Redis, serveOn, untilReadiness } from "../support/redis.js";
 import { Cable } from "../support/redis_cable.js";
 import { test } from "../support/scope.js";
 import { sse } from "../support/transports.js";
+import { triggerFlags, untilOutcomes } from "../support/triggers.js";
 import { pluck } from "../support/values.js";
 import { until } from "../support/wait.js";
 
@@ -18,6 +19,7 @@ async function replicatedPair(flags) {
   const { client } = await serveOn(address, flags);
   return {
     client,
+    primary,
     replica,
     /** From now on the replica misses every write, unknown to the primary. */
     async partition() {
@@ -87,7 +89,7 @@ test("with min-replicas-to-write, nothing is accepted while no replica is there"
   assert.deepEqual(pluck(await (await client.connect(sse, { user })).rest(), "id"), [id]);
 });
 
-test("a device whose last number a failover took back gets a gap, and loses nothing by its ack", async () => {
+test("a device whose last message a failover took back gets a gap, and loses nothing by its ack", async () => {
   const { client, partition, failOver } = await replicatedPair(["--redis-wait", "high"]);
   const stream = await client.connect(sse, { user });
   await partition();
@@ -96,12 +98,39 @@ test("a device whose last number a failover took back gets a gap, and loses noth
   await failOver();
 
   const id = await client.publish({ user, data: "after", priority: "high" });
-  assert.deepEqual(await stream.next(), { event: "bye", reason: "overloaded", reconnect: true });
-  assertError(await client.get("/ramen/ack", { user, seq }), 409);
-  assert.deepEqual(await (await client.connect(sse, { user, seq })).take(2), [
-    { seq: 2, event: "gap", reason: "reset" },
-    { seq: 3, id, data: "after" },
-  ]);
+  const events = await stream.take(2);
+  assert.deepEqual(events.map(({ reason, data }) => reason ?? data).sort(), ["after", "reset"]);
+  await client.ack({ user }, seq);
+  assert.deepEqual(pluck((await client.mailbox({ user })).pending, "id"), [id]);
+});
+
+test("a failover that loses what was accepted is a gap for an offline device, and one that loses nothing is not", async () => {
+  for (const [flags, expected] of [
+    [["--redis-wait", "high"], ["reset"]],
+    [[], []],
+  ]) {
+    const { client, partition, failOver } = await replicatedPair(flags);
+    await client.register({ user });
+    await partition();
+    assert.equal((await client.tryPublish({ user, data: "lost" })).status, expected.length > 0 ? 202 : 503);
+    await failOver();
+    assert.deepEqual(pluck(await (await client.connect(sse, { user })).rest(), "reason"), expected);
+  }
+});
+
+test("a trigger whose push is tried again while the replica lags pushes it once", async () => {
+  const rules = triggerFlags({ direct: { on: "trip", users: "alice" }, spread: { on: "trip", topic: "news" } });
+  const { client, primary, partition } = await replicatedPair(rules);
+  const stream = await client.connect(sse, { user, topic: "news" });
+  await partition();
+  const waits = async () => Number(/cmdstat_wait:calls=(\d+)/.exec(await primary.command("INFO", "commandstats"))[1]);
+  const before = await waits();
+  assertError(await client.tryPublish({ topic: "trip", data: 1 }), 503, unconfirmed);
+  await until("the push to be tried again", async () => (await waits()) >= before + 5);
+  await primary.command("ACL", "SETUSER", "default", "-psync", "-sync");
+  await primary.command("CLIENT", "KILL", "TYPE", "replica");
+  for (const rule of ["direct", "spread"]) await untilOutcomes(client, rule, { pushed: 1 });
+  assert.deepEqual(pluck(await stream.rest(), "data"), [1, 1]);
 });
 
 test("a failover does not let an ack remove a message that was overtaken", async () => {

@@ -7,7 +7,7 @@ import { sse, websocket } from "../support/transports.js";
 import { pluck, range } from "../support/values.js";
 
 suite("slots of a cluster", () => {
-  /** So that only a wake-up, and no renewal, can bring a message within a test's patience. */
+  /** So that only a notice, and no routine look at a log, can bring a message within a test's patience. */
   const longLease = ["--redis-lease", "1h"];
   let cluster;
   before(async () => (cluster = await RedisCluster.start({ replicas: false })));
@@ -41,7 +41,7 @@ suite("slots of a cluster", () => {
     });
   }
 
-  test("a user, a topic, a room and the wake-ups work while their slots move, and after", async () => {
+  test("a user, a topic, a room and a gateway's letters work while their slots move, and after", async () => {
     const [one, two] = await twoClients(["--redis-prefix", "moving:"]);
     const stream = await one.connect(sse, { user: "alice", topic: "news" });
     const member = await one.join("room");
@@ -50,16 +50,18 @@ suite("slots of a cluster", () => {
         { user: "alice", data: 1, priority: "high" },
         { topic: "news", data: 2 },
       ]);
-      assert.deepEqual(pluck(await stream.take(2), "id"), ids);
+      const messages = await stream.take(2);
+      assert.deepEqual(pluck(messages, "id"), ids);
+      assert.equal(await two.ack({ user: "alice" }, messages[1].seq), 0);
       const posted = await two.post("room", "bob", "hello");
       assert.deepEqual(await member.messages(1), [posted]);
     }
 
-    const loops = (await Promise.all(cluster.nodes.map((node) => node.keys())))
-      .flat()
-      .filter((key) => key.startsWith("moving:1:loop:"));
+    const channels = await Promise.all(cluster.nodes.map((node) => node.command("PUBSUB", "SHARDCHANNELS", "moving:2:loop:*")));
+    const loops = channels.join("\n").split("\n").filter(Boolean);
     assert.equal(loops.length, 2);
-    for (const key of ["moving:1:user:alice", "moving:1:topic:news", "moving:1:room:room", ...loops]) {
+    const keys = ["user:alice", "topic:news", "room:room", "run", "witness:0"].map((name) => `moving:2:${name}`);
+    for (const key of [...keys, ...loops]) {
       await cluster.moveSlot(key, assertWorks);
       await assertWorks();
     }
@@ -67,23 +69,23 @@ suite("slots of a cluster", () => {
     assert.match(stats.join(), /errorstat_ASK/);
   });
 
-  test("a topic whose set moves while it is being read reaches every subscriber", async () => {
-    const { client } = await serveOn(cluster, ["--redis-prefix", "large:"]);
-    const key = "large:1:topic:news";
-    const users = range(60).map((i) => `user${i}`);
-    for (const user of users) await client.subscriptions("PUT", { user }, "news");
-    // Subscriptions that one more user once tried: the set takes many pages, and a publish few calls.
-    const fill = "for i = 1, 60000 do redis.call('ZADD', KEYS[1], 2^40, string.format('%016dx', i)) end";
-    await (await cluster.locate(key)).primary.command("EVAL", fill, 1, key);
-
+  test("messages to a user and to topics on other primaries keep their order while their slots move", async () => {
+    const [one, two] = await twoClients(["--redis-prefix", "order:"]);
+    const topics = range(4).map((i) => `topic${i}`);
+    const stream = await one.connect(websocket, { user: "alice", topic: topics });
+    await one.register({ user: "alice", device: "offline", topic: topics });
+    const message = (n) => ({ ...(n % 5 === 4 ? { user: "alice" } : { topic: topics[n % 5] }), data: n });
     let [moving, published] = [true, 0];
     async function move() {
-      for (let moves = 0; moves < 5; moves++) await cluster.moveSlot(key);
+      for (const name of ["user:alice", "topic:topic0", "topic:topic1"]) await cluster.moveSlot(`order:2:${name}`);
     }
     async function publish() {
-      for (; moving; published++) await client.publish({ topic: "news", data: null });
+      for (let turn = 0; (moving || turn < 50) && published < 4000; turn++)
+        await [one, two][turn % 2].publish(range(1 + (turn % 3)).map(() => message(published++)));
     }
     await Promise.all([move().finally(() => (moving = false)), publish()]);
-    for (const user of users) assert.equal((await client.device({ user })).pending, published, `${user} missed some`);
+    assert.deepEqual(pluck(await stream.rest(), "data"), range(published));
+    const late = await two.connect(websocket, { user: "alice", device: "offline" });
+    assert.deepEqual(pluck(await late.rest(), "data"), range(published));
   });
 });

@@ -49,19 +49,6 @@ for (const [name, makeStore] of Object.entries(stores)) {
   });
 }
 
-test("a Redis that refuses SCAN delays only the gap, and the log says why", async () => {
-  const [upstream, redis] = [await serveNode(["--queue-messages", 5]), await Redis.start()];
-  await redis.command("ACL", "SETUSER", "default", "-scan");
-  const relay = await serveRelay([upstream], ["--store", redis.url]);
-  await relay.client.register({ user: "alice", topic: "news" });
-  const ids = await overflowQueue(upstream, relay);
-  await relay.gateway.program.printed("stderr", /cannot be told of an upstream's loss.*NOPERM/);
-  const stream = await relay.client.connect(websocket, { user: "alice" });
-  assert.deepEqual(pluck(await stream.rest(), "id"), ids);
-  await redis.command("ACL", "SETUSER", "default", "+scan");
-  assert.equal((await stream.next()).reason, "overflow");
-});
-
 test("among relays that take from each other, the notice of a loss does not go round", async () => {
   const upstream = await serveNode(["--queue-messages", 5]);
   const relay = await serveRelay([upstream]);

@@ -66,7 +66,7 @@ test("a disk that hangs fails /readyz and all who wait for it, while devices are
   assert.deepEqual(pluck(await stream.rest(), "data"), ["unsure"]);
 });
 
-test("a trigger's push that a hanging disk took late, and was given again, is delivered and then released", async () => {
+test("a trigger's push that a hanging disk took late, and was given again, is delivered once and then released", async () => {
   const backend = await Backend.start();
   const rules = triggerFlags({ offers: { users: [user], fetch: backend.url } });
   const { gateway, client, hang, recover } = await serveOnShim(rules, 1);
@@ -83,8 +83,7 @@ test("a trigger's push that a hanging disk took late, and was given again, is de
 
   const stream = await client.connect(sse, { user });
   const messages = await stream.rest();
-  assert.equal(messages[0].data, "offer");
-  assert.equal(new Set(pluck(messages, "id")).size, 1, "a repeat has the same id");
+  assert.deepEqual(pluck(messages, "data"), ["offer"]);
   await stream.ack(messages.at(-1).seq);
   gateway.program.signal("SIGTERM");
   const { code, stderr } = await gateway.program.finished();

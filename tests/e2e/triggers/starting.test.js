@@ -14,8 +14,8 @@ import { until } from "../support/wait.js";
 
 test("nothing is accepted until some gateway has subscribed to the events", async () => {
   const [redis, backend] = [await Redis.start(), await Backend.start()];
-  const duty = "ramen:1:duty:triggers";
-  await redis.command("SET", duty, "a gateway that is still starting");
+  const lease = "ramen:2:leader:triggers";
+  await redis.command("SET", lease, "a gateway that is still starting");
   const [listen, grpcListen] = [`127.0.0.1:${await freePort()}`, `127.0.0.1:${await freePort()}`];
   const flags = ["--store", redis.url, ...(hasGrpc ? ["--grpc-listen", grpcListen] : [])];
   const starting = serveRules({ hook: { webhook: backend.url } }, flags, { listen });
@@ -39,7 +39,7 @@ test("nothing is accepted until some gateway has subscribed to the events", asyn
       await assertEnds(invoke(client, transistor.Publish, envelope("hook", "1")), "UNAVAILABLE", cause);
     }
   } finally {
-    await redis.command("DEL", duty);
+    await redis.command("DEL", lease);
     await starting;
   }
   const id = await until("a publish to be accepted", async () => (await client.tryPublish(event)).json.id);

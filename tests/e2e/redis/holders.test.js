@@ -1,0 +1,114 @@
+import assert from "node:assert/strict";
+import { Redis, serveOn } from "../support/redis.js";
+import { RedisCluster } from "../support/redis_cluster.js";
+import { defer, test } from "../support/scope.js";
+import { sse, websocket } from "../support/transports.js";
+import { KiB, pluck, range } from "../support/values.js";
+import { until } from "../support/wait.js";
+
+const user = "alice";
+
+/** Two gateways, and a device on the first that has been sent `a` and `b`. */
+async function heldDevice(flags = []) {
+  const redis = await Redis.start();
+  const [holder, { client: other }] = [await serveOn(redis, flags), await serveOn(redis, flags)];
+  const stream = await holder.client.connect(sse, { user });
+  const ids = await other.publish(["a", "b"].map((data) => ({ user, data })));
+  assert.deepEqual(pluck(await stream.take(2), "seq"), [1, 2]);
+  return { redis, holder: holder.gateway, other, stream, ids };
+}
+
+test("a gateway that stops hands over its devices with their numbers and acks", async () => {
+  const { holder, other, ids } = await heldDevice();
+  assert.equal(await other.ack({ user }, 1), 1);
+  await holder.stop();
+  assert.deepEqual(await (await other.connect(sse, { user })).rest(), [{ seq: 2, id: ids[1], data: "b" }]);
+});
+
+test("the device of a gateway that was killed resumes at once on another, under new numbers and with no gap", async () => {
+  const { holder, other, ids } = await heldDevice(["--redis-lease", "1h"]);
+  await holder.kill();
+  const events = await (await other.connect(sse, { user, seq: 2 })).rest();
+  assert.deepEqual(pluck(events, "id"), ids);
+  assert.ok(events[0].seq > 2 ** 20);
+});
+
+test("a gateway that was paused finds its device taken, and undoes nothing", async () => {
+  const { holder, other, stream, ids } = await heldDevice();
+  holder.program.signal("SIGSTOP");
+  defer(() => holder.program.signal("SIGCONT"));
+  const taken = await other.connect(websocket, { user });
+  const events = await taken.take(2);
+  assert.deepEqual(pluck(events, "id"), ids);
+  await taken.ack(events[1].seq);
+  await taken.subscribe("news");
+
+  holder.program.signal("SIGCONT");
+  assert.deepEqual(await stream.next(), { event: "bye", reason: "replaced", reconnect: false });
+  await holder.stop();
+  await taken.disconnect();
+  const { pending, topics } = await other.device({ user });
+  assert.deepEqual([pending, topics], [0, ["news"]]);
+});
+
+test("a crowd that returns reads a topic's log once or twice, and not once each", async () => {
+  const redis = await Redis.start();
+  const { client } = await serveOn(redis);
+  const users = range(100).map((i) => `user${i}`);
+  for (const name of users) await client.subscriptions("PUT", { user: name }, "news");
+  await client.publish(range(10).map(() => ({ topic: "news", data: "x".repeat(20 * KiB) })));
+  const sent = async () => Number(/total_net_output_bytes:(\d+)/.exec(await redis.command("INFO", "stats"))[1]);
+  const before = await sent();
+  await Promise.all(users.map(async (name) => (await client.connect(websocket, { user: name })).take(10)));
+  assert.ok((await sent()) - before < 20 * 200 * KiB);
+});
+
+test("payloads that do not fit the cache are read again from Redis", async () => {
+  const { client } = await serveOn(await Redis.start(), ["--payload-cache-bytes", "1MiB"]);
+  await client.register({ user, topic: "news" });
+  const data = range(40).map((i) => String(i % 10).repeat(200 * KiB));
+  for (const [i, each] of data.entries()) await client.publish({ ...(i % 2 ? { user } : { topic: "news" }), data: each });
+  for (const round of range(2))
+    assert.deepEqual(pluck(await (await client.connect(sse, { user })).take(40), "data"), data, `round ${round}`);
+});
+
+test("a topic's offline subscribers give their receipts, once each", async () => {
+  const redis = await Redis.start();
+  const [{ client }] = [await serveOn(redis), await serveOn(redis)];
+  const backend = await client.connect(websocket, { user: "backend", topic: ["$events/expired", "$events/replaced"] });
+  const users = range(300).map((i) => `user${i}`);
+  for (const name of users) await client.subscriptions("PUT", { user: name }, "news");
+  await client.publish([2, 1].map((ttl) => ({ topic: "news", data: null, ttl, dedup: "key", receipt: true })));
+  const events = await backend.take(2 * users.length);
+  for (const fate of ["expired", "replaced"]) {
+    const told = events.filter(({ topic }) => topic === `$events/${fate}`).map(({ data }) => data.user);
+    assert.deepEqual(told.sort(), [...users].sort());
+  }
+  await until("the entries to go", async () => Number(await redis.command("HLEN", "ramen:2:topic:news")) <= users.length + 3);
+  assert.deepEqual(await backend.rest(), []);
+});
+
+test("a device that goes between a topic and one above it misses nothing", async () => {
+  const cluster = await RedisCluster.start({ replicas: false });
+  const [{ client }, { client: other }] = [await serveOn(cluster), await serveOn(cluster)];
+  const seen = new Set();
+  let stream = await client.connect(websocket, { user, topic: "a/b" });
+  let [isSwitching, published, seq] = [true, 0, 0];
+  async function switchTopics() {
+    for (const round of range(3)) {
+      await stream.subscribe("a");
+      const old = stream;
+      stream = await [other, client][round % 2].connect(websocket, { user, seq, topic: "a/b" });
+      for (let event = await old.next(); event.seq; event = await old.next()) {
+        seen.add(event.data);
+        seq = event.seq;
+      }
+    }
+  }
+  async function publish() {
+    while (isSwitching && published < 3000) await other.publish({ topic: "a/b", data: published++ });
+  }
+  await Promise.all([switchTopics().finally(() => (isSwitching = false)), publish(), publish()]);
+  for (const { data } of await stream.rest()) seen.add(data);
+  assert.deepEqual([...seen].sort((a, b) => a - b), range(published));
+});

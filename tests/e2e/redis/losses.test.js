@@ -1,0 +1,122 @@
+import assert from "node:assert/strict";
+import { Redis, serveOn, untilReadiness } from "../support/redis.js";
+import { Cable } from "../support/redis_cable.js";
+import { RedisCluster } from "../support/redis_cluster.js";
+import { test } from "../support/scope.js";
+import { sse, websocket } from "../support/transports.js";
+import { pluck, range } from "../support/values.js";
+import { until } from "../support/wait.js";
+
+const user = "alice";
+const outline = (events) => events.map(({ reason, data }) => reason ?? data);
+
+/** Reads up to the message with this id, and gives what came before it, without repeats. */
+async function before(stream, id) {
+  const events = [];
+  for (let event = await stream.next(); event.id !== id; event = await stream.next()) {
+    assert.notEqual(event.event, "end");
+    events.push(event);
+  }
+  return [...new Set(outline(events))];
+}
+
+test("after FLUSHALL a connected device gets a gap, though it has had no message, and keeps its topics", async () => {
+  const redis = await Redis.start();
+  const [{ client }, { client: other }] = [await serveOn(redis), await serveOn(redis)];
+  const stream = await client.connect(sse, { user, topic: "news" });
+  await redis.command("FLUSHALL");
+  assert.deepEqual(await stream.next(), { seq: 1, event: "gap", reason: "reset" });
+  assert.deepEqual(await before(stream, await other.publish({ topic: "news", data: 1 })), []);
+
+  await stream.disconnect();
+  const id = await other.publish({ topic: "news", data: 2 });
+  assert.deepEqual(await before(await other.connect(sse, { user, seq: 2 }), id), []);
+});
+
+test("a primary that returns with older data is a gap for devices online and offline, and a new epoch", async () => {
+  const redis = await Redis.start();
+  const [{ client }, { client: other }] = [await serveOn(redis), await serveOn(redis)];
+  const online = await client.connect(sse, { user });
+  const first = await client.connect(websocket, { user: "bob", epoch: "" });
+  const { epoch } = await first.next();
+  await first.disconnect();
+  await client.publish({ user: "bob", data: "kept" });
+  await redis.command("SAVE");
+  await other.publish({ user: "bob", data: "lost" });
+  await other.subscriptions("PUT", { user }, "news");
+  await redis.restart();
+
+  assert.equal((await online.next()).reason, "reset");
+  for (const each of [client, other]) await untilReadiness(each, 200);
+  assert.deepEqual((await before(online, await other.publish({ topic: "news", data: 1 }))).filter((each) => each !== "reset"), []);
+  const [hello, ...events] = await (await other.connect(websocket, { user: "bob", epoch })).rest();
+  assert.notEqual(hello.epoch, epoch);
+  assert.deepEqual(outline(events), ["reset", "kept"]);
+});
+
+test("a gateway that did not accept the lost message notices too", async () => {
+  const redis = await Redis.start();
+  const [{ client }, { gateway: doomed, client: other }] = [await serveOn(redis), await serveOn(redis)];
+  await client.register({ user });
+  await redis.command("SAVE");
+  await other.publish({ user, data: "lost" });
+  await doomed.kill();
+  // Its next checks read the count, and have it confirmed.
+  const checks = async () => Number(/cmdstat_hincrby:calls=(\d+)/.exec(await redis.command("INFO", "commandstats"))[1]);
+  const count = await checks();
+  await until("two more checks", async () => (await checks()) >= count + 6);
+  await redis.restart();
+  await until("the loss to be found", async () => (await redis.command("INFO", "commandstats")).includes("cmdstat_set"));
+  await untilReadiness(client, 200);
+  assert.deepEqual(outline(await (await client.connect(sse, { user })).rest()), ["reset"]);
+});
+
+test("on a cluster, the loss of a topic's primary is a gap for a device that is kept on another", async () => {
+  const cluster = await RedisCluster.start({ replicas: false });
+  const { client } = await serveOn(cluster);
+  const primaryOf = async (name) => (await cluster.locate(`ramen:2:${name}`)).primary;
+  let topic = "news";
+  while ([await primaryOf("user:alice"), await primaryOf("run")].includes(await primaryOf(`topic:${topic}`))) topic += "+";
+  const online = await client.connect(sse, { user, device: "online", topic });
+  await client.register({ user, topic });
+  await client.publish({ topic, data: "lost" });
+  await (await primaryOf(`topic:${topic}`)).command("FLUSHALL");
+  assert.deepEqual(outline(await online.take(2)), ["lost", "reset"]);
+
+  const stream = await client.connect(sse, { user });
+  assert.deepEqual(await before(stream, await client.publish({ topic, data: 1 })), ["reset"]);
+});
+
+test("a topic's key that Redis has evicted is a gap, and is held again", async () => {
+  const redis = await Redis.start();
+  const { client } = await serveOn(redis, ["--redis-lease", "1s"]);
+  const online = await client.connect(sse, { user, device: "online", topic: "news" });
+  await client.register({ user, topic: "news" });
+  await redis.command("DEL", "ramen:2:topic:news");
+  assert.equal((await online.next()).reason, "reset");
+  const returned = await client.connect(sse, { user });
+  const id = await client.publish({ topic: "news", data: 1 });
+  assert.deepEqual([await before(online, id), await before(returned, id)], [[], ["reset"]]);
+});
+
+test("notices that are lost are read from the logs, in order, and what overflowed meanwhile is a gap", async () => {
+  const redis = await Redis.start();
+  const cable = await Cable.to(redis);
+  const flags = ["--mailbox-messages", 50, "--redis-lease", "1h"];
+  const [{ client }, { client: other }] = [await serveOn(cable, flags), await serveOn(redis, flags)];
+  const stream = await client.connect(sse, { user, topic: "news" });
+  async function publishUnheard(messages) {
+    cable.losing = true;
+    await other.publish(messages);
+    cable.losing = false;
+    cable.cut();
+  }
+  await publishUnheard(range(40).map((data) => ({ ...(data % 3 ? { user } : { topic: "news" }), data })));
+  assert.deepEqual(outline(await stream.take(40)), range(40));
+
+  await publishUnheard(range(1000).map((data) => ({ topic: "news", data })));
+  const events = [];
+  while (events.at(-1)?.data !== 999) events.push(await stream.next());
+  assert.deepEqual(outline(events.slice(0, 1)), ["overflow"]);
+  assert.deepEqual(pluck(events.slice(-50), "data"), range(50).map((i) => 950 + i));
+});
