@@ -1,0 +1,88 @@
+#pragma once
+
+#include <limits>
+
+#include "gateway.hpp"
+#include "protocol/message_json.hpp"
+
+namespace ramen::test::simulation::cluster {
+
+// Few of each, so that messages often meet.
+inline constexpr std::array user_names{"alice", "bob"};
+inline constexpr std::array published_topics{"a", "a/x", "a/x/1", "a/y", "b"};
+inline constexpr std::array held_topics{"a", "a", "a/x", "a/x", "a/x/1", "a/y", "b", "*"};
+
+/// For what has yet to happen, and may never.
+inline constexpr Moment not_yet = std::numeric_limits<Moment>::max();
+
+/// A message as its publisher knows it. The store takes it at some unknown moments between its being posted and accepted.
+struct Posted {
+  /// Whatever the device subscribes to.
+  bool is_addressed_to(const DeviceKey& key) const {
+    return users.empty() || (std::ranges::count(users, key.user) > 0 && key.name.matches(draft.device, draft.app));
+  }
+
+  /// Whether the protocol defines their order so.
+  bool precedes(const Posted& other) const {
+    return accepted_at < other.posted_at || (posted_at == other.posted_at && index < other.index && tries == 1);
+  }
+
+  bool shares_key_with(const Posted& other) const {
+    return index != other.index && !draft.dedup_key.empty() && draft.dedup_key == other.draft.dedup_key &&
+           draft.topic == other.draft.topic;
+  }
+
+  std::size_t index = 0;  ///< Its type. Traces show it as `m` and this.
+  std::vector<std::string> users;
+  MessageDraft draft;
+  Time expires_at;  ///< At the earliest.
+  Moment posted_at = 0;
+  Moment accepted_at = not_yet;
+  std::size_t tries = 0;
+  std::optional<MessageId> id;  ///< That it was accepted under.
+};
+
+/// Publishes at random, in a mix that is its own, and posts again what has failed or is slow if that is safe.
+class Backend {
+ public:
+  Backend(Timeline& timeline, Gateways& gateways);
+
+  /// Those that it publishes to.
+  std::span<const char* const> users() const { return std::span(user_names).first(users_); }
+
+  void publish();
+
+  /// One message that lasts, to each user and topic.
+  void publish_to_all();
+
+  const Posted& posted_as(const Message& message) const { return posted_.at(std::stoul(std::string(message.type()))); }
+  const std::deque<Posted>& posted() const { return posted_; }
+
+ private:
+  enum class Retry : std::uint8_t { never, with_key, with_id };
+
+  struct Request {
+    std::vector<Posted*> messages;
+    Retry retry = Retry::never;
+    std::vector<std::shared_ptr<Message>> first_try = {};
+  };
+
+  Posted& add();
+  void compose(Posted& posted);
+  void start(Request request);
+  void post(Request& request);
+  void on_answer(const Request& request, const Result<std::vector<MessageId>>& ids);
+
+  Timeline& timeline_;
+  Gateways& gateways_;
+  IdSource ids_{1};
+  std::size_t users_;
+  std::size_t topic_odds_;
+  std::size_t dedup_odds_;
+  std::size_t brief_odds_;
+  bool has_defaults_;
+  std::deque<Posted> posted_;
+  std::deque<Request> requests_;
+};
+
+}  // namespace ramen::test::simulation::cluster

@@ -1,0 +1,170 @@
+#include "client.hpp"
+
+#include <fmt/ranges.h>
+
+namespace ramen::test::simulation::cluster {
+
+using ChangeKind = Interest::Change::Kind;
+
+Client::Connection::Connection(Client& its_client, Gateway& its_gateway)
+    : client(its_client),
+      gateway(its_gateway),
+      down(client.timeline_),
+      write_delay(client.timeline_.dice.pick(std::array{0ms, 5ms, 5ms, 300ms})),
+      reads(client.timeline_.dice.one_in(2)) {
+  stream.asked_at = client.timeline_.world.moment();
+}
+
+void Client::Connection::on_ready(bool /*urgent*/) {
+  if (!std::exchange(is_write_due, true))
+    gateway.process.after(client.timeline_.is_calm ? 0ms : client.timeline_.up_to(write_delay), [this] { client.write(*this); });
+}
+
+void Client::Connection::on_detached(CloseReason reason) {
+  client.timeline_.note("bye", "{} on {}, {}", client.promises.name, gateway.name, name_of(reason));
+  has_ended = true;
+}
+
+void Client::check_refusal(const Error& error) const {
+  timeline_.note("refusal", "{}, {}", promises.name, error.message);
+  require(error.status == Status::conflict || (error.is_retryable() && timeline_.faults.any()), "{} was refused: {}",
+          promises.name, error.message);
+}
+
+void Client::connect(const std::optional<TopicSet>& topics) {
+  Gateway* chosen = scene_.gateways.pick();
+  if (!chosen) return;
+  leave();
+  ConnectRequest request;
+  request.key = promises.key;
+  request.seq = timeline_.dice.one_in(4) ? timeline_.dice.pick(handled_) : handled_.back();
+  request.epoch = epoch_;
+  request.topics = topics;
+  timeline_.note(request.seq == handled_.back() ? "connect" : "stale connect", "{} to {} at {}, topics {}", promises.name,
+                 chosen->name, request.seq, topics ? topics->list() : std::vector<std::string>{"kept"});
+  Connection& connection = *(current_ = &connections_.emplace_back(*this, *chosen));
+  auto& change = promises.interest.ask(topics ? ChangeKind::set : ChangeKind::keep, topics.value_or(TopicSet()));
+  const auto on_answer = [this, &connection, &change](const Result<Opened>& opened) {
+    if (!opened) return check_refusal(opened.error());
+    promises.interest.end(change, opened->topics);
+    on_opened(connection, *opened);
+  };
+  chosen->process.after({}, [&connection, request, on_answer] {
+    if (!connection.has_ended) connection.feed = connection.gateway.store->connect(request, connection, on_answer);
+  });
+}
+
+void Client::on_opened(Connection& connection, const Opened& opened) {
+  timeline_.note("hello", "{} on {}, epoch {}, topics {}", promises.name, connection.gateway.name, opened.epoch, opened.topics.list());
+  connection.is_open = true;
+  connection.stream.epoch = opened.epoch;
+  connection.down.send([this, &connection] {
+    if (&connection == current_ && std::exchange(epoch_, connection.stream.epoch) != connection.stream.epoch) handled_ = {0};
+  });
+  connection.on_ready(false);
+}
+
+void Client::write(Connection& connection) {
+  connection.is_write_due = false;
+  for (std::size_t most = 1 + timeline_.dice.below(8); most > 0; --most) {
+    const auto delivery = connection.is_attached() ? connection.feed->take(connection.gateway.process.now()) : std::nullopt;
+    if (!delivery) return;
+    const Message* message = delivery->message;
+    const Written written{delivery->seq, message ? &scene_.backend.posted_as(*message) : nullptr, delivery->gap,
+                          message ? message->id : MessageId(), timeline_.world.moment()};
+    static constexpr std::array kinds{"write", "gap overflow", "gap reset", "gap expired"};
+    timeline_.note(kinds.at(static_cast<std::size_t>(written.gap)), "{} on {}, {} m{}{}", promises.name, connection.gateway.name,
+                   written.seq, message ? message->type() : "-", &connection == current_ ? "" : ", unheard");
+    promises.check_written(connection.stream, written, &connection != current_);
+    connection.stream.written.push_back(written);
+    connection.down.send([this, &connection, written] {
+      if (&connection != current_) return;
+      handled_.push_back(written.seq);
+      promises.on_handled(written);
+    });
+  }
+  connection.on_ready(false);
+}
+
+void Client::leave() {
+  Connection* left = std::exchange(current_, nullptr);
+  if (!left) return;
+  timeline_.note("leave", "{} at {}", promises.name, handled_.back());
+  if (!timeline_.dice.one_in(3)) close(*left, timeline_.up_to(timeline_.dice.one_in(3) ? 3000ms : 30ms));
+}
+
+void Client::close(Connection& connection, Duration delay) {
+  connection.gateway.process.after(delay, [&connection] {
+    connection.has_ended = true;
+    connection.feed.reset();
+  });
+}
+
+void Client::close_left() {
+  for (Connection& connection : connections_) {
+    if (&connection != current_) close(connection, {});
+  }
+}
+
+void Client::on_killed(const Gateway& gateway) {
+  for (Connection& connection : connections_) {
+    if (&connection.gateway == &gateway) connection.feed.reset();
+  }
+}
+
+std::size_t Client::attached() const {
+  return static_cast<std::size_t>(std::ranges::count_if(connections_, &Connection::is_attached));
+}
+
+void Client::ack() {
+  const Ack ack{promises.key, handled_.back(), epoch_};
+  if (ack.seq == 0) return;
+  const auto send = [this, ack](Gateway& gateway) {
+    timeline_.note("ack", "{} to {}, {}", promises.name, gateway.name, ack.seq);
+    gateway.store->ack(ack, [this](const Result<std::size_t>& pending) {
+      if (!pending) check_refusal(pending.error());
+    });
+  };
+  const bool is_late = !timeline_.is_calm && timeline_.dice.one_in(5);
+  timeline_.after(timeline_.up_to(is_late ? 3000ms : 5ms), [this, send] { scene_.gateways.ask(send); });
+}
+
+void Client::change_topics(TopicChange::Kind kind, const std::string& topic) {
+  static constexpr std::array kinds{ChangeKind::keep, ChangeKind::add, ChangeKind::remove};
+  static constexpr std::array names{"read topics", "subscribe", "unsubscribe"};
+  scene_.gateways.ask([this, kind, topic](Gateway& gateway) {
+    timeline_.note(names.at(static_cast<std::size_t>(kind)), "{} to {}, {}", promises.name, gateway.name, topic);
+    auto& change = promises.interest.ask(kinds.at(static_cast<std::size_t>(kind)), TopicSet({topic}));
+    gateway.store->change_topics({promises.key, kind, topic}, [this, &change](const Result<TopicSet>& topics) {
+      if (!topics) return check_refusal(topics.error());
+      timeline_.note("topics", "{}, {}", promises.name, topics->list());
+      require(change.kind != ChangeKind::add || topics->covers(change.topics.list().front()), "{} was not subscribed", promises.name);
+      promises.interest.end(change, topics->list().empty() ? std::nullopt : std::optional(*topics));
+    });
+  });
+}
+
+void Client::report() {
+  scene_.gateways.ask([this](Gateway& gateway) {
+    const Moment asked_at = timeline_.world.moment();
+    timeline_.note("report", "{} to {}", promises.name, gateway.name);
+    gateway.store->report(promises.key.user, promises.key.id(), [this, asked_at](const Result<UserReport>& report) {
+      if (!report) return check_refusal(report.error());
+      const auto listed = std::ranges::count(report->devices, promises.key.id(), &UserReport::Device::id);
+      require(listed == 1 || (listed == 0 && !promises.interest.held("", asked_at, timeline_.world.moment())),
+              "a report has {} {} times", promises.name, listed);
+    });
+  });
+}
+
+void Client::forget() {
+  scene_.gateways.ask([this](Gateway& gateway) {
+    timeline_.note("forget", "{} to {}", promises.name, gateway.name);
+    auto& change = promises.interest.ask(ChangeKind::forget, {});
+    gateway.store->forget(promises.key.user, promises.key.id(), [this, &change](const Result<bool>& was_known) {
+      was_known ? promises.interest.end(change, std::nullopt) : check_refusal(was_known.error());
+    });
+  });
+}
+
+}  // namespace ramen::test::simulation::cluster

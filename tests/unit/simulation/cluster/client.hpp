@@ -1,0 +1,73 @@
+#pragma once
+
+#include "promises.hpp"
+
+namespace ramen::test::simulation::cluster {
+
+/// A device that keeps to the protocol and uses epochs, its bad network, and the gateways' ends of its connections.
+/// Each request goes to any gateway.
+class Client {
+ public:
+  Client(const Scene& scene, DeviceKey key) : promises(scene, std::move(key)), scene_(scene), timeline_(scene.timeline) {}
+
+  /// Leaves any connection that it has, which its gateway may still think alive. No `topics` leaves them.
+  void connect(const std::optional<TopicSet>& topics);
+  void change_topics(TopicChange::Kind kind, const std::string& topic);
+  void ack();
+
+  /// Loses what is on its way down. The gateway may learn of it at once, later, or not until `close_left`.
+  void leave();
+
+  // What an operator does.
+  void report();
+  void forget();
+
+  /// Closes the connections that it has left.
+  void close_left();
+  void on_killed(const Gateway& gateway);
+
+  /// The gateway of the connection that it believes in, or null.
+  const Gateway* gateway() const { return current_ && current_->is_attached() ? &current_->gateway : nullptr; }
+
+  /// How many of its connections a gateway still serves.
+  std::size_t attached() const;
+
+  Promises promises;
+
+ private:
+  /// Stands in for a transport. Like one, it takes only after it is told to, so a lost wake-up shows as a lost message.
+  struct Connection final : Receiver {
+    Connection(Client& its_client, Gateway& its_gateway);
+
+    bool is_attached() const { return feed && is_open && !has_ended; }
+
+    void on_ready(bool urgent) override;
+    bool is_reading() const override { return reads; }
+    void on_detached(CloseReason reason) override;
+
+    Client& client;
+    Gateway& gateway;
+    Link down;
+    Duration write_delay;
+    bool reads;
+    bool is_open = false;
+    bool has_ended = false;
+    bool is_write_due = false;
+    Stream stream;
+    std::unique_ptr<Feed> feed;
+  };
+
+  void on_opened(Connection& connection, const Opened& opened);
+  void write(Connection& connection);
+  void close(Connection& connection, Duration delay);
+  void check_refusal(const Error& error) const;
+
+  const Scene& scene_;
+  Timeline& timeline_;
+  std::deque<Connection> connections_;
+  Connection* current_ = nullptr;
+  std::string epoch_;
+  std::vector<Seq> handled_{0};  ///< In this epoch, in order.
+};
+
+}  // namespace ramen::test::simulation::cluster

@@ -1,0 +1,224 @@
+#include "history.hpp"
+
+#include <fmt/ranges.h>
+
+#include "client.hpp"
+#include "deployment.hpp"
+
+namespace ramen::test::simulation::cluster {
+namespace {
+
+/// A hold on it has the gateways give receipts, as a trigger's would.
+constexpr const char* events_log = "topic:$events";
+
+/// The value of a text field of an event.
+std::string field_of(std::string_view json, std::string_view field) {
+  const std::string opening = fmt::format(R"("{}":")", field);
+  const std::size_t at = json.rfind(opening);
+  if (at == std::string_view::npos) return {};
+  json.remove_prefix(at + opening.size());
+  return std::string(json.substr(0, json.find('"')));
+}
+
+class History {
+ public:
+  explicit History(World& world);
+  ~History();
+  History(const History&) = delete;
+  History& operator=(const History&) = delete;
+
+  void act();
+  void come_to_rest();
+  void check_at_rest();
+  void expire_all();
+
+ private:
+  void choose_faults();
+  void step();
+  TopicSet some_topics();
+  void on_append(const std::string& log, const Message& message);
+  void connect_all();
+  void skip(Duration time);
+
+  Timeline timeline_;
+  Deployment deployment_{timeline_};
+  Backend backend_{timeline_, deployment_.gateways};
+  Scene scene_{timeline_, deployment_.gateways, backend_, deployment_.limits, deployment_.losses};
+  std::deque<Client> clients_;
+  bool forgets_ = timeline_.dice.one_in(4);
+  std::size_t switch_odds_ = timeline_.dice.pick(std::array{1U, 2U, 10U});
+};
+
+History::History(World& world) : timeline_(world) {
+  const std::array<DeviceName, 3> names{{{"phone", "rides"}, {"tablet", "rides"}, {"phone", "eats"}}};
+  for (const char* user : backend_.users()) {
+    for (const DeviceName& name : std::span(names).first(1 + world.dice.below(names.size())))
+      clients_.emplace_back(scene_, DeviceKey{user, name});
+  }
+  deployment_.on_killed = [this](const Gateway& gateway) {
+    for (Client& client : clients_) client.on_killed(gateway);
+  };
+  for (Primary& primary : deployment_.redis.primaries)
+    primary.on_append = [this](const std::string& log, const Message& message) { on_append(log, message); };
+  deployment_.redis.primary_of(events_log).hold(events_log, {world.now, 1}, "auditor", 1);
+  timeline_.run_for(200ms);
+  choose_faults();
+}
+
+/// Tasks hold messages that are charged to the gateways.
+History::~History() {
+  for (Gateway& gateway : deployment_.gateways.all) deployment_.kill(gateway);
+  timeline_.clear();
+}
+
+void History::choose_faults() {
+  Faults& faults = timeline_.faults;
+  const std::array<std::pair<const char*, bool*>, 9> all{{{"slow links", &faults.slow_links},
+                                                          {"failed calls", &faults.failed_calls},
+                                                          {"cut lines", &faults.cut_lines},
+                                                          {"long cuts", &faults.long_cuts},
+                                                          {"silent losses", &faults.silent_losses},
+                                                          {"pauses", &faults.pauses},
+                                                          {"kills", &faults.kills},
+                                                          {"failovers", &faults.failovers},
+                                                          {"data losses", &faults.data_losses}}};
+  for (std::size_t count = timeline_.dice.pick(std::array{0U, 1U, 1U, 2U, 5U}); count > 0; --count) {
+    const auto [name, is_chosen] = timeline_.dice.pick(all);
+    *is_chosen = true;
+    timeline_.note("fault", "{}", name);
+  }
+}
+
+void History::on_append(const std::string& log, const Message& message) {
+  if (log != events_log) return timeline_.note("append", "m{} to {} at {}", message.type(), log, message.position);
+  const auto fate = std::ranges::find(fate_names, message.type());
+  if (fate == fate_names.end()) return;
+  const std::string_view json = message.json();
+  const DeviceKey key{field_of(json, "user"), {field_of(json, "device"), field_of(json, "app")}};
+  const Posted& posted = backend_.posted().at(std::stoul(field_of(json, "type")));
+  timeline_.note("receipt", "m{} {} for {}'s {}/{}", posted.index, *fate, key.user, key.name.device, key.name.app);
+  for (Client& client : clients_) {
+    if (client.promises.key.user == key.user && client.promises.key.name == key.name)
+      client.promises.on_receipt(posted, static_cast<Fate>(fate - fate_names.begin()));
+  }
+}
+
+TopicSet History::some_topics() {
+  TopicSet topics;
+  for (std::size_t count = timeline_.dice.below(4); count > 0; --count) topics.add(timeline_.dice.pick(held_topics));
+  return topics;
+}
+
+void History::step() {
+  Dice& dice = timeline_.dice;
+  Client& client = clients_[dice.below(clients_.size())];
+  const bool switches = dice.one_in(switch_odds_);
+  const std::size_t roll = dice.below(100);
+  if (roll < 40) return backend_.publish();
+  if (roll < 52) return client.connect(switches ? std::optional(some_topics()) : std::nullopt);
+  if (roll < 66) return client.ack();
+  if (roll < 70) return client.leave();
+  if (roll < 75 && switches) return client.change_topics(TopicChange::Kind::add, dice.pick(held_topics));
+  if (roll < 78 && switches) return client.change_topics(TopicChange::Kind::remove, dice.pick(held_topics));
+  if (roll >= 78 && roll < 81) return client.report();
+  if (roll == 81 && forgets_) return client.forget();
+  if (roll >= 82) deployment_.disturb();
+}
+
+/// Steps come in bursts, so that requests meet, with lulls between them for timeouts and expiry.
+void History::act() {
+  Dice& dice = timeline_.dice;
+  for (Client& client : clients_) {
+    if (!dice.one_in(3)) client.connect(some_topics());
+  }
+  for (std::size_t steps = dice.pick(std::array{20U, 60U, 150U}); steps > 0; --steps) {
+    timeline_.run_for(timeline_.up_to(dice.one_in(15) ? 2000ms : dice.pick(std::array{2ms, 20ms, 150ms})));
+    step();
+  }
+}
+
+void History::connect_all() {
+  for (Client& client : clients_) {
+    if (!client.gateway()) client.connect(std::nullopt);
+    client.ack();
+  }
+  timeline_.run_for(3s);
+}
+
+void History::come_to_rest() {
+  const Faults& faults = timeline_.faults;
+  timeline_.is_calm = true;
+  timeline_.note("rest", "begins");
+  timeline_.run_for(faults.any() ? Deployment::longest_fault + Deployment::lease : 3s);
+  // A gateway that was never told of a takeover finds out only at its next save.
+  if (faults.failed_calls || faults.silent_losses || faults.kills || faults.takes_back()) {
+    for (Client& client : clients_) client.close_left();
+  }
+  for (int round = 0; round < (faults.any() ? 3 : 1); ++round) connect_all();
+  // What each is now told of its topics must hold for these messages.
+  for (Client& client : clients_) client.change_topics(TopicChange::Kind::read, "none");
+  timeline_.run_for(1s);
+  backend_.publish_to_all();
+  timeline_.run_for(2s);
+}
+
+void History::check_at_rest() {
+  for (const Client& client : clients_) {
+    const Promises& promises = client.promises;
+    require(client.gateway() && client.attached() == 1, "{} has {} connections at rest", promises.name, client.attached());
+    const std::string log = shared::user_log(promises.key.user);
+    const auto devices = deployment_.redis.primary_of(log).read(log, {log, true}).page.devices;
+    const auto stored = std::ranges::find(devices, promises.key.id(), &shared::StoredDevice::id);
+    require(stored != devices.end() && stored->lease().starts_with(client.gateway()->storage.loop_id()),
+            "{} is connected to {}, which has no lease on it", promises.name, client.gateway()->name);
+    promises.check_arrivals();
+  }
+  if (timeline_.faults.data_losses) return;
+  // A message that found no device waits for the first, unless it expires.
+  for (const Posted& message : backend_.posted()) {
+    if (message.accepted_at == not_yet || message.draft.ttl != max_ttl) continue;
+    for (const std::string& user : message.users) {
+      const auto matches = [&](const Client& each) { return each.promises.key.user == user && message.is_addressed_to(each.promises.key); };
+      const auto has_it = [&](const Client& each) { return matches(each) && each.promises.is_settled(message); };
+      require(std::ranges::none_of(clients_, matches) || std::ranges::any_of(clients_, has_it), "no device of {} got m{}", user, message.index);
+    }
+  }
+}
+
+/// Nothing happens meanwhile, as if all machines had slept. Only a fault may leave a log off its agenda.
+void History::skip(Duration time) {
+  timeline_.world.now += time;
+  if (timeline_.faults.any()) deployment_.schedule_overdue();
+  timeline_.run_for(2s);
+}
+
+void History::expire_all() {
+  for (Client& client : clients_) {
+    client.leave();
+    client.close_left();
+  }
+  timeline_.run_for(500ms);
+  if (timeline_.dice.one_in(2)) backend_.publish();
+  timeline_.run_for(500ms);
+  for (Client& client : clients_) {
+    if (timeline_.dice.one_in(3)) client.forget();
+  }
+  timeline_.run_for(2s);
+  for (int round = 0; round < 3; ++round) skip(max_ttl + 1min);
+  for (const Client& client : clients_) client.promises.check_receipts();
+  deployment_.redis.primary_of(events_log).unhold(events_log, {timeline_.world.now, 1}, "auditor", 1);
+  for (int round = 0; round < 3; ++round) skip(max_ttl + 1min);
+  deployment_.check_empty();
+}
+
+}  // namespace
+
+void run_history(World& world) {
+  History history(world);
+  history.act();
+  history.come_to_rest();
+  history.check_at_rest();
+  history.expire_all();
+}
+
+}  // namespace ramen::test::simulation::cluster

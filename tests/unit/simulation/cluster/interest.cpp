@@ -1,0 +1,58 @@
+#include "interest.hpp"
+
+namespace ramen::test::simulation::cluster {
+namespace {
+
+using Change = Interest::Change;
+
+bool may_end(const Change& change, std::string_view topic) {
+  if (change.kind == Change::Kind::forget) return true;
+  if (topic.empty() || (change.answer && change.answer->covers(topic))) return false;
+  return change.kind == (change.topics.covers(topic) ? Change::Kind::remove : Change::Kind::set);
+}
+
+}  // namespace
+
+Change& Interest::ask(Change::Kind kind, TopicSet topics) {
+  Change& change = changes_.emplace_back(Change{kind, std::move(topics), timeline_.world.moment(), not_yet, {}});
+  // One that fails, or gets no answer, may still be waiting for a paused gateway.
+  timeline_.after(timeline_.faults.pauses ? 20s : 6s,
+                  [this, &change] { change.ended_at = std::min(change.ended_at, timeline_.world.moment()); });
+  return change;
+}
+
+void Interest::end(Change& change, std::optional<TopicSet> answer) {
+  change.ended_at = timeline_.world.moment();
+  change.answer = std::move(answer);
+}
+
+bool Interest::is_lost(const Change& change, Moment by) const {
+  return std::ranges::any_of(losses_, [&](const DataLoss& loss) {
+    return change.ended_at > loss.since && change.asked_at < loss.repaired_at && loss.at < by;
+  });
+}
+
+bool Interest::held(std::string_view topic, Moment from, Moment to) const {
+  return std::ranges::any_of(changes_, [&](const Change& shown) {
+    if (!shown.answer || shown.ended_at > from || !(topic.empty() || shown.answer->covers(topic))) return false;
+    return !is_lost(shown, to) && std::ranges::none_of(changes_, [&](const Change& other) {
+      return other.ended_at > shown.asked_at && other.asked_at < to && may_end(other, topic);
+    });
+  });
+}
+
+bool Interest::may_have_held(std::string_view topic) const {
+  return std::ranges::any_of(changes_, [&](const Change& each) { return each.kind != Change::Kind::remove && each.topics.covers(topic); });
+}
+
+bool Interest::may_have_switched(Moment from, Moment to) const {
+  return std::ranges::any_of(changes_, [&](const Change& each) {
+    return each.kind != Change::Kind::keep && each.ended_at > from && each.asked_at < to;
+  });
+}
+
+bool Interest::may_be_forgotten_after(Moment moment) const {
+  return std::ranges::any_of(changes_, [&](const Change& each) { return each.kind == Change::Kind::forget && each.ended_at > moment; });
+}
+
+}  // namespace ramen::test::simulation::cluster
