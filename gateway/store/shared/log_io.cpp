@@ -21,7 +21,9 @@ struct Reading {
     } else {
       next += page.positions_read;
     }
-    walk_from = page.walk_from;
+    // The store starts a walk again only if one was under way.
+    const bool walks_again = page.has_summary && walk_from == 0 && after != summary_only;
+    walk_from = walks_again ? page.head.last : page.walk_from;
     for (auto [position, bytes] : page.entries) {
       auto message = take_entry(bytes, position);
       if (message->has_payload()) context->quotas.charge_payload(*message);
