@@ -43,6 +43,16 @@ HeldDevice* Holder::find(const std::string& user, std::string_view lease) const 
   return held == found->second.end() ? nullptr : held->get();
 }
 
+std::vector<std::string> Holder::lost_leases(const std::string& user, const std::vector<StoredDevice>& stored) const {
+  std::vector<std::string> leases;
+  const auto found = by_user_.find(user);
+  if (found == by_user_.end()) return leases;
+  for (const auto& held : found->second) {
+    if (std::ranges::count(stored, held->lease, &StoredDevice::lease) == 0) leases.push_back(held->lease);
+  }
+  return leases;
+}
+
 HeldDevice* Holder::find(const Device& device) {
   return device.loaded->receiver ? static_cast<HeldDevice*>(device.loaded->receiver) : nullptr;
 }

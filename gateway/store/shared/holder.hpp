@@ -33,6 +33,9 @@ class Holder {
   HeldDevice* find(const DeviceKey& key) const;
   bool has(const std::string& user, std::string_view lease) const { return find(user, lease) != nullptr; }
 
+  /// The leases that it has on the user's devices, and that none of `stored` has.
+  std::vector<std::string> lost_leases(const std::string& user, const std::vector<StoredDevice>& stored) const;
+
   void serve(const Request& request, Done<Answer> done);
 
   void disconnect(HeldDevice& held, CloseReason reason);

@@ -98,6 +98,7 @@ bool Visit::creates_device() const {
 void Visit::choose() {
   Attempt& attempt = *attempt_;
   const Time now = context_.host.now();
+  if (verify_own()) return;
   for (const StoredDevice& stored : attempt.snapshot.devices) note_device(stored);
   choose_target();
   const bool is_about_one = request_.kind != Kind::report && request_.kind != Kind::sweep;
@@ -184,13 +185,35 @@ std::optional<TopicSet> Visit::topics_after() const {
   return topics;
 }
 
-/// Gives whether any is asked. The turn is given up meanwhile, since a holder may be waiting for this loop too.
-bool Visit::ask_holders() {
-  const Join join([this](const std::optional<Error>& error) {
+/// For the answers of holders.
+Join Visit::start_again() {
+  return Join([this](const std::optional<Error>& error) {
     if (error || answer_) return finish(error ? Result<Answer>(*error) : *answer_);
     if (++tries_ >= most_tries) return finish(too_contended());
     start();
   });
+}
+
+void Visit::give_up_turn() {
+  has_turn_ = false;
+  context_.turns.finish(request_.key.user);
+}
+
+/// This loop may still have a device that another has taken, and its shard must not get that device twice. Gives
+/// whether it has any.
+bool Visit::verify_own() {
+  const auto leases = parts_.holder.lost_leases(request_.key.user, attempt_->snapshot.devices);
+  if (leases.empty()) return false;
+  const Join join = start_again();
+  for (const auto& lease : leases) parts_.messenger.ask({Kind::verify, request_.key, {}, lease}, join.step());
+  give_up_turn();
+  join.finish();
+  return true;
+}
+
+/// Gives whether any is asked. The turn is given up meanwhile, since a holder may be waiting for this loop too.
+bool Visit::ask_holders() {
+  const Join join = start_again();
   bool asks = false;
   const Time now = context_.host.now();
   for (const Slot& slot : attempt_->slots) {
@@ -210,8 +233,7 @@ bool Visit::ask_holders() {
     asks = true;
   }
   if (!asks) return false;
-  has_turn_ = false;
-  context_.turns.finish(request_.key.user);
+  give_up_turn();
   join.finish();
   return true;
 }

@@ -83,7 +83,10 @@ class Visit {
   void choose();
   void note_device(const StoredDevice& stored);
   void choose_target();
+  bool verify_own();
   bool ask_holders();
+  Join start_again();
+  void give_up_turn();
   void ask(const Slot& slot, Request::Kind kind, CloseReason reason, const Join& join);
   void try_again();
   void finish(Result<Answer> answer);
