@@ -157,8 +157,8 @@ void LiveLogs::answer_waiters(Live& live, const Result<Nothing>& result) {
 }
 
 void LiveLogs::open(const Ref& live, std::optional<Position> after, Done<CopyRef> done) {
-  auto when_live = [this, live, after, done = std::move(done)](const Result<Nothing>& is_live) {
-    is_live ? open_live(live, after, done) : done(is_live.error());
+  auto when_live = [this, weak = live->self_, after, done = std::move(done)](const Result<Nothing>& is_live) {
+    if (const Ref each = weak.lock()) is_live ? open_live(each, after, done) : done(is_live.error());
   };
   if (live->state_ == Live::State::live) return context_.answer_soon<Nothing>(std::move(when_live), Nothing());
   work_of(*live).waiters.emplace_back(context_.host.instant() + 3s, std::move(when_live));

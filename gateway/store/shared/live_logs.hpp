@@ -73,7 +73,7 @@ class LiveLogs {
   Ref listen(const std::string& log);
 
   /// Gives a copy that has all entries after `after`, or with none, those that come from now on. Devices that connect
-  /// at about the same time share one.
+  /// at about the same time share one. The caller keeps `live` until it is answered.
   void open(const Ref& live, std::optional<Position> after, Done<CopyRef> done);
 
   /// Calls `done` once all that was appended before this call has been delivered, of the logs that are live.
