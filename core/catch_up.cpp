@@ -75,6 +75,7 @@ class CatchUp {
       may_have_overflowed = fate == Fate::dropped;
     }
     if (may_have_overflowed) mailbox_.lose(Gap::overflow, item.seq);
+    if (rules_.may_lose_listed && !may_have_overflowed) observer_.on_missed();
     if (item.has_default_ttl && may_have_expired) lose_to_expiry(item.seq);
   }
 

@@ -22,7 +22,7 @@ bool covers(std::string_view held, std::string_view topic) {
 std::vector<std::string_view> covering_topics(std::string_view topic) {
   std::vector<std::string_view> topics;
   if (topic.empty()) return topics;
-  if (!is_reserved(topic)) topics.push_back(root_topic);
+  if (!is_reserved(topic) && topic != root_topic) topics.push_back(root_topic);
   for (auto end = topic.find('/'); end != topic.npos; end = topic.find('/', end + 1))
     topics.push_back(topic.substr(0, end));
   topics.push_back(topic);

@@ -27,6 +27,11 @@ inline std::string topic_log(std::string_view topic) {
   return std::string("topic:").append(topic);
 }
 
+/// A log with no entries. Its holds are those that queues have on the topic, which would be hard to find among all.
+inline std::string queues_log(std::string_view topic) {
+  return std::string("queues:").append(topic);
+}
+
 inline bool is_user_log(std::string_view log) {
   return log.starts_with("user:");
 }

@@ -68,7 +68,8 @@ void Consumer::take() {
 
     const Message* message = delivery->message;
     const Join handled = window_.add(delivery->seq, message ? message->json().size() : 0);
-    message ? handler_.on_message(*message, handled) : handler_.on_overflow();
+    const char* cause = delivery->gap == Gap::reset ? "the store has lost data" : "--queue-messages, --queue-bytes";
+    message ? handler_.on_message(*message, handled) : handler_.on_overflow(cause);
     handled.finish();
   }
 }

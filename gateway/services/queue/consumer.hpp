@@ -21,8 +21,8 @@ class Consumer final : Receiver {
     /// `message` is good until this returns. For work that goes on after that, add a step to `handled`.
     virtual void on_message(const Message& message, const Join& handled) = 0;
 
-    /// The queue was full, and dropped messages that had not been taken.
-    virtual void on_overflow() = 0;
+    /// The queue has lost messages that had not been taken. `cause` is for the log.
+    virtual void on_overflow(std::string_view cause) = 0;
 
    protected:
     ~Handler() = default;

@@ -46,9 +46,9 @@ void Region::on_message(const Message& message, const Join& handled) {
   });
 }
 
-void Region::on_overflow() {
+void Region::on_overflow(std::string_view cause) {
   ++stats_.losses;
-  log::error("messages for the region {} were dropped (--queue-messages, --queue-bytes)", stats_.name);
+  log::error("messages for the region {} were dropped ({})", stats_.name, cause);
 }
 
 bool Region::on_expired(std::string_view queue, std::size_t count) {

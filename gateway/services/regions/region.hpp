@@ -26,7 +26,7 @@ class Region final : Consumer::Handler {
 
   bool has_room() const override { return publisher_.size() < 1000 && publisher_.bytes() < 2 * mib; }
   void on_message(const Message& message, const Join& handled) override;
-  void on_overflow() override;
+  void on_overflow(std::string_view cause) override;
 
   void forward(const std::vector<Publication>& batch, std::function<void(Verdict)> done);
   Verdict verdict_of(const HttpAnswer& answer, std::size_t count);

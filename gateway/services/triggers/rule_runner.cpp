@@ -113,9 +113,9 @@ void RuleRunner::on_message(const Message& message, const Join& handled) {
        handled);
 }
 
-void RuleRunner::on_overflow() {
+void RuleRunner::on_overflow(std::string_view cause) {
   stats_.warn(Outcome::overflowed,
-              "its queue was full, and dropped the oldest events (--queue-messages, --queue-bytes)");
+              fmt::format("its queue has dropped the oldest events ({})", cause));
 }
 
 bool RuleRunner::on_expired(std::string_view queue, std::size_t count) {

@@ -32,7 +32,7 @@ class RuleRunner final : Consumer::Handler {
  private:
   bool has_room() const override;
   void on_message(const Message& message, const Join& handled) override;
-  void on_overflow() override;
+  void on_overflow(std::string_view cause) override;
 
   void on_stream_entry(const StreamReader::Entry& entry, const Join& handled);
   void start_polls();

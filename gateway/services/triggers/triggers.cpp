@@ -85,10 +85,10 @@ bool Triggers::on_expired(std::string_view queue, std::size_t count) {
   return std::ranges::any_of(runners_, [&](auto& runner) { return runner.second.on_expired(queue, count); });
 }
 
-void Triggers::on_overflow() {
+void Triggers::on_overflow(std::string_view cause) {
   ++overflows_;
   log::error(
-      "events were dropped before the triggers could match them, here or upstream (--queue-messages, --queue-bytes)");
+      "events were dropped before the triggers could match them, here or upstream ({})", cause);
 }
 
 }  // namespace ramen

@@ -39,7 +39,7 @@ class Triggers final : Consumer::Handler {
 
   bool has_room() const override { return unfinished_ < 1000; }
   void on_message(const Message& event, const Join& handled) override;
-  void on_overflow() override;
+  void on_overflow(std::string_view cause) override;
 
   TriggerContext context_;
   LeaderLease lease_;

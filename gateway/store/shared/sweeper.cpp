@@ -77,8 +77,15 @@ void Sweeper::read_receipt_readers(Done<bool> done) {
   join.finish();
 }
 
-/// Only receipts make it visit a topic's subscribers.
+/// A queue that no one is working on catches up first, and so counts what has expired in it.
 void Sweeper::sweep_topic(const std::string& log, const Done<Nothing>& done) {
+  visit_holders(queues_log(subject_of(log)), "", [this, log, done](const Result<Nothing>& visited) {
+    visited ? settle_topic(log, done) : done(visited);
+  });
+}
+
+/// Only receipts make it visit a topic's devices.
+void Sweeper::settle_topic(const std::string& log, const Done<Nothing>& done) {
   tidy_topic(log, {}, [this, log, done](const Result<std::vector<Position>>& owed) {
     if (!owed || owed->empty()) return reporting_to(done)(owed);
     visit_holders(log, "", [this, log, settled = *owed, done](const Result<Nothing>& visited) {
@@ -96,7 +103,7 @@ void Sweeper::visit_holders(const std::string& log, const std::string& cursor, c
     for (const auto& user : page->users) {
       Request request = sweep_of(user);
       request.visits_all = true;
-      if (!is_internal(user)) visit_(std::move(request), join.step());
+      if (!is_topic_log(log) || !is_internal(user)) visit_(std::move(request), join.step());
     }
     join.finish();
   });

@@ -36,6 +36,7 @@ void check_room_for_topics(Context& context, const std::string& user, const std:
 
 void renew_holds(Context& context, const std::string& user, Subscriptions& subscriptions, const Join& join) {
   for (Subscription& each : subscriptions) {
+    if (is_queue(user)) context.storage.hold(queues_log(each.topic), user, each.hold.token, join.step());
     join.add();
     context.storage.hold(topic_log(each.topic), user, each.hold.token, [&each, join](const Result<Position>& born) {
       if (born) each.hold.born = *born;
@@ -45,7 +46,10 @@ void renew_holds(Context& context, const std::string& user, Subscriptions& subsc
 }
 
 void let_go(Context& context, const std::string& user, const Subscriptions& subscriptions) {
-  for (const Subscription& each : subscriptions) context.storage.unhold(topic_log(each.topic), user, each.hold.token);
+  for (const Subscription& each : subscriptions) {
+    context.storage.unhold(topic_log(each.topic), user, each.hold.token);
+    if (is_queue(user)) context.storage.unhold(queues_log(each.topic), user, each.hold.token);
+  }
 }
 
 TopicSwitch::~TopicSwitch() {
