@@ -9,7 +9,7 @@
 #include <cstring>
 #include <filesystem>
 
-#include "gateway/store/embedded/progress.hpp"
+#include "gateway/base/progress.hpp"
 #include "gateway/store/embedded/store_file.hpp"
 
 namespace ramen {

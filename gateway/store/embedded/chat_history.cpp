@@ -8,7 +8,7 @@
 #include "core/checksum.hpp"
 #include "core/store_errors.hpp"
 #include "gateway/base/log.hpp"
-#include "gateway/store/embedded/progress.hpp"
+#include "gateway/base/progress.hpp"
 
 namespace ramen {
 namespace {

@@ -5,7 +5,7 @@
 #include "core/checksum.hpp"
 #include "core/idempotency.hpp"
 #include "gateway/base/log.hpp"
-#include "gateway/store/embedded/progress.hpp"
+#include "gateway/base/progress.hpp"
 
 namespace ramen {
 namespace {
