@@ -67,8 +67,7 @@ void RedisHealth::tick(Instant now) {
     on_format(stored->text());
     format_error_ ? conclude(format_error_) : check_primaries();
   };
-  const Settings& settings = context_.settings;
-  const Duration lifetime = std::max(settings.redis_room_ttl * 2, shared::log_lifetime(settings.limits, settings.redis_lease));
+  const Duration lifetime = format_lifetime(context_.settings);
   context_.call("format", context_.layout.format(), lifetime, on_reply, fmt::format("{} {}", RedisLayout::version, context_.loop_id));
 }
 
@@ -77,6 +76,8 @@ void RedisHealth::on_format(std::string_view stored) {
   has_read_format_ = true;
   format_error_.reset();
   if (parts.size() == 2 && parts[0] == RedisLayout::version) return findings_.set_identity(parts[1]);
+  format_error_ = migrator_.on_format(parts);
+  if (format_error_) return;
   format_error_ = Error(Cause::store_unusable, "the keys under {} in Redis are of format {}, and this release reads format {}",
                         excerpt(context_.settings.redis_prefix), excerpt(parts[0]), RedisLayout::version);
 }

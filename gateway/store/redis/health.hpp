@@ -3,6 +3,7 @@
 #include <mutex>
 
 #include "gateway/base/join.hpp"
+#include "gateway/store/redis/migrator.hpp"
 #include "gateway/store/redis/storage.hpp"
 
 namespace ramen {
@@ -56,6 +57,7 @@ class RedisHealth {
   bool has_read_format_ = false;
   bool is_away_ = false;
   Interval reconnects_{std::chrono::seconds(3)};
+  RedisMigrator migrator_{context_, loop_ == 0};
 };
 
 }  // namespace ramen

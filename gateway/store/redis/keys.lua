@@ -40,10 +40,11 @@ register('put', function(keys, arguments)
   return redis.call('SET', keys[1], unpack(arguments, 2))
 end, { 'allow-oom' })
 
--- Gives the stored `VERSION IDENTITY`, which the first gateway sets.
+-- Gives the stored `VERSION IDENTITY`, which the first gateway sets. It also takes the place of a third argument.
 register('format', function(keys, arguments)
   local _, _, lifetime = read_context(arguments[1])
   local format = redis.call('SET', keys[1], arguments[2], 'NX', 'GET') or arguments[2]
+  if format == arguments[3] then format = redis.call('SET', keys[1], arguments[2]) and arguments[2] end
   keep(keys[1], lifetime)
   return format
 end, { 'allow-oom' })

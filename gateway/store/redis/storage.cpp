@@ -39,6 +39,16 @@ std::string letters_of(std::string_view loop) {
 
 }  // namespace
 
+Duration format_lifetime(const Settings& settings) {
+  return std::max(settings.redis_room_ttl * 2, shared::log_lifetime(settings.limits, settings.redis_lease));
+}
+
+Command hold_command(const RedisContext& context, const std::string& key, Duration lifetime, std::string_view user,
+                     std::uint64_t token) {
+  const std::uint64_t owner = is_queue(user) ? 0 : (stable_hash(user) >> 12U) | 1U;
+  return std::move(context.function("hold", key, lifetime).add(pack(owner, is_internal(user)), hold_name(user, token)));
+}
+
 RedisStorage::RedisStorage(RedisContext& context, RedisMemory& memory)
     : context_(context),
       memory_(memory),
@@ -144,8 +154,7 @@ void RedisStorage::drop(const std::string& log, std::span<const Position> positi
 
 void RedisStorage::hold(const std::string& log, std::string_view user, std::uint64_t token, Done<Position> done) {
   const std::string key = context_.layout.key(log);
-  const std::uint64_t owner = is_queue(user) ? 0 : (stable_hash(user) >> 12U) | 1U;
-  write(key, std::move(context_.function("hold", key, log_lifetime_).add(pack(owner, is_internal(user)), hold_name(user, token))),
+  write(key, hold_command(context_, key, log_lifetime_, user, token),
         shared::Safety::replica, true, reading(std::move(done), [](Reply born) { return born.count(); }));
 }
 

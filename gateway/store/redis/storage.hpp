@@ -7,6 +7,13 @@
 
 namespace ramen {
 
+/// The format key outlasts all others.
+Duration format_lifetime(const Settings& settings);
+
+/// The call that makes or renews a hold on the log at `key`.
+redis::Command hold_command(const RedisContext& context, const std::string& key, Duration lifetime,
+                            std::string_view user, std::uint64_t token);
+
 /// One loop's shared storage on Redis. Each call is one Lua function on one key, or one plain command.
 class RedisStorage final : public shared::Storage {
  public:

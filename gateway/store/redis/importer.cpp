@@ -1,0 +1,285 @@
+#include "gateway/store/redis/importer.hpp"
+
+#include <map>
+
+#include "core/idempotency.hpp"
+#include "gateway/store/redis/storage.hpp"
+#include "gateway/store/shared/context.hpp"
+#include "protocol/event_json.hpp"
+
+namespace ramen {
+namespace {
+
+using packing::pack;
+using redis::Command;
+using redis::Reply;
+
+// Redis does nothing else during a call, so each is small.
+constexpr std::size_t most_imported_items = 128;
+constexpr std::size_t most_imported_bytes = 128 * kib;
+
+/// The fields of `head.lua` that an import sets.
+struct NewHead {
+  std::string bytes() const {
+    constexpr std::uint64_t none = 0;
+    constexpr std::uint64_t least_growth = 64 * kib;
+    return pack(born, last, born, as_of, size, size, 2 * size + least_growth, count, readers, due, never, none, none,
+                internal_until, none, std::uint64_t{has_receipts}, std::uint64_t{has_waiting}, none, keys);
+  }
+
+  Position born = 0;  ///< Also its version.
+  Position last = 0;
+  Position as_of = 0;
+  std::uint64_t size = 0;
+  std::uint64_t count = 0;
+  std::uint64_t readers = 0;
+  Time due = never;
+  Time internal_until;
+  bool has_receipts = false;
+  bool has_waiting = false;
+  std::uint64_t keys = 0;
+};
+
+void add_key_fields(std::vector<ImportedKey> keys, bool is_room, auto& fields, NewHead& head) {
+  std::ranges::stable_sort(keys, {}, &ImportedKey::ends);
+  for (const ImportedKey& key : keys) {
+    const std::string ends = pack(key.ends);
+    fields.emplace_back("k" + key.scope, ends + (is_room ? key.id.text() + key.chat_json : shared::encode_id(key.id)));
+    fields.emplace_back(fmt::format("q{}", head.keys++), ends + key.scope);
+    head.due = std::min(head.due, key.ends + std::chrono::minutes(1));
+  }
+}
+
+/// Whether a message may wait for a first device. Of one that has not been replayed, that is not known.
+bool may_have_waiting(const ImportedLog& log, Time now) {
+  const auto has_waiting = [](const UserState::Log& each) {
+    return std::ranges::any_of(each.members, &UserState::Member::waits);
+  };
+  return log.state.waiting_gap_until > now || std::ranges::any_of(log.state.logs, has_waiting) ||
+         (!log.entries.empty() && log.entries.back()->position > log.state.as_of);
+}
+
+void check_imported(Reply is_own) {
+  if (is_own.integer() != 1) throw store_unavailable("another process is migrating the same keys");
+}
+
+std::uint64_t rounded_milliseconds(Duration time) {
+  return static_cast<std::uint64_t>(std::chrono::ceil<std::chrono::milliseconds>(time).count());
+}
+
+}  // namespace
+
+std::string RedisImporter::swap_format(BlockingClient& client, std::string_view old, std::string_view value) {
+  const RedisContext& context = client.context();
+  const std::string key = context.layout.format();
+  std::string stored;
+  client.write(key, context.function("format", key, format_lifetime(context.settings)).add(value, old),
+               [&stored](Reply reply) { stored = reply.text(); });
+  client.wait();
+  return stored;
+}
+
+void RedisImporter::check_format(BlockingClient& client, std::string_view value) {
+  const std::string key = client.context().layout.format();
+  client.read(key, Command("GET", key), [value](Reply stored) {
+    if (stored.text() != value) throw store_unavailable("another process has changed its format key");
+  });
+  client.wait();
+}
+
+RedisImporter::RedisImporter(BlockingClient& client, std::string format, bool may_pass_limit)
+    : client_(client),
+      context_(client.context()),
+      format_(std::move(format)),
+      may_pass_limit_(may_pass_limit),
+      log_lifetime_(shared::log_lifetime(context_.settings.limits, context_.settings.redis_lease)) {
+  const std::string key = context_.layout.key("run");
+  client_.write(key, context_.function("run", key, log_lifetime_).add(pack(run_, run_)),
+                [this](Reply reply) { run_ = reply[0].count(); });
+  client_.wait();
+}
+
+void RedisImporter::add(ImportedLog log) {
+  const Time now = time_now();
+  const Limits& limits = context_.settings.limits;
+  Pending pending{context_.layout.key(log.name), log_lifetime_, {}};
+  NewHead head;
+  head.born = run_;
+  head.as_of = log.state.as_of;
+  head.count = log.entries.size();
+  head.readers = log.devices.size();
+  head.has_waiting = may_have_waiting(log, now);
+  // A part of the gateway may have messages pending on a topic that it no longer holds.
+  if (shared::is_topic_log(log.name) && !log.state.logs.at(1).members.empty()) head.internal_until = now + max_ttl;
+  if (log.state.waiting_gap_until > now) head.due = log.state.waiting_gap_until;
+
+  for (const auto& message : log.entries) {
+    pending.fields.emplace_back("e" + pack(message->position), pack(head.last) + shared::encode_entry(*message));
+    head.last = message->position;
+    head.size += shared::weight_of(*message);
+    head.due = std::min(head.due, message->expires_at);
+    head.has_receipts = head.has_receipts || message->receipt;
+  }
+  head.last = std::max(head.last, head.as_of);
+  add_key_fields(std::move(log.keys), false, pending.fields, head);
+
+  std::string ids;
+  for (const shared::DeviceRecord& record : log.devices) {
+    const DeviceProfile& profile = record.state.profile;
+    ids += DeviceKey{std::string(shared::subject_of(log.name)), profile.name}.id();
+    head.due = std::min(head.due, profile.last_seen + (profile.ephemeral ? limits.ephemeral_ttl : limits.device_ttl));
+  }
+  // A log that has nothing goes when it is tidied.
+  if (head.due == never) head.due = now + max_ttl;
+  pending.fields.emplace_back("devices", std::move(ids));
+  pending.fields.emplace_back("summary", shared::encode_summary({std::move(log.state), {}, {}}));
+  pending.fields.emplace_back("head", head.bytes());
+  pending.log = {.name = std::move(log.name), .devices = std::move(log.devices)};
+  pending.due = head.due;
+  hold_back(std::move(pending));
+}
+
+void RedisImporter::add(ImportedRoom room) {
+  Pending pending{context_.layout.room(room.name), context_.settings.redis_room_ttl * 10 / 9, {}};
+  NewHead head;
+  head.last = head.as_of = room.dropped;
+  for (const ChatMessage& message : room.messages) {
+    const std::string index = std::to_string(++head.last);
+    head.size += pending.fields.emplace_back("m" + index, message.id.text() + message.json).second.size();
+    pending.fields.emplace_back("i" + message.id.text(), index);
+  }
+  add_key_fields(std::move(room.keys), true, pending.fields, head);
+  pending.fields.emplace_back("head", head.bytes());
+  hold_back(std::move(pending));
+}
+
+void RedisImporter::add_topic_key(const ImportedKey& key, bool is_completed) {
+  const Duration left = std::min<Duration>(key.ends - time_now(), idempotency_window);
+  if (left <= Duration()) return;
+  const std::string name = context_.layout.key("key", key.scope);
+  const std::string value = shared::encode_id(key.id) + (is_completed ? "+" : "");
+  client_.write(name, context_.function("put", name).add(value, "NX", "PX", rounded_milliseconds(left)));
+  if ((pending_bytes_ += kib) >= 4 * mib) flush();
+}
+
+void RedisImporter::hold_back(Pending pending) {
+  constexpr std::size_t most_keys = 512;
+  for (const auto& [field, value] : pending.fields) pending_bytes_ += field.size() + value.size();
+  for (const auto& record : pending.log.devices) pending_bytes_ += kib * record.state.since.size();
+  pending_.push_back(std::move(pending));
+  if (pending_.size() >= most_keys || pending_bytes_ >= 4 * mib) flush();
+}
+
+/// The format is checked after the claims. Whoever else finishes the job from then on ends those claims first, so an
+/// importer that has been paused writes nothing into a store that is in use.
+void RedisImporter::flush() {
+  for (Pending& each : pending_) claim(each);
+  client_.wait();
+  check_format(client_, format_);
+  std::erase_if(pending_, [](const Pending& each) { return !each.is_claimed; });
+
+  for (Pending& each : pending_) hold_topics(each.log);
+  client_.wait();
+  std::vector<Command> last_calls;
+  last_calls.reserve(pending_.size());
+  for (Pending& each : pending_) last_calls.push_back(write_all_but_last(each));
+  client_.wait();
+  for (std::size_t i = 0; i < pending_.size(); ++i)
+    client_.write(pending_[i].key, std::move(last_calls[i]), check_imported);
+  client_.wait();
+  for (const Pending& each : pending_) schedule(each);
+  client_.wait();
+  pending_.clear();
+  pending_bytes_ = 0;
+}
+
+Command RedisImporter::import_command(const Pending& pending) const {
+  return context_.function("import", pending.key, pending.lifetime).add(context_.loop_id);
+}
+
+void RedisImporter::claim(Pending& pending) {
+  if (!may_pass_limit_) client_.write(pending.key, context_.function("probe", pending.key));
+  client_.write(pending.key, import_command(pending),
+                [&pending](Reply is_own) { pending.is_claimed = is_own.integer() == 1; });
+}
+
+/// A repeat comes to the same tokens, and so adds no hold.
+void RedisImporter::hold_topics(ImportedLog& log) {
+  for (shared::DeviceRecord& record : log.devices) {
+    const DeviceProfile& profile = record.state.profile;
+    const auto& topics = profile.topics.list();
+    record.held_at = time_now();
+    record.holds.assign(topics.size(), {stable_hash(joined_key({profile.name.device, profile.name.app})), 0});
+    for (std::size_t i = 0; i < topics.size(); ++i) {
+      const std::string key = context_.layout.key(shared::topic_log(topics[i]));
+      shared::Hold& hold = record.holds[i];
+      client_.write(key, hold_command(context_, key, log_lifetime_, shared::subject_of(log.name), hold.token),
+                    [&hold](Reply born) { hold.born = born.count(); });
+    }
+  }
+}
+
+/// Gives the last call, which has the head.
+Command RedisImporter::write_all_but_last(Pending& pending) {
+  Fields fields = std::move(pending.fields);
+  const std::string head = std::move(fields.back().second);
+  fields.pop_back();
+  for (shared::DeviceRecord& record : pending.log.devices) {
+    record.state.generation = run_;
+    fields.emplace_back(
+        "d" + DeviceKey{std::string(shared::subject_of(pending.log.name)), record.state.profile.name}.id(),
+        fmt::format("{:{}}{:08x}{}", "", shared::StoredDevice::lease_bytes, 0, shared::encode_record(record)));
+  }
+
+  std::size_t next = 0;
+  const auto filled = [&fields, &next](Command command) {
+    const std::size_t end = std::min(fields.size(), next + most_imported_items);
+    for (; next < end && command.bytes() < most_imported_bytes; ++next)
+      command.add(fields[next].first, fields[next].second);
+    return command;
+  };
+  Command last = filled(import_command(pending).add("head", head));
+  while (next < fields.size()) client_.write(pending.key, filled(import_command(pending)), check_imported);
+  return last;
+}
+
+/// What is due later, or misses the agenda, is found by the census.
+void RedisImporter::schedule(const Pending& pending) {
+  if (pending.due >= time_now() + std::chrono::hours(1)) return;
+  const std::string key = context_.layout.key("agenda", shared::Context::agenda_of(pending.log.name));
+  const std::uint64_t due = rounded_milliseconds(pending.due.time_since_epoch());
+  client_.write(key, context_.function("schedule", key, log_lifetime_).add("LT", due, pending.log.name));
+}
+
+/// Each has a key, so a repeat does not show.
+void RedisImporter::publish(std::span<const Event> events) {
+  while (!events.empty()) {
+    const Time now = time_now();
+    const auto part = events.first(std::min(events.size(), most_imported_items));
+    events = events.subspan(part.size());
+    std::map<std::string, Command> appends;
+    for (const Event& event : part) {
+      Publication publication = event_publication(event, message_ids().next(now), now);
+      const Message& message = *publication.message;
+      const DeviceName device = event.device.value_or(DeviceName{"", ""});
+      publication.idempotency_key = joined_key({event.user, device.device, device.app, event.message_id.text()});
+      for (const auto topic : covering_topics(message.topic())) {
+        const std::string key = context_.layout.key(shared::topic_log(topic));
+        const auto [append, is_first] = appends.try_emplace(key, context_.function("append_event", key));
+        if (is_first) append->second.add(pack(message.expires_at, idempotency_window, false, false));
+        append->second.add(topic_key_scope(publication), shared::encode_entry(message));
+      }
+    }
+    for (auto& [key, command] : appends) client_.write(key, std::move(command));
+    client_.wait();
+  }
+}
+
+void RedisImporter::finish(std::string_view identity) {
+  flush();
+  const std::string finished = fmt::format("{} {}", RedisLayout::version, identity);
+  swap_format(client_, format_, finished);
+  check_format(client_, finished);
+}
+
+}  // namespace ramen
