@@ -120,6 +120,15 @@ CLI::App& add_tail(CLI::App& parent, cli::TailArguments& arguments, cli::Remote&
   return app;
 }
 
+CLI::App& add_migrate(CLI::App& parent, cli::MigrateArguments& arguments) {
+  CLI::App& app = *parent.add_subcommand("migrate", "Copy a stopped gateway's file into a Redis or a Redis Cluster");
+  app.add_option("--from", arguments.from, "The store's file")->type_name("FILE")->required();
+  app.add_option("--to", arguments.to, "As --store takes it; nothing may be under --redis-prefix")
+      ->type_name("URL")
+      ->required();
+  return app;
+}
+
 std::string help_on(CLI::App& app, const std::string& topic) {
   if (topic.empty()) return app.help();
   if (const auto commands = app.get_subcommands([&](const CLI::App* each) { return each->get_name() == topic; });
@@ -172,6 +181,8 @@ int run_command_line(int argc, char** argv) {
   backup.add_option("DEST", copy, "The file to write; an earlier backup is replaced")->required();
   CLI::App& restore = *app.add_subcommand("restore", "Replace a stopped gateway's store with a backup");
   restore.add_option("BACKUP", copy, "A backup, or any other copy of a store")->required();
+  cli::MigrateArguments migrate_arguments;
+  CLI::App& migrate = add_migrate(app, migrate_arguments);
   add_remote(publish, remote);
   add_remote(tail, remote);
   flags.add_to(token, {"jwt-"});
@@ -179,6 +190,7 @@ int run_command_line(int argc, char** argv) {
   flags.add_to(check);
   flags.add_to(backup, {"store", "log-"});
   flags.add_to(restore, {"store", "log-"});
+  flags.add_to(migrate, {"redis-", "device-ttl", "ephemeral-ttl", "log-"});
 
   std::string topic;
   app.set_help_flag();
@@ -212,6 +224,8 @@ int run_command_line(int argc, char** argv) {
     cli::backup(copy, flags.load());
   } else if (restore) {
     cli::restore(copy, flags.load());
+  } else if (migrate) {
+    cli::migrate(migrate_arguments, flags.load());
   } else if (tail) {
     flags.refuse_any("tail");
     cli::tail(remote, tail_arguments);

@@ -60,6 +60,12 @@ std::string read_json(std::string_view name, const std::string& argument);
 void backup(const std::string& destination, const Settings& settings);
 void restore(const std::string& backup, const Settings& settings);
 
+struct MigrateArguments {
+  std::string from;
+  std::string to;
+};
+void migrate(const MigrateArguments& arguments, Settings settings);
+
 struct TailArguments {
   std::string user;
   std::string device;

@@ -29,6 +29,7 @@ class IdempotencyKeys {
   static void add_checksums(Sqlite& database);
 
   const First* find(const std::string& scope) const;
+  const TextMap<First>& all() const { return by_scope_; }
 
   // `expire` and then `add` are called within a transaction, and `settle` after it.
   void add(const std::string& scope, MessageId id, std::string_view chat_json, Quota& quota, Time now);
