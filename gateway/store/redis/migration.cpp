@@ -27,7 +27,9 @@ class RedisMigration {
     // Without its set, a topic would seem to an old gateway to have no subscribers.
     scan("topic:", "zset",
          [this](const Keys& keys) { std::ranges::for_each(keys, [this](auto& key) { retire(key); }); });
-    for (bool is_first = true; convert_hashes(is_first);) is_first = false;
+    // An old gateway still lets new users connect, and must not keep this from ending.
+    constexpr std::size_t most_passes = 5;
+    for (std::size_t pass = 0; pass < most_passes && convert_hashes(pass == 0);) ++pass;
     scan("key:", "string", [this](const Keys& keys) { convert_topic_keys(keys); });
     scan("agenda:", "", [this](const Keys& keys) {
       for (const auto& key : keys) client_.write(key, Command("UNLINK", key));
