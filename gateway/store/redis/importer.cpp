@@ -3,6 +3,7 @@
 #include <map>
 
 #include "core/idempotency.hpp"
+#include "core/internal_users.hpp"
 #include "gateway/store/redis/storage.hpp"
 #include "gateway/store/shared/context.hpp"
 #include "protocol/event_json.hpp"
@@ -159,7 +160,8 @@ void RedisImporter::add_topic_key(const ImportedKey& key, bool is_completed) {
   const std::string name = context_.layout.key("key", key.scope);
   const std::string value = shared::encode_id(key.id) + (is_completed ? "+" : "");
   client_.write(name, context_.function("put", name).add(value, "NX", "PX", rounded_milliseconds(left)));
-  if ((pending_bytes_ += kib) >= 4 * mib) flush();
+  pending_bytes_ += kib;
+  if (pending_bytes_ >= 4 * mib) flush();
 }
 
 void RedisImporter::hold_back(Pending pending) {
@@ -205,16 +207,20 @@ void RedisImporter::claim(Pending& pending) {
 
 /// A repeat comes to the same tokens, and so adds no hold.
 void RedisImporter::hold_topics(ImportedLog& log) {
+  const std::string_view user = shared::subject_of(log.name);
+  const auto hold = [&](const std::string& name, std::uint64_t token, BlockingClient::OnReply done) {
+    const std::string key = context_.layout.key(name);
+    client_.write(key, hold_command(context_, key, log_lifetime_, user, token), std::move(done));
+  };
   for (shared::DeviceRecord& record : log.devices) {
     const DeviceProfile& profile = record.state.profile;
     const auto& topics = profile.topics.list();
+    const std::uint64_t token = stable_hash(joined_key({profile.name.device, profile.name.app}));
     record.held_at = time_now();
-    record.holds.assign(topics.size(), {stable_hash(joined_key({profile.name.device, profile.name.app})), 0});
+    record.holds.assign(topics.size(), {token, 0});
     for (std::size_t i = 0; i < topics.size(); ++i) {
-      const std::string key = context_.layout.key(shared::topic_log(topics[i]));
-      shared::Hold& hold = record.holds[i];
-      client_.write(key, hold_command(context_, key, log_lifetime_, shared::subject_of(log.name), hold.token),
-                    [&hold](Reply born) { hold.born = born.count(); });
+      hold(shared::topic_log(topics[i]), token, [&each = record.holds[i]](Reply born) { each.born = born.count(); });
+      if (is_queue(user)) hold(shared::queues_log(topics[i]), token, {});
     }
   }
 }

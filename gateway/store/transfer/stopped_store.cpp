@@ -16,7 +16,7 @@ namespace ramen {
 namespace {
 
 /// Opening would make a store of a file that is missing or empty.
-const std::string& existing(const std::string& path) {
+std::string existing(const std::string& path) {
   std::error_code error;
   const auto size = std::filesystem::file_size(path, error);
   if (error) throw std::runtime_error(error.message());

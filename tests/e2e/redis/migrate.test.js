@@ -64,7 +64,8 @@ for (const [name, start] of [
     const { path, result: before } = await fullFile(reports);
     const redis = await start();
     const summary = await assertMigrates(path, redis, "--redis-prefix", "push*/");
-    assert.match(summary, /^devices: 1\d\nsubscriptions: \d+\nmessages: \d+\n.*keys: 3\nrooms: 2\nchat messages: 142$/m);
+    assert.match(summary, /^devices: 1\d\nsubscriptions: \d+\nmessages: \d+$/m);
+    assert.match(summary, /^idempotency keys: 3\nrooms: 2\nchat messages: 142$/m);
     const { backend, flags } = await setUp({ answering: true });
     const { client } = await serveOn(redis, [...flags, "--redis-prefix", "push*/"]);
     assert.deepEqual(await reports(client), before);
@@ -84,7 +85,8 @@ test("the store's identity and a device's epoch are kept, and the file still ser
   });
   const redis = await Redis.start();
   await assertMigrates(path, redis);
-  assert.equal(await redis.command("GET", "ramen:format"), `2 ${(await sqlite(path, "SELECT identity FROM runs")).trim()}`);
+  const identity = (await sqlite(path, "SELECT identity FROM runs")).trim();
+  assert.equal(await redis.command("GET", "ramen:format"), `2 ${identity}`);
   const { epoch } = result;
   for (const store of [redis.url, path])
     assert.deepEqual(await greet((await serve(["--store", store])).client, { epoch, seq: 1 }), { epoch, rest: ["b"] });
@@ -100,6 +102,12 @@ test("a topic's message is stored once for each held topic", async () => {
   assert.match(await assertMigrates(path, redis), /^subscriptions: 40\nmessages: 2$/m);
   const { client } = await serveOn(redis);
   for (const user of ["user0", "user39"]) assert.deepEqual(await backlog(client, { user }), [data]);
+});
+
+test("a queue's subscriptions are listed apart, as a gateway lists them", async () => {
+  const redis = await Redis.start();
+  await assertMigrates((await fullFile()).path, redis);
+  assert.equal(await redis.command("KEYS", "ramen:2:queues:*"), "ramen:2:queues:trip");
 });
 
 test("a killed gateway's file is carried as a start would find it", async () => {

@@ -65,7 +65,8 @@ export async function fill(client) {
   await client.publish(range(150).map((data) => ({ topic: "trip", data })));
 
   await client.connect(websocket, { user: "olga" });
-  for (const kind of ["acked", "disconnected"]) await client.subscriptions("PUT", { user: "watcher" }, `$events/${kind}`);
+  for (const kind of ["acked", "disconnected"])
+    await client.subscriptions("PUT", { user: "watcher" }, `$events/${kind}`);
 }
 
 /** What operators see of the devices that are offline. */
@@ -75,7 +76,8 @@ export async function reports(client) {
   for (const identity of identities) {
     const { pending, undelivered } = await client.mailbox(identity);
     // Format 1 shows when Redis took a message, and not when its gateway did.
-    all.push({ ...(await client.device(identity)), pending: pending.map((each) => ({ ...each, time: null })), undelivered });
+    const untimed = pending.map((each) => ({ ...each, time: null }));
+    all.push({ ...(await client.device(identity)), pending: untimed, undelivered });
   }
   return all;
 }

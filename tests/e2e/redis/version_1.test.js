@@ -61,7 +61,9 @@ test("a store of format 1 is migrated once, with all that it holds, and keeps it
   assert.equal(await redis.command("GET", "ramen:format"), `2 ${identity}`);
   assert.deepEqual(await reports(client), fixture.reports);
   assert.equal(await redis.command("EVAL", "return #redis.call('KEYS', 'ramen:1:agenda:*')", 0), "0");
-  const lasting = "for _, key in ipairs(redis.call('KEYS', '*')) do if redis.call('TTL', key) == -1 then return key end end";
+  const lasting = `for _, key in ipairs(redis.call('KEYS', '*')) do
+    if redis.call('TTL', key) == -1 then return key end
+  end`;
   assert.equal(await redis.command("EVAL", lasting, 0), "");
 
   await gateway.restart();
@@ -173,7 +175,8 @@ test("old gateways are waited for, and find keys that their functions fail on", 
     ["user:alice", "struct.unpack('<ddddI4I4c0', head)"],
     ["room:room", "cmsgpack.unpack(head)"],
   ]) {
-    heads.push(() => redis.command("EVAL", `local head = redis.call('HGET', KEYS[1], 'head') ${read}`, 1, `ramen:1:${key}`));
+    const script = `local head = redis.call('HGET', KEYS[1], 'head') ${read}`;
+    heads.push(() => redis.command("EVAL", script, 1, `ramen:1:${key}`));
     await assert.rejects(heads.at(-1), /too short|Bad data/);
   }
   const { gateway } = await serving;
