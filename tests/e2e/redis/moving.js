@@ -130,7 +130,7 @@ export async function assertAllSurvived(client, backend, { crashed = false } = {
 /** The events that the watcher has been kept, as "kind user". It connects to take them. */
 export async function keptEvents(client) {
   const events = await (await client.connect(websocket, { user: "watcher" })).rest();
-  return events.map(({ topic, data }) => `${topic.split("/")[1]} ${data.user}`).sort();
+  return events.map(({ topic, data, reason }) => reason ?? `${topic.split("/")[1]} ${data.user}`).sort();
 }
 
 /** A cable that calls `act` as the migration's batch of calls with this number is about to reach Redis. */
