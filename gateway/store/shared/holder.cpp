@@ -18,6 +18,12 @@ void Holder::announce(const std::string& user) {
                             Storage::Move::earlier);
 }
 
+void Holder::withdraw(const std::string& user) {
+  if (by_user_.contains(user)) return;
+  context_.storage.schedule(Context::agenda_of_loop(context_.storage.loop_id()), user_log(user), never,
+                            Storage::Move::anywhere);
+}
+
 void Holder::keep(std::unique_ptr<HeldDevice> held) {
   HeldDevice& kept = *by_user_[held->key.user].emplace_back(std::move(held));
   if (kept.needs_repair || kept.run < context_.storage.run()) start_repair(kept);
@@ -161,10 +167,7 @@ void Holder::remove(HeldDevice& held, CloseReason reason) {
   const auto found = by_user_.find(held.key.user);
   held.on_detached(reason);
   std::erase_if(found->second, [&held](const auto& each) { return each.get() == &held; });
-  if (!found->second.empty()) return;
-  context_.storage.schedule(Context::agenda_of_loop(context_.storage.loop_id()), user_log(found->first), never,
-                            Storage::Move::anywhere);
-  by_user_.erase(found);
+  if (found->second.empty()) withdraw(by_user_.extract(found).key());
 }
 
 void Holder::on_entries(const std::string& log, std::span<const std::shared_ptr<const Message>> entries) {

@@ -24,6 +24,9 @@ class Holder {
 
   /// Before the save that takes a lease: should this loop die, others will find the user.
   void announce(const std::string& user);
+
+  /// Takes that back, unless it has a device of the user's.
+  void withdraw(const std::string& user);
   void keep(std::unique_ptr<HeldDevice> held);
 
   /// The user's log has a new summary.
