@@ -156,12 +156,25 @@ void LiveLogs::answer_waiters(Live& live, const Result<Nothing>& result) {
   for (const auto& waiter : std::exchange(live.work_->waiters, {})) log::contain([&] { waiter.second(result); });
 }
 
+void LiveLogs::when_live(Live& live, Done<Nothing> done) {
+  if (live.state_ == Live::State::live) return context_.answer_soon<Nothing>(std::move(done), Nothing());
+  work_of(live).waiters.emplace_back(context_.host.instant() + 3s, std::move(done));
+}
+
+void LiveLogs::confirm(const Ref& live, Done<Nothing> done) {
+  context_.storage.read({live->name}, [this, weak = live->self_, done = std::move(done)](const Result<Page>& page) {
+    const Ref each = weak.lock();
+    if (!each) return;
+    if (!page) return done(page.error());
+    if (each->has_started_ && page->head.last > each->heard_) check(*each);
+    when_live(*each, done);
+  });
+}
+
 void LiveLogs::open(const Ref& live, std::optional<Position> after, Done<CopyRef> done) {
-  auto when_live = [this, weak = live->self_, after, done = std::move(done)](const Result<Nothing>& is_live) {
+  when_live(*live, [this, weak = live->self_, after, done = std::move(done)](const Result<Nothing>& is_live) {
     if (const Ref each = weak.lock()) is_live ? open_live(each, after, done) : done(is_live.error());
-  };
-  if (live->state_ == Live::State::live) return context_.answer_soon<Nothing>(std::move(when_live), Nothing());
-  work_of(*live).waiters.emplace_back(context_.host.instant() + 3s, std::move(when_live));
+  });
 }
 
 void LiveLogs::open_live(const Ref& live, std::optional<Position> after, const Done<CopyRef>& done) {

@@ -82,6 +82,9 @@ class LiveLogs {
   /// Reads what is new in it, in case a notice was lost.
   void check(Live& live);
 
+  /// Answers once all that the log has now has been heard, even if its last notice was lost. The caller keeps `live`.
+  void confirm(const Ref& live, Done<Nothing> done);
+
   void on_listening(const std::string& log);
   void on_deaf(const std::string& log, const Error& error);
   void on_notice(const std::string& log, const Notice& notice);
@@ -110,6 +113,7 @@ class LiveLogs {
   void set_born(Live& live, Position born);
   void take_notice(Live& live, const Notice& notice);
   static void answer_waiters(Live& live, const Result<Nothing>& result);
+  void when_live(Live& live, Done<Nothing> done);
   void open_live(const Ref& live, std::optional<Position> after, const Done<CopyRef>& done);
   void read_back(const Ref& live, const std::shared_ptr<LogCopy>& copy, Position after, const Done<CopyRef>& done);
   bool tick(Live& live, Instant now);

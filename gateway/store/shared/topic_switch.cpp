@@ -60,8 +60,19 @@ void TopicSwitch::prepare(const TopicSet& before, const TopicSet& after, Done<No
   for (const auto& topic : before.list()) {
     const auto overlaps = [&topic](const Subscription& each) { return overlap(each.topic, topic); };
     if (std::ranges::any_of(added_, overlaps)) left_.push_back(logs_.listen(topic_log(topic)));
+    if (!has_topic(after, topic)) dropped_.push_back(logs_.listen(topic_log(topic)));
   }
-  if (added_.empty()) return context_.answer_soon<Nothing>(lifetime_.guard(std::move(done)), Nothing());
+  // Nothing later would show that the last notice of a log that it drops was lost.
+  hold_overlapping([this, done = std::move(done)](const Result<Nothing>& held) {
+    if (!held) return done(held);
+    const Join heard([done](const std::optional<Error>& error) { done(error ? Result<Nothing>(*error) : Nothing()); });
+    for (const auto& log : dropped_) logs_.confirm(log, lifetime_.guard(heard.step()));
+    heard.finish();
+  });
+}
+
+void TopicSwitch::hold_overlapping(const Done<Nothing>& done) {
+  if (added_.empty()) return context_.answer_soon<Nothing>(lifetime_.guard(done), Nothing());
   if (left_.empty()) return hold_added(done);
 
   const Done<Nothing> after_grace = [this, done](const Result<Nothing>& held) {

@@ -39,6 +39,7 @@ class TopicSwitch {
   void undo() { added_ = std::move(given_); }
 
  private:
+  void hold_overlapping(const Done<Nothing>& done);
   void hold_added(const Done<Nothing>& done);
   void open(const LiveLogs::Ref& log, LiveLogs::CopyRef& copy, const Join& join);
 
@@ -49,6 +50,7 @@ class TopicSwitch {
   Subscriptions added_;
   Subscriptions given_;
   std::vector<LiveLogs::CopyRef> added_copies_;
+  std::vector<LiveLogs::Ref> dropped_;
   std::vector<LiveLogs::Ref> left_;  ///< The logs that it leaves for one that overlaps them.
   std::vector<LiveLogs::CopyRef> left_copies_;
   Lifetime lifetime_;
