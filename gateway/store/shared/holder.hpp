@@ -76,6 +76,7 @@ class Holder {
   void on_saved(HeldDevice& held, Seq last_seq, Safety safety);
   void trim(HeldDevice& held, Untrimmed::Trash trash, const Saved& saved);
   void on_refused(HeldDevice& held, Saved::Outcome outcome, const Done<Answer>& done);
+  void give_up(HeldDevice& held, CloseReason reason);
   void reclaim(HeldDevice& held, std::uint64_t run, const Done<Answer>& done);
 
   Context& context_;

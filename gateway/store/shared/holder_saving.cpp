@@ -49,7 +49,7 @@ void Holder::reclaim(HeldDevice& held, std::uint64_t run, const Done<Answer>& do
     const auto stored = std::ranges::find(read->devices, held.key.id(), &StoredDevice::id);
     const bool is_stored = stored != read->devices.end();
     if (is_stored && stored->lease() != held.lease && decode_record(stored->record()).connected_at >= held.connected_at) {
-      remove(held, stored->lease().empty() ? CloseReason::overloaded : CloseReason::replaced);
+      give_up(held, stored->lease().empty() ? CloseReason::overloaded : CloseReason::replaced);
       return done(Answer{false});
     }
     DeviceRecord record = held.record(losses_->delivered);
@@ -106,9 +106,17 @@ void Holder::on_refused(HeldDevice& held, Saved::Outcome outcome, const Done<Ans
       held.needs_repair = true;
       return renew(held, done);
     }
-    remove(held, outcome == Saved::Outcome::held_by_another ? CloseReason::replaced : CloseReason::overloaded);
+    give_up(held, outcome == Saved::Outcome::held_by_another ? CloseReason::replaced : CloseReason::overloaded);
     done(Answer{false});
   });
+}
+
+/// It may have made or renewed holds since it lost its lease.
+void Holder::give_up(HeldDevice& held, CloseReason reason) {
+  Subscriptions all = held.subscriptions;
+  all.insert(all.end(), held.dropped.begin(), held.dropped.end());
+  let_go_of_strays(context_, held.key.user, std::move(all));
+  remove(held, reason);
 }
 
 void Holder::on_saved(HeldDevice& held, Seq last_seq, Safety safety) {

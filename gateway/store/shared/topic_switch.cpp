@@ -48,6 +48,28 @@ void let_go(Context& context, const std::string& user, const Subscriptions& subs
   for (const Subscription& each : subscriptions) context.storage.unhold(topic_log(each.topic), user, each.hold.token);
 }
 
+void let_go_of_strays(Context& context, const std::string& user, Subscriptions subscriptions) {
+  if (subscriptions.empty()) return;
+  for (Subscription& each : subscriptions) each.log.reset();
+  auto on_read = [&context, user, strays = std::move(subscriptions)](const Result<Snapshot>& read) mutable {
+    if (!read) return;
+    const auto keep_recorded = [&] {
+      for (const StoredDevice& device : read->devices) {
+        for (const Hold& hold : decode_record(device.record()).holds)
+          std::erase_if(strays, [&hold](const Subscription& each) { return each.hold.token == hold.token; });
+      }
+    };
+    if (!log::contain(keep_recorded) || strays.empty()) return;
+    // A failover must not bring back a record that has them, so an empty save waits for the replica.
+    LogSave save{user_log(user), read->head.version};
+    save.safety = Safety::replica;
+    context.storage.save(save, [&context, user, strays](const Result<Saved>& saved) {
+      if (saved) saved->is_saved() ? let_go(context, user, strays) : let_go_of_strays(context, user, strays);
+    });
+  };
+  read_log(context, user_log(user), summary_only, 0, std::move(on_read));
+}
+
 TopicSwitch::~TopicSwitch() {
   let_go(context_, user_, added_);
 }

@@ -14,6 +14,9 @@ void renew_holds(Context& context, const std::string& user, Subscriptions& subsc
 
 void let_go(Context& context, const std::string& user, const Subscriptions& subscriptions);
 
+/// For holds that were made or renewed from a record that may be stale: lets go of those that no device of the user has.
+void let_go_of_strays(Context& context, const std::string& user, Subscriptions subscriptions);
+
 /// Takes a device from one set of topics to another. Destroying it lets go of the holds that it made and gave to none.
 ///
 /// A message is appended to the logs of `a` and `a/b` at different moments, so a device that goes from one to the other

@@ -53,6 +53,7 @@ Join Visit::then(void (Visit::*step)()) {
 
 void Visit::finish(Result<Answer> answer) {
   attempt_.reset();
+  let_go_of_strays(context_, request_.key.user, std::move(renewed_));
   if (has_turn_) context_.turns.finish(request_.key.user);
   if (!answer && connecting_) log::contain([&] { connecting_->opened(answer.error()); });
   std::exchange(done_, {})(std::move(answer));

@@ -119,6 +119,7 @@ class Visit {
   std::set<std::string, std::less<>> lapsed_;  ///< The leases whose holders have not answered for them.
   std::map<std::string, UserReport::Device> reports_;  ///< From their holders, by lease.
   std::set<std::string, std::less<>> verified_;
+  Subscriptions renewed_;  ///< From records that another may have changed meanwhile.
   std::optional<Answer> answer_;  ///< From a holder.
   std::unique_ptr<Attempt> attempt_;
 };

@@ -57,6 +57,7 @@ void Visit::renew(const Join& join) {
     if (slot.is_removed || !(is_old || has_checked_logs_ || record.state.generation < attempt_->run)) continue;
     record.held_at = now;
     renew_holds(context_, request_.key.user, slot.subscriptions, join);
+    for (const Subscription& each : slot.subscriptions) renewed_.push_back({each.topic, each.hold, nullptr});
   }
 }
 
