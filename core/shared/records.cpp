@@ -12,6 +12,10 @@ void layout(auto& io, Is<Hold> auto& hold) {
   io(hold.token, hold.born);
 }
 
+void layout(auto& io, Is<OwedReceipt> auto& receipt) {
+  io(receipt.topic, receipt.position, receipt.expires_at, receipt.entry);
+}
+
 namespace {
 
 void put_fixed(char* out, std::uint64_t value, std::size_t bytes) {
@@ -34,10 +38,15 @@ void entry_fields(auto& io, Is<Message> auto& message) {
 }
 
 void record_fields(auto& io, Is<DeviceRecord> auto& record) {
-  io(record.position, record.loss_position, record.holds, record.held_at, record.connected_at, record.recent_keys);
+  io(record.position, record.loss_position, record.holds, record.held_at, record.connected_at, record.recent_keys,
+     record.receipts);
 }
 
 }  // namespace
+
+Time DeviceRecord::receipts_due() const {
+  return receipts.empty() ? never : std::ranges::min(receipts, {}, &OwedReceipt::expires_at).expires_at;
+}
 
 std::vector<Position> LogSummary::members() const {
   std::vector<Position> positions;

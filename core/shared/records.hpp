@@ -46,7 +46,18 @@ struct Hold {
   Position born = 0;        ///< Of the log. Another shows that the store has lost it.
 };
 
+/// A listed message that wants a receipt. Its topic's log does not know who lists it, and so may let it go first.
+struct OwedReceipt {
+  std::string topic;  ///< Of the log.
+  Position position = 0;
+  Time expires_at;
+  std::string entry;  ///< Without its payload.
+};
+
 struct DeviceRecord {
+  /// When it must catch up to give a receipt, if it is offline.
+  Time receipts_due() const;
+
   /// Its `since` are its positions in its topics' logs, and its `generation` is the store's run.
   DeviceState state;
   Position position = 0;       ///< In its user's log.
@@ -55,6 +66,7 @@ struct DeviceRecord {
   Time held_at;                ///< When those were last renewed.
   Time connected_at;
   RecentKeys recent_keys;
+  std::vector<OwedReceipt> receipts;
 };
 
 /// What the last replay of a log came to.

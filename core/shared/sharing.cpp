@@ -43,6 +43,7 @@ Device& Shard::Sharing::adopt(const std::string& name, DeviceRecord record, std:
     replay.add_for(state, since, *saved, *entries);
     if (is_gone && !since) replay.mark_all_expired();
     count(name, replay.fates);
+    give_receipts(user, record, replay.log(), now);
     sources.push_back({&replay.log(), topic, nullptr, since});
   }
   UserLogs& logs = backlog.user->logs();
@@ -79,6 +80,23 @@ Device& Shard::Sharing::adopt(const std::string& name, DeviceRecord record, std:
   return device;
 }
 
+/// Those of the listed messages that `log` no longer has.
+void Shard::Sharing::give_receipts(const User& user, const DeviceRecord& record, TopicLog& log, Time now) {
+  for (const shared::OwedReceipt& owed : record.receipts) {
+    if (owed.topic != log.topic()) continue;
+    std::string_view bytes = owed.entry;
+    const auto message = shared::take_entry(bytes, owed.position);
+    const std::size_t lane = log.lane_of(*message);
+    if (log.find(lane, owed.position)) continue;
+    const LogMarks& marks = log.marks();
+    Fate fate = owed.position <= marks.overflowed[lane] ? Fate::dropped : Fate::expired;
+    if (fate == Fate::expired && owed.expires_at > now && !message->dedup_key().empty()) fate = Fate::replaced;
+    const auto departure = std::ranges::find(marks.departures, owed.position, &LogMarks::Departure::position);
+    if (departure != marks.departures.end()) fate = departure->record.fate;
+    shard_.report_fate(user, &record.state.profile.name, *message, fate);
+  }
+}
+
 void Shard::Sharing::add_missed(Device& device, std::string_view topic, const shared::Entries& entries,
                                 shared::Backlog& backlog, Time now) {
   if (entries.empty()) return;
@@ -112,6 +130,12 @@ DeviceRecord Shard::Sharing::record_of(Device& device, Time now) {
                         : void(same->items.insert(same->items.end(), list.items.begin(), list.items.end()));
   }
   state.lists = std::move(lists);
+  loaded.mailbox.for_each([&record](LogEntry& entry, Seq, bool) {
+    const Message& message = entry.message();
+    if (!message.receipt || !entry.log->is_for_topic() || entry.log->is_internal()) return;
+    record.receipts.push_back({std::string(source_of(*entry.log).topic), message.position, message.expires_at,
+                               shared::encode_entry(*message.without_payload())});
+  });
   if (device.user->recent_keys) record.recent_keys = *device.user->recent_keys;
   device.dirty = false;
   return record;

@@ -74,7 +74,7 @@ void Holder::save(HeldDevice& held, Safety safety, const Done<Answer>& done) {
   const DeviceRecord record = held.record(losses_->delivered);
   const auto trash = std::make_shared<Untrimmed::Trash>(held.untrimmed.trash(held.pending_for_user()));
   auto save = std::make_shared<DeviceSave>(DeviceSave{held.user_log->name, held.lease, held.stored(record, !is_last)});
-  if (is_last) save->due = context_.forget_time(record.state.profile);
+  if (is_last) save->due = std::min(context_.forget_time(record.state.profile), record.receipts_due());
   save->trash.assign(trash->positions.begin(),
                      trash->positions.begin() + static_cast<std::ptrdiff_t>(std::min(trash->positions.size(), Storage::most_trash)));
   save->trash_weight = trash->weight;

@@ -205,7 +205,7 @@ void Visit::save() {
     const DeviceProfile& profile = slot.record.state.profile;
     const bool is_held = is_connecting || !slot.lease.empty();
     save.due = std::min(save.due, is_held ? std::max(profile.last_seen + 3 * context_.renewal(), now + context_.renewal())
-                                          : context_.forget_time(profile));
+                                          : std::min(context_.forget_time(profile), slot.record.receipts_due()));
   }
   // A forgotten device's name may be given to a new one in the same step.
   if (save.devices.size() > 1 && attempt.target && attempt.target->old_tag.empty()) {
