@@ -87,6 +87,7 @@ void Holder::serve(const Request& request, Done<Answer> done) {
       context_.sharing.detach(*held.device, request.reason, now);
       if (!std::exchange(held.is_leaving, true)) held.device->loaded->profile.last_seen = now;
     }
+    if (request.kind == Kind::verify && !request.topic.empty()) return save_when_heard(held, request.topic, finish);
     // One that is leaving is let go of first, and the asker then finds it in the store.
     if (held.is_leaving || request.kind == Kind::verify) return maintain(held, finish);
     if (request.kind == Kind::change_topics) return change_topics(held, request, finish);

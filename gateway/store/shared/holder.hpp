@@ -71,6 +71,7 @@ class Holder {
 
   // holder_saving.cpp
   void maintain(HeldDevice& held, const Done<Answer>& done);
+  void save_when_heard(HeldDevice& held, const std::string& topic, const Done<Answer>& done);
   void renew(HeldDevice& held, const Done<Answer>& done);
   void save(HeldDevice& held, Safety safety, const Done<Answer>& done);
   void on_saved(HeldDevice& held, Seq last_seq, Safety safety);

@@ -14,6 +14,15 @@ void Holder::maintain(HeldDevice& held, const Done<Answer>& done) {
   });
 }
 
+/// Its record then accounts for all that the topic's log has now.
+void Holder::save_when_heard(HeldDevice& held, const std::string& topic, const Done<Answer>& done) {
+  const auto found = std::ranges::find(held.subscriptions, topic, &Subscription::topic);
+  if (found == held.subscriptions.end()) return maintain(held, done);
+  logs_.confirm(found->log, [this, &held, done](const Result<Nothing>& heard) {
+    heard ? logs_.settle([this, &held, done] { maintain(held, done); }) : done(heard.error());
+  });
+}
+
 /// The gap of a repair comes once its logs take messages again, so that nothing is lost after the app has reloaded.
 void Holder::renew(HeldDevice& held, const Done<Answer>& done) {
   const auto born_before = [](const Subscriptions& all) {

@@ -14,7 +14,7 @@ struct Request {
     change_topics,
     report,
     release,  ///< End its connection for `reason`, and let go of it.
-    verify,   ///< Save it, which shows whether it is still held.
+    verify,   ///< Save it, which shows whether it is still held. With a `topic`, first hear all of that.
     ping,
     // These are never asked of a holder.
     connect,
@@ -32,7 +32,8 @@ struct Request {
   std::string topic = {};
   bool is_ephemeral = false;
   CloseReason reason = CloseReason::closed;
-  bool visits_all = false;  ///< A sweep has every offline device catch up.
+  bool visits_all = false;  ///< A sweep has every offline device catch up,
+  Position owed = 0;        ///< and every connected one be saved past this, in the log of `topic`.
 };
 
 struct Answer {

@@ -81,21 +81,23 @@ void Sweeper::read_receipt_readers(Done<bool> done) {
 void Sweeper::sweep_topic(const std::string& log, const Done<Nothing>& done) {
   tidy_topic(log, {}, [this, log, done](const Result<std::vector<Position>>& owed) {
     if (!owed || owed->empty()) return reporting_to(done)(owed);
-    visit_holders(log, "", [this, log, settled = *owed, done](const Result<Nothing>& visited) {
+    visit_holders(log, owed->back(), "", [this, log, settled = *owed, done](const Result<Nothing>& visited) {
       visited ? tidy_topic(log, {false, false, settled, false}, reporting_to(done)) : done(visited);
     });
   });
 }
 
-void Sweeper::visit_holders(const std::string& log, const std::string& cursor, const Done<Nothing>& done) {
-  context_.storage.read_holds(log, cursor, [this, log, done](const Result<Storage::HoldPage>& page) {
+void Sweeper::visit_holders(const std::string& log, Position owed, const std::string& cursor, const Done<Nothing>& done) {
+  context_.storage.read_holds(log, cursor, [this, log, owed, done](const Result<Storage::HoldPage>& page) {
     if (!page) return done(page.error());
-    const Join join = join_for([this, log, next = page->cursor, done](const Result<Nothing>& visited) {
-      visited && !next.empty() ? visit_holders(log, next, done) : done(visited);
+    const Join join = join_for([this, log, owed, next = page->cursor, done](const Result<Nothing>& visited) {
+      visited && !next.empty() ? visit_holders(log, owed, next, done) : done(visited);
     });
     for (const auto& user : page->users) {
       Request request = sweep_of(user);
       request.visits_all = true;
+      request.topic = subject_of(log);
+      request.owed = owed;
       if (!is_internal(user)) visit_(std::move(request), join.step());
     }
     join.finish();

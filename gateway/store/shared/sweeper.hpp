@@ -43,7 +43,7 @@ class Sweeper {
   void tidy_topic(const std::string& log, TopicRules rules, Done<std::vector<Position>> done);
   void read_receipt_readers(Done<bool> done);
   void sweep_topic(const std::string& log, const Done<Nothing>& done);
-  void visit_holders(const std::string& log, const std::string& cursor, const Done<Nothing>& done);
+  void visit_holders(const std::string& log, Position owed, const std::string& cursor, const Done<Nothing>& done);
 
   Context& context_;
   Messenger& messenger_;

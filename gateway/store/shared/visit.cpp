@@ -15,6 +15,12 @@ Error too_contended() {
   return store_unavailable("other gateways keep changing this user");
 }
 
+bool is_behind(const DeviceState& state, const std::string& topic, Position position) {
+  const auto& topics = state.profile.topics.list();
+  const auto found = std::ranges::find(topics, topic);
+  return found != topics.end() && state.since[static_cast<std::size_t>(found - topics.begin())] < position;
+}
+
 }  // namespace
 
 Visit::Visit(VisitParts parts, Request request, std::optional<Connecting> connecting, Done<Answer> done)
@@ -220,7 +226,8 @@ bool Visit::ask_holders() {
   const Time now = context_.host.now();
   for (const Slot& slot : attempt_->slots) {
     if (slot.lease.empty()) continue;
-    const bool is_overdue = slot.record.state.profile.last_seen + 3 * context_.renewal() <= now;
+    const bool is_overdue = slot.record.state.profile.last_seen + 3 * context_.renewal() <= now ||
+                            is_behind(slot.record.state, request_.topic, request_.owed);
     if (slot.is_wanted && (slot.is_removed || connecting_)) {
       ask(slot, Kind::release, slot.is_removed ? CloseReason::revoked : CloseReason::replaced, join);
     } else if (slot.is_wanted) {
