@@ -79,7 +79,7 @@ bool Visit::has_heard_all() {
     return false;
 
   std::vector<LiveLogs::Live*> doubtful;
-  if (attempt.user.log->delivered < attempt.replay->last()) doubtful.push_back(attempt.user.log.get());
+  if (attempt.user.log->delivered < attempt.snapshot.head.last) doubtful.push_back(attempt.user.log.get());
   for (const Slot& slot : attempt.slots) {
     for (std::size_t i = 0; i < slot.subscriptions.size() && !has_checked_logs_; ++i) {
       const auto& [topic, hold, log] = slot.subscriptions[i];
