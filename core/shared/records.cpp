@@ -12,6 +12,10 @@ void layout(auto& io, Is<Hold> auto& hold) {
   io(hold.token, hold.born);
 }
 
+void layout(auto& io, Is<OwedReceipt> auto& receipt) {
+  io(receipt.topic, receipt.position, receipt.expires_at, receipt.entry);
+}
+
 namespace {
 
 void put_fixed(char* out, std::uint64_t value, std::size_t bytes) {
@@ -34,10 +38,15 @@ void entry_fields(auto& io, Is<Message> auto& message) {
 }
 
 void record_fields(auto& io, Is<DeviceRecord> auto& record) {
-  io(record.position, record.loss_position, record.holds, record.held_at, record.connected_at, record.recent_keys);
+  io(record.position, record.loss_position, record.holds, record.held_at, record.connected_at, record.recent_keys,
+     record.receipts);
 }
 
 }  // namespace
+
+Time DeviceRecord::receipts_due() const {
+  return receipts.empty() ? never : std::ranges::min(receipts, {}, &OwedReceipt::expires_at).expires_at;
+}
 
 std::vector<Position> LogSummary::members() const {
   std::vector<Position> positions;
@@ -47,6 +56,11 @@ std::vector<Position> LogSummary::members() const {
   std::ranges::sort(positions);
   positions.erase(std::unique(positions.begin(), positions.end()), positions.end());
   return positions;
+}
+
+std::size_t entry_bytes(std::string_view bytes) {
+  if (bytes.size() < entry_header_at) return bytes.size();
+  return entry_header_at + get_fixed(bytes, 0, 4) + get_fixed(bytes, 4, 4);
 }
 
 std::string encode_id(MessageId id) {

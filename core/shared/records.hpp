@@ -51,7 +51,18 @@ struct Hold {
   Position born = 0;        ///< Of the log. Another shows that the store has lost it.
 };
 
+/// A listed message that wants a receipt. Its topic's log does not know who lists it, and so may let it go first.
+struct OwedReceipt {
+  std::string topic;  ///< Of the log.
+  Position position = 0;
+  Time expires_at;
+  std::string entry;  ///< Without its payload.
+};
+
 struct DeviceRecord {
+  /// When it must catch up to give a receipt, if it is offline.
+  Time receipts_due() const;
+
   /// Its `since` are its positions in its topics' logs, and its `generation` is the store's run.
   DeviceState state;
   Position position = 0;       ///< In its user's log.
@@ -60,6 +71,7 @@ struct DeviceRecord {
   Time held_at;                ///< When those were last renewed.
   Time connected_at;
   RecentKeys recent_keys;
+  std::vector<OwedReceipt> receipts;
 };
 
 /// What the last replay of a log came to.
@@ -83,6 +95,9 @@ std::size_t weight_of(const Message& message);
 /// Where an entry's id is, and where its header starts.
 inline constexpr std::size_t entry_id_at = 8;
 inline constexpr std::size_t entry_header_at = 24;
+
+/// The size of the entry that `bytes` start with, or of all of them if they are too few to say.
+std::size_t entry_bytes(std::string_view bytes);
 
 std::string encode_id(MessageId id);
 std::string encode_record(const DeviceRecord& record);

@@ -18,7 +18,7 @@ void Channels::unsubscribe(const std::string& name) {
 }
 
 Channels::Line& Channels::line_to(const Node& node) {
-  const auto [found, is_new] = lines_.try_emplace(&node, loop_, client_.server(), node.address);
+  const auto [found, is_new] = lines_.try_emplace(&node, loop_, client_.server(), node);
   Line& line = found->second;
   if (is_new) {
     line.link.on_push = [this, &line](Reply push) { return on_push(line, push); };
@@ -35,18 +35,27 @@ void Channels::ask(Line& line, Line::Question question, const Command& command, 
   });
 }
 
-void Channels::place(const std::string& name, Channel& channel, Line& line) {
+void Channels::place(const std::string& name, Channel& channel, Line& line, int redirections) {
   channel = {&line, ++last_serial_, false};
   ++line.placed;
-  ask(line, {name}, Command("SSUBSCRIBE", name), [this, name, serial = last_serial_](const Result<OwnedReply>& answer) {
+  ask(line, {name}, Command("SSUBSCRIBE", name), [this, name, redirections, serial = last_serial_](const Result<OwnedReply>& answer) {
     const auto found = channels_.find(name);
     if (!answer || found == channels_.end() || !found->second.line || found->second.serial != serial) return;
     const Reply reply(answer->get());
-    if (reply.is_error()) return lose(name, found->second, client_.server().failure(reply.text()));
+    if (reply.is_error()) return on_refused(name, found->second, reply.text(), redirections);
     found->second.is_subscribed = true;
     ++found->second.line->subscribed;
     listener_.on_subscribed(name);
   });
+}
+
+void Channels::on_refused(const std::string& name, Channel& channel, std::string_view text, int redirections) {
+  const Refusal refusal = Refusal::parse(text);
+  if (refusal.kind != Refusal::Kind::moved || redirections == Routing::most_redirections)
+    return lose(name, channel, client_.server().failure(text));
+  client_.follow(channel.line->node, refusal);
+  unplace(channel);
+  place(name, channel, line_to(*client_.primary_of(name)), redirections + 1);
 }
 
 void Channels::unplace(Channel& channel) {
@@ -84,7 +93,10 @@ bool Channels::on_push(Line& line, Reply push) {
   if (kind == "smessage") {
     log::contain([&] { listener_.on_message(name, push[2].text()); });
   } else {
-    lose(found->first, found->second, client_.server().failure("a slot has moved"));
+    // Asking again is the quickest way to learn where it has gone.
+    unplace(found->second);
+    listener_.on_lost(name, client_.server().failure("a slot has moved"));
+    place(found->first, found->second, line);
   }
   return true;
 }

@@ -49,8 +49,9 @@ class Channels {
       bool unsubscribes = false;
     };
 
-    Line(Loop& loop, const Server& server, const HostPort& address) : link(loop, server, address) {}
+    Line(Loop& loop, const Server& server, const Node& to) : node(to), link(loop, server, to.address) {}
 
+    const Node& node;
     Link link;
     std::deque<Question> unanswered;
     std::size_t placed = 0;
@@ -65,7 +66,8 @@ class Channels {
   };
 
   Line& line_to(const Node& node);
-  void place(const std::string& name, Channel& channel, Line& line);
+  void place(const std::string& name, Channel& channel, Line& line, int redirections = 0);
+  void on_refused(const std::string& name, Channel& channel, std::string_view text, int redirections);
   void unplace(Channel& channel);
   void leave(const std::string& name, Channel& channel);
   void lose(const std::string& name, Channel& channel, const Error& error);

@@ -36,9 +36,16 @@ const Node* Client::primary_of(std::string_view key) {
   return id ? &node(*id) : nullptr;
 }
 
+Client::NodeId Client::id_of(const Node& node) const {
+  return std::ranges::find(nodes_, &node, [](const auto& each) { return &each.second; })->first;
+}
+
 bool Client::is_primary(const Node& node) const {
-  const auto found = std::ranges::find(nodes_, &node, [](const auto& each) { return &each.second; });
-  return found != nodes_.end() && routing_.is_primary(found->first);
+  return routing_.is_primary(id_of(node));
+}
+
+void Client::follow(const Node& node, const Refusal& moved) {
+  routing_.on_refusal(id_of(node), static_cast<Slot>(moved.slot % slot_count), moved, 0);
 }
 
 void Client::call(Slot slot, Command command, OnReply done, Safety safety) {

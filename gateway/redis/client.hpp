@@ -41,6 +41,9 @@ class Client {
   /// Keeps the reply good for as long as this exists.
   OwnedReply keep_reply() const { return answering_.reply; }
 
+  /// For a redirection that `node` gave on another connection than this client's.
+  void follow(const Node& node, const Refusal& moved);
+
   /// Has the slots looked up again soon.
   void suspect_slots() { routing_.suspect_slots(); }
 
@@ -66,6 +69,7 @@ class Client {
   using NodeId = Routing::NodeId;
 
   Node& node(NodeId id);
+  NodeId id_of(const Node& node) const;
   void send(NodeId id, const std::shared_ptr<Call>& call);
   void on_refusal(NodeId id, const std::shared_ptr<Call>& call, Reply refusal);
   void ask_slots(std::optional<NodeId> asked);

@@ -22,21 +22,21 @@ local function read_context(bytes)
   return now, floor, lifetime, string.sub(bytes, at)
 end
 
+-- Making a table is much of what a call would cost, so there is one for all calls.
+local head = {}
+
+-- A log's size is the weight of its entries. `soonest` is the least time from an append to when it was due, since the
+-- last tidying. `owner` stands for a topic's only user. `first_key` and `next_key` are the ends of a queue.
 local function open(key, context)
-  local now, floor, lifetime, suffix = read_context(context)
-  local bytes = redis.call('HGET', key, 'head') or
+  local log, floor, suffix = head
+  log.now, floor, log.lifetime, suffix = read_context(context)
+  log.bytes = redis.call('HGET', key, 'head') or
     struct.pack(HEAD, 0, 0, 0, 0, 0, 0, 0, 0, 0, NEVER, NEVER, 0, 0, 0, 0, 0, 0, 0, 0)
-  -- A log's size is the weight of its entries. `soonest` is the least time from an append to when it was due, since
-  -- the last tidying. `owner` stands for a topic's only user. `first_key` and `next_key` are the ends of a queue.
-  local born, last, version, as_of, added, size, tidy_at, count, readers, due, soonest, kept_until, internal,
-    internal_until, owner, receipts, waiting, first_key, next_key = struct.unpack(HEAD, bytes)
-  return {
-    key = key, channel = key .. suffix, now = now, floor = math.max(floor, last + 1), lifetime = lifetime, bytes = bytes,
-    born = born, last = last, version = version, as_of = as_of, added = added, size = size, tidy_at = tidy_at,
-    count = count, readers = readers, due = due, soonest = soonest, kept_until = kept_until, internal = internal,
-    internal_until = internal_until, owner = owner, receipts = receipts, waiting = waiting, first_key = first_key,
-    next_key = next_key,
-  }
+  log.born, log.last, log.version, log.as_of, log.added, log.size, log.tidy_at, log.count, log.readers, log.due,
+    log.soonest, log.kept_until, log.internal, log.internal_until, log.owner, log.receipts, log.waiting, log.first_key,
+    log.next_key = struct.unpack(HEAD, log.bytes)
+  log.key, log.channel, log.floor = key, key .. suffix, math.max(floor, log.last + 1)
+  return log
 end
 
 -- Writes the head, and any other fields and values.

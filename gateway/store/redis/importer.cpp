@@ -114,7 +114,7 @@ void RedisImporter::add(ImportedLog log) {
   if (log.state.waiting_gap_until > now) head.due = log.state.waiting_gap_until;
 
   for (const auto& message : log.entries) {
-    pending.fields.emplace_back("e" + pack(message->position), pack(head.last) + shared::encode_entry(*message));
+    pending.fields.emplace_back("e" + pack(message->position), pack(head.born, head.last, message->position) + shared::encode_entry(*message));
     head.last = message->position;
     head.size += shared::weight_of(*message);
     head.due = std::min(head.due, message->expires_at);

@@ -1,5 +1,5 @@
 -- The logs of users and topics. Besides `head`, their fields are:
---   `e` and a position      the position of the entry before it, and an entry
+--   `e` and a position      an entry's notice: when the log was born, the position before, its own, and the entry
 --   `summary`               what a gateway's last replay came to, which lists the entries that it has kept
 --   `devices`               the ids of a user's devices; `d` and an id is a device's tag and record
 --   `h`, a token, a user    a hold on a topic
@@ -9,16 +9,12 @@ local ID_BYTES, TAG_BYTES, LEASE_BYTES = 16, 40, 32
 local ENTRY_OVERHEAD, LEAST_GROWTH = 128, 65536
 local SAVED, TRIMMED, CONFLICT, HELD_BY_ANOTHER = 0, 1, 2, 3
 
-local function notify(log, previous, first, entries)
-  redis.call('SPUBLISH', log.channel, struct.pack('<ddd', log.born, previous, first) .. entries)
-end
-
 -- Writes a log, or deletes one that has nothing. Listeners are told when it is made and when it goes.
 local function commit(log, ...)
   local is_empty = log.readers == 0 and log.count == 0 and log.waiting == 0 and log.first_key == log.next_key
   if is_empty ~= (log.born == 0) then
     log.born, log.tidy_at = is_empty and 0 or tick(log.floor), LEAST_GROWTH
-    notify(log, 0, 0, '')
+    redis.call('SPUBLISH', log.channel, struct.pack('<ddd', log.born, 0, 0))
   end
   if is_empty then redis.call('UNLINK', log.key) else write(log, ...) end
 end
@@ -44,7 +40,7 @@ local function append(keys, arguments)
   local due, window, needs_no_hold, has_receipts = struct.unpack('<ddBB', arguments[2])
   if log.readers == 0 and needs_no_hold == 0 then return '' end
   if log.born == 0 then log.born, log.tidy_at = tick(log.floor), LEAST_GROWTH end
-  local previous, fields, entries, repeats = log.last, {}, {}, ''
+  local fields, notices, repeats = { nil, nil }, { nil }, ''
   for at = 3, #arguments, 2 do
     local scope, entry = arguments[at], arguments[at + 1]
     local first_id = scope ~= '' and recall(log, scope)
@@ -55,10 +51,9 @@ local function append(keys, arguments)
         remember(log, scope, string.sub(entry, 9, 8 + ID_BYTES), window)
         due = math.min(due, forget_keys(log, 2) + 60 * SECOND)
       end
-      local position, count = tick(log.floor), #entries + 1
-      entries[count], fields[2 * count - 1] = entry, struct.pack('<c1d', 'e', position)
-      fields[2 * count] = struct.pack('<d', log.last) .. entry
-      local weight = #entry + ENTRY_OVERHEAD
+      local position, count, weight = tick(log.floor), #notices + 1, #entry + ENTRY_OVERHEAD
+      notices[count] = struct.pack('<ddd', log.born, log.last, position) .. entry
+      fields[2 * count - 1], fields[2 * count] = struct.pack('<c1d', 'e', position), notices[count]
       log.last, log.count, log.size, log.added = position, log.count + 1, log.size + weight, log.added + weight
     end
   end
@@ -67,7 +62,7 @@ local function append(keys, arguments)
   log.receipts, log.soonest = math.max(log.receipts, has_receipts), math.min(log.soonest, due - log.now)
   due = lower_due(log, due)
   write(log, unpack(fields))
-  notify(log, previous, log.last - #entries + 1, #entries == 1 and entries[1] or table.concat(entries))
+  redis.call('SPUBLISH', log.channel, #notices == 1 and notices[1] or table.concat(notices))
   return struct.pack('<ddd', clock, due, log.size / log.tidy_at) .. repeats
 end
 
@@ -75,7 +70,7 @@ register('append', append, {})
 register('append_event', append, { 'allow-oom' })
 
 -- Gives the head; if the caller wants them and has another version, the summary and the devices; where the walk goes
--- on; how many of the positions it has looked at; and the position and bytes of each entry.
+-- on; how many of the positions it has looked at; and the notice of each entry.
 register('read', function(keys, arguments)
   local log, positions = open(keys[1], arguments[1]), arguments[3]
   local wants_summary, version, walk_from, after, payload_bytes = struct.unpack('<Bdddd', arguments[2])
@@ -89,13 +84,12 @@ register('read', function(keys, arguments)
     if walk_from > 0 then walk_from = log.last end
   end
 
-  local function has_room() return bytes_left > 0 and #result < 512 end
+  local function has_room() return bytes_left > 0 and #result < 256 end
   local function add(position)
     local stored = redis.call('HGET', log.key, struct.pack('<c1d', 'e', position))
     if not stored then return 0 end
-    local previous, header, payload = struct.unpack('<dI4I4', stored)
-    result[#result + 1] = position
-    result[#result + 1] = payload > payload_bytes and string.sub(stored, 1, 32 + header) or stored
+    local _, previous, _, header, payload = struct.unpack('<dddI4I4', stored)
+    result[#result + 1] = payload > payload_bytes and string.sub(stored, 1, 48 + header) or stored
     bytes_left = bytes_left - #stored
     return previous
   end

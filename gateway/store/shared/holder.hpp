@@ -24,6 +24,9 @@ class Holder {
 
   /// Before the save that takes a lease: should this loop die, others will find the user.
   void announce(const std::string& user);
+
+  /// Takes that back, unless it has a device of the user's.
+  void withdraw(const std::string& user);
   void keep(std::unique_ptr<HeldDevice> held);
 
   /// The user's log has a new summary.
@@ -68,11 +71,13 @@ class Holder {
 
   // holder_saving.cpp
   void maintain(HeldDevice& held, const Done<Answer>& done);
+  void save_when_heard(HeldDevice& held, const std::string& topic, const Done<Answer>& done);
   void renew(HeldDevice& held, const Done<Answer>& done);
   void save(HeldDevice& held, Safety safety, const Done<Answer>& done);
   void on_saved(HeldDevice& held, Seq last_seq, Safety safety);
   void trim(HeldDevice& held, Untrimmed::Trash trash, const Saved& saved);
   void on_refused(HeldDevice& held, Saved::Outcome outcome, const Done<Answer>& done);
+  void give_up(HeldDevice& held, CloseReason reason);
   void reclaim(HeldDevice& held, std::uint64_t run, const Done<Answer>& done);
 
   Context& context_;

@@ -52,6 +52,28 @@ void let_go(Context& context, const std::string& user, const Subscriptions& subs
   }
 }
 
+void let_go_of_strays(Context& context, const std::string& user, Subscriptions subscriptions) {
+  if (subscriptions.empty()) return;
+  for (Subscription& each : subscriptions) each.log.reset();
+  auto on_read = [&context, user, strays = std::move(subscriptions)](const Result<Snapshot>& read) mutable {
+    if (!read) return;
+    const auto keep_recorded = [&] {
+      for (const StoredDevice& device : read->devices) {
+        for (const Hold& hold : decode_record(device.record()).holds)
+          std::erase_if(strays, [&hold](const Subscription& each) { return each.hold.token == hold.token; });
+      }
+    };
+    if (!log::contain(keep_recorded) || strays.empty()) return;
+    // A failover must not bring back a record that has them, so an empty save waits for the replica.
+    LogSave save{user_log(user), read->head.version};
+    save.safety = Safety::replica;
+    context.storage.save(save, [&context, user, strays](const Result<Saved>& saved) {
+      if (saved) saved->is_saved() ? let_go(context, user, strays) : let_go_of_strays(context, user, strays);
+    });
+  };
+  read_log(context, user_log(user), summary_only, 0, std::move(on_read));
+}
+
 TopicSwitch::~TopicSwitch() {
   let_go(context_, user_, added_);
 }
@@ -64,8 +86,19 @@ void TopicSwitch::prepare(const TopicSet& before, const TopicSet& after, Done<No
   for (const auto& topic : before.list()) {
     const auto overlaps = [&topic](const Subscription& each) { return overlap(each.topic, topic); };
     if (std::ranges::any_of(added_, overlaps)) left_.push_back(logs_.listen(topic_log(topic)));
+    if (!has_topic(after, topic)) dropped_.push_back(logs_.listen(topic_log(topic)));
   }
-  if (added_.empty()) return context_.answer_soon<Nothing>(lifetime_.guard(std::move(done)), Nothing());
+  // Nothing later would show that the last notice of a log that it drops was lost.
+  hold_overlapping([this, done = std::move(done)](const Result<Nothing>& held) {
+    if (!held) return done(held);
+    const Join heard([done](const std::optional<Error>& error) { done(error ? Result<Nothing>(*error) : Nothing()); });
+    for (const auto& log : dropped_) logs_.confirm(log, lifetime_.guard(heard.step()));
+    heard.finish();
+  });
+}
+
+void TopicSwitch::hold_overlapping(const Done<Nothing>& done) {
+  if (added_.empty()) return context_.answer_soon<Nothing>(lifetime_.guard(done), Nothing());
   if (left_.empty()) return hold_added(done);
 
   const Done<Nothing> after_grace = [this, done](const Result<Nothing>& held) {

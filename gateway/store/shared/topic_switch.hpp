@@ -14,6 +14,9 @@ void renew_holds(Context& context, const std::string& user, Subscriptions& subsc
 
 void let_go(Context& context, const std::string& user, const Subscriptions& subscriptions);
 
+/// For holds that were made or renewed from a record that may be stale: lets go of those that no device of the user has.
+void let_go_of_strays(Context& context, const std::string& user, Subscriptions subscriptions);
+
 /// Takes a device from one set of topics to another. Destroying it lets go of the holds that it made and gave to none.
 ///
 /// A message is appended to the logs of `a` and `a/b` at different moments, so a device that goes from one to the other
@@ -39,6 +42,7 @@ class TopicSwitch {
   void undo() { added_ = std::move(given_); }
 
  private:
+  void hold_overlapping(const Done<Nothing>& done);
   void hold_added(const Done<Nothing>& done);
   void open(const LiveLogs::Ref& log, LiveLogs::CopyRef& copy, const Join& join);
 
@@ -49,6 +53,7 @@ class TopicSwitch {
   Subscriptions added_;
   Subscriptions given_;
   std::vector<LiveLogs::CopyRef> added_copies_;
+  std::vector<LiveLogs::Ref> dropped_;
   std::vector<LiveLogs::Ref> left_;  ///< The logs that it leaves for one that overlaps them.
   std::vector<LiveLogs::CopyRef> left_copies_;
   Lifetime lifetime_;
