@@ -33,6 +33,15 @@ std::string hold_name(std::string_view user, std::uint64_t token) {
   return fmt::format("{:0{}x}{}", token, hold_token_bytes, user);
 }
 
+/// It has one entry, or none.
+shared::Notice take_notice(std::string_view& bytes) {
+  shared::Notice notice;
+  for (Position* field : {&notice.born, &notice.previous, &notice.first}) *field = packing::take_number(bytes);
+  notice.entries = bytes.substr(0, shared::entry_bytes(bytes));
+  bytes.remove_prefix(notice.entries.size());
+  return notice;
+}
+
 std::string letters_of(std::string_view loop) {
   return std::string("loop:").append(loop);
 }
@@ -119,8 +128,11 @@ void RedisStorage::read(const shared::Read& read, Done<shared::Page> done) {
   const auto page_in = [head_in](Reply reply) {
     shared::Page page{head_in(reply[0]), !reply[1].is_null(), reply[1].text(), {}, reply[3].count(), reply[4].count(), {}};
     for (const Reply device : reply[2]) page.devices.push_back({std::string(device[0].text()), std::string(device[1].text())});
-    for (std::size_t i = 5; i < reply.size(); i += 2)
-      page.entries.emplace_back(reply[i].count(), reply[i + 1].text().substr(sizeof(double)));
+    for (std::size_t i = 5; i < reply.size(); ++i) {
+      std::string_view bytes = reply[i].text();
+      const shared::Notice notice = take_notice(bytes);
+      page.entries.emplace_back(notice.first, notice.entries);
+    }
     return page;
   };
   context_.call("read", key, {}, reading(std::move(done), page_in),
@@ -225,11 +237,11 @@ void RedisStorage::on_message(std::string_view channel, std::string_view text) {
     if (!text.empty()) listener_->on_letter(text);
     return;
   }
-  shared::Notice notice;
-  for (Position* field : {&notice.born, &notice.previous, &notice.first}) *field = packing::take_number(text);
-  notice.entries = text;
-  context_.saw_position(notice.first);
-  listener_->on_notice(name, notice);
+  while (!text.empty()) {
+    const shared::Notice notice = take_notice(text);
+    context_.saw_position(notice.first);
+    listener_->on_notice(name, notice);
+  }
 }
 
 void RedisStorage::on_subscribed(std::string_view channel) {

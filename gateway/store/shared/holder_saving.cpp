@@ -14,6 +14,15 @@ void Holder::maintain(HeldDevice& held, const Done<Answer>& done) {
   });
 }
 
+/// Its record then accounts for all that the topic's log has now.
+void Holder::save_when_heard(HeldDevice& held, const std::string& topic, const Done<Answer>& done) {
+  const auto found = std::ranges::find(held.subscriptions, topic, &Subscription::topic);
+  if (found == held.subscriptions.end()) return maintain(held, done);
+  logs_.confirm(found->log, [this, &held, done](const Result<Nothing>& heard) {
+    heard ? logs_.settle([this, &held, done] { maintain(held, done); }) : done(heard.error());
+  });
+}
+
 /// The gap of a repair comes once its logs take messages again, so that nothing is lost after the app has reloaded.
 void Holder::renew(HeldDevice& held, const Done<Answer>& done) {
   const auto born_before = [](const Subscriptions& all) {
@@ -49,7 +58,7 @@ void Holder::reclaim(HeldDevice& held, std::uint64_t run, const Done<Answer>& do
     const auto stored = std::ranges::find(read->devices, held.key.id(), &StoredDevice::id);
     const bool is_stored = stored != read->devices.end();
     if (is_stored && stored->lease() != held.lease && decode_record(stored->record()).connected_at >= held.connected_at) {
-      remove(held, stored->lease().empty() ? CloseReason::overloaded : CloseReason::replaced);
+      give_up(held, stored->lease().empty() ? CloseReason::overloaded : CloseReason::replaced);
       return done(Answer{false});
     }
     DeviceRecord record = held.record(losses_->delivered);
@@ -74,7 +83,7 @@ void Holder::save(HeldDevice& held, Safety safety, const Done<Answer>& done) {
   const DeviceRecord record = held.record(losses_->delivered);
   const auto trash = std::make_shared<Untrimmed::Trash>(held.untrimmed.trash(held.pending_for_user()));
   auto save = std::make_shared<DeviceSave>(DeviceSave{held.user_log->name, held.lease, held.stored(record, !is_last)});
-  if (is_last) save->due = context_.forget_time(record.state.profile);
+  if (is_last) save->due = std::min(context_.forget_time(record.state.profile), record.receipts_due());
   save->trash.assign(trash->positions.begin(),
                      trash->positions.begin() + static_cast<std::ptrdiff_t>(std::min(trash->positions.size(), Storage::most_trash)));
   save->trash_weight = trash->weight;
@@ -106,9 +115,17 @@ void Holder::on_refused(HeldDevice& held, Saved::Outcome outcome, const Done<Ans
       held.needs_repair = true;
       return renew(held, done);
     }
-    remove(held, outcome == Saved::Outcome::held_by_another ? CloseReason::replaced : CloseReason::overloaded);
+    give_up(held, outcome == Saved::Outcome::held_by_another ? CloseReason::replaced : CloseReason::overloaded);
     done(Answer{false});
   });
+}
+
+/// It may have made or renewed holds since it lost its lease.
+void Holder::give_up(HeldDevice& held, CloseReason reason) {
+  Subscriptions all = held.subscriptions;
+  all.insert(all.end(), held.dropped.begin(), held.dropped.end());
+  let_go_of_strays(context_, held.key.user, std::move(all));
+  remove(held, reason);
 }
 
 void Holder::on_saved(HeldDevice& held, Seq last_seq, Safety safety) {

@@ -44,7 +44,7 @@ class Sweeper {
   void read_receipt_readers(Done<bool> done);
   void sweep_topic(const std::string& log, const Done<Nothing>& done);
   void settle_topic(const std::string& log, const Done<Nothing>& done);
-  void visit_holders(const std::string& log, const std::string& cursor, const Done<Nothing>& done);
+  void visit_holders(const std::string& log, Position owed, const std::string& cursor, const Done<Nothing>& done);
 
   Context& context_;
   Messenger& messenger_;

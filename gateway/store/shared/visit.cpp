@@ -15,6 +15,12 @@ Error too_contended() {
   return store_unavailable("other gateways keep changing this user");
 }
 
+bool is_behind(const DeviceState& state, const std::string& topic, Position position) {
+  const auto& topics = state.profile.topics.list();
+  const auto found = std::ranges::find(topics, topic);
+  return found != topics.end() && state.since[static_cast<std::size_t>(found - topics.begin())] < position;
+}
+
 }  // namespace
 
 Visit::Visit(VisitParts parts, Request request, std::optional<Connecting> connecting, Done<Answer> done)
@@ -53,6 +59,7 @@ Join Visit::then(void (Visit::*step)()) {
 
 void Visit::finish(Result<Answer> answer) {
   attempt_.reset();
+  let_go_of_strays(context_, request_.key.user, std::move(renewed_));
   if (has_turn_) context_.turns.finish(request_.key.user);
   if (!answer && connecting_) log::contain([&] { connecting_->opened(answer.error()); });
   std::exchange(done_, {})(std::move(answer));
@@ -129,7 +136,8 @@ void Visit::note_device(const StoredDevice& stored) {
   DeviceProfile& profile = slot.record.state.profile;
   const Time now = context_.host.now();
   if (slot.lease.empty()) {
-    slot.is_wanted = slot.is_removed = context_.forget_time(profile) <= now;
+    slot.is_removed = context_.forget_time(profile) <= now;
+    slot.is_wanted = slot.is_removed || slot.record.receipts_due() <= now;
     return;
   }
   const bool is_own = slot.lease.starts_with(context_.storage.loop_id());
@@ -218,7 +226,8 @@ bool Visit::ask_holders() {
   const Time now = context_.host.now();
   for (const Slot& slot : attempt_->slots) {
     if (slot.lease.empty()) continue;
-    const bool is_overdue = slot.record.state.profile.last_seen + 3 * context_.renewal() <= now;
+    const bool is_overdue = slot.record.state.profile.last_seen + 3 * context_.renewal() <= now ||
+                            is_behind(slot.record.state, request_.topic, request_.owed);
     if (slot.is_wanted && (slot.is_removed || connecting_)) {
       ask(slot, Kind::release, slot.is_removed ? CloseReason::revoked : CloseReason::replaced, join);
     } else if (slot.is_wanted) {

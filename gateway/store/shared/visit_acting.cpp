@@ -57,6 +57,7 @@ void Visit::renew(const Join& join) {
     if (slot.is_removed || !(is_old || has_checked_logs_ || record.state.generation < attempt_->run)) continue;
     record.held_at = now;
     renew_holds(context_, request_.key.user, slot.subscriptions, join);
+    for (const Subscription& each : slot.subscriptions) renewed_.push_back({each.topic, each.hold, nullptr});
   }
 }
 
@@ -78,7 +79,7 @@ bool Visit::has_heard_all() {
     return false;
 
   std::vector<LiveLogs::Live*> doubtful;
-  if (attempt.user.log->delivered < attempt.replay->last()) doubtful.push_back(attempt.user.log.get());
+  if (attempt.user.log->delivered < attempt.snapshot.head.last) doubtful.push_back(attempt.user.log.get());
   for (const Slot& slot : attempt.slots) {
     for (std::size_t i = 0; i < slot.subscriptions.size() && !has_checked_logs_; ++i) {
       const auto& [topic, hold, log] = slot.subscriptions[i];
@@ -204,7 +205,7 @@ void Visit::save() {
     const DeviceProfile& profile = slot.record.state.profile;
     const bool is_held = is_connecting || !slot.lease.empty();
     save.due = std::min(save.due, is_held ? std::max(profile.last_seen + 3 * context_.renewal(), now + context_.renewal())
-                                          : context_.forget_time(profile));
+                                          : std::min(context_.forget_time(profile), slot.record.receipts_due()));
   }
   // A forgotten device's name may be given to a new one in the same step.
   if (save.devices.size() > 1 && attempt.target && attempt.target->old_tag.empty()) {
@@ -254,6 +255,7 @@ void Visit::save() {
 /// The holds that this try has made are in no record.
 void Visit::on_conflict() {
   if (attempt_->topic_switch) attempt_->topic_switch->undo();
+  if (connecting_) parts_.holder.withdraw(request_.key.user);
   try_again();
 }
 
