@@ -115,7 +115,8 @@ void RedisImporter::add(ImportedLog log) {
   if (log.state.waiting_gap_until > now) head.due = log.state.waiting_gap_until;
 
   for (const auto& message : log.entries) {
-    pending.fields.emplace_back("e" + pack(message->position), pack(head.born, head.last, message->position) + shared::encode_entry(*message));
+    pending.fields.emplace_back("e" + pack(message->position),
+                                pack(head.born, head.last, message->position) + shared::encode_entry(*message));
     head.last = message->position;
     head.size += shared::weight_of(*message);
     head.due = std::min(head.due, message->expires_at);
@@ -129,6 +130,7 @@ void RedisImporter::add(ImportedLog log) {
     const DeviceProfile& profile = record.state.profile;
     ids += DeviceKey{std::string(shared::subject_of(log.name)), profile.name}.id();
     head.due = std::min(head.due, profile.last_seen + (profile.ephemeral ? limits.ephemeral_ttl : limits.device_ttl));
+    head.due = std::min(head.due, record.receipts_due());
   }
   // A log that has nothing goes when it is tidied.
   if (head.due == never) head.due = now + max_ttl;
@@ -215,10 +217,11 @@ void RedisImporter::hold_topics(ImportedLog& log) {
   for (shared::DeviceRecord& record : log.devices) {
     const DeviceProfile& profile = record.state.profile;
     const auto& topics = profile.topics.list();
-    const std::uint64_t token = stable_hash(joined_key({profile.name.device, profile.name.app}));
     record.held_at = time_now();
-    record.holds.assign(topics.size(), {token, 0});
+    record.holds.resize(topics.size());
     for (std::size_t i = 0; i < topics.size(); ++i) {
+      const std::uint64_t token = stable_hash(joined_key({profile.name.device, profile.name.app, topics[i]}));
+      record.holds[i].token = token;
       hold(shared::topic_log(topics[i]), token, [&each = record.holds[i]](Reply born) { each.born = born.count(); });
       if (is_queue(user)) hold(shared::queues_log(topics[i]), token, {});
     }

@@ -109,6 +109,7 @@ bool StoppedStore::load_messages() {
     const Message& message = *publication.message;
     last_ = std::max(last_, message.position);
     if (is_replaced) replaced_.push_back(message.position);
+    if (message.receipt && publication.users.empty()) with_receipts_.emplace(message.position, publication.message);
     for (const auto& user : publication.users) users_[user].headers.push_back(publication.message);
     for (const auto held : message.topic() == loss_topic ? std::vector{loss_topic} : covering_topics(message.topic())) {
       if (const auto topic = topics_.find(held); topic != topics_.end())
@@ -180,9 +181,21 @@ std::optional<ImportedLog> StoppedStore::take_user() {
     record.state = state_for_run(taken.key(), bytes);
     // The topics' marks have what the notices of losses say.
     record.loss_position = last_;
+    if (!is_internal(taken.key())) add_owed_receipts(record);
     if (log.entries.size() < user.headers.size()) record.state.numbering.gap = Gap::reset;
   }
   return log;
+}
+
+void StoppedStore::add_owed_receipts(shared::DeviceRecord& record) const {
+  for (const auto& list : record.state.lists) {
+    for (const auto& item : list.items) {
+      const auto found = with_receipts_.find(item.position);
+      if (found == with_receipts_.end()) continue;
+      record.receipts.push_back(
+          {list.topic, item.position, found->second->expires_at, shared::encode_entry(*found->second)});
+    }
+  }
 }
 
 /// With what has happened to the store since it was written.

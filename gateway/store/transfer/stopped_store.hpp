@@ -56,6 +56,7 @@ class StoppedStore {
   void load_keys();
   void note_needs(const std::string& user, const DeviceState& state);
   DeviceState state_for_run(const std::string& user, std::string_view bytes);
+  void add_owed_receipts(shared::DeviceRecord& record) const;
 
   /// Leaves out those whose payloads are damaged.
   shared::Entries with_payloads(const shared::Entries& headers);
@@ -67,7 +68,8 @@ class StoppedStore {
   std::map<std::string, User, std::less<>> users_;
   std::map<std::string, Topic, std::less<>> topics_;
   std::map<std::string, std::vector<ImportedKey>, std::less<>> rooms_;
-  std::vector<Position> replaced_;  ///< Topics' messages, in order.
+  std::vector<Position> replaced_;                                    ///< Topics' messages, in order.
+  std::map<Position, std::shared_ptr<const Message>> with_receipts_;  ///< The headers of topics' messages.
   std::vector<ImportedKey> topic_keys_;
   std::vector<Event> events_;
   std::set<std::string, std::less<>> damaged_topics_;

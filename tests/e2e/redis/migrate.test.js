@@ -110,6 +110,23 @@ test("a queue's subscriptions are listed apart, as a gateway lists them", async 
   assert.equal(await redis.command("KEYS", "ramen:2:queues:*"), "ramen:2:queues:trip");
 });
 
+test("a device that was sent a topic's message and has left it gives its receipt", async () => {
+  const { path, result: id } = await fileAfter(async (client) => {
+    await client.subscriptions("PUT", { user: "watcher" }, "$events/expired");
+    const stream = await client.connect(websocket, { user: "alice", topic: "news" });
+    const published = await client.publish({ topic: "news", data: 1, ttl: 3, receipt: true });
+    await stream.take(1);
+    await stream.unsubscribe("news");
+    return published;
+  });
+  const redis = await Redis.start();
+  await assertMigrates(path, redis);
+  const { client } = await serveOn(redis);
+  const event = await (await client.connect(websocket, { user: "watcher" })).next();
+  assert.equal(event.data.user, "alice");
+  assert.ok(event.text.includes(id));
+});
+
 test("a killed gateway's file is carried as a start would find it", async () => {
   const { path } = await fullFile(async (client, gateway) => {
     await reports(client);
