@@ -92,8 +92,8 @@ void Backend::post(Request& request) {
   const Posted& first = *request.messages.front();
   if (request.retry == Retry::never || first.tries == most_tries) return;
   // Some give up while the first try is under way, and some lose its answer.
-  timeline_.after(timeline_.up_to(timeline_.dice.one_in(8) ? 20ms : 2000ms), [this, &request, &first] {
-    if (first.accepted_at != not_yet && !timeline_.dice.one_in(8)) return;
+  timeline_.after(timeline_.up_to(timeline_.dice.one_in(8) ? 20ms : 2000ms), [this, &request, &first, now] {
+    if (timeline_.world.now > now + 1min || (first.accepted_at != not_yet && !timeline_.dice.one_in(8))) return;
     timeline_.note("retry", "m{}", first.index);
     post(request);
   });

@@ -31,6 +31,11 @@ void Client::check_refusal(const Error& error) const {
           promises.name, error.message);
 }
 
+void Client::on_refused(Interest::Change& change, const Error& error) {
+  check_refusal(error);
+  promises.interest.give_up(change);
+}
+
 void Client::connect(const std::optional<TopicSet>& topics) {
   Gateway* chosen = scene_.gateways.pick();
   if (!chosen) return;
@@ -43,9 +48,10 @@ void Client::connect(const std::optional<TopicSet>& topics) {
   timeline_.note(request.seq == handled_.back() ? "connect" : "stale connect", "{} to {} at {}, topics {}", promises.name,
                  chosen->name, request.seq, topics ? topics->list() : std::vector<std::string>{"kept"});
   Connection& connection = *(current_ = &connections_.emplace_back(*this, *chosen));
-  auto& change = promises.interest.ask(topics ? ChangeKind::set : ChangeKind::keep, topics.value_or(TopicSet()));
+  auto& change = promises.interest.ask(*chosen, topics ? ChangeKind::set : ChangeKind::keep, topics.value_or(TopicSet()));
+  connection.change = &change;
   const auto on_answer = [this, &connection, &change](const Result<Opened>& opened) {
-    if (!opened) return check_refusal(opened.error());
+    if (!opened) return on_refused(change, opened.error());
     promises.interest.end(change, opened->topics);
     on_opened(connection, *opened);
   };
@@ -59,7 +65,9 @@ void Client::on_opened(Connection& connection, const Opened& opened) {
   connection.is_open = true;
   connection.stream.epoch = opened.epoch;
   connection.down.send([this, &connection] {
-    if (&connection == current_ && std::exchange(epoch_, connection.stream.epoch) != connection.stream.epoch) handled_ = {0};
+    if (&connection != current_) return;
+    promises.on_epoch_learned();
+    if (std::exchange(epoch_, connection.stream.epoch) != connection.stream.epoch) handled_ = {0};
   });
   connection.on_ready(false);
 }
@@ -94,7 +102,8 @@ void Client::leave() {
 }
 
 void Client::close(Connection& connection, Duration delay) {
-  connection.gateway.process.after(delay, [&connection] {
+  connection.gateway.process.after(delay, [this, &connection] {
+    promises.interest.give_up(*connection.change);
     connection.has_ended = true;
     connection.feed.reset();
   });
@@ -107,6 +116,7 @@ void Client::close_left() {
 }
 
 void Client::on_killed(const Gateway& gateway) {
+  promises.interest.on_killed(gateway);
   for (Connection& connection : connections_) {
     if (&connection.gateway == &gateway) connection.feed.reset();
   }
@@ -134,9 +144,9 @@ void Client::change_topics(TopicChange::Kind kind, const std::string& topic) {
   static constexpr std::array names{"read topics", "subscribe", "unsubscribe"};
   scene_.gateways.ask([this, kind, topic](Gateway& gateway) {
     timeline_.note(names.at(static_cast<std::size_t>(kind)), "{} to {}, {}", promises.name, gateway.name, topic);
-    auto& change = promises.interest.ask(kinds.at(static_cast<std::size_t>(kind)), TopicSet({topic}));
+    auto& change = promises.interest.ask(gateway, kinds.at(static_cast<std::size_t>(kind)), TopicSet({topic}));
     gateway.store->change_topics({promises.key, kind, topic}, [this, &change](const Result<TopicSet>& topics) {
-      if (!topics) return check_refusal(topics.error());
+      if (!topics) return on_refused(change, topics.error());
       timeline_.note("topics", "{}, {}", promises.name, topics->list());
       require(change.kind != ChangeKind::add || topics->covers(change.topics.list().front()), "{} was not subscribed", promises.name);
       promises.interest.end(change, topics->list().empty() ? std::nullopt : std::optional(*topics));
@@ -160,9 +170,9 @@ void Client::report() {
 void Client::forget() {
   scene_.gateways.ask([this](Gateway& gateway) {
     timeline_.note("forget", "{} to {}", promises.name, gateway.name);
-    auto& change = promises.interest.ask(ChangeKind::forget, {});
+    auto& change = promises.interest.ask(gateway, ChangeKind::forget, {});
     gateway.store->forget(promises.key.user, promises.key.id(), [this, &change](const Result<bool>& was_known) {
-      was_known ? promises.interest.end(change, std::nullopt) : check_refusal(was_known.error());
+      was_known ? promises.interest.end(change, std::nullopt) : on_refused(change, was_known.error());
     });
   });
 }

@@ -53,6 +53,7 @@ class Client {
     bool is_open = false;
     bool has_ended = false;
     bool is_write_due = false;
+    Interest::Change* change = nullptr;
     Stream stream;
     std::unique_ptr<Feed> feed;
   };
@@ -60,6 +61,7 @@ class Client {
   void on_opened(Connection& connection, const Opened& opened);
   void write(Connection& connection);
   void close(Connection& connection, Duration delay);
+  void on_refused(Interest::Change& change, const Error& error);
   void check_refusal(const Error& error) const;
 
   const Scene& scene_;

@@ -37,6 +37,7 @@ class History {
   void step();
   TopicSet some_topics();
   void on_append(const std::string& log, const Message& message);
+  void await_answers();
   void connect_all();
   void skip(Duration time);
 
@@ -137,19 +138,29 @@ void History::act() {
   }
 }
 
+void History::await_answers() {
+  const Time deadline = timeline_.world.now + 2min;
+  while (std::ranges::any_of(clients_, [](const Client& each) { return each.promises.interest.is_changing(); })) {
+    require(timeline_.world.now < deadline, "a request was never answered");
+    timeline_.run_for(200ms);
+  }
+}
+
 void History::connect_all() {
   for (Client& client : clients_) {
     if (!client.gateway()) client.connect(std::nullopt);
     client.ack();
   }
-  timeline_.run_for(3s);
+  await_answers();
+  timeline_.run_for(1500ms);
 }
 
 void History::come_to_rest() {
   const Faults& faults = timeline_.faults;
   timeline_.is_calm = true;
   timeline_.note("rest", "begins");
-  timeline_.run_for(faults.any() ? Deployment::longest_fault + Deployment::lease : 3s);
+  timeline_.run_for(faults.any() ? Deployment::longest_fault + Deployment::lease : 1s);
+  await_answers();
   // A gateway that was never told of a takeover finds out only at its next save.
   if (faults.failed_calls || faults.silent_losses || faults.kills || faults.takes_back()) {
     for (Client& client : clients_) client.close_left();
@@ -157,7 +168,8 @@ void History::come_to_rest() {
   for (int round = 0; round < (faults.any() ? 3 : 1); ++round) connect_all();
   // What each is now told of its topics must hold for these messages.
   for (Client& client : clients_) client.change_topics(TopicChange::Kind::read, "none");
-  timeline_.run_for(1s);
+  timeline_.run_for(1ms);
+  await_answers();
   backend_.publish_to_all();
   timeline_.run_for(2s);
 }
@@ -204,6 +216,7 @@ void History::expire_all() {
     if (timeline_.dice.one_in(3)) client.forget();
   }
   timeline_.run_for(2s);
+  await_answers();
   for (int round = 0; round < 3; ++round) skip(max_ttl + 1min);
   for (const Client& client : clients_) client.promises.check_receipts();
   deployment_.redis.primary_of(events_log).unhold(events_log, {timeline_.world.now, 1}, "auditor", 1);

@@ -13,12 +13,20 @@ bool may_end(const Change& change, std::string_view topic) {
 
 }  // namespace
 
-Change& Interest::ask(Change::Kind kind, TopicSet topics) {
-  Change& change = changes_.emplace_back(Change{kind, std::move(topics), timeline_.world.moment(), not_yet, {}});
-  // One that fails, or gets no answer, may still be waiting for a paused gateway.
-  timeline_.after(timeline_.faults.pauses ? 20s : 6s,
+Change& Interest::ask(const Gateway& gateway, Change::Kind kind, TopicSet topics) {
+  return changes_.emplace_back(Change{kind, std::move(topics), &gateway, timeline_.world.moment(), not_yet, {}});
+}
+
+void Interest::give_up(Change& change) {
+  const Faults& faults = timeline_.faults;
+  timeline_.after(faults.pauses || faults.long_cuts ? 15s : 3s,
                   [this, &change] { change.ended_at = std::min(change.ended_at, timeline_.world.moment()); });
-  return change;
+}
+
+void Interest::on_killed(const Gateway& gateway) {
+  for (Change& change : changes_) {
+    if (change.gateway == &gateway) give_up(change);
+  }
 }
 
 void Interest::end(Change& change, std::optional<TopicSet> answer) {

@@ -20,6 +20,7 @@ class Interest {
 
     Kind kind = Kind::keep;
     TopicSet topics;
+    const Gateway* gateway = nullptr;
     Moment asked_at = 0;
     Moment ended_at = not_yet;       ///< It can take no effect after this.
     std::optional<TopicSet> answer;  ///< The topics that the device then had. None if it failed, or has no device.
@@ -27,8 +28,15 @@ class Interest {
 
   Interest(Timeline& timeline, const std::deque<DataLoss>& losses) : timeline_(timeline), losses_(losses) {}
 
-  Change& ask(Change::Kind kind, TopicSet topics);
+  Change& ask(const Gateway& gateway, Change::Kind kind, TopicSet topics);
   void end(Change& change, std::optional<TopicSet> answer);
+
+  /// It has failed, or will get no answer. It may still take effect for a while.
+  void give_up(Change& change);
+  void on_killed(const Gateway& gateway);
+
+  /// Whether some request may yet take effect.
+  bool is_changing() const { return std::ranges::count(changes_, not_yet, &Change::ended_at) > 0; }
 
   /// Whether the device certainly existed, and subscribed to any `topic`, all the time between two moments.
   bool held(std::string_view topic, Moment from, Moment to) const;

@@ -15,7 +15,11 @@ Promises::Promises(const Scene& scene, DeviceKey device)
       scene_(scene),
       faults_(scene.timeline.faults) {}
 
+/// A device that goes from one topic's log to another's between two tries of a publish may miss it in both.
 bool Promises::is_due(const Posted& message) const {
+  const bool may_fail = faults_.failed_calls || faults_.kills || faults_.takes_back();
+  const bool is_split = may_fail && message.tries > 1 && !message.draft.topic.empty();
+  if (is_split && interest.may_have_switched(message.posted_at, message.accepted_at)) return false;
   return message.accepted_at != not_yet && message.is_addressed_to(key) &&
          interest.held(message.draft.topic, message.posted_at, message.accepted_at);
 }
@@ -94,6 +98,10 @@ void Promises::check_not_replaced(const Stream& stream, const Posted& message) c
   }
 }
 
+void Promises::on_epoch_learned() {
+  epoch_known_at_ = std::min(epoch_known_at_, scene_.timeline.world.moment());
+}
+
 void Promises::on_handled(const Written& written) {
   if (written.message) handled_.insert(written.message->index);
   if (!written.message) gap_at_ = std::max(gap_at_, written.at);
@@ -110,6 +118,11 @@ bool Promises::is_settled(const Posted& message) const {
   const auto may_replace = [&](const Posted& other) {
     return other.shares_key_with(message) && other.is_addressed_to(key) && (!other.precedes(message) || other.tries > 1);
   };
+  // Only its epoch can show a client that the store has lost its device.
+  const bool is_lost_unnoticed = std::ranges::any_of(scene_.losses, [&](const DataLoss& loss) {
+    return loss.at < epoch_known_at_ && message.posted_at < epoch_known_at_;
+  });
+  if (is_lost_unnoticed) return true;
   const bool has_expired = message.expires_at < scene_.timeline.world.now + clock_margin;
   return handled_.contains(message.index) || message.posted_at < gap_at_ || (has_expired && !message.draft.has_default_ttl) ||
          interest.may_be_forgotten_after(message.posted_at) || std::ranges::any_of(scene_.backend.posted(), may_replace);
@@ -119,8 +132,7 @@ void Promises::check_arrivals() const {
   for (const Posted& message : scene_.backend.posted())
     require(!is_due(message) || is_settled(message), "{} never got m{}, nor a gap", name, message.index);
   for (const DataLoss& loss : scene_.losses) {
-    const bool has_existed = interest.held("", loss.at, loss.at) && !interest.may_be_forgotten_after(loss.since);
-    require(!has_existed || gap_at_ > loss.at, "{} got no gap after the store lost data", name);
+    require(loss.at < epoch_known_at_ || gap_at_ > loss.at, "{} got no gap after the store lost data", name);
   }
 }
 

@@ -36,6 +36,7 @@ class Promises {
 
   /// Before it is added to `stream`. One that the client has left is held only to its numbers.
   void check_written(const Stream& stream, const Written& written, bool is_left);
+  void on_epoch_learned();
   void on_handled(const Written& written);
   void on_receipt(const Posted& message, Fate fate);
 
@@ -67,6 +68,7 @@ class Promises {
   std::map<std::size_t, MessageId> ids_;
   std::set<std::size_t> handled_;
   std::set<std::size_t> receipts_;
+  Moment epoch_known_at_ = not_yet;
   Moment gap_at_ = 0;  ///< When the last one that was handled was written.
 };
 
