@@ -16,6 +16,10 @@ void layout(auto& io, Is<OwedReceipt> auto& receipt) {
   io(receipt.topic, receipt.position, receipt.expires_at, receipt.entry);
 }
 
+void layout(auto& io, Is<KeptHold> auto& hold) {
+  io(hold.topic, hold.token);
+}
+
 namespace {
 
 void put_fixed(char* out, std::uint64_t value, std::size_t bytes) {
@@ -39,13 +43,15 @@ void entry_fields(auto& io, Is<Message> auto& message) {
 
 void record_fields(auto& io, Is<DeviceRecord> auto& record) {
   io(record.position, record.loss_position, record.holds, record.held_at, record.connected_at, record.recent_keys,
-     record.receipts);
+     record.receipts, record.kept_holds);
 }
 
 }  // namespace
 
-Time DeviceRecord::receipts_due() const {
-  return receipts.empty() ? never : std::ranges::min(receipts, {}, &OwedReceipt::expires_at).expires_at;
+Time DeviceRecord::catch_up_due() const {
+  Time due = kept_holds.empty() ? never : state.lists_expire_at;
+  for (const OwedReceipt& receipt : receipts) due = std::min(due, receipt.expires_at);
+  return due;
 }
 
 std::vector<Position> LogSummary::members() const {

@@ -54,9 +54,15 @@ struct OwedReceipt {
   std::string entry;  ///< Without its payload.
 };
 
+/// The hold on a topic that a device has dropped. It stays while the device lists a message there that may be replaced.
+struct KeptHold {
+  std::string topic;
+  std::uint64_t token = 0;
+};
+
 struct DeviceRecord {
-  /// When it must catch up to give a receipt, if it is offline.
-  Time receipts_due() const;
+  /// When it must catch up if it is offline: to give a receipt, or to let go of a kept hold.
+  Time catch_up_due() const;
 
   /// Its `since` are its positions in its topics' logs, and its `generation` is the store's run.
   DeviceState state;
@@ -67,6 +73,7 @@ struct DeviceRecord {
   Time connected_at;
   RecentKeys recent_keys;
   std::vector<OwedReceipt> receipts;
+  std::vector<KeptHold> kept_holds;
 };
 
 /// What the last replay of a log came to.

@@ -1,6 +1,7 @@
 #include "gateway/store/shared/held_device.hpp"
 
 #include <algorithm>
+#include <set>
 
 #include "gateway/store/shared/device_feed.hpp"
 
@@ -55,7 +56,22 @@ DeviceRecord HeldDevice::record(Position loss_position) {
     record.state.since.push_back(each.log->delivered);
     record.holds.push_back(each.hold);
   }
+  sort_dropped();
+  for (const Subscription& each : kept) record.kept_holds.push_back({each.topic, each.hold.token});
   return record;
+}
+
+void HeldDevice::sort_dropped() {
+  if (dropped.empty() && kept.empty()) return;
+  std::set<std::string_view> needed;
+  device->loaded->mailbox.for_each([&needed](LogEntry& entry, Seq, bool) {
+    if (entry.log->is_for_topic() && !entry.log->is_internal() && !entry.message().dedup_key().empty())
+      needed.insert(static_cast<TopicLog*>(entry.log)->topic());
+  });
+  for (const Subscription& each : subscriptions) needed.erase(each.topic);
+  Subscriptions all = std::exchange(kept, {});
+  std::ranges::move(std::exchange(dropped, {}), std::back_inserter(all));
+  for (Subscription& each : all) (needed.erase(each.topic) > 0 ? kept : dropped).push_back(std::move(each));
 }
 
 StoredDevice HeldDevice::stored(const DeviceRecord& record, bool is_held) const {

@@ -69,6 +69,9 @@ struct HeldDevice final : Receiver {
   /// The positions of what it has yet to acknowledge in its user's log, sorted.
   std::vector<Position> pending_for_user() const;
 
+  /// Moves holds between `dropped` and `kept`, by what it has pending now.
+  void sort_dropped();
+
   void on_ready(bool urgent) override;
   bool is_reading() const override;
   void on_detached(CloseReason reason) override;
@@ -87,6 +90,7 @@ struct HeldDevice final : Receiver {
   LiveLogs::Ref user_log;
   Subscriptions subscriptions;
   Subscriptions dropped;  ///< To let go of, once a save has shown that it no longer has them.
+  Subscriptions kept;     ///< See `KeptHold`.
   Backlog backlog;
   Untrimmed untrimmed;
   std::uint64_t run = 0;

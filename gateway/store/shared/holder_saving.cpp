@@ -83,7 +83,7 @@ void Holder::save(HeldDevice& held, Safety safety, const Done<Answer>& done) {
   const DeviceRecord record = held.record(losses_->delivered);
   const auto trash = std::make_shared<Untrimmed::Trash>(held.untrimmed.trash(held.pending_for_user()));
   auto save = std::make_shared<DeviceSave>(DeviceSave{held.user_log->name, held.lease, held.stored(record, !is_last)});
-  if (is_last) save->due = std::min(context_.forget_time(record.state.profile), record.receipts_due());
+  if (is_last) save->due = std::min(context_.forget_time(record.state.profile), record.catch_up_due());
   save->trash.assign(trash->positions.begin(),
                      trash->positions.begin() + static_cast<std::ptrdiff_t>(std::min(trash->positions.size(), Storage::most_trash)));
   save->trash_weight = trash->weight;
@@ -124,6 +124,7 @@ void Holder::on_refused(HeldDevice& held, Saved::Outcome outcome, const Done<Ans
 void Holder::give_up(HeldDevice& held, CloseReason reason) {
   Subscriptions all = held.subscriptions;
   all.insert(all.end(), held.dropped.begin(), held.dropped.end());
+  all.insert(all.end(), held.kept.begin(), held.kept.end());
   let_go_of_strays(context_, held.key.user, std::move(all));
   remove(held, reason);
 }

@@ -55,8 +55,11 @@ void let_go_of_strays(Context& context, const std::string& user, Subscriptions s
     if (!read) return;
     const auto keep_recorded = [&] {
       for (const StoredDevice& device : read->devices) {
-        for (const Hold& hold : decode_record(device.record()).holds)
-          std::erase_if(strays, [&hold](const Subscription& each) { return each.hold.token == hold.token; });
+        const DeviceRecord record = decode_record(device.record());
+        std::erase_if(strays, [&record](const Subscription& each) {
+          return std::ranges::count(record.holds, each.hold.token, &Hold::token) > 0 ||
+                 std::ranges::count(record.kept_holds, each.hold.token, &KeptHold::token) > 0;
+        });
       }
     };
     if (!log::contain(keep_recorded) || strays.empty()) return;

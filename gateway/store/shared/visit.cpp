@@ -137,7 +137,7 @@ void Visit::note_device(const StoredDevice& stored) {
   const Time now = context_.host.now();
   if (slot.lease.empty()) {
     slot.is_removed = context_.forget_time(profile) <= now;
-    slot.is_wanted = slot.is_removed || slot.record.receipts_due() <= now;
+    slot.is_wanted = slot.is_removed || slot.record.catch_up_due() <= now;
     return;
   }
   const bool is_own = slot.lease.starts_with(context_.storage.loop_id());

@@ -133,6 +133,7 @@ void Visit::adopt(Slot& slot) {
   HeldDevice& held = *slot.held;
   held.user_log = attempt.user.log;
   held.subscriptions = std::move(slot.subscriptions);
+  for (const auto& [topic, token] : record.kept_holds) held.kept.push_back({topic, {token, 0}, nullptr});
   held.backlog.user = attempt.replay;
   held.run = std::max(state.generation, attempt.run);
   held.held_at = record.held_at;
@@ -205,7 +206,7 @@ void Visit::save() {
     const DeviceProfile& profile = slot.record.state.profile;
     const bool is_held = is_connecting || !slot.lease.empty();
     save.due = std::min(save.due, is_held ? std::max(profile.last_seen + 3 * context_.renewal(), now + context_.renewal())
-                                          : std::min(context_.forget_time(profile), slot.record.receipts_due()));
+                                          : std::min(context_.forget_time(profile), slot.record.catch_up_due()));
   }
   // A forgotten device's name may be given to a new one in the same step.
   if (save.devices.size() > 1 && attempt.target && attempt.target->old_tag.empty()) {
@@ -271,6 +272,7 @@ void Visit::on_saved() {
     if (!slot.held) continue;
     let_go(context_, user, std::exchange(slot.held->dropped, {}));
     if (slot.is_removed) let_go(context_, user, slot.held->subscriptions);
+    if (slot.is_removed) let_go(context_, user, slot.held->kept);
     // Its old holder may only have been paused.
     if (slot.has_vanished)
       parts_.messenger.tell({Request::Kind::verify, request_.key, {}, slot.old_tag.substr(0, StoredDevice::lease_bytes)});
