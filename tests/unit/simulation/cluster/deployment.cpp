@@ -115,6 +115,8 @@ void Deployment::check_empty() const {
   const bool may_leak_holds = faults.kills || faults.failed_calls || faults.takes_back();
   for (const Primary& primary : redis.primaries) {
     for (const auto& [name, log] : primary.data.logs) {
+      // A holder's trimming that is taken back leaves entries that no walk reaches, until the key expires.
+      if (faults.takes_back() && shared::is_user_log(name) && log.devices.empty() && log.head.due == never) continue;
       require(log.entries.empty() && log.devices.empty() && log.keys.empty() && !log.holds.empty() && may_leak_holds,
               "{} is left, with {} entries, {} devices, {} keys and {} holds", name, log.entries.size(), log.devices.size(),
               log.keys.size(), log.holds.size());

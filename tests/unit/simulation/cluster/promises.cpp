@@ -63,12 +63,13 @@ void Promises::check_gap(Gap gap) const {
   require(has_cause || faults_.any(), "{} was sent the gap '{}' without cause", name, name_of(gap));
 }
 
-/// A device that changes its topics while a publish is slow, or is being retried, may get it from two logs.
+/// A device that changes its topics while a message is being published may get it from two logs.
 void Promises::check_repeat(const Stream& stream, const Written& written) {
   const Posted& message = *written.message;
   const bool is_doubtful = faults_.takes_back() && (message.tries > 1 || is_lost_since(message.posted_at));
-  const bool may_repeat = is_doubtful || (!message.draft.topic.empty() && (faults_.any() || message.tries > 1) &&
-                                          interest.may_have_switched(message.posted_at, written.at));
+  const Moment published_at = message.tries > 1 ? written.at : message.accepted_at;
+  const bool may_repeat =
+      is_doubtful || (!message.draft.topic.empty() && interest.may_have_switched(message.posted_at, published_at));
   require(may_repeat || std::ranges::count(stream.written, &message, &Written::message) == 0,
           "{} was sent m{} twice on one connection", name, message.index);
   require(ids_.try_emplace(message.index, written.id).first->second == written.id || is_doubtful,
