@@ -47,20 +47,24 @@ void Promises::check_number(const Stream& stream, const Written& written) {
 }
 
 void Promises::check_gap(Gap gap) const {
-  if (faults_.takes_back()) return;
+  if (faults_.any()) return;
   std::size_t count = 0;
   bool has_default_ttl = false;
   bool has_expired = false;
+  bool may_lack_payload = false;  // Of a message that has ended in its log, and not yet in the mailbox.
   for (const Posted& each : scene_.backend.posted()) {
     if (!each.is_addressed_to(key) && gap != Gap::overflow) continue;
     ++count;
+    const bool is_expired = each.expires_at < scene_.timeline.world.now + clock_margin;
+    const bool is_read_late = scene_.limits.payload_cache_bytes < mib || each.draft.payload.bytes.size() > kib;
     has_default_ttl = has_default_ttl || each.draft.has_default_ttl;
-    has_expired = has_expired || each.expires_at < scene_.timeline.world.now + clock_margin;
+    has_expired = has_expired || is_expired;
+    may_lack_payload = may_lack_payload || (is_read_late && (is_expired || !each.draft.dedup_key.empty()));
   }
   const bool has_cause = gap == Gap::reset      ? interest.may_be_forgotten_after(0)
-                         : gap == Gap::overflow ? count > scene_.limits.mailbox_messages
+                         : gap == Gap::overflow ? count > scene_.limits.mailbox_messages || may_lack_payload
                                                 : has_default_ttl && has_expired;
-  require(has_cause || faults_.any(), "{} was sent the gap '{}' without cause", name, name_of(gap));
+  require(has_cause, "{} was sent the gap '{}' without cause", name, name_of(gap));
 }
 
 /// A device that changes its topics while a message is being published may get it from two logs.
