@@ -11,6 +11,13 @@ namespace {
 /// The state of a read, which goes from each call's callback to the next.
 struct Reading {
   void take(const Page& page) {
+    // A walk ends at an entry that is missing. One that a failover has taken back may have others before it.
+    const bool is_cut = !page.has_summary && walk_from > after && (page.entries.empty() || page.entries.front().first != walk_from);
+    if (is_cut && std::exchange(cut_at, walk_from) != walk_from) {
+      found.clear();
+      version.reset();
+      return;
+    }
     if (page.has_summary) {
       if (page.head.born != snapshot.head.born) found.clear();
       snapshot = {page.head, decode_summary(page.summary), page.devices, {}};
@@ -40,6 +47,7 @@ struct Reading {
   Position walk_from = 0;
   std::vector<Position> wanted = {};
   std::size_t next = 0;
+  Position cut_at = 0;
   std::optional<Position> version = {};
   Snapshot snapshot = {};
   std::map<Position, std::shared_ptr<const Message>> found = {};
