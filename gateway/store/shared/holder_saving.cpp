@@ -47,6 +47,12 @@ void Holder::renew(HeldDevice& held, const Done<Answer>& done) {
     announce(held.key.user);
     held.run < run ? reclaim(held, run, finish) : save(held, Safety::replica, finish);
   });
+  // Whoever has found the device missing may be letting go of its holds just now.
+  for (std::size_t i = 0; held.run < context_.storage.run() && i < held.subscriptions.size(); ++i) {
+    Subscription& each = held.subscriptions[i];
+    held.dropped.push_back({each.topic, each.hold, nullptr});
+    each.hold.token = context_.random();
+  }
   renew_holds(context_, held.key.user, held.subscriptions, join);
   join.finish();
 }
