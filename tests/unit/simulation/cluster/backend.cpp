@@ -66,10 +66,10 @@ void Backend::start(Request request) {
     posted->posted_at = moment;
     posted->expires_at = now + draft.ttl;
     request.first_try.push_back(make_message(draft, ids_.next(now), now));
-    timeline_.note("publish", "m{} to {} {}/{} {}, {}, {} bytes, ttl {} s{}, dedup key '{}'{}", posted->index, posted->users,
-                   draft.device, draft.app, draft.topic, name_of(draft.priority), draft.payload.bytes.size(),
-                   draft.ttl / min_ttl, draft.has_default_ttl ? " by default" : "", draft.dedup_key,
-                   draft.receipt ? ", receipt" : "");
+    timeline_.note("publish", "m{} to {} {}/{} {}, {}, {} bytes, ttl {} s{}, dedup key '{}'{}", posted->index,
+                   posted->users, draft.device, draft.app, draft.topic, name_of(draft.priority),
+                   draft.payload.bytes.size(), draft.ttl / min_ttl, draft.has_default_ttl ? " by default" : "",
+                   draft.dedup_key, draft.receipt ? ", receipt" : "");
   }
   post(requests_.emplace_back(std::move(request)));
 }
@@ -81,9 +81,9 @@ void Backend::post(Request& request) {
   for (std::size_t i = 0; i < request.messages.size(); ++i) {
     Posted& posted = *request.messages[i];
     const bool is_new = ++posted.tries > 1 && request.retry == Retry::with_key;
-    publications.push_back({is_new ? make_message(posted.draft, ids_.next(now), now) : request.first_try[i]->unstored_copy(),
-                            posted.users, request.retry == Retry::with_key ? posted.draft.type : "",
-                            request.retry == Retry::with_id});
+    publications.push_back(
+        {is_new ? make_message(posted.draft, ids_.next(now), now) : request.first_try[i]->unstored_copy(), posted.users,
+         request.retry == Retry::with_key ? posted.draft.type : "", request.retry == Retry::with_id});
   }
   gateways_.ask([this, &request, publications](Gateway& gateway) {
     gateway.store->publish(publications, shared::LogPublisher::Origin::request,

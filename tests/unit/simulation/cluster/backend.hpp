@@ -15,7 +15,8 @@ inline constexpr std::array held_topics{"a", "a", "a/x", "a/x", "a/x/1", "a/y", 
 /// For what has yet to happen, and may never.
 inline constexpr Moment not_yet = std::numeric_limits<Moment>::max();
 
-/// A message as its publisher knows it. The store takes it at some unknown moments between its being posted and accepted.
+/// A message as its publisher knows it. The store takes it at some unknown moments between its being posted and
+/// accepted.
 struct Posted {
   /// Whatever the device subscribes to.
   bool is_addressed_to(const DeviceKey& key) const {

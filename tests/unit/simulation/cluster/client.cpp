@@ -17,7 +17,8 @@ Client::Connection::Connection(Client& its_client, Gateway& its_gateway)
 
 void Client::Connection::on_ready(bool /*urgent*/) {
   if (!std::exchange(is_write_due, true))
-    gateway.process.after(client.timeline_.is_calm ? 0ms : client.timeline_.up_to(write_delay), [this] { client.write(*this); });
+    gateway.process.after(client.timeline_.is_calm ? 0ms : client.timeline_.up_to(write_delay),
+                          [this] { client.write(*this); });
 }
 
 void Client::Connection::on_detached(CloseReason reason) {
@@ -45,10 +46,11 @@ void Client::connect(const std::optional<TopicSet>& topics) {
   request.seq = timeline_.dice.one_in(4) ? timeline_.dice.pick(handled_) : handled_.back();
   request.epoch = epoch_;
   request.topics = topics;
-  timeline_.note(request.seq == handled_.back() ? "connect" : "stale connect", "{} to {} at {}, topics {}", promises.name,
-                 chosen->name, request.seq, topics ? topics->list() : std::vector<std::string>{"kept"});
+  timeline_.note(request.seq == handled_.back() ? "connect" : "stale connect", "{} to {} at {}, topics {}",
+                 promises.name, chosen->name, request.seq, topics ? topics->list() : std::vector<std::string>{"kept"});
   Connection& connection = *(current_ = &connections_.emplace_back(*this, *chosen));
-  auto& change = promises.interest.ask(*chosen, topics ? ChangeKind::set : ChangeKind::keep, topics.value_or(TopicSet()));
+  auto& change =
+      promises.interest.ask(*chosen, topics ? ChangeKind::set : ChangeKind::keep, topics.value_or(TopicSet()));
   connection.change = &change;
   const auto on_answer = [this, &connection, &change](const Result<Opened>& opened) {
     if (!opened) return on_refused(change, opened.error());
@@ -61,7 +63,8 @@ void Client::connect(const std::optional<TopicSet>& topics) {
 }
 
 void Client::on_opened(Connection& connection, const Opened& opened) {
-  timeline_.note("hello", "{} on {}, epoch {}, topics {}", promises.name, connection.gateway.name, opened.epoch, opened.topics.list());
+  timeline_.note("hello", "{} on {}, epoch {}, topics {}", promises.name, connection.gateway.name, opened.epoch,
+                 opened.topics.list());
   connection.is_open = true;
   connection.stream.epoch = opened.epoch;
   connection.down.send([this, &connection] {
@@ -75,14 +78,16 @@ void Client::on_opened(Connection& connection, const Opened& opened) {
 void Client::write(Connection& connection) {
   connection.is_write_due = false;
   for (std::size_t most = 1 + timeline_.dice.below(8); most > 0; --most) {
-    const auto delivery = connection.is_attached() ? connection.feed->take(connection.gateway.process.now()) : std::nullopt;
+    const auto delivery =
+        connection.is_attached() ? connection.feed->take(connection.gateway.process.now()) : std::nullopt;
     if (!delivery) return;
     const Message* message = delivery->message;
     const Written written{delivery->seq, message ? &scene_.backend.posted_as(*message) : nullptr, delivery->gap,
                           message ? message->id : MessageId(), timeline_.world.moment()};
     static constexpr std::array kinds{"write", "gap overflow", "gap reset", "gap expired"};
-    timeline_.note(kinds.at(static_cast<std::size_t>(written.gap)), "{} on {}, {} m{}{}", promises.name, connection.gateway.name,
-                   written.seq, message ? message->type() : "-", &connection == current_ ? "" : ", unheard");
+    timeline_.note(kinds.at(static_cast<std::size_t>(written.gap)), "{} on {}, {} m{}{}", promises.name,
+                   connection.gateway.name, written.seq, message ? message->type() : "-",
+                   &connection == current_ ? "" : ", unheard");
     promises.check_written(connection.stream, written, &connection != current_);
     connection.stream.written.push_back(written);
     connection.down.send([this, &connection, written] {
@@ -148,7 +153,8 @@ void Client::change_topics(TopicChange::Kind kind, const std::string& topic) {
     gateway.store->change_topics({promises.key, kind, topic}, [this, &change](const Result<TopicSet>& topics) {
       if (!topics) return on_refused(change, topics.error());
       timeline_.note("topics", "{}, {}", promises.name, topics->list());
-      require(change.kind != ChangeKind::add || topics->covers(change.topics.list().front()), "{} was not subscribed", promises.name);
+      require(change.kind != ChangeKind::add || topics->covers(change.topics.list().front()), "{} was not subscribed",
+              promises.name);
       promises.interest.end(change, topics->list().empty() ? std::nullopt : std::optional(*topics));
     });
   });

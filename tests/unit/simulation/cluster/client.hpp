@@ -8,7 +8,8 @@ namespace ramen::test::simulation::cluster {
 /// Each request goes to any gateway.
 class Client {
  public:
-  Client(const Scene& scene, DeviceKey key) : promises(scene, std::move(key)), scene_(scene), timeline_(scene.timeline) {}
+  Client(const Scene& scene, DeviceKey key)
+      : promises(scene, std::move(key)), scene_(scene), timeline_(scene.timeline) {}
 
   /// Leaves any connection that it has, which its gateway may still think alive. No `topics` leaves them.
   void connect(const std::optional<TopicSet>& topics);

@@ -2,7 +2,8 @@
 
 namespace ramen::test::simulation::cluster {
 
-Deployment::Deployment(Timeline& timeline) : gateways(timeline.dice), timeline_(timeline), has_skew_(timeline.dice.one_in(2)) {
+Deployment::Deployment(Timeline& timeline)
+    : gateways(timeline.dice), timeline_(timeline), has_skew_(timeline.dice.one_in(2)) {
   Dice& dice = timeline.dice;
   limits.device_ttl = dice.pick(std::array{20min, 40min});
   if (dice.one_in(4)) limits.mailbox_messages = 3 + dice.below(10);
@@ -10,13 +11,16 @@ Deployment::Deployment(Timeline& timeline) : gateways(timeline.dice), timeline_(
   const Primary::Sizes sizes{dice.pick(std::array{2U, 5U, 250U}), dice.pick(std::array{512U, 4096U, 65536U})};
   redis.primaries.assign(1 + dice.below(3), Primary(sizes));
   redis.salt = dice.below(1U << 20U);
-  for (Primary& primary : redis.primaries) primary.clock = static_cast<Position>(start.time_since_epoch().count()) + dice.below(2) * dice.below(60'000'000);
-  timeline.note("deployment", "{} primaries, mailboxes of {}, pages of {}", redis.primaries.size(), limits.mailbox_messages, sizes.page_entries);
+  for (Primary& primary : redis.primaries)
+    primary.clock = static_cast<Position>(start.time_since_epoch().count()) + dice.below(2) * dice.below(60'000'000);
+  timeline.note("deployment", "{} primaries, mailboxes of {}, pages of {}", redis.primaries.size(),
+                limits.mailbox_messages, sizes.page_entries);
   for (std::size_t count = 2 + dice.below(2); count > 0; --count) start_gateway();
 }
 
 void Deployment::start_gateway() {
-  gateways.all.emplace_back(timeline_, redis, limits, lease, has_skew_ ? timeline_.up_to(200ms) : 0ms, gateways.all.size());
+  gateways.all.emplace_back(timeline_, redis, limits, lease, has_skew_ ? timeline_.up_to(200ms) : 0ms,
+                            gateways.all.size());
 }
 
 void Deployment::kill(Gateway& gateway) {
@@ -118,14 +122,16 @@ void Deployment::check_empty() const {
       // A holder's trimming that is taken back leaves entries that no walk reaches, until the key expires.
       if (faults.takes_back() && shared::is_user_log(name) && log.devices.empty() && log.head.due == never) continue;
       require(log.entries.empty() && log.devices.empty() && log.keys.empty() && !log.holds.empty() && may_leak_holds,
-              "{} is left, with {} entries, {} devices, {} keys and {} holds", name, log.entries.size(), log.devices.size(),
-              log.keys.size(), log.holds.size());
+              "{} is left, with {} entries, {} devices, {} keys and {} holds", name, log.entries.size(),
+              log.devices.size(), log.keys.size(), log.holds.size());
     }
     for (const auto& [agenda, names] : primary.data.agendas) {
       for (const auto& [name, due] : names) {
-        const auto is_its_lease = [&own = name](const Gateway& each) { return each.is_ready() && own.ends_with(each.storage.loop_id()); };
-        // A loop's own agenda expires.
-        require(std::ranges::any_of(gateways.all, is_its_lease) || (agenda.starts_with("loop:") && may_leak_holds),
+        const auto is_its_lease = [&own = name](const Gateway& each) {
+          return each.is_ready() && own.ends_with(each.storage.loop_id());
+        };
+        // A loop's own agenda may keep the claim of a sweep that failed, until the key expires.
+        require(std::ranges::any_of(gateways.all, is_its_lease) || (agenda.starts_with("loop:") && faults.any()),
                 "{} is left on the agenda {}", name, agenda);
       }
     }

@@ -2,7 +2,8 @@
 
 namespace ramen::test::simulation::cluster {
 
-Gateway::Gateway(Timeline& timeline, Redis& redis, const Limits& limits, Duration lease, Duration skew, std::size_t number)
+Gateway::Gateway(Timeline& timeline, Redis& redis, const Limits& limits, Duration lease, Duration skew,
+                 std::size_t number)
     : name(fmt::format("g{}", number)),
       process(timeline, skew),
       storage(timeline, process, redis, fmt::format("{:_<{}}", name, shared::StoredDevice::loop_bytes)) {
@@ -21,7 +22,8 @@ void Gateway::tick() {
 }
 
 void Gateway::check_health() {
-  storage.check_run([this](const Result<Nothing>& checked) { process.after(checked ? 500ms : 200ms, [this] { check_health(); }); });
+  storage.check_run(
+      [this](const Result<Nothing>& checked) { process.after(checked ? 500ms : 200ms, [this] { check_health(); }); });
 }
 
 Gateway* Gateways::pick() {

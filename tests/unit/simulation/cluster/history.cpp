@@ -177,7 +177,8 @@ void History::come_to_rest() {
 void History::check_at_rest() {
   for (const Client& client : clients_) {
     const Promises& promises = client.promises;
-    require(client.gateway() && client.attached() == 1, "{} has {} connections at rest", promises.name, client.attached());
+    require(client.gateway() && client.attached() == 1, "{} has {} connections at rest", promises.name,
+            client.attached());
     const std::string log = shared::user_log(promises.key.user);
     const auto devices = deployment_.redis.primary_of(log).read(log, {log, true}).page.devices;
     const auto stored = std::ranges::find(devices, promises.key.id(), &shared::StoredDevice::id);
@@ -190,9 +191,12 @@ void History::check_at_rest() {
   for (const Posted& message : backend_.posted()) {
     if (message.accepted_at == not_yet || message.draft.ttl != max_ttl) continue;
     for (const std::string& user : message.users) {
-      const auto matches = [&](const Client& each) { return each.promises.key.user == user && message.is_addressed_to(each.promises.key); };
+      const auto matches = [&](const Client& each) {
+        return each.promises.key.user == user && message.is_addressed_to(each.promises.key);
+      };
       const auto has_it = [&](const Client& each) { return matches(each) && each.promises.is_settled(message); };
-      require(std::ranges::none_of(clients_, matches) || std::ranges::any_of(clients_, has_it), "no device of {} got m{}", user, message.index);
+      require(std::ranges::none_of(clients_, matches) || std::ranges::any_of(clients_, has_it),
+              "no device of {} got m{}", user, message.index);
     }
   }
 }

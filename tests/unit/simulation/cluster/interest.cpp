@@ -50,7 +50,8 @@ bool Interest::held(std::string_view topic, Moment from, Moment to) const {
 }
 
 bool Interest::may_have_held(std::string_view topic) const {
-  return std::ranges::any_of(changes_, [&](const Change& each) { return each.kind != Change::Kind::remove && each.topics.covers(topic); });
+  return std::ranges::any_of(
+      changes_, [&](const Change& each) { return each.kind != Change::Kind::remove && each.topics.covers(topic); });
 }
 
 bool Interest::may_have_switched(Moment from, Moment to) const {
@@ -60,7 +61,8 @@ bool Interest::may_have_switched(Moment from, Moment to) const {
 }
 
 bool Interest::may_be_forgotten_after(Moment moment) const {
-  return std::ranges::any_of(changes_, [&](const Change& each) { return each.kind == Change::Kind::forget && each.ended_at > moment; });
+  return std::ranges::any_of(
+      changes_, [&](const Change& each) { return each.kind == Change::Kind::forget && each.ended_at > moment; });
 }
 
 }  // namespace ramen::test::simulation::cluster

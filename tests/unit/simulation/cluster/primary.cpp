@@ -138,7 +138,8 @@ Primary::OwnedPage Primary::read(const std::string& name, const shared::Read& re
   const Position walk_to = std::max(read.after, log.as_of);
   while (walk_from > walk_to && has_room()) walk_from = add(walk_from);
   page.walk_from = walk_from > walk_to ? walk_from : 0;
-  for (; page.positions_read < positions.size() && has_room(); ++page.positions_read) add(positions[page.positions_read]);
+  for (; page.positions_read < positions.size() && has_room(); ++page.positions_read)
+    add(positions[page.positions_read]);
   return owned;
 }
 
@@ -172,9 +173,12 @@ Saved Primary::save(const Stamp& stamp, const shared::LogSave& save) {
   }
   for (const auto& [old_tag, stored] : save.devices) {
     const auto device = std::ranges::find(log.devices, stored.id, &StoredDevice::id);
-    if (device == log.devices.end() && !stored.bytes.empty()) log.devices.push_back(stored);
-    else if (!stored.bytes.empty()) *device = stored;
-    else if (device != log.devices.end()) log.devices.erase(device);
+    if (device == log.devices.end() && !stored.bytes.empty())
+      log.devices.push_back(stored);
+    else if (!stored.bytes.empty())
+      *device = stored;
+    else if (device != log.devices.end())
+      log.devices.erase(device);
     head.readers = log.devices.size();
   }
   if (const auto& summary = save.summary) {

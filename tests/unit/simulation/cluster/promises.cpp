@@ -41,13 +41,15 @@ void Promises::check_written(const Stream& stream, const Written& written, bool 
 }
 
 void Promises::check_number(const Stream& stream, const Written& written) {
-  require(stream.written.empty() || stream.written.back().seq < written.seq, "{}'s numbers went down to {}", name, written.seq);
+  require(stream.written.empty() || stream.written.back().seq < written.seq, "{}'s numbers went down to {}", name,
+          written.seq);
   const Written& first = numbers_.try_emplace({stream.epoch, written.seq}, written).first->second;
-  require(first.message == written.message || is_lost_since(first.at), "{}'s number {} stands for two messages", name, written.seq);
+  require(first.message == written.message || is_lost_since(first.at), "{}'s number {} stands for two messages", name,
+          written.seq);
 }
 
 void Promises::check_gap(Gap gap) const {
-  if (faults_.any()) return;
+  if (faults_.takes_back()) return;
   std::size_t count = 0;
   bool has_default_ttl = false;
   bool has_expired = false;
@@ -81,7 +83,8 @@ void Promises::check_repeat(const Stream& stream, const Written& written) {
 }
 
 void Promises::check_order(const Stream& stream, const Posted& message) const {
-  if (faults_.silent_losses || faults_.long_cuts || faults_.failed_calls || faults_.takes_back() || !is_due(message)) return;
+  if (faults_.silent_losses || faults_.long_cuts || faults_.failed_calls || faults_.takes_back() || !is_due(message))
+    return;
   if (std::ranges::count(stream.written, &message, &Written::message) > 0) return;
   if (message.tries > 1 && interest.may_have_switched(message.posted_at, not_yet)) return;
   for (const Written& each : stream.written) {
@@ -98,7 +101,8 @@ void Promises::check_not_replaced(const Stream& stream, const Posted& message) c
   if (message.tries > 1 && interest.may_have_switched(message.posted_at, not_yet)) return;
   for (const Posted& newer : scene_.backend.posted()) {
     if (!newer.shares_key_with(message) || !message.precedes(newer) || !is_due(newer)) continue;
-    const bool has_come = newer.accepted_at < stream.asked_at || std::ranges::count(stream.written, &newer, &Written::message) > 0;
+    const bool has_come =
+        newer.accepted_at < stream.asked_at || std::ranges::count(stream.written, &newer, &Written::message) > 0;
     require(!has_come, "{} was sent m{}, which m{} had replaced", name, message.index, newer.index);
   }
 }
@@ -121,7 +125,8 @@ void Promises::on_receipt(const Posted& message, Fate fate) {
 /// A gap covers what was posted before it was written, since the client then fetches its state afresh.
 bool Promises::is_settled(const Posted& message) const {
   const auto may_replace = [&](const Posted& other) {
-    return other.shares_key_with(message) && other.is_addressed_to(key) && (!other.precedes(message) || other.tries > 1);
+    return other.shares_key_with(message) && other.is_addressed_to(key) &&
+           (!other.precedes(message) || other.tries > 1);
   };
   // Only its epoch can show a client that the store has lost its device.
   const bool is_lost_unnoticed = std::ranges::any_of(scene_.losses, [&](const DataLoss& loss) {
@@ -129,8 +134,9 @@ bool Promises::is_settled(const Posted& message) const {
   });
   if (is_lost_unnoticed) return true;
   const bool has_expired = message.expires_at < scene_.timeline.world.now + clock_margin;
-  return handled_.contains(message.index) || message.posted_at < gap_at_ || (has_expired && !message.draft.has_default_ttl) ||
-         interest.may_be_forgotten_after(message.posted_at) || std::ranges::any_of(scene_.backend.posted(), may_replace);
+  return handled_.contains(message.index) || message.posted_at < gap_at_ ||
+         (has_expired && !message.draft.has_default_ttl) || interest.may_be_forgotten_after(message.posted_at) ||
+         std::ranges::any_of(scene_.backend.posted(), may_replace);
 }
 
 void Promises::check_arrivals() const {

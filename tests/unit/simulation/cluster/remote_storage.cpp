@@ -55,7 +55,8 @@ void RemoteStorage::call(std::size_t index, Safety safety, Work work, Task on_fa
   const Stamp stamp{now, std::max({static_cast<Position>(now.time_since_epoch().count()), highest_ + 1, leap_})};
   auto arrive = [this, &peer, &primary, &down, safety, stamp, incarnation = peer.incarnation, work = std::move(work),
                  on_failure = std::move(on_failure)] {
-    const bool fails = incarnation != primary.incarnation || (timeline_.world.now < fails_until && timeline_.dice.one_in(4));
+    const bool fails =
+        incarnation != primary.incarnation || (timeline_.world.now < fails_until && timeline_.dice.one_in(4));
     const bool takes_effect = !fails || (incarnation == primary.incarnation && timeline_.dice.one_in(2));
     const bool is_unconfirmed = safety == Safety::replica && primary.fails_at;
     if (fails) timeline_.note(takes_effect ? "failed after" : "failed before", "a call of {}", loop_);
@@ -98,8 +99,9 @@ void RemoteStorage::append(const shared::Append& append, Done<shared::Appended> 
 }
 
 void RemoteStorage::read(const shared::Read& read, Done<shared::Page> done) {
-  const auto work = [this, log = std::string(read.log), positions = std::vector(read.positions.begin(), read.positions.end()),
-                     read, done](Primary& primary, const Stamp&) -> Task {
+  const auto work = [this, log = std::string(read.log),
+                     positions = std::vector(read.positions.begin(), read.positions.end()), read,
+                     done](Primary& primary, const Stamp&) -> Task {
     shared::Read own = read;
     own.positions = positions;
     Primary::OwnedPage page = primary.read(log, own);
@@ -125,8 +127,8 @@ void RemoteStorage::save(const shared::DeviceSave& save, Done<shared::Saved> don
 void RemoteStorage::save(const shared::LogSave& save, Done<shared::Saved> done) {
   ask(save.log, save.safety, std::move(done), [this, save](Primary& primary, const Stamp& stamp) {
     const shared::Saved saved = primary.save(stamp, save);
-    timeline_.note(saved.is_saved() ? "log saved" : "conflict", "{} by {}, {} devices, as of {}, trash {}", save.log, loop_,
-                   save.devices.size(), save.summary ? save.summary->as_of : 0, save.trash);
+    timeline_.note(saved.is_saved() ? "log saved" : "conflict", "{} by {}, {} devices, as of {}, trash {}", save.log,
+                   loop_, save.devices.size(), save.summary ? save.summary->as_of : 0, save.trash);
     return saved;
   });
 }
@@ -140,22 +142,25 @@ void RemoteStorage::drop(const std::string& log, std::span<const Position> posit
 }
 
 void RemoteStorage::hold(const std::string& log, std::string_view user, std::uint64_t token, Done<Position> done) {
-  ask(log, Safety::replica, std::move(done), [this, log, own = std::string(user), token](Primary& primary, const Stamp& stamp) {
-    timeline_.note("hold", "{} for {}, {:x}", log, own, token);
-    return primary.hold(log, stamp, own, token);
-  });
+  ask(log, Safety::replica, std::move(done),
+      [this, log, own = std::string(user), token](Primary& primary, const Stamp& stamp) {
+        timeline_.note("hold", "{} for {}, {:x}", log, own, token);
+        return primary.hold(log, stamp, own, token);
+      });
 }
 
 void RemoteStorage::unhold(const std::string& log, std::string_view user, std::uint64_t token) {
-  ask<Nothing>(log, Safety::primary, {}, [this, log, own = std::string(user), token](Primary& primary, const Stamp& stamp) {
-    timeline_.note("unhold", "{} for {}, {:x}", log, own, token);
-    primary.unhold(log, stamp, own, token);
-    return Nothing();
-  });
+  ask<Nothing>(log, Safety::primary, {},
+               [this, log, own = std::string(user), token](Primary& primary, const Stamp& stamp) {
+                 timeline_.note("unhold", "{} for {}, {:x}", log, own, token);
+                 primary.unhold(log, stamp, own, token);
+                 return Nothing();
+               });
 }
 
 void RemoteStorage::read_holds(const std::string& log, const std::string& cursor, Done<HoldPage> done) {
-  ask(log, Safety::primary, std::move(done), [log, cursor](Primary& primary, const Stamp&) { return primary.read_holds(log, cursor); });
+  ask(log, Safety::primary, std::move(done),
+      [log, cursor](Primary& primary, const Stamp&) { return primary.read_holds(log, cursor); });
 }
 
 void RemoteStorage::claim_key(const std::string& scope, const std::string& value, bool replaces, Safety safety,
@@ -199,18 +204,21 @@ void RemoteStorage::send(std::string_view loop, const std::string& letter, Done<
 }
 
 void RemoteStorage::schedule(const std::string& agenda, std::string_view name, Time due, Move move) {
-  ask<Nothing>(agenda, Safety::primary, {}, [agenda, own = std::string(name), due, move](Primary& primary, const Stamp&) {
-    primary.schedule(agenda, own, due, move);
-    return Nothing();
-  });
+  ask<Nothing>(agenda, Safety::primary, {},
+               [agenda, own = std::string(name), due, move](Primary& primary, const Stamp&) {
+                 primary.schedule(agenda, own, due, move);
+                 return Nothing();
+               });
 }
 
 void RemoteStorage::claim_due(const std::string& agenda, Done<std::vector<std::string>> done) {
-  ask(agenda, Safety::primary, std::move(done), [agenda](Primary& primary, const Stamp& stamp) { return primary.claim_due(agenda, stamp); });
+  ask(agenda, Safety::primary, std::move(done),
+      [agenda](Primary& primary, const Stamp& stamp) { return primary.claim_due(agenda, stamp); });
 }
 
 void RemoteStorage::settle_claim(const std::string& agenda, std::string_view name, bool is_finished) {
-  schedule(agenda, std::string("!").append(name), is_finished ? never : process_.now() + Primary::claim_time, Move::anywhere);
+  schedule(agenda, std::string("!").append(name), is_finished ? never : process_.now() + Primary::claim_time,
+           Move::anywhere);
 }
 
 /// Unlike the witnesses' counts, it finds a loss even if every gateway that had written before it has died.

@@ -73,7 +73,8 @@ class Timeline {
 /// One direction of a connection. It delays each task by itself, and keeps their order.
 class Link {
  public:
-  explicit Link(Timeline& timeline) : timeline_(timeline), usual_(timeline.dice.pick(std::array{1ms, 1ms, 4ms, 20ms})) {}
+  explicit Link(Timeline& timeline)
+      : timeline_(timeline), usual_(timeline.dice.pick(std::array{1ms, 1ms, 4ms, 20ms})) {}
 
   void send(Task task) {
     const bool is_slow = timeline_.faults.slow_links && !timeline_.is_calm && timeline_.dice.one_in(40);
