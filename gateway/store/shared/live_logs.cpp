@@ -97,15 +97,7 @@ void LiveLogs::on_read(Live& live, const Result<Snapshot>& read) {
   if (!read) return answer_waiters(live, read.error());
   set_born(live, read->head.born);
   const UserState& saved = read->summary.state;
-  const bool was_tidied = saved.as_of > live.heard_;
-  if (was_tidied) {
-    // What has been heard comes first, whatever the order, since the summary may end some of it.
-    deliver_all_of(live);
-    context_.sharing.miss(live.name, saved, live.heard_, context_.host.now());
-    for (const auto& each : work_of(live).copies) {
-      if (const auto copy = each.lock()) copy->saved = saved;
-    }
-  }
+  if (saved.as_of > live.heard_) add_missed(live, saved);
   const std::vector<Position> members = read->summary.members();
   for (const auto& message : read->entries) {
     const bool has_ended = message->position <= saved.as_of && !std::ranges::binary_search(members, message->position);

@@ -97,6 +97,7 @@ class LiveLogs {
     Ref live;
     std::shared_ptr<const Message> message;  ///< Null for the place of entries that have ended unheard.
     std::uint64_t round;  ///< How many flushes had been started when it came.
+    std::shared_ptr<const UserState> missed = {};  ///< For no message: a summary that covers what comes after `position`.
   };
 
   struct Settling {
@@ -122,9 +123,10 @@ class LiveLogs {
   // live_order.cpp
   void add(Live& live, std::shared_ptr<const Message> message);
   void add_place(Live& live, Position position);
+  void add_missed(Live& live, const UserState& saved);
   void request_turn();
   void turn();
-  void deliver_all_of(Live& live);
+  void deliver_missed(const Pending& pending, Time now);
   void deliver(std::size_t count);
   void answer_settled();
 

@@ -17,6 +17,12 @@ void LiveLogs::add_place(Live& live, Position position) {
   pending_.push_back({live.heard_ = position, live.self_.lock(), nullptr, rounds_started_});
 }
 
+/// It goes behind what has been heard, since the summary may end some of that.
+void LiveLogs::add_missed(Live& live, const UserState& saved) {
+  pending_.push_back({live.heard_, live.self_.lock(), nullptr, rounds_started_, std::make_shared<const UserState>(saved)});
+  has_read_entries_ = true;
+}
+
 void LiveLogs::settle(std::function<void()> done) {
   settling_.push_back({rounds_started_, std::nullopt, std::move(done)});
   request_turn();
@@ -36,7 +42,7 @@ void LiveLogs::turn() {
   if (!has_read_entries_ && context_.storage.is_one_stream()) {
     deliver(pending_.size());
   } else {
-    std::ranges::sort(pending_, {}, &Pending::position);
+    std::ranges::sort(pending_, {}, [](const Pending& each) { return std::pair(each.position, each.missed != nullptr); });
     deliver(static_cast<std::size_t>(std::ranges::find_if_not(pending_, is_flushed) - pending_.begin()));
   }
   has_read_entries_ = has_read_entries_ && !pending_.empty();
@@ -49,14 +55,12 @@ void LiveLogs::turn() {
   });
 }
 
-void LiveLogs::deliver_all_of(Live& live) {
-  std::vector<Pending> own;
-  std::vector<Pending> others;
-  for (Pending& each : pending_) (each.live.get() == &live ? own : others).push_back(std::move(each));
-  const std::size_t count = own.size();
-  pending_ = std::move(own);
-  std::ranges::move(others, std::back_inserter(pending_));
-  deliver(count);
+void LiveLogs::deliver_missed(const Pending& pending, Time now) {
+  const Live& live = *pending.live;
+  context_.sharing.miss(live.name, *pending.missed, pending.position, now);
+  for (std::size_t each = 0; live.work_ && each < live.work_->copies.size(); ++each) {
+    if (const auto copy = live.work_->copies[each].lock()) copy->saved = *pending.missed;
+  }
 }
 
 void LiveLogs::deliver(std::size_t count) {
@@ -65,8 +69,9 @@ void LiveLogs::deliver(std::size_t count) {
   Entries run;
   for (std::size_t i = 0; i < count; ++i) {
     Live& live = *pending_[i].live;
+    if (pending_[i].missed) deliver_missed(pending_[i], now);
     if (pending_[i].message) run.push_back(std::move(pending_[i].message));
-    if (i + 1 < count && pending_[i + 1].live.get() == &live) continue;
+    if (i + 1 < count && pending_[i + 1].live.get() == &live && !pending_[i + 1].missed) continue;
     live.delivered = pending_[i].position;
     if (run.empty()) continue;
     for (std::size_t each = 0; live.work_ && each < live.work_->copies.size(); ++each) {
