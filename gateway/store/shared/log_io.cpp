@@ -12,7 +12,8 @@ namespace {
 struct Reading {
   void take(const Page& page) {
     // A walk ends at an entry that is missing. One that a failover has taken back may have others before it.
-    const bool is_cut = !page.has_summary && walk_from > after && (page.entries.empty() || page.entries.front().first != walk_from);
+    const bool is_cut = !page.has_summary && walk_from > std::max(after, snapshot.summary.state.as_of) &&
+                        (page.entries.empty() || page.entries.front().first != walk_from);
     if (is_cut && std::exchange(cut_at, walk_from) != walk_from) {
       found.clear();
       version.reset();
