@@ -8,7 +8,8 @@ namespace ramen::test::simulation::cluster {
 /// Each request goes to any gateway.
 class Client {
  public:
-  Client(const Scene& scene, DeviceKey key) : promises(scene, std::move(key)), scene_(scene), timeline_(scene.timeline) {}
+  Client(const Scene& scene, DeviceKey key)
+      : promises(scene, std::move(key)), scene_(scene), timeline_(scene.timeline) {}
 
   /// Leaves any connection that it has, which its gateway may still think alive. No `topics` leaves them.
   void connect(const std::optional<TopicSet>& topics);
@@ -53,6 +54,7 @@ class Client {
     bool is_open = false;
     bool has_ended = false;
     bool is_write_due = false;
+    Interest::Change* change = nullptr;
     Stream stream;
     std::unique_ptr<Feed> feed;
   };
@@ -60,6 +62,7 @@ class Client {
   void on_opened(Connection& connection, const Opened& opened);
   void write(Connection& connection);
   void close(Connection& connection, Duration delay);
+  void on_refused(Interest::Change& change, const Error& error);
   void check_refusal(const Error& error) const;
 
   const Scene& scene_;

@@ -15,7 +15,11 @@ Promises::Promises(const Scene& scene, DeviceKey device)
       scene_(scene),
       faults_(scene.timeline.faults) {}
 
+/// A device that goes from one topic's log to another's between two tries of a publish may miss it in both.
 bool Promises::is_due(const Posted& message) const {
+  const bool may_fail = faults_.failed_calls || faults_.kills || faults_.takes_back();
+  const bool is_split = may_fail && message.tries > 1 && !message.draft.topic.empty();
+  if (is_split && interest.may_have_switched(message.posted_at, message.accepted_at)) return false;
   return message.accepted_at != not_yet && message.is_addressed_to(key) &&
          interest.held(message.draft.topic, message.posted_at, message.accepted_at);
 }
@@ -37,9 +41,11 @@ void Promises::check_written(const Stream& stream, const Written& written, bool 
 }
 
 void Promises::check_number(const Stream& stream, const Written& written) {
-  require(stream.written.empty() || stream.written.back().seq < written.seq, "{}'s numbers went down to {}", name, written.seq);
+  require(stream.written.empty() || stream.written.back().seq < written.seq, "{}'s numbers went down to {}", name,
+          written.seq);
   const Written& first = numbers_.try_emplace({stream.epoch, written.seq}, written).first->second;
-  require(first.message == written.message || is_lost_since(first.at), "{}'s number {} stands for two messages", name, written.seq);
+  require(first.message == written.message || is_lost_since(first.at), "{}'s number {} stands for two messages", name,
+          written.seq);
 }
 
 void Promises::check_gap(Gap gap) const {
@@ -47,24 +53,29 @@ void Promises::check_gap(Gap gap) const {
   std::size_t count = 0;
   bool has_default_ttl = false;
   bool has_expired = false;
+  bool may_lack_payload = false;  // Of a message that has ended in its log, and not yet in the mailbox.
   for (const Posted& each : scene_.backend.posted()) {
     if (!each.is_addressed_to(key) && gap != Gap::overflow) continue;
     ++count;
+    const bool is_expired = each.expires_at < scene_.timeline.world.now + clock_margin;
+    const bool is_read_late = scene_.limits.payload_cache_bytes < mib || each.draft.payload.bytes.size() > kib;
     has_default_ttl = has_default_ttl || each.draft.has_default_ttl;
-    has_expired = has_expired || each.expires_at < scene_.timeline.world.now + clock_margin;
+    has_expired = has_expired || is_expired;
+    may_lack_payload = may_lack_payload || (is_read_late && (is_expired || !each.draft.dedup_key.empty()));
   }
   const bool has_cause = gap == Gap::reset      ? interest.may_be_forgotten_after(0)
-                         : gap == Gap::overflow ? count > scene_.limits.mailbox_messages
+                         : gap == Gap::overflow ? count > scene_.limits.mailbox_messages || may_lack_payload
                                                 : has_default_ttl && has_expired;
-  require(has_cause || faults_.any(), "{} was sent the gap '{}' without cause", name, name_of(gap));
+  require(has_cause, "{} was sent the gap '{}' without cause", name, name_of(gap));
 }
 
-/// A device that changes its topics while a publish is slow, or is being retried, may get it from two logs.
+/// A device that changes its topics while a message is being published may get it from two logs.
 void Promises::check_repeat(const Stream& stream, const Written& written) {
   const Posted& message = *written.message;
   const bool is_doubtful = faults_.takes_back() && (message.tries > 1 || is_lost_since(message.posted_at));
-  const bool may_repeat = is_doubtful || (!message.draft.topic.empty() && (faults_.any() || message.tries > 1) &&
-                                          interest.may_have_switched(message.posted_at, written.at));
+  const Moment published_at = message.tries > 1 ? written.at : message.accepted_at;
+  const bool may_repeat =
+      is_doubtful || (!message.draft.topic.empty() && interest.may_have_switched(message.posted_at, published_at));
   require(may_repeat || std::ranges::count(stream.written, &message, &Written::message) == 0,
           "{} was sent m{} twice on one connection", name, message.index);
   require(ids_.try_emplace(message.index, written.id).first->second == written.id || is_doubtful,
@@ -72,7 +83,8 @@ void Promises::check_repeat(const Stream& stream, const Written& written) {
 }
 
 void Promises::check_order(const Stream& stream, const Posted& message) const {
-  if (faults_.silent_losses || faults_.long_cuts || faults_.failed_calls || faults_.takes_back() || !is_due(message)) return;
+  if (faults_.silent_losses || faults_.long_cuts || faults_.failed_calls || faults_.takes_back() || !is_due(message))
+    return;
   if (std::ranges::count(stream.written, &message, &Written::message) > 0) return;
   if (message.tries > 1 && interest.may_have_switched(message.posted_at, not_yet)) return;
   for (const Written& each : stream.written) {
@@ -89,9 +101,14 @@ void Promises::check_not_replaced(const Stream& stream, const Posted& message) c
   if (message.tries > 1 && interest.may_have_switched(message.posted_at, not_yet)) return;
   for (const Posted& newer : scene_.backend.posted()) {
     if (!newer.shares_key_with(message) || !message.precedes(newer) || !is_due(newer)) continue;
-    const bool has_come = newer.accepted_at < stream.asked_at || std::ranges::count(stream.written, &newer, &Written::message) > 0;
+    const bool has_come =
+        newer.accepted_at < stream.asked_at || std::ranges::count(stream.written, &newer, &Written::message) > 0;
     require(!has_come, "{} was sent m{}, which m{} had replaced", name, message.index, newer.index);
   }
+}
+
+void Promises::on_epoch_learned() {
+  epoch_known_at_ = std::min(epoch_known_at_, scene_.timeline.world.moment());
 }
 
 void Promises::on_handled(const Written& written) {
@@ -108,19 +125,25 @@ void Promises::on_receipt(const Posted& message, Fate fate) {
 /// A gap covers what was posted before it was written, since the client then fetches its state afresh.
 bool Promises::is_settled(const Posted& message) const {
   const auto may_replace = [&](const Posted& other) {
-    return other.shares_key_with(message) && other.is_addressed_to(key) && (!other.precedes(message) || other.tries > 1);
+    return other.shares_key_with(message) && other.is_addressed_to(key) &&
+           (!other.precedes(message) || other.tries > 1);
   };
+  // Only its epoch can show a client that the store has lost its device.
+  const bool is_lost_unnoticed = std::ranges::any_of(scene_.losses, [&](const DataLoss& loss) {
+    return loss.at < epoch_known_at_ && message.posted_at < epoch_known_at_;
+  });
+  if (is_lost_unnoticed) return true;
   const bool has_expired = message.expires_at < scene_.timeline.world.now + clock_margin;
-  return handled_.contains(message.index) || message.posted_at < gap_at_ || (has_expired && !message.draft.has_default_ttl) ||
-         interest.may_be_forgotten_after(message.posted_at) || std::ranges::any_of(scene_.backend.posted(), may_replace);
+  return handled_.contains(message.index) || message.posted_at < gap_at_ ||
+         (has_expired && !message.draft.has_default_ttl) || interest.may_be_forgotten_after(message.posted_at) ||
+         std::ranges::any_of(scene_.backend.posted(), may_replace);
 }
 
 void Promises::check_arrivals() const {
   for (const Posted& message : scene_.backend.posted())
     require(!is_due(message) || is_settled(message), "{} never got m{}, nor a gap", name, message.index);
   for (const DataLoss& loss : scene_.losses) {
-    const bool has_existed = interest.held("", loss.at, loss.at) && !interest.may_be_forgotten_after(loss.since);
-    require(!has_existed || gap_at_ > loss.at, "{} got no gap after the store lost data", name);
+    require(loss.at < epoch_known_at_ || gap_at_ > loss.at, "{} got no gap after the store lost data", name);
   }
 }
 
