@@ -130,7 +130,7 @@ void RedisImporter::add(ImportedLog log) {
     const DeviceProfile& profile = record.state.profile;
     ids += DeviceKey{std::string(shared::subject_of(log.name)), profile.name}.id();
     head.due = std::min(head.due, profile.last_seen + (profile.ephemeral ? limits.ephemeral_ttl : limits.device_ttl));
-    head.due = std::min(head.due, record.receipts_due());
+    head.due = std::min(head.due, record.catch_up_due());
   }
   // A log that has nothing goes when it is tidied.
   if (head.due == never) head.due = now + max_ttl;
