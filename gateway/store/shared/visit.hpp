@@ -115,6 +115,7 @@ class Visit {
   bool listens_;  ///< It has devices catch up, for which it must hear their logs.
   bool has_turn_ = false;
   bool has_checked_logs_ = false;
+  std::map<std::string, Position> looked_for_;  ///< By topic: the highest of its devices' that it has been read for.
   unsigned tries_ = 0;
   std::set<std::string, std::less<>> lapsed_;  ///< The leases whose holders have not answered for them.
   std::map<std::string, UserReport::Device> reports_;  ///< From their holders, by lease.

@@ -80,10 +80,21 @@ bool Visit::has_heard_all() {
 
   std::vector<LiveLogs::Live*> doubtful;
   if (attempt.user.log->delivered < attempt.snapshot.head.last) doubtful.push_back(attempt.user.log.get());
+  const auto look_for = [&](const std::string& topic, Position position) {
+    LiveLogs::Live* log = attempt.topics.at(topic).log.get();
+    if (position <= log->delivered || position <= looked_for_[topic]) return;
+    looked_for_[topic] = position;
+    if (std::ranges::count(doubtful, log) == 0) doubtful.push_back(log);
+  };
   for (const Slot& slot : attempt.slots) {
-    for (std::size_t i = 0; i < slot.subscriptions.size() && !has_checked_logs_; ++i) {
+    if (!slot.is_wanted) continue;
+    for (std::size_t i = 0; i < slot.subscriptions.size(); ++i) {
       const auto& [topic, hold, log] = slot.subscriptions[i];
-      if (log->delivered < slot.record.state.since[i] || log->born != hold.born) doubtful.push_back(log.get());
+      look_for(topic, slot.record.state.since[i]);
+      if (log->born != hold.born && !has_checked_logs_) doubtful.push_back(log.get());
+    }
+    for (const auto& list : slot.record.state.lists) {
+      for (std::size_t i = 0; i < list.items.size() && !list.topic.empty(); ++i) look_for(list.topic, list.items[i].position);
     }
   }
   for (LiveLogs::Live* log : doubtful) parts_.logs.check(*log);
