@@ -145,6 +145,12 @@ void TopicSwitch::finish(HeldDevice& held) {
     Entries missed;
     std::ranges::copy_if(added_copies_[i]->entries, std::back_inserter(missed),
                          [&](const auto& message) { return before_.covers(message->topic()) && !had.contains(message->id); });
+    // One that the old log had already replaced must not now replace its own replacement.
+    std::erase_if(missed, [&all = added_copies_[i]->entries](const auto& message) {
+      return !message->dedup_key().empty() && std::ranges::any_of(entries_after(all, message->position), [&](const auto& later) {
+        return later->dedup_key() == message->dedup_key() && later->topic() == message->topic();
+      });
+    });
     if (has_topic(topics, added_[i].topic))
       context_.sharing.add_missed(*held.device, added_[i].topic, missed, held.backlog, context_.host.now());
   }
