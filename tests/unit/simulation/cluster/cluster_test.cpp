@@ -5,7 +5,7 @@ namespace ramen::test::simulation::cluster {
 namespace {
 
 TEST_CASE("simulation: several gateways on a shared store keep the same promises") {
-  check_happened(run_histories(600, run_history),
+  check_happened(run_histories(1000, run_history),
                  {"accept",       "retry",       "repeat left out", "write",     "gap overflow", "gap expired",
                   "gap reset",    "ack",         "stale connect",   "subscribe", "unsubscribe",  "report",
                   "forget",       "receipt",     "paged read",      "conflict",  "save fenced",  "failed before",

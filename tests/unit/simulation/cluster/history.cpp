@@ -165,7 +165,11 @@ void History::come_to_rest() {
   if (faults.failed_calls || faults.silent_losses || faults.kills || faults.takes_back()) {
     for (Client& client : clients_) client.close_left();
   }
-  for (int round = 0; round < (faults.any() ? 3 : 1); ++round) connect_all();
+  // A sweep for a gateway that was thought dead may yet end a connection.
+  const auto is_connected = [](const Client& each) { return each.gateway() != nullptr; };
+  for (int round = 0; round < (faults.any() ? 3 : 1) || (round < 6 && !std::ranges::all_of(clients_, is_connected));
+       ++round)
+    connect_all();
   // What each is now told of its topics must hold for these messages.
   for (Client& client : clients_) client.change_topics(TopicChange::Kind::read, "none");
   timeline_.run_for(1ms);

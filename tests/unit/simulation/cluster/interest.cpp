@@ -5,9 +5,10 @@ namespace {
 
 using Change = Interest::Change;
 
-bool may_end(const Change& change, std::string_view topic) {
+/// After a fault, a request may have been carried out twice, and its answer is of the second time.
+bool may_end(const Change& change, std::string_view topic, bool has_faults) {
   if (change.kind == Change::Kind::forget) return true;
-  if (topic.empty() || (change.answer && change.answer->covers(topic))) return false;
+  if (topic.empty() || (!has_faults && change.answer && change.answer->covers(topic))) return false;
   return change.kind == (change.topics.covers(topic) ? Change::Kind::remove : Change::Kind::set);
 }
 
@@ -44,7 +45,7 @@ bool Interest::held(std::string_view topic, Moment from, Moment to) const {
   return std::ranges::any_of(changes_, [&](const Change& shown) {
     if (!shown.answer || shown.ended_at > from || !(topic.empty() || shown.answer->covers(topic))) return false;
     return !is_lost(shown, to) && std::ranges::none_of(changes_, [&](const Change& other) {
-      return other.ended_at > shown.asked_at && other.asked_at < to && may_end(other, topic);
+      return other.ended_at > shown.asked_at && other.asked_at < to && may_end(other, topic, timeline_.faults.any());
     });
   });
 }

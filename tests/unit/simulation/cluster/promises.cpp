@@ -69,13 +69,16 @@ void Promises::check_gap(Gap gap) const {
   require(has_cause, "{} was sent the gap '{}' without cause", name, name_of(gap));
 }
 
-/// A device that changes its topics while a message is being published may get it from two logs.
+/// A device that changes its topics before it has heard of a message in all its logs may get it from two.
+bool Promises::may_come_twice(const Posted& message) const {
+  const Moment heard_at = message.tries > 1 || faults_.silent_losses ? not_yet : message.accepted_at;
+  return !message.draft.topic.empty() && interest.may_have_switched(message.posted_at, heard_at);
+}
+
 void Promises::check_repeat(const Stream& stream, const Written& written) {
   const Posted& message = *written.message;
   const bool is_doubtful = faults_.takes_back() && (message.tries > 1 || is_lost_since(message.posted_at));
-  const Moment published_at = message.tries > 1 ? written.at : message.accepted_at;
-  const bool may_repeat =
-      is_doubtful || (!message.draft.topic.empty() && interest.may_have_switched(message.posted_at, published_at));
+  const bool may_repeat = is_doubtful || may_come_twice(message);
   require(may_repeat || std::ranges::count(stream.written, &message, &Written::message) == 0,
           "{} was sent m{} twice on one connection", name, message.index);
   require(ids_.try_emplace(message.index, written.id).first->second == written.id || is_doubtful,
@@ -86,7 +89,7 @@ void Promises::check_order(const Stream& stream, const Posted& message) const {
   if (faults_.silent_losses || faults_.long_cuts || faults_.failed_calls || faults_.takes_back() || !is_due(message))
     return;
   if (std::ranges::count(stream.written, &message, &Written::message) > 0) return;
-  if (message.tries > 1 && interest.may_have_switched(message.posted_at, not_yet)) return;
+  if (may_come_twice(message)) return;
   for (const Written& each : stream.written) {
     if (!each.message) continue;
     const Priority earlier = each.message->draft.priority;
@@ -98,11 +101,11 @@ void Promises::check_order(const Stream& stream, const Posted& message) const {
 
 void Promises::check_not_replaced(const Stream& stream, const Posted& message) const {
   if (is_lost_since(message.posted_at)) return;
-  if (message.tries > 1 && interest.may_have_switched(message.posted_at, not_yet)) return;
+  if (may_come_twice(message)) return;
   for (const Posted& newer : scene_.backend.posted()) {
     if (!newer.shares_key_with(message) || !message.precedes(newer) || !is_due(newer)) continue;
-    const bool has_come =
-        newer.accepted_at < stream.asked_at || std::ranges::count(stream.written, &newer, &Written::message) > 0;
+    const bool has_come = (newer.accepted_at < stream.asked_at && !faults_.silent_losses) ||
+                          std::ranges::count(stream.written, &newer, &Written::message) > 0;
     require(!has_come, "{} was sent m{}, which m{} had replaced", name, message.index, newer.index);
   }
 }

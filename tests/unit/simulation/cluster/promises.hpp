@@ -55,6 +55,7 @@ class Promises {
 
  private:
   bool is_due(const Posted& message) const;
+  bool may_come_twice(const Posted& message) const;
   bool is_lost_since(Moment moment) const;
   void check_number(const Stream& stream, const Written& written);
   void check_gap(Gap gap) const;
