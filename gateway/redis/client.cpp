@@ -1,5 +1,6 @@
 #include "gateway/redis/client.hpp"
 
+#include "gateway/base/log.hpp"
 #include "gateway/redis/info.hpp"
 
 #include <algorithm>
@@ -9,6 +10,12 @@ namespace {
 
 HostPort address_in(Reply host, Reply port) {
   return {std::string(host.text()), static_cast<std::uint16_t>(port.integer())};
+}
+
+std::string_view hint_for(const Refusal& refusal) {
+  if (refusal.kind == Refusal::Kind::no_function) return " (it is loaded again, unless Redis is past its maxmemory)";
+  if (refusal.kind == Refusal::Kind::not_allowed) return " (Redis's ACL LOG shows which permission is missing)";
+  return "";
 }
 
 std::vector<Routing::Range> ranges_in(Reply rows) {
@@ -58,32 +65,34 @@ void Client::call(Slot slot, Command command, OnReply done, Safety safety) {
 
 void Client::send(NodeId id, const std::shared_ptr<Call>& call) {
   Node& target = node(id);
-  if (call->safety == Safety::replica) target.expect_confirming();
-  target.link(call->safety).send(call->command, [this, id, &target, call](const Result<OwnedReply>& answer) {
+  const bool may_go_on = call->safety == Safety::replica_if_able;
+  call->link = may_go_on && target.is_lagging() ? Safety::primary : call->safety;
+  if (call->link != Safety::primary) target.expect_confirming();
+  if (call->was_asked) target.link(call->link).send(Command("ASKING"), [](const Result<OwnedReply>&) {});
+  target.link(call->link).send(call->command, [this, id, &target, call, may_go_on](const Result<OwnedReply>& answer) {
     if (!answer) {
       suspect_slots();
       return call->done(answer.error());
     }
     const Reply reply(answer->get());
-    answering_ = {&target, *answer, call->was_asked};
+    answering_ = {&target, *answer, call->was_asked, !may_go_on};
     if (reply.is_error()) return on_refusal(id, call, reply);
-    if (call->safety == Safety::primary) return call->done(reply);
-    target.confirm([this, &target, call, kept = *answer](const std::optional<Error>& error) {
-      answering_ = {&target, kept, call->was_asked};
-      call->done(error ? Result<Reply>(*error) : Reply(kept.get()));
+    if (call->link == Safety::primary) return call->done(reply);
+    target.confirm([this, &target, call, may_go_on, kept = *answer](const std::optional<Error>& error) {
+      answering_ = {&target, kept, call->was_asked, !error};
+      call->done(error && !(may_go_on && target.is_lagging()) ? Result<Reply>(*error) : Reply(kept.get()));
     });
   });
 }
 
 void Client::on_refusal(NodeId id, const std::shared_ptr<Call>& call, Reply refusal) {
   using Action = Routing::Decision::Action;
-  const auto [action, next] = routing_.on_refusal(id, call->slot, Refusal::parse(refusal.text()), call->redirections++);
+  const Refusal parsed = Refusal::parse(refusal.text());
+  const auto [action, next] = routing_.on_refusal(id, call->slot, parsed, call->redirections++);
   if (action == Action::succeed) return call->done(Reply());
   call->was_asked = action == Action::resend_asking;
-  if (action == Action::resend_asking)
-    node(next).link(call->safety).send(Command("ASKING"), [](const Result<OwnedReply>&) {});
   if (action == Action::resend || action == Action::resend_asking) return send(next, call);
-  const Error error = server_.failure(fmt::format("Redis at {}: {}", node(id).address.text(), refusal.text()));
+  const Error error = server_.failure(fmt::format("Redis at {}: {}{}", node(id).address.text(), refusal.text(), hint_for(parsed)));
   if (action == Action::reconnect_and_fail) node(id).drop(error);
   call->done(error);
 }
@@ -113,6 +122,9 @@ void Client::ask_role(NodeId asked) {
                  static_cast<std::uint16_t>(parse_unsigned(info_field(info, "master_port")).value_or(0))};
     }
     routing_.on_single_server(asked, primary);
+    const std::string before = std::exchange(followed_, primary ? primary->text() : "");
+    if (primary && before != followed_)
+      log::info("Redis at {} is a replica; using its primary at {}", node(asked).address.text(), followed_);
     if (primary) node(asked).drop(server_.failure(fmt::format("Redis at {} is a replica", node(asked).address.text())));
     for (const auto& call : std::exchange(unrouted_, {})) send(*routing_.primary_of(call->slot), call);
   });

@@ -38,6 +38,9 @@ class Client {
   /// Whether that node is taking over the slot, and has the key already.
   bool was_asked() const { return answering_.was_asked; }
 
+  /// False if it was to wait for a replica if able, and none has it.
+  bool is_confirmed() const { return answering_.is_confirmed; }
+
   /// Keeps the reply good for as long as this exists.
   OwnedReply keep_reply() const { return answering_.reply; }
 
@@ -56,6 +59,7 @@ class Client {
     Command command;
     OnReply done;
     Safety safety;
+    Safety link = Safety::primary;  ///< That it was last sent on.
     int redirections = 0;
     bool was_asked = false;
   };
@@ -64,6 +68,7 @@ class Client {
     const Node* node = nullptr;
     OwnedReply reply;
     bool was_asked = false;
+    bool is_confirmed = true;
   };
 
   using NodeId = Routing::NodeId;
@@ -84,6 +89,7 @@ class Client {
   std::map<NodeId, Node> nodes_;                 ///< Those that have been used.
   std::vector<std::shared_ptr<Call>> unrouted_;  ///< They wait for a lookup.
   Answering answering_;
+  std::string followed_;  ///< The primary that a demoted server last named.
   Timer ticker_;
 };
 

@@ -80,7 +80,7 @@ void Link::on_greeted(Reply reply) {
     if (kind == Kind::unknown_command) return fail("it lacks FUNCTION; version 7.0 or later is needed", true);
     // A replica gets the functions from its primary, and a full Redis may have them already.
     const bool is_harmless = kind == Kind::exists || kind == Kind::read_only || kind == Kind::out_of_memory;
-    if (!is_harmless) return fail(reply.text(), kind == Kind::rejected);
+    if (!is_harmless) return fail(reply.text(), kind == Kind::rejected || kind == Kind::not_allowed);
   }
   if (--greetings_unanswered_ > 0) return;
   state_ = State::ready;

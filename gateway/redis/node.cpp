@@ -14,6 +14,7 @@ Node::Node(Loop& loop, const Server& server, const HostPort& where)
   // `WAIT` speaks only for the writes of its own connection.
   waited_->on_dropped = [this](const Error&) {
     is_waiting_ = is_question_owed_ = has_replica_ = false;
+    lagging_until_ = {};
     finish_confirming(store_unavailable("the connection to Redis ended before a replica had the write"));
   };
 }
@@ -37,10 +38,15 @@ void Node::ask_for_replicas() {
   waited_->send(Command("INFO", "replication"), [this](const Result<OwnedReply>& answer) {
     if (!answer) return;
     const Reply info(answer->get());
-    if (info.is_error()) return finish_confirming(store_unavailable(info.text()));
-    if (info_field(info.text(), "role") == "slave") return finish_confirming(store_unavailable("Redis is no longer the primary"));
+    if (info.is_error() || info_field(info.text(), "role") == "slave") {
+      lagging_until_ = {};
+      return finish_confirming(store_unavailable(info.is_error() ? info.text() : "Redis is no longer the primary"));
+    }
     has_replica_ = info.text().find("state=online") != std::string_view::npos;
-    if (!has_replica_) return finish_confirming(std::nullopt);
+    if (!has_replica_) {
+      lagging_until_ = {};
+      return finish_confirming(std::nullopt);
+    }
     if (!is_waiting_) wait_for_replica();
   });
 }
@@ -53,6 +59,10 @@ void Node::wait_for_replica() {
     is_waiting_ = false;
     has_replica_ = Reply(answer->get()).integer() > 0;
     const bool is_confirmed = has_replica_;
+    const Instant now = instant_now();
+    lagging_until_ = is_confirmed || Reply(answer->get()).is_error() ? Instant() : now + std::chrono::seconds(3);
+    if (is_lagging() && lag_warnings_.is_due(now))
+      log::warn("no replica of Redis at {} confirms its writes, so what waits for one is refused", address.text());
     start_confirming();
     finish_confirming(is_confirmed ? std::nullopt : std::optional(store_unavailable("no Redis replica confirmed the write in time")));
   });

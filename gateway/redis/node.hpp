@@ -8,7 +8,11 @@
 namespace ramen::redis {
 
 /// How far a write must have gone before it is answered.
-enum class Safety : std::uint8_t { primary, replica };
+enum class Safety : std::uint8_t {
+  primary,
+  replica,
+  replica_if_able,  ///< A replica that lags is no error. See `Client::is_confirmed`.
+};
 
 /// One Redis process. Writes that wait for a replica have their own connection, because `WAIT` holds up all behind it.
 class Node {
@@ -22,6 +26,9 @@ class Node {
 
   /// Calls `done` once all that `link(Safety::replica)` has answered is on a replica, if there is any replica.
   void confirm(std::function<void(const std::optional<Error>&)> done);
+
+  /// Whether the last wait for a replica has timed out, and that was a moment ago.
+  bool is_lagging() const { return instant_now() < lagging_until_; }
 
   void drop(const Error& error);
   void tick(Instant now);
@@ -42,6 +49,8 @@ class Node {
   bool is_question_owed_ = false;  ///< Commands have been sent since the last.
   bool is_waiting_ = false;
   bool has_replica_ = false;
+  Instant lagging_until_;
+  Interval lag_warnings_{std::chrono::minutes(1)};
   Lifetime lifetime_;
 };
 

@@ -9,7 +9,7 @@ namespace ramen::redis {
 
 Refusal Refusal::parse(std::string_view text) {
   // The first that matches counts.
-  constexpr std::array<std::pair<std::string_view, Kind>, 11> by_start{{
+  constexpr std::array<std::pair<std::string_view, Kind>, 13> by_start{{
       {"CLUSTERDOWN", Kind::cluster_down},
       {"READONLY", Kind::read_only},
       {"BUSYGROUP", Kind::exists},
@@ -17,10 +17,12 @@ Refusal Refusal::parse(std::string_view text) {
       {"ERR Function not found", Kind::no_function},
       {"ERR unknown command", Kind::unknown_command},
       {"ERR max number of clients", Kind::too_many_clients},
+      {"ERR The user executing the script", Kind::not_allowed},
+      {"ERR ACL failure", Kind::not_allowed},
       {"ERR", Kind::rejected},
       {"WRONGPASS", Kind::rejected},
       {"NOAUTH", Kind::rejected},
-      {"NOPERM", Kind::rejected},
+      {"NOPERM", Kind::not_allowed},
   }};
   if (const auto words = split(text, ' '); words.size() == 3 && (words[0] == "MOVED" || words[0] == "ASK")) {
     if (const auto target = HostPort::parse(words[2])) return {words[0] == "ASK" ? Kind::ask : Kind::moved, *target, parse_unsigned(words[1]).value_or(0)};

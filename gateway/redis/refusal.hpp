@@ -18,7 +18,8 @@ struct Refusal {
     out_of_memory,
     unknown_command,
     too_many_clients,
-    rejected,  ///< The password, the permissions or the command are wrong, so trying again will not help.
+    not_allowed,  ///< The user lacks a permission.
+    rejected,     ///< The password or the command is wrong, so trying again will not help.
     other,
   };
 

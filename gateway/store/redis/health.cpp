@@ -26,7 +26,7 @@ void RedisFindings::set_health_error(std::size_t loop, std::optional<Error> heal
   const std::scoped_lock lock(mutex_);
   const bool ends_the_start = health_errors_[loop] && health_errors_[loop]->cause == Cause::starting && health_error &&
                               health_error->cause == Cause::store_unusable;
-  if (health_error && !std::exchange(failing_, true) && !ends_the_start) {
+  if (health_error && health_error->cause != Cause::starting && !std::exchange(failing_, true) && !ends_the_start) {
     log::error("{}; publishes are refused until it recovers", health_error->message);
   }
   health_errors_[loop] = std::move(health_error);

@@ -14,6 +14,7 @@ constexpr Duration claim_time = std::chrono::seconds(30);
 constexpr std::size_t hold_token_bytes = 16;
 
 redis::Safety safety_of(shared::Safety safety) {
+  if (safety == shared::Safety::replica_if_able) return redis::Safety::replica_if_able;
   return safety == shared::Safety::replica ? redis::Safety::replica : redis::Safety::primary;
 }
 
@@ -95,11 +96,13 @@ void RedisStorage::append(const shared::Append& append, Done<shared::Appended> d
   Command command = context_.function(append.may_pass_limit ? "append_event" : "append", key, lifetime_of(append.log));
   command.add(pack(append.first_expiry, idempotency_window, append.needs_no_hold, append.has_receipts));
   for (const auto& [scope, entry] : append.items) command.add(scope, entry);
-  auto on_reply = [this, bytes = memory_.start_write(command.bytes() + append.items.size() * shared::entry_overhead),
+  // Most events find no hold, and write nothing that could be lost.
+  auto on_reply = [this, event_key = append.may_pass_limit ? key : "", bytes = memory_.start_write(command.bytes() + append.items.size() * shared::entry_overhead),
                    done = std::move(done)](const Result<Reply>& reply) {
     std::string_view rest = reply ? reply->text() : "";
     memory_.finish_write(bytes, !reply || !rest.empty());
     if (!reply) return done(reply.error());
+    if (!event_key.empty() && !rest.empty()) witness_.count_write(event_key, redis::Safety::replica_if_able);
     shared::Appended appended{!rest.empty(), {}, 0, {}};
     context_.saw_position(packing::take_number(rest));
     appended.due = due_in(packing::take_number(rest));
@@ -155,7 +158,7 @@ void RedisStorage::save(const shared::LogSave& save, Done<shared::Saved> done) {
   command.add(pack(save.version, save.due, summary.as_of, summary.size, summary.added, summary.has_receipts, summary.has_waiting),
               summary.bytes, pack(std::span(save.trash)));
   for (const auto& [old_tag, stored] : save.devices) command.add(stored.id, old_tag, stored.bytes);
-  write(key, std::move(command), save.safety, save.safety == shared::Safety::replica, reading(std::move(done), saved_in));
+  write(key, std::move(command), save.safety, save.safety != shared::Safety::primary, reading(std::move(done), saved_in));
 }
 
 void RedisStorage::drop(const std::string& log, std::span<const Position> positions, Done<Nothing> done) {

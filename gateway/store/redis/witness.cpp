@@ -58,7 +58,7 @@ void RedisWitness::ask(const std::string& key, std::uint64_t step, Safety safety
     context_.saw_position((*reply)[2].count());
     if (before.losses != counts.losses) return done(Nothing());
     if (all < before.all || own < before.own) {
-      log::warn("Redis at {} has lost writes that it had confirmed; every device gets a gap",
+      log::warn("Redis at {} has lost writes that it had confirmed",
                 context_.client.answering()->address.text());
       lost_run_ = std::max(lost_run_, before.run);
       counts.all = counts.own = 0;
@@ -66,7 +66,7 @@ void RedisWitness::ask(const std::string& key, std::uint64_t step, Safety safety
     }
     counts.run = std::max(counts.run, run);
     if (safety == Safety::replica || step > 0) counts.own = std::max(counts.own, own + step);
-    if (safety == Safety::replica) counts.all = std::max(counts.all, all + step);
+    if (safety != Safety::primary && context_.client.is_confirmed()) counts.all = std::max(counts.all, all + step);
     if (safety == Safety::primary && step == 0 && all > counts.all && !std::exchange(counts.is_confirming, true))
       ask(key, 0, Safety::replica, [&counts](const auto&) { counts.is_confirming = false; });
     done(Nothing());
@@ -98,7 +98,10 @@ void RedisWitness::read_run(const Done<Nothing>& done) {
     context_.saw_position((*reply)[1].count());
     const std::uint64_t before = std::exchange(run_, std::max(run_, (*reply)[0].count()));
     for (auto& [key, counts] : counts_) counts.run = counts.run == 0 ? run_ : counts.run;
-    if (before != 0 && run_ > before) on_new_run_();
+    if (before != 0 && run_ > before) {
+      log::warn("the store has lost data, so every device gets a gap");
+      on_new_run_();
+    }
     done(Nothing());
   };
   context_.call("run", context_.layout.key("run"), shared::log_lifetime(context_.settings.limits, context_.settings.redis_lease),

@@ -39,7 +39,7 @@ class RedisWitness {
     std::uint64_t losses = 0;   ///< Only the calls made since the last one count.
     bool is_failing = false;
     bool is_confirming = false;
-    std::array<bool, 2> is_posted{};  ///< By safety.
+    std::array<bool, 3> is_posted{};  ///< By safety.
   };
 
   const std::string* key_on(const redis::Node* primary);

@@ -86,6 +86,7 @@ class Context {
   Shard shard;
   Shard::Sharing sharing;
   std::mt19937_64 random;
+  Interval takeover_lines{std::chrono::minutes(1)};
   SerialQueues turns;  ///< By user. A device comes to this loop, is saved and leaves only in its user's turn.
 
  private:

@@ -43,8 +43,9 @@ void LogPublisher::publish(std::vector<Publication> publications, Origin origin,
     if (auto full = context_.storage.refusal_of(lowest, context_.quotas.unanswered_bytes.used() + bytes))
       return context_.answer_soon(std::move(done), *full);
   }
+  const Safety safety = origin == Origin::event ? Safety::replica_if_able : waits ? Safety::replica : Safety::primary;
   Request& request = requests_.emplace_back(
-      Request{std::move(items), origin, waits ? Safety::replica : Safety::primary, std::move(done), context_.host.instant()});
+      Request{std::move(items), origin, safety, std::move(done), context_.host.instant()});
   request.place = std::prev(requests_.end());
   request.charge = Charge(context_.quotas.unanswered_bytes, bytes);
   claim_keys(request);
@@ -126,8 +127,7 @@ void LogPublisher::plan(Request& request, std::size_t index, std::string log, St
   const Item& item = request.items[index];
   const auto [last, is_first] = step.last_call[static_cast<std::size_t>(request.safety)].try_emplace(log);
   const auto has_room = [&](const Call& call) {
-    return call.items.size() < most_items && call.bytes + item.entry.size() <= most_bytes &&
-           (call.items.front().request->origin == Origin::event) == (request.origin == Origin::event);
+    return call.items.size() < most_items && call.bytes + item.entry.size() <= most_bytes;
   };
   if (is_first || !has_room(step.calls[last->second])) {
     last->second = step.calls.size();

@@ -74,7 +74,7 @@ class LogPublisher {
   /// Calls that may be made in any order.
   struct Step {
     std::vector<Call> calls;
-    std::array<TextMap<std::size_t>, 2> last_call;  ///< By safety and log.
+    std::array<TextMap<std::size_t>, 3> last_call;  ///< By safety and log.
   };
 
   void claim_keys(Request& request);

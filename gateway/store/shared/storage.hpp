@@ -13,7 +13,11 @@
 namespace ramen::shared {
 
 /// How far a write must have gone before it is answered.
-enum class Safety : std::uint8_t { primary, replica };
+enum class Safety : std::uint8_t {
+  primary,
+  replica,
+  replica_if_able,  ///< One that lags is not waited for. Should the write then be lost, a new run begins.
+};
 
 /// What a store itself knows of a log. All is 0 for one that it does not have.
 struct LogHead {

@@ -38,6 +38,9 @@ class TopicSwitch {
   /// Makes the device's subscriptions those that it has in the shard.
   void finish(HeldDevice& held);
 
+  /// After `finish`.
+  bool has_added() const { return !given_.empty(); }
+
   /// The change was not saved after all.
   void undo() { added_ = std::move(given_); }
 

@@ -225,7 +225,9 @@ void Visit::save() {
     same->stored = save.devices.back().stored;
     if (same != save.devices.end() - 1) save.devices.pop_back();
   }
-  save.safety = attempt.must_be_safe ? Safety::replica : Safety::primary;
+  // A replica that lags must not keep devices from their messages.
+  const bool only_connects = connecting_ && attempt.target->held->dropped.empty() && !attempt.topic_switch->has_added();
+  if (attempt.must_be_safe) save.safety = only_connects ? Safety::replica_if_able : Safety::replica;
 
   Tidied tidied = attempt.replay->finish(now);
   std::size_t added = 0;
@@ -285,6 +287,8 @@ void Visit::on_saved() {
     if (slot.is_removed) let_go(context_, user, slot.held->subscriptions);
     if (slot.is_removed) let_go(context_, user, slot.held->kept);
     // Its old holder may only have been paused.
+    if (slot.has_vanished && context_.takeover_lines.is_due(context_.host.instant()))
+      log::info("taking over devices from a gateway that has died or does not answer");
     if (slot.has_vanished)
       parts_.messenger.tell({Request::Kind::verify, request_.key, {}, slot.old_tag.substr(0, StoredDevice::lease_bytes)});
   }

@@ -27,7 +27,7 @@ std::string reserve_target(BlockingClient& client, const std::string& identity) 
   client.read(key, Command("GET", key), [&stored](redis::Reply reply) { stored = reply.text(); });
   client.wait();
   if (stored == fmt::format("{} {}", RedisLayout::version, identity))
-    throw target_in_use(context.settings, "all of this store, from an earlier run,");
+    throw target_in_use(context.settings, "an earlier copy of this store");
   if (!stored.empty() && !stored.starts_with(own_start)) {
     throw target_in_use(context.settings,
                         stored.starts_with(RedisImporter::from_file) ? "a part of another file" : "a gateway's data");
@@ -84,6 +84,15 @@ Transferred transfer_to_redis(const std::string& path, const Settings& settings)
   const RedisLayout layout(settings.redis_prefix, server.database);
   server.library = layout.library();
 
+  // Opening the file may migrate it, which a wrong address should not cost.
+  BlockingClient client(settings, layout, server);
+  try {
+    client.read(layout.format(), Command("GET", layout.format()), [](redis::Reply) {});
+    client.wait();
+  } catch (const Error& error) {
+    throw std::runtime_error(error.message);
+  }
+
   std::optional<StoppedStore> source;
   try {
     source.emplace(path, settings.limits);
@@ -91,7 +100,6 @@ Transferred transfer_to_redis(const std::string& path, const Settings& settings)
     throw std::runtime_error(fmt::format("cannot use the store {}: {}", path, error.what()));
   }
 
-  BlockingClient client(settings, layout, server);
   try {
     RedisImporter importer(client, reserve_target(client, source->identity()), false);
     const Transferred counts = fill(*source, importer);
@@ -99,7 +107,7 @@ Transferred transfer_to_redis(const std::string& path, const Settings& settings)
     return counts;
   } catch (const Error& error) {
     throw std::runtime_error(
-        fmt::format("{}; the file is still whole, and this command can be run again", error.message));
+        fmt::format("{} (the file is still whole, and this command can be run again)", error.message));
   }
 }
 

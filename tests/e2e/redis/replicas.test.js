@@ -16,9 +16,10 @@ async function replicatedPair(flags) {
   const [primary, replica] = [await Redis.start(), await Redis.start()];
   const [replication, address] = [await Cable.to(primary), await Cable.to(primary)];
   await replica.follow(primary, replication.port);
-  const { client } = await serveOn(address, flags);
+  const { client, gateway } = await serveOn(address, flags);
   return {
     client,
+    gateway,
     primary,
     replica,
     /** From now on the replica misses every write, unknown to the primary. */
@@ -66,6 +67,18 @@ test("by default every priority waits, and so does a repeat of what was not conf
     ]);
     for (const answer of answers) assertError(answer, 503, unconfirmed);
   }
+});
+
+test("a replica that lags keeps no device from its messages, and the log tells of it", async () => {
+  const { client, gateway, partition } = await replicatedPair();
+  await client.register({ user: "backend", topic: "$events" });
+  await client.register({ user, topic: "news" });
+  const id = await client.publish({ user, data: 1 });
+  await partition();
+  for (const topic of [undefined, "news"])
+    assert.deepEqual(await (await client.connect(sse, { user, topic })).next(), { seq: 1, id, data: 1 });
+  assert.equal((await (await client.connect(sse, { user, topic: "sport" })).next()).reason, "overloaded");
+  assert.match(gateway.stderr, /no replica of Redis .* confirms/);
 });
 
 test("high priority is accepted again once the only replica is gone", async () => {
