@@ -6,7 +6,8 @@ namespace ramen {
 
 bool Shard::has_subscribers(EventKind kind) const {
   // Only a shared store knows its subscribers.
-  return (options_.is_shared || quotas_.event_subscribers[static_cast<std::size_t>(kind)].used() > 0) && event_listener_;
+  return (options_.is_shared || quotas_.event_subscribers[static_cast<std::size_t>(kind)].used() > 0) &&
+         event_listener_;
 }
 
 void Shard::count_event_subscriber(const TopicSet& topics, bool joins) {

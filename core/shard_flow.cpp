@@ -15,7 +15,8 @@ bool Shard::may_exceed(Device& device, std::size_t excess, Time now) {
   Pace& pace = paces_.at(loaded.pace_ticket).pace;
   // Whoever subscribes for the length of a call is paced by that service, if at all. Other gateways' publishers cannot
   // be held.
-  if (device.user->hold_allowance.is_spent(now) || is_live_user(*device.user->name) || options_.is_shared) pace.give_up();
+  if (device.user->hold_allowance.is_spent(now) || is_live_user(*device.user->name) || options_.is_shared)
+    pace.give_up();
   if (pace.is_too_slow()) return excess <= Pace::slack_bytes && loaded.receiver->is_reading();
   if (excess > Pace::slack_bytes) set_holding(pace, true);
   return true;

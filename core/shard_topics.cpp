@@ -117,7 +117,8 @@ void Shard::check_room_for(const DeviceKey& key, const TopicSet& topics) {
   const bool passes_all = quotas_.subscription_bytes.used() >= all_subscription_bytes(limits_);
   const bool passes_store = quotas_.stored_bytes.used() >= most_stored;
   const bool passes_memory = quotas_.resident_bytes() >= most_resident;
-  if (!(passes_share || passes_all || passes_store || passes_memory) || (changed && cost <= others.with(before))) return;
+  if (!(passes_share || passes_all || passes_store || passes_memory) || (changed && cost <= others.with(before)))
+    return;
   const auto* least = limits_.resident_bytes < limits_.stored_bytes ? "--max-resident-bytes" : "--max-stored-bytes";
   if (passes_share) throw subscriptions_pass_share(cost, user_subscription_bytes(limits_), least);
   if (passes_all) {

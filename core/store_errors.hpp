@@ -26,8 +26,12 @@ inline Error too_many_subscriptions(std::size_t count, const Limits& limits) {
 
 /// `limit` names what the share is of.
 inline Error subscriptions_pass_share(std::size_t bytes, std::size_t most, std::string_view limit) {
-  return {Status::invalid, "too_many_subscriptions",
-          "this user's subscriptions would take {} bytes; the most is {} (8 MiB, or an eighth of {})", bytes, most, limit};
+  return {Status::invalid,
+          "too_many_subscriptions",
+          "this user's subscriptions would take {} bytes; the most is {} (8 MiB, or an eighth of {})",
+          bytes,
+          most,
+          limit};
 }
 
 inline Error too_many_user_rooms(std::size_t most) {

@@ -61,7 +61,8 @@ bool UserLogs::has_waiting_for(const DeviceName& name) const {
 
 /// What overflowed may have been for any device, so each new one is told, for as long as it could have lived. Its last
 /// number cannot show that it is new, because a crash moves that on.
-bool UserLogs::owes_gap(const ConnectRequest& request, const DeviceProfile& profile, bool takes_waiting, Time now) const {
+bool UserLogs::owes_gap(const ConnectRequest& request, const DeviceProfile& profile, bool takes_waiting,
+                        Time now) const {
   const bool is_new = request.seq == 0 && profile.last_ack == Time();
   return waiting_gap_until > now && (takes_waiting || is_new);
 }

@@ -9,7 +9,7 @@ namespace ramen::shared {
 using encoding::Is;
 
 void layout(auto& io, Is<Hold> auto& hold) {
-  io(hold.token, hold.born);
+  io(hold.token, hold.born, hold.made_at);
 }
 
 void layout(auto& io, Is<OwedReceipt> auto& receipt) {

@@ -49,6 +49,7 @@ inline std::string_view subject_of(std::string_view log) {
 struct Hold {
   std::uint64_t token = 0;  ///< New at each subscribing, so that a late release never undoes a later hold.
   Position born = 0;        ///< Of the log. Another shows that the store has lost it.
+  Time made_at = {};
 };
 
 /// A listed message that wants a receipt. Its topic's log does not know who lists it, and so may let it go first.

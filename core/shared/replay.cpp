@@ -5,7 +5,7 @@
 namespace ramen::shared {
 
 /// A receipt is due when its message expires. Otherwise a replay only frees memory, and is worth its work once half of
-/// the entries have expired.
+/// the entries have expired. A long log waits longer between two.
 Tidied tidied(UserState state, std::span<const std::shared_ptr<const Message>> entries, Time now) {
   Tidied result;
   result.summary.state = std::move(state);
@@ -24,7 +24,7 @@ Tidied tidied(UserState state, std::span<const std::shared_ptr<const Message>> e
   if (!expiries.empty()) {
     const auto middle = expiries.begin() + static_cast<std::ptrdiff_t>((expiries.size() - 1) / 2);
     std::ranges::nth_element(expiries, middle);
-    result.due = std::max(std::min(result.due, *middle), now + std::chrono::seconds(1));
+    result.due = std::max(std::min(result.due, *middle), now + std::chrono::seconds(1 + expiries.size() / 8192));
   }
   return result;
 }

@@ -56,13 +56,15 @@ Device& Shard::Sharing::adopt(const std::string& name, DeviceRecord record, std:
   }
 
   MailboxObserver observer(shard_, device, state.profile, now);
-  loaded.mailbox = catch_up(state, sources, {shard_.limits_of(user), now, owner_of(user), takes_waiting, true}, observer);
+  loaded.mailbox =
+      catch_up(state, sources, {shard_.limits_of(user), now, owner_of(user), takes_waiting, true}, observer);
   backlog.user->set_caught_up(state.profile.name);
   for (shared::TopicReplay& replay : backlog.topics) replay.log().drop_claims();
   const auto is_concerned = [&held](const auto& notice) {
     return std::ranges::any_of(held, [&](const auto& topic) { return overlap(topic, notice->dedup_key()); });
   };
-  if ((observer.minds_losses() && std::ranges::any_of(shared::entries_after(losses, record.loss_position), is_concerned)) ||
+  if ((observer.minds_losses() &&
+       std::ranges::any_of(shared::entries_after(losses, record.loss_position), is_concerned)) ||
       (connecting && logs.owes_gap(*connecting, state.profile, takes_waiting, now))) {
     loaded.mailbox.lose(Gap::overflow);
   }
@@ -185,7 +187,8 @@ void Shard::Sharing::miss(std::string_view log, const UserState& saved, Position
   const bool is_user_log = shared::is_user_log(log);
   for (Device* device : readers_of(log)) {
     if (!is_user_log) {
-      miss(*device, shared::subject_of(log), saved.logs.at(is_internal(*device->user->name) ? 1 : 0), heard, saved.as_of, now);
+      miss(*device, shared::subject_of(log), saved.logs.at(is_internal(*device->user->name) ? 1 : 0), heard,
+           saved.as_of, now);
       continue;
     }
     for (const auto& each : saved.logs) {

@@ -85,7 +85,8 @@ class Shard::Sharing {
 
  private:
   void give_receipts(const User& user, const shared::DeviceRecord& record, TopicLog& log, Time now);
-  void miss(Device& device, std::string_view topic, const UserState::Log& saved, Position heard, Position as_of, Time now);
+  void miss(Device& device, std::string_view topic, const UserState::Log& saved, Position heard, Position as_of,
+            Time now);
 
   Shard& shard_;
 };

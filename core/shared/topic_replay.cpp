@@ -1,6 +1,7 @@
 #include "core/shared/topic_replay.hpp"
 
 #include <algorithm>
+#include <set>
 #include <unordered_set>
 
 namespace ramen::shared {
@@ -84,6 +85,32 @@ Tidied tidy_losses(const Entries& entries, Position last, Time now) {
 }
 
 }  // namespace
+
+Entries missed_in_switch(const LeftLog& left, const Entries& entries, bool is_internal, Time now) {
+  const LogMarks marks = left.saved->logs.empty() ? LogMarks() : left.saved->logs.at(is_internal ? 1 : 0).marks;
+  std::set<MessageId> had;
+  for (const auto& departure : marks.departures) had.insert(departure.record.id);
+  TextMap<Position> newest;
+  for (const Entries* log : {left.entries, &entries}) {
+    for (const auto& message : *log) {
+      if (log == left.entries) had.insert(message->id);
+      if (message->dedup_key().empty() || is_internal) continue;
+      Position& position = newest[dedup_scope(*message)];
+      position = std::max(position, message->position);
+    }
+  }
+  Entries missed;
+  for (const auto& message : entries_after(entries, left.hold.born)) {
+    const auto lane = static_cast<std::size_t>(is_internal ? Priority::medium : message->priority);
+    const auto keyed = message->dedup_key().empty() ? newest.end() : newest.find(dedup_scope(*message));
+    const bool has_ended = message->expires_at <= now || message->position <= marks.overflowed[lane] ||
+                           (keyed != newest.end() && keyed->second > message->position);
+    if (!has_ended && message->published_at >= left.hold.made_at && covers(left.topic, message->topic()) &&
+        !had.contains(message->id))
+      missed.push_back(message);
+  }
+  return missed;
+}
 
 Tidied tidy_topic(Workspace workspace, std::string_view topic, const UserState& saved, const Entries& entries,
                   Position last, const TopicRules& rules, Time now) {

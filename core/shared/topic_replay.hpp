@@ -44,6 +44,18 @@ class TopicReplay final : Log::Observer {
   TopicLog log_;
 };
 
+/// What a reader had of a topic's log that it leaves for one that overlaps it.
+struct LeftLog {
+  std::string_view topic;
+  Hold hold;
+  const UserState* saved;
+  const Entries* entries;
+};
+
+/// Those of the new log's `entries` that were for the old subscription, and have yet to reach the old log. A message is
+/// appended to the two at different moments, or in different tries.
+Entries missed_in_switch(const LeftLog& left, const Entries& entries, bool is_internal, Time now);
+
 struct TopicRules {
   bool has_internal_readers = false;
   bool wants_receipts = false;

@@ -90,7 +90,8 @@ bool UserReplay::needs_devices(Time now) const {
     for (std::size_t lane = 0; lane < lane_count; ++lane) {
       log->for_each_after(lane, 0, [&](const LogEntry& entry) {
         const bool is_leaving = entry.has_overflowed || entry.message().expires_at <= now;
-        is_needed = is_needed || (is_leaving && entry.message().receipt && entry.claims.behind + entry.claims.listed > 0);
+        is_needed =
+            is_needed || (is_leaving && entry.message().receipt && entry.claims.behind + entry.claims.listed > 0);
       });
     }
   }

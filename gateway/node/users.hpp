@@ -1,7 +1,7 @@
 #pragma once
 
-#include "gateway/node/per_loop.hpp"
 #include "gateway/base/serial_queues.hpp"
+#include "gateway/node/per_loop.hpp"
 #include "gateway/store/store.hpp"
 
 namespace ramen {

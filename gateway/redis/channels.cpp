@@ -38,15 +38,16 @@ void Channels::ask(Line& line, Line::Question question, const Command& command, 
 void Channels::place(const std::string& name, Channel& channel, Line& line, int redirections) {
   channel = {&line, ++last_serial_, false};
   ++line.placed;
-  ask(line, {name}, Command("SSUBSCRIBE", name), [this, name, redirections, serial = last_serial_](const Result<OwnedReply>& answer) {
-    const auto found = channels_.find(name);
-    if (!answer || found == channels_.end() || !found->second.line || found->second.serial != serial) return;
-    const Reply reply(answer->get());
-    if (reply.is_error()) return on_refused(name, found->second, reply.text(), redirections);
-    found->second.is_subscribed = true;
-    ++found->second.line->subscribed;
-    listener_.on_subscribed(name);
-  });
+  ask(line, {name}, Command("SSUBSCRIBE", name),
+      [this, name, redirections, serial = last_serial_](const Result<OwnedReply>& answer) {
+        const auto found = channels_.find(name);
+        if (!answer || found == channels_.end() || !found->second.line || found->second.serial != serial) return;
+        const Reply reply(answer->get());
+        if (reply.is_error()) return on_refused(name, found->second, reply.text(), redirections);
+        found->second.is_subscribed = true;
+        ++found->second.line->subscribed;
+        listener_.on_subscribed(name);
+      });
 }
 
 void Channels::on_refused(const std::string& name, Channel& channel, std::string_view text, int redirections) {
@@ -83,11 +84,13 @@ bool Channels::on_push(Line& line, Reply push) {
   const Line::Question* next = line.unanswered.empty() ? nullptr : &line.unanswered.front();
   if (push.is_error()) {
     const Refusal refusal = Refusal::parse(push.text());
-    return refusal.kind == Refusal::Kind::moved && !(next && !next->channel.empty() && slot_of(next->channel) == refusal.slot);
+    return refusal.kind == Refusal::Kind::moved &&
+           !(next && !next->channel.empty() && slot_of(next->channel) == refusal.slot);
   }
   const auto kind = push[0].text();
   const auto name = push[1].text();
-  if (kind != "smessage" && (kind != "sunsubscribe" || (next && next->unsubscribes && next->channel == name))) return false;
+  if (kind != "smessage" && (kind != "sunsubscribe" || (next && next->unsubscribes && next->channel == name)))
+    return false;
   const auto found = channels_.find(name);
   if (found == channels_.end() || found->second.line != &line || !found->second.is_subscribed) return true;
   if (kind == "smessage") {
@@ -121,7 +124,8 @@ void Channels::flush(std::function<void()> done) {
 }
 
 bool Channels::is_cut_off() const {
-  return std::ranges::any_of(lines_, [this](const auto& each) { return each.second.is_down && client_.is_primary(*each.first); });
+  return std::ranges::any_of(
+      lines_, [this](const auto& each) { return each.second.is_down && client_.is_primary(*each.first); });
 }
 
 void Channels::reconnect(const Error& cause) {
@@ -138,7 +142,8 @@ void Channels::tick(Instant now) {
       if (answer && std::exchange(own.is_down, false)) place_all();
     });
   }
-  if (std::exchange(routing_version_, client_.routing_version()) != client_.routing_version() || any_unplaced_) place_all();
+  if (std::exchange(routing_version_, client_.routing_version()) != client_.routing_version() || any_unplaced_)
+    place_all();
 }
 
 void Channels::place_all() {

@@ -25,7 +25,8 @@ class Channels {
     std::function<void(std::string_view, const Error&)> on_lost = {};
   };
 
-  Channels(Loop& loop, Client& client, Listener listener) : loop_(loop), client_(client), listener_(std::move(listener)) {}
+  Channels(Loop& loop, Client& client, Listener listener)
+      : loop_(loop), client_(client), listener_(std::move(listener)) {}
 
   void subscribe(const std::string& name);
   void unsubscribe(const std::string& name);

@@ -92,7 +92,8 @@ void Client::on_refusal(NodeId id, const std::shared_ptr<Call>& call, Reply refu
   if (action == Action::succeed) return call->done(Reply());
   call->was_asked = action == Action::resend_asking;
   if (action == Action::resend || action == Action::resend_asking) return send(next, call);
-  const Error error = server_.failure(fmt::format("Redis at {}: {}{}", node(id).address.text(), refusal.text(), hint_for(parsed)));
+  const Error error =
+      server_.failure(fmt::format("Redis at {}: {}{}", node(id).address.text(), refusal.text(), hint_for(parsed)));
   if (action == Action::reconnect_and_fail) node(id).drop(error);
   call->done(error);
 }

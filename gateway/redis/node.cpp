@@ -64,7 +64,8 @@ void Node::wait_for_replica() {
     if (is_lagging() && lag_warnings_.is_due(now))
       log::warn("no replica of Redis at {} confirms its writes, so what waits for one is refused", address.text());
     start_confirming();
-    finish_confirming(is_confirmed ? std::nullopt : std::optional(store_unavailable("no Redis replica confirmed the write in time")));
+    finish_confirming(is_confirmed ? std::nullopt
+                                   : std::optional(store_unavailable("no Redis replica confirmed the write in time")));
   });
 }
 

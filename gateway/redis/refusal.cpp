@@ -25,7 +25,8 @@ Refusal Refusal::parse(std::string_view text) {
       {"NOPERM", Kind::not_allowed},
   }};
   if (const auto words = split(text, ' '); words.size() == 3 && (words[0] == "MOVED" || words[0] == "ASK")) {
-    if (const auto target = HostPort::parse(words[2])) return {words[0] == "ASK" ? Kind::ask : Kind::moved, *target, parse_unsigned(words[1]).value_or(0)};
+    if (const auto target = HostPort::parse(words[2]))
+      return {words[0] == "ASK" ? Kind::ask : Kind::moved, *target, parse_unsigned(words[1]).value_or(0)};
   }
   if (text.starts_with("ERR Library") && text.ends_with("already exists")) return {Kind::exists};
   const auto* found = std::ranges::find_if(by_start, [text](const auto& each) { return text.starts_with(each.first); });

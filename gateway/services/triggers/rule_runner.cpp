@@ -114,8 +114,7 @@ void RuleRunner::on_message(const Message& message, const Join& handled) {
 }
 
 void RuleRunner::on_overflow(std::string_view cause) {
-  stats_.warn(Outcome::overflowed,
-              fmt::format("its queue has dropped the oldest events ({})", cause));
+  stats_.warn(Outcome::overflowed, fmt::format("its queue has dropped the oldest events ({})", cause));
 }
 
 bool RuleRunner::on_expired(std::string_view queue, std::size_t count) {

@@ -87,8 +87,7 @@ bool Triggers::on_expired(std::string_view queue, std::size_t count) {
 
 void Triggers::on_overflow(std::string_view cause) {
   ++overflows_;
-  log::error(
-      "events were dropped before the triggers could match them, here or upstream ({})", cause);
+  log::error("events were dropped before the triggers could match them, here or upstream ({})", cause);
 }
 
 }  // namespace ramen

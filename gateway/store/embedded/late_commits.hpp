@@ -45,7 +45,7 @@ class LateCommits {
 
   Time started_ = never;
   bool is_late_ = false;
-  std::vector<Key> last_;      ///< Of the last commit.
+  std::vector<Key> last_;     ///< Of the last commit.
   std::map<Key, Time> late_;  ///< Each until it has surely expired.
 };
 

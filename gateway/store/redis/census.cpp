@@ -43,7 +43,8 @@ void RedisCensus::read_totals() {
 void RedisCensus::scan(Scan& scan, const Join& join) {
   const auto on_page = [this, &scan, join](const Result<Reply>& page) {
     const redis::Node* node = context_.client.answering();
-    if (!page || (scan.giver && scan.giver != node)) return join.finish(page ? store_unavailable("a primary has changed") : page);
+    if (!page || (scan.giver && scan.giver != node))
+      return join.finish(page ? store_unavailable("a primary has changed") : page);
     scan.giver = node;
     scan.cursor = (*page)[0].text();
     scan.is_done = scan.cursor == "0";
@@ -51,22 +52,26 @@ void RedisCensus::scan(Scan& scan, const Join& join) {
       const std::string log(context_.layout.name_in_key(key.text()));
       if (!shared::is_user_log(log) && !shared::is_topic_log(log)) continue;
       join.add();
-      context_.client.call(key.text(), redis::Command("HGET", key.text(), "head"), [this, log, join](const Result<Reply>& head) {
-        if (head && !head->is_null()) count(log, packing::Head(head->text()));
-        join.finish(head);
-      });
+      context_.client.call(key.text(), redis::Command("HGET", key.text(), "head"),
+                           [this, log, join](const Result<Reply>& head) {
+                             if (head && !head->is_null()) count(log, packing::Head(head->text()));
+                             join.finish(head);
+                           });
     }
     join.finish();
   };
   join.add();
-  context_.client.call(scan.slot, redis::Command("SCAN", scan.cursor, "MATCH", context_.layout.pattern_of_keys(), "COUNT", "200"), on_page);
+  context_.client.call(scan.slot,
+                       redis::Command("SCAN", scan.cursor, "MATCH", context_.layout.pattern_of_keys(), "COUNT", "200"),
+                       on_page);
 }
 
 void RedisCensus::count(const std::string& log, const packing::Head& head) {
   if (shared::is_user_log(log) && !is_queue(shared::subject_of(log))) round_->totals.devices += head.log.readers;
   if (log != shared::topic_log(loss_topic)) round_->totals.messages += head.log.count;
   if (head.log.due < time_now() - std::chrono::seconds(2)) store_.context().schedule(log, head.log.due);
-  if (head.owner != 0 && head.log.size > 0 && memory_.is_half_full()) round_->owned[head.owner].emplace(head.log.size, log);
+  if (head.owner != 0 && head.log.size > 0 && memory_.is_half_full())
+    round_->owned[head.owner].emplace(head.log.size, log);
 }
 
 /// Anyone may subscribe, and so make Redis keep what it would not have taken. The largest logs overflow first.
@@ -79,7 +84,8 @@ void RedisCensus::finish_round() {
   }
   totals_ = round_->totals;
   const auto lifetime = static_cast<std::uint64_t>(std::chrono::milliseconds(std::chrono::days(1)).count());
-  context_.call("put", context_.layout.key("totals"), {}, {}, packing::pack(totals_.devices, totals_.messages), "PX", lifetime);
+  context_.call("put", context_.layout.key("totals"), {}, {}, packing::pack(totals_.devices, totals_.messages), "PX",
+                lifetime);
   round_.reset();
 }
 

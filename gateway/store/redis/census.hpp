@@ -3,8 +3,8 @@
 #include <map>
 
 #include "gateway/base/join.hpp"
-#include "gateway/store/redis/memory.hpp"
 #include "gateway/store/redis/context.hpp"
+#include "gateway/store/redis/memory.hpp"
 #include "gateway/store/shared/shared_store.hpp"
 
 namespace ramen {
@@ -37,7 +37,8 @@ class RedisCensus {
   struct Round {
     std::vector<Scan> scans;
     Totals totals = {};
-    std::map<std::uint64_t, std::multimap<std::uint64_t, std::string>> owned = {};  ///< Topics' logs, by owner and size.
+    std::map<std::uint64_t, std::multimap<std::uint64_t, std::string>> owned =
+        {};  ///< Topics' logs, by owner and size.
     bool has_failed = false;
   };
 

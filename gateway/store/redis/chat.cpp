@@ -48,7 +48,8 @@ Duration RedisChat::lifetime() const {
 
 void RedisChat::post(ChatPost post, Done<ChatMessage> done) {
   const Message& message = *post.publication.message;
-  if (auto full = memory_.refusal_of(message.priority, message.footprint(), true)) return context_.refuse(std::move(done), *full);
+  if (auto full = memory_.refusal_of(message.priority, message.footprint(), true))
+    return context_.refuse(std::move(done), *full);
   if (!post.is_clients) return append(post, std::move(done));
   charge(post, [this, post, done = std::move(done)](const Result<Nothing>& charged) {
     charged ? append(post, done) : done(charged.error());
@@ -58,13 +59,15 @@ void RedisChat::post(ChatPost post, Done<ChatMessage> done) {
 /// Counts a post towards its user's shares of history and of rooms.
 void RedisChat::charge(const ChatPost& post, const Done<Nothing>& done) {
   const Limits& limits = context_.settings.limits;
-  const std::size_t most_bytes = user_share_of(std::min(memory_.all_bytes() > 0 ? memory_.all_bytes() : limits.history_bytes, limits.history_bytes));
+  const std::size_t most_bytes = user_share_of(
+      std::min(memory_.all_bytes() > 0 ? memory_.all_bytes() : limits.history_bytes, limits.history_bytes));
   const std::size_t most_rooms = user_share_of(limits.rooms, limits.user_rooms);
   const auto on_charged = [most_bytes, most_rooms, done](const Result<Reply>& passed) {
     if (!passed || passed->text().empty()) return done(passed ? Result<Nothing>(Nothing()) : passed.error());
     if (passed->text() == "rooms") return done(too_many_user_rooms(most_rooms));
     done(Error(Status::too_many, "user_store_full",
-               "this user's posts take {} bytes, an eighth of Redis's maxmemory or of --max-history-bytes", most_bytes));
+               "this user's posts take {} bytes, an eighth of Redis's maxmemory or of --max-history-bytes",
+               most_bytes));
   };
   const std::string key = context_.layout.room(post.room);
   context_.client.call(key, redis::Command("HGET", key, "head"), [=, this](const Result<Reply>& head) {
@@ -83,7 +86,8 @@ void RedisChat::append(const ChatPost& post, Done<ChatMessage> done) {
   auto command = context_.function("post", key, lifetime());
   command.add(packing::pack(context_.settings.limits.room_messages, idempotency_window), publication.idempotency_key,
               post.message.id.text() + post.message.json);
-  auto on_reply = [this, publication, bytes = memory_.start_write(command.bytes()), done = std::move(done)](const Result<Reply>& reply) mutable {
+  auto on_reply = [this, publication, bytes = memory_.start_write(command.bytes()),
+                   done = std::move(done)](const Result<Reply>& reply) mutable {
     memory_.finish_write(bytes, true);
     if (!reply) return done(reply.error());
     const ChatMessage message = read_message((*reply)[0].count(), (*reply)[1].text());
@@ -94,9 +98,8 @@ void RedisChat::append(const ChatPost& post, Done<ChatMessage> done) {
       draft.payload = {message.json};
       publication.message = make_message(draft, message.id, now);
     }
-    store_.publish({std::move(publication)}, shared::LogPublisher::Origin::chat, [message, done](const auto& published) {
-      done(published ? Result(message) : published.error());
-    });
+    store_.publish({std::move(publication)}, shared::LogPublisher::Origin::chat,
+                   [message, done](const auto& published) { done(published ? Result(message) : published.error()); });
   };
   storage_.witness().count_write(key, redis::Safety::replica);
   context_.client.call(key, std::move(command), std::move(on_reply), redis::Safety::replica);

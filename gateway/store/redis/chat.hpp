@@ -13,7 +13,8 @@ namespace ramen {
 /// Chat rooms on Redis. A room's record fixes its order, and its channel tells the loops that have members.
 class RedisChat {
  public:
-  RedisChat(RedisContext& context, RedisMemory& memory, RedisStorage& storage, shared::SharedStore& store, RoomListener& rooms);
+  RedisChat(RedisContext& context, RedisMemory& memory, RedisStorage& storage, shared::SharedStore& store,
+            RoomListener& rooms);
 
   void post(ChatPost post, Done<ChatMessage> done);
   void history(const HistoryQuery& query, Done<HistoryPage> done);

@@ -16,7 +16,11 @@ namespace ramen {
 class RedisContext {
  public:
   RedisContext(const Settings& given, const RedisLayout& names, const redis::Server& server, Loop& own_loop)
-      : settings(given), layout(names), loop(own_loop), client(loop, server), loop_id(fmt::format("{:016x}", random_seed())) {}
+      : settings(given),
+        layout(names),
+        loop(own_loop),
+        client(loop, server),
+        loop_id(fmt::format("{:016x}", random_seed())) {}
 
   /// A call with the first argument that every function takes. Its key is then kept for `lifetime`, unless that is 0.
   redis::Command function(std::string_view name, std::string_view key, Duration lifetime = {}) const;

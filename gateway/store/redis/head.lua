@@ -26,16 +26,16 @@ end
 local head = {}
 
 -- A log's size is the weight of its entries. `soonest` is the least time from an append to when it was due, since the
--- last tidying. `owner` stands for a topic's only user. `first_key` and `next_key` are the ends of a queue.
+-- last tidying. `owners` adds up a number for each hold's user. `first_key` and `next_key` are the ends of a queue.
 local function open(key, context)
   local log, floor, suffix = head
   log.now, floor, log.lifetime, suffix = read_context(context)
   log.bytes = redis.call('HGET', key, 'head') or
     struct.pack(HEAD, 0, 0, 0, 0, 0, 0, 0, 0, 0, NEVER, NEVER, 0, 0, 0, 0, 0, 0, 0, 0)
   log.born, log.last, log.version, log.as_of, log.added, log.size, log.tidy_at, log.count, log.readers, log.due,
-    log.soonest, log.kept_until, log.internal, log.internal_until, log.owner, log.receipts, log.waiting, log.first_key,
+    log.soonest, log.kept_until, log.internal, log.internal_until, log.owners, log.receipts, log.waiting, log.first_key,
     log.next_key = struct.unpack(HEAD, log.bytes)
-  log.key, log.channel, log.floor = key, key .. suffix, math.max(floor, log.last + 1)
+  log.key, log.channel, log.floor = key, key .. suffix, math.max(floor, log.last + 1, log.as_of + 1)
   return log
 end
 
@@ -45,7 +45,7 @@ local function write(log, ...)
   if extends then log.kept_until = log.now + log.lifetime end
   redis.call('HSET', log.key, 'head', struct.pack(HEAD, log.born, log.last, log.version, log.as_of, log.added, log.size,
     log.tidy_at, log.count, log.readers, log.due, log.soonest, log.kept_until, log.internal, log.internal_until,
-    log.owner, log.receipts, log.waiting, log.first_key, log.next_key), ...)
+    log.owners, log.receipts, log.waiting, log.first_key, log.next_key), ...)
   if extends then redis.call('PEXPIRE', log.key, math.ceil(log.lifetime / 1000)) end
 end
 

@@ -68,7 +68,8 @@ void RedisHealth::tick(Instant now) {
     format_error_ ? conclude(format_error_) : check_primaries();
   };
   const Duration lifetime = format_lifetime(context_.settings);
-  context_.call("format", context_.layout.format(), lifetime, on_reply, fmt::format("{} {}", RedisLayout::version, context_.loop_id));
+  context_.call("format", context_.layout.format(), lifetime, on_reply,
+                fmt::format("{} {}", RedisLayout::version, context_.loop_id));
 }
 
 void RedisHealth::on_format(std::string_view stored) {
@@ -78,8 +79,9 @@ void RedisHealth::on_format(std::string_view stored) {
   if (parts.size() == 2 && parts[0] == RedisLayout::version) return findings_.set_identity(parts[1]);
   format_error_ = migrator_.on_format(parts);
   if (format_error_) return;
-  format_error_ = Error(Cause::store_unusable, "the keys under {} in Redis are of format {}, and this release reads format {}",
-                        excerpt(context_.settings.redis_prefix), excerpt(parts[0]), RedisLayout::version);
+  format_error_ =
+      Error(Cause::store_unusable, "the keys under {} in Redis are of format {}, and this release reads format {}",
+            excerpt(context_.settings.redis_prefix), excerpt(parts[0]), RedisLayout::version);
 }
 
 void RedisHealth::check_primaries() {

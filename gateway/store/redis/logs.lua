@@ -57,8 +57,8 @@ local function append(keys, arguments)
       log.last, log.count, log.size, log.added = position, log.count + 1, log.size + weight, log.added + weight
     end
   end
-  -- Any entry may push out one that wants a receipt.
-  if log.count > 1 and (log.receipts == 1 or has_receipts == 1) then due = math.min(due, log.now + SECOND) end
+  -- Any entry may push out one that wants a receipt. A long log waits longer, since it is replayed whole.
+  if log.count > 1 and log.receipts + has_receipts > 0 then due = math.min(due, log.now + SECOND + 256 * log.count) end
   log.receipts, log.soonest = math.max(log.receipts, has_receipts), math.min(log.soonest, due - log.now)
   due = lower_due(log, due)
   write(log, unpack(fields))
@@ -69,8 +69,8 @@ end
 register('append', append, {})
 register('append_event', append, { 'allow-oom' })
 
--- Gives the head; if the caller wants them and has another version, the summary and the devices; where the walk goes
--- on; how many of the positions it has looked at; and the notice of each entry.
+-- Gives the head; if the caller wants them and has another version, the summary and the devices, with '' for those
+-- that do not fit; where the walk goes on; how many of the positions it has looked at; and the notice of each entry.
 register('read', function(keys, arguments)
   local log, positions = open(keys[1], arguments[1]), arguments[3]
   local wants_summary, version, walk_from, after, payload_bytes = struct.unpack('<Bdddd', arguments[2])
@@ -79,7 +79,8 @@ register('read', function(keys, arguments)
     local summary, ids = unpack(redis.call('HMGET', log.key, 'summary', 'devices'))
     result[2], result[3], positions = summary or '', {}, ''
     for id in string.gmatch(ids or '', string.rep('.', ID_BYTES)) do
-      result[3][#result[3] + 1] = { id, redis.call('HGET', log.key, 'd' .. id) }
+      local device = bytes_left > 0 and redis.call('HGET', log.key, 'd' .. id) or ''
+      result[3][#result[3] + 1], bytes_left = { id, device }, bytes_left - #device
     end
     if walk_from > 0 then walk_from = log.last end
   end
@@ -120,7 +121,8 @@ register('save_device', function(keys, arguments)
   return { trims and TRIMMED or SAVED, due, log.size }
 end, { 'allow-oom' })
 
--- Takes a summary or '', positions to delete, and then each device's id, old tag, and new bytes or ''.
+-- Takes a summary or '', positions to delete, and then each device's id, old tag, and new bytes or ''. It also
+-- gives whether more idempotency keys have ended than it has forgotten, as the next function does.
 register('save_log', function(keys, arguments)
   local log, summary, trash = open(keys[1], arguments[1]), arguments[3], arguments[4]
   local version, due, as_of, size, added, receipts, waiting = struct.unpack('<dddddBB', arguments[2])
@@ -130,7 +132,7 @@ register('save_log', function(keys, arguments)
     if tag ~= arguments[at + 1] then return { CONFLICT } end
   end
 
-  local ids = redis.call('HGET', log.key, 'devices') or ''
+  local ids, next_end = redis.call('HGET', log.key, 'devices') or '', NEVER
   for at = 5, #arguments, 3 do
     local id, old_tag, device = unpack(arguments, at, at + 2)
     if device == '' then
@@ -146,28 +148,29 @@ register('save_log', function(keys, arguments)
     if as_of >= log.last then log.soonest, log.receipts = NEVER, 0 end
     log.as_of, log.size, log.waiting = as_of, size + math.max(log.added - added, 0), waiting
     log.tidy_at, log.receipts = 2 * size + LEAST_GROWTH, math.max(log.receipts, receipts)
-    log.due = math.min(log.now + math.max(log.soonest, SECOND), forget_keys(log, 256) + 60 * SECOND, NEVER)
+    next_end = forget_keys(log, 256)
+    log.due = math.min(log.now + math.max(log.soonest, SECOND), math.max(next_end, log.now) + 60 * SECOND, NEVER)
     delete_entries(log, trash)
     redis.call('HSET', log.key, 'summary', summary)
   end
   log.version, log.due = tick(log.floor), math.min(log.due, due)
   commit(log, 'devices', ids)
-  return { SAVED, log.born > 0 and log.due or 0, log.size }
+  return { SAVED, log.born > 0 and log.due or 0, log.size, next_end <= log.now }
 end, { 'allow-oom' })
 
 register('drop', function(keys, arguments)
   local log = open(keys[1], arguments[1])
+  local next_end = forget_keys(log, 256)
   delete_entries(log, arguments[2])
   commit(log)
-  return 0
+  return next_end <= log.now
 end, { 'allow-oom' })
 
 -- Gives when the log was born.
 register('hold', function(keys, arguments)
   local log, owner, is_internal = open(keys[1], arguments[1]), struct.unpack('<dB', arguments[2])
   if redis.call('HSETNX', log.key, 'h' .. arguments[3], '') == 1 then
-    log.owner = (log.readers == 0 or log.owner == owner) and owner or 0
-    log.readers, log.internal = log.readers + 1, log.internal + is_internal
+    log.readers, log.internal, log.owners = log.readers + 1, log.internal + is_internal, (log.owners + owner) % 2 ^ 52
   end
   commit(log)
   return log.born
@@ -175,9 +178,9 @@ end, { 'allow-oom' })
 
 -- A part of the gateway may still have messages pending there, for as long as any can live.
 register('unhold', function(keys, arguments)
-  local log, longest_ttl, is_internal = open(keys[1], arguments[1]), struct.unpack('<dB', arguments[2])
+  local log, owner, is_internal, longest_ttl = open(keys[1], arguments[1]), struct.unpack('<dBd', arguments[2])
   if redis.call('HDEL', log.key, 'h' .. arguments[3]) == 0 then return 0 end
-  log.readers, log.internal = log.readers - 1, log.internal - is_internal
+  log.readers, log.internal, log.owners = log.readers - 1, log.internal - is_internal, (log.owners - owner) % 2 ^ 52
   if is_internal == 1 then log.internal_until = log.now + longest_ttl end
   commit(log)
   return 0

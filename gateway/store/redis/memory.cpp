@@ -30,7 +30,8 @@ std::optional<Error> RedisMemory::refusal_of_subscriptions(std::size_t bytes) {
     return subscriptions_pass_share(bytes, most, "Redis's maxmemory");
   for (const auto& [used, all] : readings_) {
     if (const std::size_t most = stored_bytes_for_subscriptions(bytes, all); all > 0 && used >= most)
-      return Error(Cause::store_full, "Redis holds over {} bytes, past which this user may not subscribe to more (its maxmemory)", most);
+      return Error(Cause::store_full,
+                   "Redis holds over {} bytes, past which this user may not subscribe to more (its maxmemory)", most);
   }
   return std::nullopt;
 }
@@ -65,7 +66,9 @@ bool RedisMemory::is_half_full() const {
 
 void RedisMemory::measure_if_stale() {
   const std::size_t unseen = writes_.done - done_before_;
-  if (std::ranges::any_of(readings_, [unseen](const Reading& each) { return each.most > 0 && unseen > each.most / 100; })) measure();
+  if (std::ranges::any_of(readings_,
+                          [unseen](const Reading& each) { return each.most > 0 && unseen > each.most / 100; }))
+    measure();
 }
 
 void RedisMemory::tick(Instant now) {
@@ -93,7 +96,9 @@ void RedisMemory::measure() {
 }
 
 RedisMemory::Reading RedisMemory::read(std::string_view info) {
-  const auto number = [info](std::string_view name) { return parse_unsigned(redis::info_field(info, name)).value_or(0); };
+  const auto number = [info](std::string_view name) {
+    return parse_unsigned(redis::info_field(info, name)).value_or(0);
+  };
   const std::size_t used = number("used_memory");
   const Reading reading{used - std::min(used, number("mem_not_counted_for_evict")), number("maxmemory")};
   const bool may_evict = reading.most > 0 && redis::info_field(info, "maxmemory_policy") != "noeviction";

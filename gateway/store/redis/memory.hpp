@@ -65,7 +65,7 @@ class RedisMemory {
   bool warns_;
   std::set<const redis::Node*> warned_of_;
   std::vector<Reading> readings_;
-  std::size_t done_before_ = 0;    ///< The writes that were done when those were asked for.
+  std::size_t done_before_ = 0;  ///< The writes that were done when those were asked for.
   Instant next_measure_;
   bool is_measuring_ = false;
 };

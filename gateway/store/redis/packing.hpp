@@ -59,15 +59,26 @@ inline Time time_of(std::uint64_t number) {
   return number >= highest ? never : Time(Duration(number));
 }
 
+/// A number for a user, of which a topic's head has the sum over its holds. Its low bits check the rest, so the mean of
+/// different ones is seldom another.
+inline std::uint64_t checked_owner(std::uint64_t hash) {
+  constexpr std::uint64_t check_bits = 0xFFF;
+  const std::uint64_t number = hash & ((std::uint64_t{1} << 46U) - 1) & ~check_bits;
+  return number | (scrambled(number) & check_bits);
+}
+
 /// The field `head` of a log or a room, as `head.lua` has it.
 struct Head {
   explicit Head(std::string_view bytes, Time now = {}) {
     std::array<std::uint64_t, 15> fields{};
     for (auto& field : fields) field = take_number(bytes);
     const auto [born, last, version, as_of, added, size, tidy_at, count, readers, due, soonest, kept_until, internal,
-                internal_until, only_user] = fields;
-    log = {born, last, version, added, size, count, readers, time_of(due), internal > 0 || time_of(internal_until) > now};
-    owner = only_user;
+                internal_until, owners] = fields;
+    log = {
+        born, last, version, added, size, count, readers, time_of(due), internal > 0 || time_of(internal_until) > now};
+    constexpr std::uint64_t most_devices = 64;
+    const std::uint64_t mean = readers == 0 || readers > most_devices ? 0 : owners / readers;
+    if (mean * readers == owners && mean == checked_owner(mean)) owner = mean;
   }
 
   shared::LogHead log;

@@ -48,7 +48,9 @@ class RedisStore final : public Store {
         memory_(context_.client, common.writes, index == 0),
         storage_(context_, memory_),
         store_(common.settings.limits, common.quotas,
-               {{index, common.settings.threads, true, random_seed(), true}, common.settings.redis_lease, common.settings.redis_wait_all},
+               {{index, common.settings.threads, true, random_seed(), true},
+                common.settings.redis_lease,
+                common.settings.redis_wait_all},
                storage_, {time_now, instant_now, [&loop](auto task) { loop.post(std::move(task)); }}),
         chat_(context_, memory_, storage_, store_, rooms),
         census_(context_, memory_, store_),
@@ -96,8 +98,8 @@ class RedisStore final : public Store {
     if (refuses(done)) return;
     leases_.insert(lease);
     const auto is_own = [this](redis::Reply holder) { return holder.text() == context_.loop_id; };
-    context_.call("claim", context_.layout.key("leader", lease), std::chrono::seconds(4), reading(std::move(done), is_own),
-                  context_.loop_id);
+    context_.call("claim", context_.layout.key("leader", lease), std::chrono::seconds(4),
+                  reading(std::move(done), is_own), context_.loop_id);
   }
 
   void tick() override {
@@ -110,20 +112,23 @@ class RedisStore final : public Store {
     if (is_stopping_) return;
     chat_.tick(now);
     if (index_ != 0) return;
-    if (census_claims_.is_due(now)) claim_lease("census", [this](const Result<bool>& own) { takes_census_ = own && *own; });
+    if (census_claims_.is_due(now))
+      claim_lease("census", [this](const Result<bool>& own) { takes_census_ = own && *own; });
     census_.tick(now, takes_census_);
   }
 
   /// Waits a little for the devices to be saved, and for their events.
   void stop(std::function<void()> stopped) override {
     is_stopping_ = true;
-    for (const auto& lease : leases_) context_.call("claim", context_.layout.key("leader", lease), {}, {}, context_.loop_id);
+    for (const auto& lease : leases_)
+      context_.call("claim", context_.layout.key("leader", lease), {}, {}, context_.loop_id);
     const Instant deadline = instant_now() + std::chrono::seconds(5);
-    wait_for([this] { return store_.is_idle() || health_.is_away(); }, deadline, [this, stopped = std::move(stopped)] {
-      if (!health_.format_error()) store_.sweeper().end_lease();
-      storage_.witness().leave();
-      wait_for([this] { return context_.client.is_idle(); }, instant_now() + std::chrono::seconds(1), stopped);
-    });
+    wait_for([this] { return store_.is_idle() || health_.is_away(); }, deadline,
+             [this, stopped = std::move(stopped)] {
+               if (!health_.format_error()) store_.sweeper().end_lease();
+               storage_.witness().leave();
+               wait_for([this] { return context_.client.is_idle(); }, instant_now() + std::chrono::seconds(1), stopped);
+             });
   }
 
   TextMap<std::size_t> take_expired() override { return store_.take_expired(); }
@@ -145,9 +150,10 @@ class RedisStore final : public Store {
   }
 
   void wait_for(std::function<bool()> is_done, Instant deadline, std::function<void()> next) {
-    stop_timer_.start(std::chrono::milliseconds(5), [this, is_done = std::move(is_done), deadline, next = std::move(next)] {
-      is_done() || instant_now() >= deadline ? next() : wait_for(is_done, deadline, next);
-    });
+    stop_timer_.start(std::chrono::milliseconds(5),
+                      [this, is_done = std::move(is_done), deadline, next = std::move(next)] {
+                        is_done() || instant_now() >= deadline ? next() : wait_for(is_done, deadline, next);
+                      });
   }
 
   std::size_t index_;

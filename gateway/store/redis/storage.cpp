@@ -30,6 +30,11 @@ shared::Saved saved_in(Reply reply) {
   return {static_cast<shared::Saved::Outcome>(reply[0].count()), due_in(reply[1].count()), reply[2].count()};
 }
 
+/// A queue's is no user's.
+std::uint64_t owner_number(std::string_view user) {
+  return packing::checked_owner(scrambled(stable_hash(user))) ^ (is_queue(user) ? 1U : 0U);
+}
+
 std::string hold_name(std::string_view user, std::uint64_t token) {
   return fmt::format("{:0{}x}{}", token, hold_token_bytes, user);
 }
@@ -55,8 +60,8 @@ Duration format_lifetime(const Settings& settings) {
 
 Command hold_command(const RedisContext& context, const std::string& key, Duration lifetime, std::string_view user,
                      std::uint64_t token) {
-  const std::uint64_t owner = is_queue(user) ? 0 : (stable_hash(user) >> 12U) | 1U;
-  return std::move(context.function("hold", key, lifetime).add(pack(owner, is_internal(user)), hold_name(user, token)));
+  return std::move(
+      context.function("hold", key, lifetime).add(pack(owner_number(user), is_internal(user)), hold_name(user, token)));
 }
 
 RedisStorage::RedisStorage(RedisContext& context, RedisMemory& memory)
@@ -80,7 +85,8 @@ Duration RedisStorage::lifetime_of(std::string_view log) const {
 void RedisStorage::write(const std::string& key, Command command, shared::Safety safety, bool is_witnessed,
                          redis::OnReply done) {
   if (is_witnessed) witness_.count_write(key, safety_of(safety));
-  if (context_.client.is_single_server()) return context_.client.call(key, std::move(command), std::move(done), safety_of(safety));
+  if (context_.client.is_single_server())
+    return context_.client.call(key, std::move(command), std::move(done), safety_of(safety));
   auto on_reply = [this, key, done = std::move(done)](const Result<Reply>& reply) {
     if (!reply || !context_.client.was_asked()) return done(reply);
     context_.client.call(key, Command("SPUBLISH", key, pack(Position{0}, packing::highest, Position{0})),
@@ -97,7 +103,8 @@ void RedisStorage::append(const shared::Append& append, Done<shared::Appended> d
   command.add(pack(append.first_expiry, idempotency_window, append.needs_no_hold, append.has_receipts));
   for (const auto& [scope, entry] : append.items) command.add(scope, entry);
   // Most events find no hold, and write nothing that could be lost.
-  auto on_reply = [this, event_key = append.may_pass_limit ? key : "", bytes = memory_.start_write(command.bytes() + append.items.size() * shared::entry_overhead),
+  auto on_reply = [this, event_key = append.may_pass_limit ? key : "",
+                   bytes = memory_.start_write(command.bytes() + append.items.size() * shared::entry_overhead),
                    done = std::move(done)](const Result<Reply>& reply) {
     std::string_view rest = reply ? reply->text() : "";
     memory_.finish_write(bytes, !reply || !rest.empty());
@@ -107,7 +114,8 @@ void RedisStorage::append(const shared::Append& append, Done<shared::Appended> d
     context_.saw_position(packing::take_number(rest));
     appended.due = due_in(packing::take_number(rest));
     appended.fullness = packing::take_double(rest);
-    for (constexpr auto id_bytes = shared::entry_header_at - shared::entry_id_at; !rest.empty(); rest.remove_prefix(id_bytes)) {
+    for (constexpr auto id_bytes = shared::entry_header_at - shared::entry_id_at; !rest.empty();
+         rest.remove_prefix(id_bytes)) {
       const std::size_t index = packing::take_number(rest);
       appended.repeats.emplace_back(index, shared::decode_id(rest));
     }
@@ -129,8 +137,10 @@ void RedisStorage::read(const shared::Read& read, Done<shared::Page> done) {
                                 }));
   }
   const auto page_in = [head_in](Reply reply) {
-    shared::Page page{head_in(reply[0]), !reply[1].is_null(), reply[1].text(), {}, reply[3].count(), reply[4].count(), {}};
-    for (const Reply device : reply[2]) page.devices.push_back({std::string(device[0].text()), std::string(device[1].text())});
+    shared::Page page{
+        head_in(reply[0]), !reply[1].is_null(), reply[1].text(), {}, reply[3].count(), reply[4].count(), {}};
+    for (const Reply device : reply[2])
+      page.devices.push_back({std::string(device[0].text()), std::string(device[1].text())});
     for (std::size_t i = 5; i < reply.size(); ++i) {
       std::string_view bytes = reply[i].text();
       const shared::Notice notice = take_notice(bytes);
@@ -138,16 +148,42 @@ void RedisStorage::read(const shared::Read& read, Done<shared::Page> done) {
     }
     return page;
   };
-  context_.call("read", key, {}, reading(std::move(done), page_in),
-                pack(read.wants_summary, read.version.value_or(packing::highest), read.walk_from, read.after, read.payload_bytes),
-                pack(read.positions));
+  const auto on_page = [this, key, page_in, done = std::move(done)](const Result<Reply>& reply) {
+    reply ? read_devices(key, page_in(*reply), done) : done(reply.error());
+  };
+  context_.call(
+      "read", key, {}, on_page,
+      pack(read.wants_summary, read.version.value_or(packing::highest), read.walk_from, read.after, read.payload_bytes),
+      pack(read.positions));
+}
+
+/// Reads those that did not fit in the page. One that has gone meanwhile makes any save of that version a conflict.
+void RedisStorage::read_devices(const std::string& key, shared::Page page, const Done<shared::Page>& done) {
+  const auto is_missing = [](const shared::StoredDevice& device) { return device.bytes.empty(); };
+  if (std::ranges::none_of(page.devices, is_missing)) return done(std::move(page));
+  const auto whole = std::make_shared<shared::Page>(std::move(page));
+  const Join join([whole, is_missing, done, kept = context_.client.keep_reply()](const std::optional<Error>& error) {
+    std::erase_if(whole->devices, is_missing);
+    done(error ? Result<shared::Page>(*error) : std::move(*whole));
+  });
+  for (shared::StoredDevice& device : whole->devices) {
+    if (!is_missing(device)) continue;
+    join.add();
+    context_.client.call(key, Command("HGET", key, "d" + device.id), [&device, join](const Result<Reply>& bytes) {
+      if (bytes) device.bytes = bytes->text();
+      join.finish(bytes);
+    });
+  }
+  join.finish();
 }
 
 void RedisStorage::save(const shared::DeviceSave& save, Done<shared::Saved> done) {
   const std::string key = context_.layout.key(save.log);
   Command command = context_.function("save_device", key, log_lifetime_);
-  command.add(pack(save.due, save.trash_weight), save.device.id, save.lease, save.device.bytes, pack(std::span(save.trash)));
-  write(key, std::move(command), save.safety, save.safety == shared::Safety::replica, reading(std::move(done), saved_in));
+  command.add(pack(save.due, save.trash_weight), save.device.id, save.lease, save.device.bytes,
+              pack(std::span(save.trash)));
+  write(key, std::move(command), save.safety, save.safety == shared::Safety::replica,
+        reading(std::move(done), saved_in));
 }
 
 void RedisStorage::save(const shared::LogSave& save, Done<shared::Saved> done) {
@@ -155,10 +191,22 @@ void RedisStorage::save(const shared::LogSave& save, Done<shared::Saved> done) {
   const std::string key = context_.layout.key(save.log);
   const auto& summary = save.summary ? *save.summary : none;
   Command command = context_.function("save_log", key, lifetime_of(save.log));
-  command.add(pack(save.version, save.due, summary.as_of, summary.size, summary.added, summary.has_receipts, summary.has_waiting),
+  command.add(pack(save.version, save.due, summary.as_of, summary.size, summary.added, summary.has_receipts,
+                   summary.has_waiting),
               summary.bytes, pack(std::span(save.trash)));
   for (const auto& [old_tag, stored] : save.devices) command.add(stored.id, old_tag, stored.bytes);
-  write(key, std::move(command), save.safety, save.safety != shared::Safety::primary, reading(std::move(done), saved_in));
+  write(key, std::move(command), save.safety, save.safety != shared::Safety::primary,
+        reading(std::move(done), [this, key](Reply reply) {
+          if (reply[3].integer() == 1) forget_keys(key);
+          return saved_in(reply);
+        }));
+}
+
+void RedisStorage::forget_keys(const std::string& key) {
+  write(key, std::move(context_.function("drop", key).add("")), shared::Safety::primary, false,
+        [this, key](const Result<Reply>& has_more) {
+          if (has_more && has_more->integer() == 1) forget_keys(key);
+        });
 }
 
 void RedisStorage::drop(const std::string& log, std::span<const Position> positions, Done<Nothing> done) {
@@ -169,13 +217,15 @@ void RedisStorage::drop(const std::string& log, std::span<const Position> positi
 
 void RedisStorage::hold(const std::string& log, std::string_view user, std::uint64_t token, Done<Position> done) {
   const std::string key = context_.layout.key(log);
-  write(key, hold_command(context_, key, log_lifetime_, user, token),
-        shared::Safety::replica, true, reading(std::move(done), [](Reply born) { return born.count(); }));
+  write(key, hold_command(context_, key, log_lifetime_, user, token), shared::Safety::replica, true,
+        reading(std::move(done), [](Reply born) { return born.count(); }));
 }
 
 void RedisStorage::unhold(const std::string& log, std::string_view user, std::uint64_t token) {
   const std::string key = context_.layout.key(log);
-  write(key, std::move(context_.function("unhold", key).add(pack(max_ttl, is_internal(user)), hold_name(user, token))),
+  write(key,
+        std::move(context_.function("unhold", key)
+                      .add(pack(owner_number(user), is_internal(user), max_ttl), hold_name(user, token))),
         shared::Safety::primary, false, [](const auto&) {});
 }
 
@@ -186,11 +236,14 @@ void RedisStorage::read_holds(const std::string& log, const std::string& cursor,
     const std::string node = " " + context_.client.answering()->address.text();
     if (!cursor.empty() && !cursor.ends_with(node)) return HoldPage{"0" + node, {}};
     HoldPage page{reply[0].text() == "0" ? "" : std::string(reply[0].text()) + node, {}};
-    for (std::size_t i = 0; i < reply[1].size(); i += 2) page.users.emplace_back(reply[1][i].text().substr(1 + hold_token_bytes));
+    for (std::size_t i = 0; i < reply[1].size(); i += 2)
+      page.users.emplace_back(reply[1][i].text().substr(1 + hold_token_bytes));
     return page;
   };
   const std::string pattern = "h" + std::string(hold_token_bytes, '?') + "*";
-  context_.client.call(key, Command("HSCAN", key, cursor.empty() ? "0" : cursor.substr(0, cursor.find(' ')), "MATCH", pattern, "COUNT", "128"),
+  context_.client.call(key,
+                       Command("HSCAN", key, cursor.empty() ? "0" : cursor.substr(0, cursor.find(' ')), "MATCH",
+                               pattern, "COUNT", "128"),
                        reading(std::move(done), page_in));
 }
 
@@ -198,8 +251,10 @@ void RedisStorage::claim_key(const std::string& scope, const std::string& value,
                              Done<std::string> done) {
   const std::string key = context_.layout.key("key", scope);
   const auto window = static_cast<std::uint64_t>(idempotency_window / std::chrono::milliseconds(1));
-  context_.client.call(key, replaces ? Command("SET", key, value, "XX", "KEEPTTL") : Command("SET", key, value, "NX", "GET", "PX", window),
-                       reading(std::move(done), [](Reply first) { return std::string(first.text()); }), safety_of(safety));
+  context_.client.call(
+      key,
+      replaces ? Command("SET", key, value, "XX", "KEEPTTL") : Command("SET", key, value, "NX", "GET", "PX", window),
+      reading(std::move(done), [](Reply first) { return std::string(first.text()); }), safety_of(safety));
 }
 
 void RedisStorage::listen(const std::string& log, bool listens) {

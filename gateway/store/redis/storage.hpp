@@ -50,12 +50,19 @@ class RedisStorage final : public shared::Storage {
   void settle_claim(const std::string& agenda, std::string_view name, bool is_finished) override;
   std::uint64_t run() const override { return witness_.run(); }
   void check_run(Done<Nothing> done) override { witness_.check(std::move(done)); }
-  std::optional<Error> refusal_of(Priority priority, std::size_t bytes) override { return memory_.refusal_of(priority, bytes); }
-  std::optional<Error> refusal_of_subscriptions(std::size_t bytes) override { return memory_.refusal_of_subscriptions(bytes); }
+  std::optional<Error> refusal_of(Priority priority, std::size_t bytes) override {
+    return memory_.refusal_of(priority, bytes);
+  }
+  std::optional<Error> refusal_of_subscriptions(std::size_t bytes) override {
+    return memory_.refusal_of_subscriptions(bytes);
+  }
 
  private:
   Duration lifetime_of(std::string_view log) const;
-  void write(const std::string& key, redis::Command command, shared::Safety safety, bool is_witnessed, redis::OnReply done);
+  void write(const std::string& key, redis::Command command, shared::Safety safety, bool is_witnessed,
+             redis::OnReply done);
+  void read_devices(const std::string& key, shared::Page page, const Done<shared::Page>& done);
+  void forget_keys(const std::string& key);
   void on_message(std::string_view channel, std::string_view text);
   void on_subscribed(std::string_view channel);
   void on_lost(std::string_view channel, const Error& error);

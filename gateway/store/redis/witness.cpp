@@ -47,7 +47,8 @@ void RedisWitness::count_write(std::string_view key, Safety safety) {
 /// What other loops have written is believed only once a replica has it, or every failover would look like a loss.
 void RedisWitness::ask(const std::string& key, std::uint64_t step, Safety safety, const Done<Nothing>& done) {
   Counts& counts = counts_[key];
-  const auto on_reply = [this, &counts, key, step, safety, before = counts, run = run_, done](const Result<Reply>& reply) {
+  const auto on_reply = [this, &counts, key, step, safety, before = counts, run = run_,
+                         done](const Result<Reply>& reply) {
     counts.is_failing = !reply;
     if (!reply) {
       context_.expect_new_clock();
@@ -58,8 +59,7 @@ void RedisWitness::ask(const std::string& key, std::uint64_t step, Safety safety
     context_.saw_position((*reply)[2].count());
     if (before.losses != counts.losses) return done(Nothing());
     if (all < before.all || own < before.own) {
-      log::warn("Redis at {} has lost writes that it had confirmed",
-                context_.client.answering()->address.text());
+      log::warn("Redis at {} has lost writes that it had confirmed", context_.client.answering()->address.text());
       lost_run_ = std::max(lost_run_, before.run);
       counts.all = counts.own = 0;
       ++counts.losses;
@@ -72,7 +72,8 @@ void RedisWitness::ask(const std::string& key, std::uint64_t step, Safety safety
     done(Nothing());
   };
   const Duration lifetime = shared::log_lifetime(context_.settings.limits, context_.settings.redis_lease);
-  context_.client.call(key, std::move(context_.function("witness", key, lifetime).add(context_.loop_id, step)), on_reply, safety);
+  context_.client.call(key, std::move(context_.function("witness", key, lifetime).add(context_.loop_id, step)),
+                       on_reply, safety);
 }
 
 void RedisWitness::check(Done<Nothing> done) {
@@ -104,8 +105,9 @@ void RedisWitness::read_run(const Done<Nothing>& done) {
     }
     done(Nothing());
   };
-  context_.call("run", context_.layout.key("run"), shared::log_lifetime(context_.settings.limits, context_.settings.redis_lease),
-                on_reply, packing::pack(run_, lost_run_));
+  context_.call("run", context_.layout.key("run"),
+                shared::log_lifetime(context_.settings.limits, context_.settings.redis_lease), on_reply,
+                packing::pack(run_, lost_run_));
 }
 
 void RedisWitness::spread_clock(std::function<void()> done) {
@@ -123,7 +125,8 @@ void RedisWitness::spread_clock(std::function<void()> done) {
 }
 
 void RedisWitness::leave() {
-  for (const auto& [key, counts] : counts_) context_.client.call(key, redis::Command("HDEL", key, context_.loop_id), {});
+  for (const auto& [key, counts] : counts_)
+    context_.client.call(key, redis::Command("HDEL", key, context_.loop_id), {});
   for (auto& [key, counts] : counts_) {
     counts.own = 0;
     ++counts.losses;

@@ -35,8 +35,8 @@ class RedisWitness {
   struct Counts {
     std::uint64_t all = 0;
     std::uint64_t own = 0;
-    std::uint64_t run = 0;      ///< When they were last found sound.
-    std::uint64_t losses = 0;   ///< Only the calls made since the last one count.
+    std::uint64_t run = 0;     ///< When they were last found sound.
+    std::uint64_t losses = 0;  ///< Only the calls made since the last one count.
     bool is_failing = false;
     bool is_confirming = false;
     std::array<bool, 3> is_posted{};  ///< By safety.

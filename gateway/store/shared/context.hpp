@@ -55,14 +55,25 @@ class Context {
 
   /// What is due later than an hour from now is found by the store's census, and takes no room on an agenda.
   void schedule(const std::string& log, std::optional<Time> due) const {
-    if (due && *due < host.now() + std::chrono::hours(1)) storage.schedule(agenda_of(log), log, *due, Storage::Move::earlier);
+    if (due && *due < host.now() + std::chrono::hours(1))
+      storage.schedule(agenda_of(log), log, *due, Storage::Move::earlier);
   }
 
   /// How often a connected device is saved, although nothing has changed.
-  Duration renewal() const { return std::min<Duration>(log_lifetime(limits, options.lease) / 16, std::chrono::hours(1)); }
+  Duration renewal() const {
+    return std::min<Duration>(log_lifetime(limits, options.lease) / 16, std::chrono::hours(1));
+  }
 
   Time forget_time(const DeviceProfile& profile) const {
     return profile.last_seen + (profile.ephemeral ? limits.ephemeral_ttl : limits.device_ttl);
+  }
+
+  bool is_memory_full() const { return quotas.resident_bytes() > limits.resident_bytes; }
+
+  /// Runs `task` at once, or later if it follows work on large records, so that no user can keep the store busy.
+  void pace(std::size_t record_bytes, std::function<void()> task) {
+    constexpr std::size_t bytes_in_a_microsecond = 4;
+    record_bytes < 128 * kib ? task() : after(Duration(record_bytes / bytes_in_a_microsecond), std::move(task));
   }
 
   /// Runs `task` at the first tick after `delay`.
@@ -92,6 +103,10 @@ class Context {
  private:
   std::multimap<Instant, std::function<void()>> delayed_;
 };
+
+inline Error no_room_for_mailbox() {
+  return {Cause::store_full, "there is no room for another mailbox just now (--max-resident-bytes)"};
+}
 
 inline Error too_busy() {
   return {Status::too_many, "too_many_changes", "too many requests for this user are waiting"};

@@ -12,7 +12,8 @@ class EventQueue {
   /// While it exists, the shard's events go to `events` and are not published.
   class Capture {
    public:
-    Capture(EventQueue& queue, std::vector<Event>& events) : queue_(queue), outer_(std::exchange(queue.captured_, &events)) {}
+    Capture(EventQueue& queue, std::vector<Event>& events)
+        : queue_(queue), outer_(std::exchange(queue.captured_, &events)) {}
     ~Capture() { queue_.captured_ = outer_; }
     Capture(const Capture&) = delete;
     Capture& operator=(const Capture&) = delete;

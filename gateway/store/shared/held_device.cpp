@@ -74,6 +74,15 @@ void HeldDevice::sort_dropped() {
   for (Subscription& each : all) (needed.erase(each.topic) > 0 ? kept : dropped).push_back(std::move(each));
 }
 
+std::size_t HeldDevice::record_bytes() const {
+  std::size_t bytes = kib;
+  for (const Subscription& each : subscriptions) bytes += each.topic.size() + 40;
+  device->loaded->mailbox.for_each([&bytes](const LogEntry& entry, Seq, bool) {
+    bytes += entry.message().receipt && entry.log->is_for_topic() ? 128U : 6U;
+  });
+  return bytes;
+}
+
 StoredDevice HeldDevice::stored(const DeviceRecord& record, bool is_held) const {
   return {key.id(), fmt::format("{:{}}{:08x}{}", is_held ? lease : "", StoredDevice::lease_bytes,
                                 static_cast<std::uint32_t>(context.random()), encode_record(record))};

@@ -63,6 +63,9 @@ struct HeldDevice final : Receiver {
   /// Its record as of now, with its positions at what has been delivered.
   DeviceRecord record(Position loss_position);
 
+  /// Roughly the size of that.
+  std::size_t record_bytes() const;
+
   /// With `is_held`, it is under this one's lease.
   StoredDevice stored(const DeviceRecord& record, bool is_held) const;
 

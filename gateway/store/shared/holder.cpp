@@ -7,7 +7,11 @@
 namespace ramen::shared {
 
 Holder::Holder(Context& context, LiveLogs& logs, EventQueue& events, std::function<void(const std::string&)> tidy)
-    : context_(context), logs_(logs), events_(events), tidy_(std::move(tidy)), losses_(logs.listen(topic_log(loss_topic))) {}
+    : context_(context),
+      logs_(logs),
+      events_(events),
+      tidy_(std::move(tidy)),
+      losses_(logs.listen(topic_log(loss_topic))) {}
 
 std::string Holder::new_lease() {
   return fmt::format("{}{:016x}", context_.storage.loop_id(), ++last_lease_);
@@ -106,19 +110,25 @@ void Holder::change_topics(HeldDevice& held, const Request& request, const Done<
   if (change.kind == TopicChange::Kind::read) return done(Answer{true, 0, after});
   if (change.kind == TopicChange::Kind::remove) {
     after.remove(change.topic);
-    return switch_topics(held, change, after, done);
+    return context_.pace(held.record_bytes(),
+                         [this, &held, change, after, done] { switch_topics(held, change, after, done); });
   }
   after.add(change.topic);
   after.check_size(context_.limits);
-  read_log(context_, held.user_log->name, summary_only, 0, [this, &held, change, after, done](const Result<Snapshot>& read) {
-    if (!read) return done(read.error());
-    const auto error = error_of([&] { check_room_for_topics(context_, held.key.user, held.key.id(), read->devices, after); });
-    error ? done(*error) : switch_topics(held, change, after, done);
-  });
+  read_log(context_, held.user_log->name, summary_only, 0,
+           [this, &held, change, after, done](const Result<Snapshot>& read) {
+             if (!read) return done(read.error());
+             const auto error =
+                 error_of([&] { check_room_for_topics(context_, held.key.user, held.key.id(), read->devices, after); });
+             context_.pace(read->device_bytes(), [this, &held, change, after, error, done] {
+               error ? done(*error) : switch_topics(held, change, after, done);
+             });
+           });
 }
 
 /// What was published before the change has been delivered by the time that it is made.
-void Holder::switch_topics(HeldDevice& held, const TopicChange& change, const TopicSet& after, const Done<Answer>& done) {
+void Holder::switch_topics(HeldDevice& held, const TopicChange& change, const TopicSet& after,
+                           const Done<Answer>& done) {
   const std::string& user = held.key.user;
   TopicSwitch& topics = *(switches_[user] = std::make_unique<TopicSwitch>(context_, logs_, user));
   const auto make_change = [this, &held, &topics, change] {
@@ -155,12 +165,13 @@ void Holder::request_save(HeldDevice& held) {
     each.is_save_queued = false;
     maintain(each, done);
   };
-  in_turn(held.key.user, held.lease, work, [this, user = held.key.user, lease = held.lease](const Result<Answer>& saved) {
-    --saves_under_way_;
-    HeldDevice* each = saved ? nullptr : find(user, lease);
-    if (each && saved.error().status == Status::too_many) each->is_save_queued = false;
-    if (each) failed_.push_back(user);
-  });
+  in_turn(held.key.user, held.lease, work,
+          [this, user = held.key.user, lease = held.lease](const Result<Answer>& saved) {
+            --saves_under_way_;
+            HeldDevice* each = saved ? nullptr : find(user, lease);
+            if (each && saved.error().status == Status::too_many) each->is_save_queued = false;
+            if (each) failed_.push_back(user);
+          });
 }
 
 /// In the user's turn. No event tells of it: either it has had one, or whoever took its lease has made one.
@@ -178,7 +189,8 @@ void Holder::on_entries(const std::string& log, std::span<const std::shared_ptr<
   for (const Device* device : user->devices) {
     HeldDevice* held = find(*device);
     if (!held) continue;
-    for (const auto& message : entries) held->untrimmed.add(*message, held->key.name.matches(message->device(), message->app()));
+    for (const auto& message : entries)
+      held->untrimmed.add(*message, held->key.name.matches(message->device(), message->app()));
   }
 }
 
@@ -258,10 +270,11 @@ void Holder::read_payloads() {
   });
   for (const auto& [log, positions] : wanted) {
     join.add();
-    read_entries(context_, log, {positions.begin(), positions.end()}, [found, name = log, join](Result<Entries> entries) {
-      if (entries) (*found)[name] = std::move(*entries);
-      join.finish(entries);
-    });
+    read_entries(context_, log, {positions.begin(), positions.end()},
+                 [found, name = log, join](Result<Entries> entries) {
+                   if (entries) (*found)[name] = std::move(*entries);
+                   join.finish(entries);
+                 });
   }
   join.finish();
 }

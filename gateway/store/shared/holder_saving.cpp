@@ -6,12 +6,12 @@
 namespace ramen::shared {
 
 void Holder::maintain(HeldDevice& held, const Done<Answer>& done) {
-  const bool are_holds_old = held.held_at + log_lifetime(context_.limits, context_.options.lease) / 4 < context_.host.now();
+  const bool are_holds_old =
+      held.held_at + log_lifetime(context_.limits, context_.options.lease) / 4 < context_.host.now();
   if (!held.needs_repair && !are_holds_old)
     return save(held, Shard::is_low_on_numbers(*held.device) ? Safety::replica : Safety::primary, done);
-  context_.storage.check_run([this, &held, done](const Result<Nothing>& checked) {
-    checked ? renew(held, done) : done(checked.error());
-  });
+  context_.storage.check_run(
+      [this, &held, done](const Result<Nothing>& checked) { checked ? renew(held, done) : done(checked.error()); });
 }
 
 /// Its record then accounts for all that the topic's log has now.
@@ -63,7 +63,8 @@ void Holder::reclaim(HeldDevice& held, std::uint64_t run, const Done<Answer>& do
     if (!read) return done(read.error());
     const auto stored = std::ranges::find(read->devices, held.key.id(), &StoredDevice::id);
     const bool is_stored = stored != read->devices.end();
-    if (is_stored && stored->lease() != held.lease && decode_record(stored->record()).connected_at >= held.connected_at) {
+    if (is_stored && stored->lease() != held.lease &&
+        decode_record(stored->record()).connected_at >= held.connected_at) {
       give_up(held, stored->lease().empty() ? CloseReason::overloaded : CloseReason::replaced);
       return done(Answer{false});
     }
@@ -90,13 +91,14 @@ void Holder::save(HeldDevice& held, Safety safety, const Done<Answer>& done) {
   const auto trash = std::make_shared<Untrimmed::Trash>(held.untrimmed.trash(held.pending_for_user()));
   auto save = std::make_shared<DeviceSave>(DeviceSave{held.user_log->name, held.lease, held.stored(record, !is_last)});
   if (is_last) save->due = std::min(context_.forget_time(record.state.profile), record.catch_up_due());
-  save->trash.assign(trash->positions.begin(),
-                     trash->positions.begin() + static_cast<std::ptrdiff_t>(std::min(trash->positions.size(), Storage::most_trash)));
+  save->trash.assign(
+      trash->positions.begin(),
+      trash->positions.begin() + static_cast<std::ptrdiff_t>(std::min(trash->positions.size(), Storage::most_trash)));
   save->trash_weight = trash->weight;
   save->safety = held.dropped.empty() ? safety : Safety::replica;
 
-  const auto on_answer = [this, &held, is_last, trash, last_seq = record.state.numbering.last_seq, safety = save->safety,
-                          done](const Result<Saved>& saved) {
+  const auto on_answer = [this, &held, is_last, trash, last_seq = record.state.numbering.last_seq,
+                          safety = save->safety, done](const Result<Saved>& saved) {
     if (!saved) {
       failed_.push_back(held.key.user);
       return done(saved.error());
@@ -151,7 +153,8 @@ void Holder::trim(HeldDevice& held, Untrimmed::Trash trash, const Saved& saved) 
   if (saved.outcome == Saved::Outcome::trimmed && !positions.empty()) {
     held.untrimmed.erase(positions.back(), {});
     trash.all_weight -= trash.weight;
-    positions.erase(positions.begin(), positions.begin() + static_cast<std::ptrdiff_t>(std::min(positions.size(), Storage::most_trash)));
+    positions.erase(positions.begin(),
+                    positions.begin() + static_cast<std::ptrdiff_t>(std::min(positions.size(), Storage::most_trash)));
     if (!positions.empty()) drop_entries(context_, held.user_log->name, std::move(positions), [](const auto&) {});
   }
   if (trash.all_weight > 0 && 2 * trash.all_weight >= saved.size) tidy_(held.key.user);

@@ -88,7 +88,7 @@ void LiveLogs::start_reading(Live& live) {
     if (!page) return on_read(*each, page.error());
     if (!each->has_started_) each->heard_ = each->delivered = page->head.last;
     if (page->head.last <= each->heard_) return on_read(*each, Snapshot{page->head, {}, {}, {}});
-    read_log(context_, each->name, each->heard_, all_payloads, [this, current](const Result<Snapshot>& read) {
+    read_log(context_, each->name, each->heard_, cached_payloads, [this, current](const Result<Snapshot>& read) {
       if (const Ref still = current()) on_read(*still, read);
     });
   });
@@ -182,19 +182,23 @@ void LiveLogs::open_live(const Ref& live, std::optional<Position> after, const D
     work.newest = copy;
     work.newest_until = context_.host.instant() + 2s;
   }
-  read_back(live, copy, after.value_or(copy->from), done);
+  read_back(live, {copy, after.value_or(copy->from), done});
 }
 
-/// One read at a time, and the second reads everything, so that a crowd of devices causes two at most.
-void LiveLogs::read_back(const Ref& live, const std::shared_ptr<LogCopy>& copy, Position after, const Done<CopyRef>& done) {
-  if (after >= copy->from) return done(CopyRef(copy));
+/// One read at a time, so those who come meanwhile share the next.
+void LiveLogs::read_back(const Ref& live, BackRead wanted) {
+  if (wanted.after >= wanted.copy->from) return wanted.done(CopyRef(wanted.copy));
   Live::Work& work = work_of(*live);
-  if (std::exchange(work.is_reading_back, true)) {
-    work.next_reads.emplace_back([=, this] { read_back(live, copy, after, done); });
-    return;
-  }
-  const Position from = copy->has_been_read ? 0 : after;
-  read_log(context_, live->name, from, all_payloads, [weak = live->self_, copy, from, done](Result<Snapshot> read) {
+  work.back_reads.push_back(std::move(wanted));
+  if (!std::exchange(work.is_reading_back, true)) start_reading_back(*live);
+}
+
+void LiveLogs::start_reading_back(Live& live) {
+  const auto& waiting = live.work_->back_reads;
+  const std::shared_ptr<LogCopy> copy = waiting.front().copy;
+  Position from = copy->from;
+  for (const BackRead& each : waiting) from = each.copy == copy ? std::min(from, each.after) : from;
+  read_log(context_, live.name, from, cached_payloads, [this, weak = live.self_, copy, from](Result<Snapshot> read) {
     const Ref each = weak.lock();
     if (!each) return;
     if (read) {
@@ -202,12 +206,14 @@ void LiveLogs::read_back(const Ref& live, const std::shared_ptr<LogCopy>& copy, 
       copy->entries.insert(copy->entries.begin(), read->entries.begin(), read->entries.end());
       copy->saved = std::move(read->summary.state);
       copy->from = from;
-      copy->has_been_read = true;
     }
-    each->work_->is_reading_back = false;
-    const auto next_reads = std::exchange(each->work_->next_reads, {});
-    log::contain([&] { done(read ? Result<CopyRef>(copy) : read.error()); });
-    for (const auto& next : next_reads) log::contain(next);
+    Live::Work& work = *each->work_;
+    std::vector<BackRead> ended;
+    for (BackRead& one : std::exchange(work.back_reads, {}))
+      (!read || one.after >= one.copy->from ? ended : work.back_reads).push_back(std::move(one));
+    work.is_reading_back = !work.back_reads.empty();
+    if (work.is_reading_back) start_reading_back(*each);
+    for (const BackRead& one : ended) log::contain([&] { one.done(read ? Result<CopyRef>(one.copy) : read.error()); });
   });
 }
 
@@ -248,7 +254,8 @@ void LiveLogs::check_some() {
       // Its notice may be on its way.
       settle([this, weak, head = page->head] {
         const Ref each = weak.lock();
-        if (each && each->state_ == Live::State::live && (head.last > each->heard_ || head.born != each->born)) check(*each);
+        if (each && each->state_ == Live::State::live && (head.last > each->heard_ || head.born != each->born))
+          check(*each);
       });
     });
   }

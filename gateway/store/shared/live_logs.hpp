@@ -13,7 +13,13 @@ struct LogCopy {
   Position from = 0;
   UserState saved;  ///< Empty until older entries have been read.
   Entries entries;
-  bool has_been_read = false;
+};
+
+/// Someone who waits for a copy to have the entries after a position.
+struct BackRead {
+  std::shared_ptr<LogCopy> copy;
+  Position after;
+  Done<std::shared_ptr<const LogCopy>> done;
 };
 
 /// The logs that one loop listens to. It notices what it has missed, and delivers their entries in one order.
@@ -46,7 +52,7 @@ class LiveLogs {
       std::vector<std::weak_ptr<LogCopy>> copies;
       std::shared_ptr<LogCopy> newest;
       Instant newest_until;
-      std::vector<std::function<void()>> next_reads;
+      std::vector<BackRead> back_reads;
       bool is_reading_back = false;
     };
 
@@ -96,8 +102,9 @@ class LiveLogs {
     Position position;
     Ref live;
     std::shared_ptr<const Message> message;  ///< Null for the place of entries that have ended unheard.
-    std::uint64_t round;  ///< How many flushes had been started when it came.
-    std::shared_ptr<const UserState> missed = {};  ///< For no message: a summary that covers what comes after `position`.
+    std::uint64_t round;                     ///< How many flushes had been started when it came.
+    std::shared_ptr<const UserState> missed =
+        {};  ///< For no message: a summary that covers what comes after `position`.
   };
 
   struct Settling {
@@ -116,7 +123,8 @@ class LiveLogs {
   static void answer_waiters(Live& live, const Result<Nothing>& result);
   void when_live(Live& live, Done<Nothing> done);
   void open_live(const Ref& live, std::optional<Position> after, const Done<CopyRef>& done);
-  void read_back(const Ref& live, const std::shared_ptr<LogCopy>& copy, Position after, const Done<CopyRef>& done);
+  void read_back(const Ref& live, BackRead wanted);
+  void start_reading_back(Live& live);
   bool tick(Live& live, Instant now);
   void check_some();
 

@@ -19,7 +19,8 @@ void LiveLogs::add_place(Live& live, Position position) {
 
 /// It goes behind what has been heard, since the summary may end some of that.
 void LiveLogs::add_missed(Live& live, const UserState& saved) {
-  pending_.push_back({live.heard_, live.self_.lock(), nullptr, rounds_started_, std::make_shared<const UserState>(saved)});
+  pending_.push_back(
+      {live.heard_, live.self_.lock(), nullptr, rounds_started_, std::make_shared<const UserState>(saved)});
   has_read_entries_ = true;
 }
 
@@ -42,7 +43,8 @@ void LiveLogs::turn() {
   if (!has_read_entries_ && context_.storage.is_one_stream()) {
     deliver(pending_.size());
   } else {
-    std::ranges::sort(pending_, {}, [](const Pending& each) { return std::pair(each.position, each.missed != nullptr); });
+    std::ranges::sort(pending_, {},
+                      [](const Pending& each) { return std::pair(each.position, each.missed != nullptr); });
     deliver(static_cast<std::size_t>(std::ranges::find_if_not(pending_, is_flushed) - pending_.begin()));
   }
   has_read_entries_ = has_read_entries_ && !pending_.empty();
@@ -75,7 +77,8 @@ void LiveLogs::deliver(std::size_t count) {
     live.delivered = pending_[i].position;
     if (run.empty()) continue;
     for (std::size_t each = 0; live.work_ && each < live.work_->copies.size(); ++each) {
-      if (const auto copy = live.work_->copies[each].lock()) copy->entries.insert(copy->entries.end(), run.begin(), run.end());
+      if (const auto copy = live.work_->copies[each].lock())
+        copy->entries.insert(copy->entries.end(), run.begin(), run.end());
     }
     context_.sharing.deliver(live.name, run, now);
     callbacks_.on_entries(live.name, run);

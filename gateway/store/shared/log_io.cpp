@@ -34,6 +34,8 @@ struct Reading {
     walk_from = walks_again ? page.head.last : page.walk_from;
     for (auto [position, bytes] : page.entries) {
       auto message = take_entry(bytes, position);
+      if (payload_bytes == cached_payloads)
+        message->set_charge(Charge(context->quotas.header_bytes, message->header_bytes()));
       if (message->has_payload()) context->quotas.charge_payload(*message);
       found.emplace(position, std::move(message));
     }
@@ -56,6 +58,8 @@ struct Reading {
 
 void read_next(const std::shared_ptr<Reading>& reading) {
   constexpr std::size_t most_positions = 256;
+  const Context& context = *reading->context;
+  const bool is_cache_full = context.quotas.cached_bytes.used() >= context.limits.payload_cache_bytes;
   const auto rest = std::span<const Position>(reading->wanted).subspan(reading->next);
   const Read read{reading->log,
                   reading->wants_summary,
@@ -63,7 +67,7 @@ void read_next(const std::shared_ptr<Reading>& reading) {
                   reading->walk_from,
                   reading->after,
                   rest.first(std::min(rest.size(), most_positions)),
-                  reading->payload_bytes};
+                  reading->payload_bytes == cached_payloads && is_cache_full ? 0 : reading->payload_bytes};
   reading->context->storage.read(read, [reading](const Result<Page>& page) {
     if (!page) return reading->done(page.error());
     try {
@@ -71,7 +75,10 @@ void read_next(const std::shared_ptr<Reading>& reading) {
     } catch (const encoding::Damaged&) {
       return reading->done(damaged_log(reading->log));
     }
-    if (reading->walk_from != 0 || reading->next < reading->wanted.size()) return read_next(reading);
+    if (reading->walk_from != 0 || reading->next < reading->wanted.size()) {
+      const bool has_no_room = reading->payload_bytes == cached_payloads && reading->context->is_memory_full();
+      return has_no_room ? reading->done(no_room_for_mailbox()) : read_next(reading);
+    }
     for (auto& [position, message] : reading->found) reading->snapshot.entries.push_back(std::move(message));
     reading->done(std::move(reading->snapshot));
   });
@@ -80,9 +87,10 @@ void read_next(const std::shared_ptr<Reading>& reading) {
 void drop_from(Context& context, const std::string& log, const std::shared_ptr<const std::vector<Position>>& positions,
                std::size_t first, const Done<Nothing>& done) {
   const auto part = std::span(*positions).subspan(first, std::min(positions->size() - first, Storage::most_trash));
-  context.storage.drop(log, part, [&context, log, positions, next = first + part.size(), done](Result<Nothing> dropped) {
-    dropped && next < positions->size() ? drop_from(context, log, positions, next, done) : done(std::move(dropped));
-  });
+  context.storage.drop(
+      log, part, [&context, log, positions, next = first + part.size(), done](Result<Nothing> dropped) {
+        dropped&& next < positions->size() ? drop_from(context, log, positions, next, done) : done(std::move(dropped));
+      });
 }
 
 }  // namespace
@@ -109,14 +117,15 @@ void drop_entries(Context& context, const std::string& log, std::vector<Position
 }
 
 /// Trash that one call cannot delete is listed in the summary, so that the next to tidy can finish the job.
-void save_tidied(Context& context, const Snapshot& read, Tidied tidied, std::size_t added, LogSave save, Done<Saved> done) {
+void save_tidied(Context& context, const Snapshot& read, Tidied tidied, std::size_t added, LogSave save,
+                 Done<Saved> done) {
   auto& trash = tidied.trash;
   const auto first_left = trash.begin() + static_cast<std::ptrdiff_t>(std::min(trash.size(), Storage::most_trash));
   save.version = read.head.version;
   save.trash.assign(trash.begin(), first_left);
   tidied.summary.trash.assign(first_left, trash.end());
-  save.summary = {encode_summary(tidied.summary), tidied.summary.state.as_of, tidied.size, read.head.added + added,
-                  tidied.has_receipts, tidied.has_waiting};
+  save.summary = {encode_summary(tidied.summary), tidied.summary.state.as_of, tidied.size,
+                  read.head.added + added,        tidied.has_receipts,        tidied.has_waiting};
   save.due = std::min(save.due, tidied.due);
   if (!tidied.summary.trash.empty()) save.due = std::min(save.due, context.host.now() + std::chrono::minutes(1));
 

@@ -7,6 +7,12 @@ namespace ramen::shared {
 
 /// A log at one moment. It may also have entries that the summary has ended.
 struct Snapshot {
+  std::size_t device_bytes() const {
+    std::size_t bytes = 0;
+    for (const StoredDevice& device : devices) bytes += device.bytes.size();
+    return bytes;
+  }
+
   LogHead head;
   LogSummary summary;
   std::vector<StoredDevice> devices;
@@ -15,6 +21,10 @@ struct Snapshot {
 
 /// For `payload_bytes`.
 inline constexpr std::size_t all_payloads = std::numeric_limits<std::uint32_t>::max();
+
+/// For `payload_bytes`: as many as the cache has room for. Such a read is refused if not even its headers fit in
+/// memory.
+inline constexpr std::size_t cached_payloads = all_payloads - 1;
 
 /// For `after`: no entries.
 inline constexpr Position summary_only = std::numeric_limits<Position>::max();
@@ -30,7 +40,8 @@ void drop_entries(Context& context, const std::string& log, std::vector<Position
 
 /// Completes `save` with what a replay of `read` came to, and makes it. `added` is the weight of the entries that were
 /// replayed besides. A conflict changes nothing.
-void save_tidied(Context& context, const Snapshot& read, Tidied tidied, std::size_t added, LogSave save, Done<Saved> done);
+void save_tidied(Context& context, const Snapshot& read, Tidied tidied, std::size_t added, LogSave save,
+                 Done<Saved> done);
 
 /// The refusal for what `encoding::Damaged` was thrown for.
 Error damaged_log(std::string_view log);

@@ -44,8 +44,8 @@ void LogPublisher::publish(std::vector<Publication> publications, Origin origin,
       return context_.answer_soon(std::move(done), *full);
   }
   const Safety safety = origin == Origin::event ? Safety::replica_if_able : waits ? Safety::replica : Safety::primary;
-  Request& request = requests_.emplace_back(
-      Request{std::move(items), origin, safety, std::move(done), context_.host.instant()});
+  Request& request =
+      requests_.emplace_back(Request{std::move(items), origin, safety, std::move(done), context_.host.instant()});
   request.place = std::prev(requests_.end());
   request.charge = Charge(context_.quotas.unanswered_bytes, bytes);
   claim_keys(request);
@@ -193,7 +193,8 @@ void LogPublisher::on_appended(const Call& call, const Result<Appended>& appende
 /// During a slow step, a device may have gone from a log that had yet to get a message to one that had refused it.
 void LogPublisher::finish_part(Request& request) {
   if (--request.open > 0) return;
-  if (!request.unheld.empty() && context_.host.instant() - request.sent_at < Context::switch_grace) request.unheld.clear();
+  if (!request.unheld.empty() && context_.host.instant() - request.sent_at < Context::switch_grace)
+    request.unheld.clear();
   make_ready(request);
 }
 

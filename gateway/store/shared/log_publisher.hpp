@@ -49,9 +49,9 @@ class LogPublisher {
     Done<std::vector<MessageId>> done;
     Instant started;
     std::optional<Error> error = {};
-    std::size_t next = 0;      ///< The first item that has yet to be sent.
-    std::size_t open = 0;      ///< The answers that it waits for.
-    Instant sent_at = {};      ///< Of its last step.
+    std::size_t next = 0;           ///< The first item that has yet to be sent.
+    std::size_t open = 0;           ///< The answers that it waits for.
+    Instant sent_at = {};           ///< Of its last step.
     std::vector<Part> unheld = {};  ///< What that step found no hold for.
     bool is_repeating = false;
     Charge charge = {};

@@ -72,7 +72,8 @@ std::string loop_of(const Request& request) {
 
 void Messenger::ask(const Request& request, Done<Answer> done) {
   const std::string& own = context_.storage.loop_id();
-  if (loop_of(request) == own) return context_.host.post([this, request, done = std::move(done)] { serve_(request, done); });
+  if (loop_of(request) == own)
+    return context_.host.post([this, request, done = std::move(done)] { serve_(request, done); });
   const std::uint64_t number = ++last_number_;
   questions_.emplace(number, Question{loop_of(request), question_letter(number, own, request), std::move(done),
                                       context_.host.instant()});

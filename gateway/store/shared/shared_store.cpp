@@ -20,8 +20,10 @@ SharedStore::SharedStore(const Limits& limits, Quotas& quotas, const Options& op
       publisher_(context_, [this](const auto& log, auto done) { sweeper_.tidy(log, [done](const auto&) { done(); }); }),
       events_(context_, publisher_),
       messenger_(context_, [this](const Request& request, auto done) { holder_.serve(request, std::move(done)); }),
-      holder_(context_, logs_, events_, [this](const auto& user) { sweeper_.tidy(user_log(user), [](const auto&) {}); }),
-      sweeper_(context_, messenger_, [this](Request request, auto done) { visit(std::move(request), {}, std::move(done)); }) {
+      holder_(context_, logs_, events_,
+              [this](const auto& user) { sweeper_.tidy(user_log(user), [](const auto&) {}); }),
+      sweeper_(context_, messenger_,
+               [this](Request request, auto done) { visit(std::move(request), {}, std::move(done)); }) {
   storage.set_listener(*this);
 }
 
@@ -31,15 +33,18 @@ void SharedStore::visit(Request request, std::optional<Connecting> connecting, D
     context_.host.post([this, place] { visits_.erase(place); });
     log::contain([&] { done(std::move(answer)); });
   };
-  place->emplace(VisitParts{context_, logs_, events_, messenger_, holder_}, std::move(request), std::move(connecting),
-                 std::move(finish)).start();
+  place
+      ->emplace(VisitParts{context_, logs_, events_, messenger_, holder_}, std::move(request), std::move(connecting),
+                std::move(finish))
+      .start();
 }
 
 std::unique_ptr<Feed> SharedStore::connect(const ConnectRequest& request, Receiver& receiver, Done<Opened> opened) {
   auto feed = std::make_unique<DeviceFeed>(holder_, receiver);
   Request asked{Request::Kind::connect, request.key, request.key.id()};
   asked.is_ephemeral = request.ephemeral;
-  visit(std::move(asked), Connecting{request, feed.get(), feed->attachment.handle(), feed->attachment.guard(std::move(opened))},
+  visit(std::move(asked),
+        Connecting{request, feed.get(), feed->attachment.handle(), feed->attachment.guard(std::move(opened))},
         [](const auto&) {});
   return feed;
 }
@@ -50,12 +55,27 @@ void SharedStore::ack(const Ack& ack, Done<std::size_t> done) {
     const auto error = error_of([&] { pending = context_.shard.ack(ack, context_.host.now()); });
     return context_.answer_soon(std::move(done), error ? Result<std::size_t>(*error) : pending);
   }
-  visit({Request::Kind::ack, ack.key, ack.key.id(), {}, ack.seq, ack.epoch}, {}, giving(&Answer::pending, std::move(done)));
+  visit({Request::Kind::ack, ack.key, ack.key.id(), {}, ack.seq, ack.epoch}, {},
+        giving(&Answer::pending, std::move(done)));
 }
 
 void SharedStore::change_topics(const TopicChange& change, Done<TopicSet> done) {
-  visit({Request::Kind::change_topics, change.key, change.key.id(), {}, 0, {}, change.kind, change.topic, change.ephemeral},
-        {}, giving(&Answer::topics, std::move(done)));
+  Request request{Request::Kind::change_topics,
+                  change.key,
+                  change.key.id(),
+                  {},
+                  0,
+                  {},
+                  change.kind,
+                  change.topic,
+                  change.ephemeral};
+  const Done<Answer> finish = giving(&Answer::topics, std::move(done));
+  const HeldDevice* held = holder_.find(change.key);
+  if (!held) return visit(std::move(request), {}, finish);
+  request.lease = held->lease;
+  holder_.serve(request, [this, request, finish](Result<Answer> answer) {
+    answer && !answer->has_device ? visit(request, {}, finish) : finish(std::move(answer));
+  });
 }
 
 void SharedStore::report(const std::string& user, const std::string& device_id, Done<UserReport> done) {

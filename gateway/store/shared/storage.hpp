@@ -65,8 +65,8 @@ struct Append {
 
 struct Appended {
   bool is_held = false;
-  std::optional<Time> due;  ///< If it is now earlier than it was.
-  double fullness = 0;      ///< At 1 the log should be tidied.
+  std::optional<Time> due;                                 ///< If it is now earlier than it was.
+  double fullness = 0;                                     ///< At 1 the log should be tidied.
   std::vector<std::pair<std::size_t, MessageId>> repeats;  ///< The index of each, and the id that came first.
 };
 

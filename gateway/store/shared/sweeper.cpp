@@ -11,7 +11,9 @@ auto reporting_to(Done<Nothing> done) {
 }
 
 Join join_for(Done<Nothing> done) {
-  return Join([done = std::move(done)](const std::optional<Error>& error) { done(error ? Result<Nothing>(*error) : Nothing()); });
+  return Join([done = std::move(done)](const std::optional<Error>& error) {
+    done(error ? Result<Nothing>(*error) : Nothing());
+  });
 }
 
 Request sweep_of(std::string_view user) {
@@ -45,8 +47,8 @@ void Sweeper::tidy_topic(const std::string& log, TopicRules rules, Done<std::vec
       TopicRules all = rules;
       all.has_internal_readers = read->head.has_internal_readers;
       all.wants_receipts = *wants_receipts;
-      Tidied tidied = shared::tidy_topic(context_.sharing.workspace(), subject_of(log), read->summary.state, read->entries,
-                                         read->head.last, all, context_.host.now());
+      Tidied tidied = shared::tidy_topic(context_.sharing.workspace(), subject_of(log), read->summary.state,
+                                         read->entries, read->head.last, all, context_.host.now());
       const std::vector<Position> owed = tidied.summary.owed;
       save_tidied(context_, *read, std::move(tidied), 0, {log}, [owed, done](const Result<Saved>& saved) {
         if (!saved) return done(saved.error());
@@ -94,7 +96,8 @@ void Sweeper::settle_topic(const std::string& log, const Done<Nothing>& done) {
   });
 }
 
-void Sweeper::visit_holders(const std::string& log, Position owed, const std::string& cursor, const Done<Nothing>& done) {
+void Sweeper::visit_holders(const std::string& log, Position owed, const std::string& cursor,
+                            const Done<Nothing>& done) {
   context_.storage.read_holds(log, cursor, [this, log, owed, done](const Result<Storage::HoldPage>& page) {
     if (!page) return done(page.error());
     const Join join = join_for([this, log, owed, next = page->cursor, done](const Result<Nothing>& visited) {

@@ -82,7 +82,6 @@ TopicSwitch::~TopicSwitch() {
 }
 
 void TopicSwitch::prepare(const TopicSet& before, const TopicSet& after, Done<Nothing> done) {
-  before_ = before;
   for (const auto& topic : after.list()) {
     if (!has_topic(before, topic)) added_.push_back({topic, {context_.random(), 0}, logs_.listen(topic_log(topic))});
   }
@@ -107,32 +106,34 @@ void TopicSwitch::hold_overlapping(const Done<Nothing>& done) {
   const Done<Nothing> after_grace = [this, done](const Result<Nothing>& held) {
     held ? context_.after(Context::switch_grace, lifetime_.guard([done] { done(Nothing()); })) : done(held);
   };
-  const Join opened([this, done, after_grace](const std::optional<Error>& error) {
-    error ? done(*error) : context_.after(Context::switch_grace, lifetime_.guard([this, after_grace] { hold_added(after_grace); }));
-  });
-  left_copies_.resize(left_.size());
-  for (std::size_t i = 0; i < left_.size(); ++i) open(left_[i], left_copies_[i], opened);
-  opened.finish();
+  hold_added(after_grace);
 }
 
 void TopicSwitch::hold_added(const Done<Nothing>& done) {
   const Join opened([this, done](const std::optional<Error>& error) {
     if (error) return done(*error);
-    const Join held([done](const std::optional<Error>& failure) { done(failure ? Result<Nothing>(*failure) : Nothing()); });
+    const Join held(
+        [done](const std::optional<Error>& failure) { done(failure ? Result<Nothing>(*failure) : Nothing()); });
     renew_holds(context_, user_, added_, held);
     held.finish();
   });
   added_copies_.resize(added_.size());
-  for (std::size_t i = 0; i < added_.size(); ++i) open(added_[i].log, added_copies_[i], opened);
+  for (std::size_t i = 0; i < added_.size(); ++i) {
+    const auto overlaps = [&](const auto& log) { return overlap(subject_of(log->name), added_[i].topic); };
+    open(added_[i].log, std::ranges::any_of(left_, overlaps), added_copies_[i], opened);
+  }
+  left_copies_.resize(left_.size());
+  for (std::size_t i = 0; i < left_.size(); ++i) open(left_[i], true, left_copies_[i], opened);
   opened.finish();
 }
 
-void TopicSwitch::open(const LiveLogs::Ref& log, LiveLogs::CopyRef& copy, const Join& join) {
+void TopicSwitch::open(const LiveLogs::Ref& log, bool reads_all, LiveLogs::CopyRef& copy, const Join& join) {
   join.add();
-  logs_.open(log, std::nullopt, lifetime_.guard([&copy, join](const Result<LiveLogs::CopyRef>& opened) {
-    if (opened) copy = *opened;
-    join.finish(opened);
-  }));
+  logs_.open(log, reads_all ? std::optional<Position>(0) : std::nullopt,
+             lifetime_.guard([&copy, join](const Result<LiveLogs::CopyRef>& opened) {
+               if (opened) copy = *opened;
+               join.finish(opened);
+             }));
 }
 
 bool TopicSwitch::is_live() const {
@@ -141,22 +142,20 @@ bool TopicSwitch::is_live() const {
 
 void TopicSwitch::finish(HeldDevice& held) {
   const TopicSet& topics = held.device->loaded->profile.topics;
-  std::set<MessageId> had;
-  for (const auto& copy : left_copies_) {
-    for (const auto& message : copy->entries) had.insert(message->id);
-  }
+  const Time now = context_.host.now();
   for (std::size_t i = 0; i < added_.size(); ++i) {
+    added_[i].hold.made_at = now;
     Entries missed;
-    std::ranges::copy_if(added_copies_[i]->entries, std::back_inserter(missed),
-                         [&](const auto& message) { return before_.covers(message->topic()) && !had.contains(message->id); });
-    // One that the old log had already replaced must not now replace its own replacement.
-    std::erase_if(missed, [&all = added_copies_[i]->entries](const auto& message) {
-      return !message->dedup_key().empty() && std::ranges::any_of(entries_after(all, message->position), [&](const auto& later) {
-        return later->dedup_key() == message->dedup_key() && later->topic() == message->topic();
-      });
-    });
-    if (has_topic(topics, added_[i].topic))
-      context_.sharing.add_missed(*held.device, added_[i].topic, missed, held.backlog, context_.host.now());
+    for (std::size_t each = 0; each < left_.size() && has_topic(topics, added_[i].topic); ++each) {
+      const std::string_view topic = subject_of(left_[each]->name);
+      if (!overlap(topic, added_[i].topic)) continue;
+      const Hold& hold = std::ranges::find(held.subscriptions, topic, &Subscription::topic)->hold;
+      const LeftLog left{topic, hold, &left_copies_[each]->saved, &left_copies_[each]->entries};
+      std::ranges::move(missed_in_switch(left, added_copies_[i]->entries, is_internal(user_), now),
+                        std::back_inserter(missed));
+    }
+    std::ranges::sort(missed, {}, [](const auto& message) { return message->position; });
+    context_.sharing.add_missed(*held.device, added_[i].topic, missed, held.backlog, now);
   }
 
   given_ = added_;

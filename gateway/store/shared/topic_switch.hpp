@@ -14,17 +14,19 @@ void renew_holds(Context& context, const std::string& user, Subscriptions& subsc
 
 void let_go(Context& context, const std::string& user, const Subscriptions& subscriptions);
 
-/// For holds that were made or renewed from a record that may be stale: lets go of those that no device of the user has.
+/// For holds that were made or renewed from a record that may be stale: lets go of those that no device of the user
+/// has.
 void let_go_of_strays(Context& context, const std::string& user, Subscriptions subscriptions);
 
 /// Takes a device from one set of topics to another. Destroying it lets go of the holds that it made and gave to none.
 ///
 /// A message is appended to the logs of `a` and `a/b` at different moments, so a device that goes from one to the other
-/// could get it from both, or from neither. It therefore reads both for `Context::switch_grace`, and a publisher that
-/// takes longer than that tries again where it found no hold.
+/// could get it from neither. It therefore takes what only the new log has. It also holds both for
+/// `Context::switch_grace`, and a publisher that takes longer than that tries again where it found no hold.
 class TopicSwitch {
  public:
-  TopicSwitch(Context& context, LiveLogs& logs, std::string user) : context_(context), logs_(logs), user_(std::move(user)) {}
+  TopicSwitch(Context& context, LiveLogs& logs, std::string user)
+      : context_(context), logs_(logs), user_(std::move(user)) {}
   ~TopicSwitch();
   TopicSwitch(const TopicSwitch&) = delete;
   TopicSwitch& operator=(const TopicSwitch&) = delete;
@@ -47,12 +49,11 @@ class TopicSwitch {
  private:
   void hold_overlapping(const Done<Nothing>& done);
   void hold_added(const Done<Nothing>& done);
-  void open(const LiveLogs::Ref& log, LiveLogs::CopyRef& copy, const Join& join);
+  void open(const LiveLogs::Ref& log, bool reads_all, LiveLogs::CopyRef& copy, const Join& join);
 
   Context& context_;
   LiveLogs& logs_;
   std::string user_;
-  TopicSet before_;
   Subscriptions added_;
   Subscriptions given_;
   std::vector<LiveLogs::CopyRef> added_copies_;

@@ -58,9 +58,10 @@ Join Visit::then(void (Visit::*step)()) {
 }
 
 void Visit::finish(Result<Answer> answer) {
+  const std::size_t bytes = attempt_ ? attempt_->snapshot.device_bytes() : 0;
   attempt_.reset();
   let_go_of_strays(context_, request_.key.user, std::move(renewed_));
-  if (has_turn_) context_.turns.finish(request_.key.user);
+  if (has_turn_) context_.pace(bytes, [&turns = context_.turns, user = request_.key.user] { turns.finish(user); });
   if (!answer && connecting_) log::contain([&] { connecting_->opened(answer.error()); });
   std::exchange(done_, {})(std::move(answer));
 }
@@ -117,11 +118,15 @@ void Visit::choose() {
   if (attempt.snapshot.head.born == 0 && !creates_device()) return finish(Answer{false});
   if (ask_holders()) return;
 
-  attempt.replay = std::make_shared<UserReplay>(context_.sharing.workspace(), request_.key.user, attempt.snapshot.summary.state);
+  attempt.replay =
+      std::make_shared<UserReplay>(context_.sharing.workspace(), request_.key.user, attempt.snapshot.summary.state);
   for (const Slot& slot : attempt.slots) attempt.replay->add_device(slot.record, !slot.lease.empty());
   attempt.replay->add(attempt.snapshot.entries, attempt.snapshot.head.last);
   if (request_.kind == Kind::report || request_.visits_all || attempt.replay->needs_devices(now)) {
-    for (Slot& slot : attempt.slots) slot.is_wanted = slot.is_wanted || slot.lease.empty();
+    for (Slot& slot : attempt.slots) {
+      slot.may_wait = !slot.is_wanted && slot.lease.empty() && !finished_.contains(slot.id);
+      slot.is_wanted = slot.is_wanted || slot.may_wait;
+    }
   }
   if (listens_) return open_topics();
   if (!is_about_one && std::ranges::none_of(attempt.slots, &Slot::is_wanted)) return act();
@@ -141,9 +146,10 @@ void Visit::note_device(const StoredDevice& stored) {
     return;
   }
   const bool is_own = slot.lease.starts_with(context_.storage.loop_id());
-  slot.has_vanished = is_own ? !parts_.holder.has(request_.key.user, slot.lease)
-                             : lapsed_.contains(slot.lease) || (request_.kind == Kind::sweep && !request_.lease.empty() &&
-                                                                slot.lease.starts_with(request_.lease));
+  slot.has_vanished =
+      is_own ? !parts_.holder.has(request_.key.user, slot.lease)
+             : lapsed_.contains(slot.lease) ||
+                   (request_.kind == Kind::sweep && !request_.lease.empty() && slot.lease.starts_with(request_.lease));
   if (!slot.has_vanished) return;
   void_numbers(slot.record.state, 1);
   profile.last_seen = now;
@@ -173,11 +179,13 @@ void Visit::choose_target() {
     check_room_for_topics(context_, request_.key.user, request_.device_id, attempt.snapshot.devices, *topics);
   }
   const Seq last_seq = attempt.target ? attempt.target->record.state.numbering.last_seq : 0;
-  if (connecting_ && connecting_->request.seq > std::max(max_unknown_seq, last_seq < max_unknown_seq / 2 ? 0 : last_seq + seq_block))
+  if (connecting_ &&
+      connecting_->request.seq > std::max(max_unknown_seq, last_seq < max_unknown_seq / 2 ? 0 : last_seq + seq_block))
     throw unknown_seq(connecting_->request.seq, last_seq);
 
   std::ranges::sort(staying, std::greater(), [](const Slot* slot) {
-    return claim_to_stay(!slot->lease.empty(), slot->record.state.profile.ephemeral, slot->record.state.profile.last_seen);
+    return claim_to_stay(!slot->lease.empty(), slot->record.state.profile.ephemeral,
+                         slot->record.state.profile.last_seen);
   });
   for (; !attempt.target && staying.size() >= context_.limits.user_devices; staying.pop_back())
     staying.back()->is_wanted = staying.back()->is_removed = true;

@@ -48,6 +48,7 @@ class Visit {
     bool is_wanted = false;   ///< It is to catch up.
     bool is_removed = false;  ///< And then be forgotten.
     bool has_vanished = false;
+    bool may_wait = false;  ///< For a later save of the same visit.
     Subscriptions subscriptions = {};
     std::unique_ptr<HeldDevice> held = {};
   };
@@ -68,7 +69,8 @@ class Visit {
     Slot* target = nullptr;
     std::vector<Event> events;
     Answer answer;
-    std::uint64_t run = 0;  ///< The store's, before the user was read.
+    std::uint64_t run = 0;      ///< The store's, before the user was read.
+    bool has_more = false;      ///< Some devices have been left for another save.
     bool must_be_safe = false;  ///< Its save waits for a replica.
   };
 
@@ -117,11 +119,12 @@ class Visit {
   bool has_checked_logs_ = false;
   std::map<std::string, Position> looked_for_;  ///< By topic: the highest of its devices' that it has been read for.
   unsigned tries_ = 0;
-  std::set<std::string, std::less<>> lapsed_;  ///< The leases whose holders have not answered for them.
+  std::set<std::string, std::less<>> lapsed_;          ///< The leases whose holders have not answered for them.
   std::map<std::string, UserReport::Device> reports_;  ///< From their holders, by lease.
   std::set<std::string, std::less<>> verified_;
-  Subscriptions renewed_;  ///< From records that another may have changed meanwhile.
-  std::optional<Answer> answer_;  ///< From a holder.
+  std::map<std::string, UserReport::Device> finished_;  ///< The ids of those that an earlier save had, with any report.
+  Subscriptions renewed_;                               ///< From records that another may have changed meanwhile.
+  std::optional<Answer> answer_;                        ///< From a holder.
   std::unique_ptr<Attempt> attempt_;
 };
 

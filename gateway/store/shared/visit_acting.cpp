@@ -75,7 +75,8 @@ void Visit::settle() {
 bool Visit::has_heard_all() {
   Attempt& attempt = *attempt_;
   const auto is_live = [](const auto& each) { return each.second.log->has_heard(0); };
-  if (!attempt.user.log->has_heard(0) || !attempt.topic_switch->is_live() || !std::ranges::all_of(attempt.topics, is_live))
+  if (!attempt.user.log->has_heard(0) || !attempt.topic_switch->is_live() ||
+      !std::ranges::all_of(attempt.topics, is_live))
     return false;
 
   std::vector<LiveLogs::Live*> doubtful;
@@ -94,7 +95,8 @@ bool Visit::has_heard_all() {
       if (log->born != hold.born && !has_checked_logs_) doubtful.push_back(log.get());
     }
     for (const auto& list : slot.record.state.lists) {
-      for (std::size_t i = 0; i < list.items.size() && !list.topic.empty(); ++i) look_for(list.topic, list.items[i].position);
+      for (std::size_t i = 0; i < list.items.size() && !list.topic.empty(); ++i)
+        look_for(list.topic, list.items[i].position);
     }
   }
   for (LiveLogs::Live* log : doubtful) parts_.logs.check(*log);
@@ -110,16 +112,26 @@ void Visit::act() {
   const Time now = context_.host.now();
   {
     const EventQueue::Capture capture(parts_.events, attempt.events);
+    std::size_t bytes = 0;
     for (Slot& slot : attempt.slots) {
       if (!slot.is_wanted) continue;
+      // The store does nothing else during a save. One that is about a device leaves the others to the next sweep.
+      if (slot.may_wait && bytes > 256 * kib) {
+        attempt.has_more = request_.kind == Request::Kind::report || request_.kind == Request::Kind::sweep;
+        continue;
+      }
       adopt(slot);
+      bytes += slot.held->record_bytes();
       if (!slot.is_removed) continue;
       slot.held->device = nullptr;
       context_.shard.forget(request_.key.user, slot.id, now);
     }
     if (!attempt.target && creates_device()) {
-      attempt.target = &attempt.slots.emplace_back(Slot{
-          request_.device_id, {}, {}, context_.sharing.new_device(request_.key.name, request_.is_ephemeral, attempt.replay->last(), now)});
+      attempt.target = &attempt.slots.emplace_back(
+          Slot{request_.device_id,
+               {},
+               {},
+               context_.sharing.new_device(request_.key.name, request_.is_ephemeral, attempt.replay->last(), now)});
       attempt.target->record.state.generation = attempt.run;
       attempt.must_be_safe = true;
       adopt(*attempt.target);
@@ -134,7 +146,8 @@ void Visit::adopt(Slot& slot) {
   DeviceRecord& record = slot.record;
   DeviceState& state = record.state;
   const std::string& user = request_.key.user;
-  if (slot.has_vanished && !is_internal(user)) parts_.events.add(presence_of(user, state.profile, CloseReason::vanished));
+  if (slot.has_vanished && !is_internal(user))
+    parts_.events.add(presence_of(user, state.profile, CloseReason::vanished));
   if (state.generation < attempt.run) {
     if (!slot.has_vanished) void_numbers(state, 1);
     reset_state(state, attempt.run);
@@ -169,14 +182,14 @@ Answer Visit::carry_out() {
   Shard& shard = context_.shard;
   const Time now = context_.host.now();
   Answer answer;
-  if (request_.kind == Request::Kind::ack) answer.pending = shard.ack({request_.key, request_.seq, request_.epoch}, now);
+  if (request_.kind == Request::Kind::ack)
+    answer.pending = shard.ack({request_.key, request_.seq, request_.epoch}, now);
   if (request_.kind == Request::Kind::change_topics)
     answer.topics = shard.change_topics({request_.key, request_.change, request_.topic}, now).topics;
   if (connecting_) {
     HeldDevice& held = *attempt.target->held;
     constexpr std::size_t short_backlog = 64;
-    if (context_.quotas.resident_bytes() > context_.limits.resident_bytes && held.device->loaded->mailbox.size() > short_backlog)
-      throw Error(Cause::store_full, "there is no room for another mailbox just now (--max-resident-bytes)");
+    if (context_.is_memory_full() && held.device->loaded->mailbox.size() > short_backlog) throw no_room_for_mailbox();
     shard.connect(connecting_->request, held, now);
     held.lease = parts_.holder.new_lease();
     held.connected_at = std::max(now, held.connected_at + Duration(1));
@@ -193,7 +206,14 @@ Answer Visit::carry_out() {
   for (const Slot& slot : attempt.slots) {
     const auto here = std::ranges::find(local.devices, slot.id, &UserReport::Device::id);
     const bool is_here = slot.lease.empty() || slot.lease.starts_with(context_.storage.loop_id());
-    if (!slot.is_removed) answer.report.devices.push_back(is_here ? std::move(*here) : reports_.at(slot.lease));
+    if (slot.is_removed) continue;
+    if (!is_here) {
+      answer.report.devices.push_back(reports_.at(slot.lease));
+    } else if (here != local.devices.end()) {
+      answer.report.devices.push_back(std::move(*here));
+    } else if (const auto earlier = finished_.find(slot.id); earlier != finished_.end()) {
+      answer.report.devices.push_back(earlier->second);
+    }
   }
   return answer;
 }
@@ -216,12 +236,14 @@ void Visit::save() {
     }
     const DeviceProfile& profile = slot.record.state.profile;
     const bool is_held = is_connecting || !slot.lease.empty();
-    save.due = std::min(save.due, is_held ? std::max(profile.last_seen + 3 * context_.renewal(), now + context_.renewal())
-                                          : std::min(context_.forget_time(profile), slot.record.catch_up_due()));
+    save.due =
+        std::min(save.due, is_held ? std::max(profile.last_seen + 3 * context_.renewal(), now + context_.renewal())
+                                   : std::min(context_.forget_time(profile), slot.record.catch_up_due()));
   }
   // A forgotten device's name may be given to a new one in the same step.
   if (save.devices.size() > 1 && attempt.target && attempt.target->old_tag.empty()) {
-    const auto same = std::ranges::find(save.devices, attempt.target->id, [](const auto& each) { return each.stored.id; });
+    const auto same =
+        std::ranges::find(save.devices, attempt.target->id, [](const auto& each) { return each.stored.id; });
     same->stored = save.devices.back().stored;
     if (same != save.devices.end() - 1) save.devices.pop_back();
   }
@@ -232,7 +254,8 @@ void Visit::save() {
   Tidied tidied = attempt.replay->finish(now);
   std::size_t added = 0;
   if (listens_) {
-    for (const auto& message : entries_after(attempt.user.copy->entries, attempt.snapshot.head.last)) added += weight_of(*message);
+    for (const auto& message : entries_after(attempt.user.copy->entries, attempt.snapshot.head.last))
+      added += weight_of(*message);
   }
   for (Slot& slot : attempt.slots) {
     if (!slot.held) continue;
@@ -290,7 +313,8 @@ void Visit::on_saved() {
     if (slot.has_vanished && context_.takeover_lines.is_due(context_.host.instant()))
       log::info("taking over devices from a gateway that has died or does not answer");
     if (slot.has_vanished)
-      parts_.messenger.tell({Request::Kind::verify, request_.key, {}, slot.old_tag.substr(0, StoredDevice::lease_bytes)});
+      parts_.messenger.tell(
+          {Request::Kind::verify, request_.key, {}, slot.old_tag.substr(0, StoredDevice::lease_bytes)});
   }
   if (connecting_) {
     HeldDevice& held = *attempt.target->held;
@@ -304,7 +328,12 @@ void Visit::on_saved() {
       parts_.holder.disconnect(held, CloseReason::closed);
     }
   }
-  finish(std::move(attempt.answer));
+  if (!attempt.has_more) return finish(std::move(attempt.answer));
+  for (const Slot& slot : attempt.slots) {
+    const auto report = std::ranges::find(attempt.answer.report.devices, slot.id, &UserReport::Device::id);
+    if (slot.held) finished_[slot.id] = report == attempt.answer.report.devices.end() ? UserReport::Device() : *report;
+  }
+  begin();
 }
 
 }  // namespace ramen::shared

@@ -63,6 +63,34 @@ test("a crowd that returns reads a topic's log once or twice, and not once each"
   assert.ok((await sent()) - before < 20 * 200 * KiB);
 });
 
+test("devices that have missed little read little of a long log", async () => {
+  const redis = await Redis.start();
+  const { client } = await serveOn(redis);
+  await client.register({ user: "first", topic: "news" });
+  await client.publish(range(1000).map((data) => ({ topic: "news", data })));
+  for (const name of ["bob", user]) {
+    await client.register({ user: name, topic: "news" });
+    await client.publish({ topic: "news", data: name });
+  }
+  const reads = async () => Number(/cmdstat_hget:calls=(\d+)/.exec(await redis.command("INFO", "commandstats"))[1]);
+  const before = await reads();
+  assert.deepEqual(pluck(await (await client.connect(sse, { user })).take(1), "data"), [user]);
+  assert.deepEqual(pluck(await (await client.connect(sse, { user: "bob" })).take(2), "data"), ["bob", user]);
+  assert.ok((await reads()) - before < 500);
+});
+
+test("a user whose devices' records are too large for one call is read and saved in several", async () => {
+  const { client } = await serveOn(await Redis.start());
+  const devices = range(8).map((i) => `d${i}`);
+  for (const device of devices) await client.subscriptions("PUT", { user, device }, "news");
+  await client.publish(range(1000).map((data) => ({ topic: "news", data, receipt: true })));
+  for (const round of range(2)) {
+    const report = (await client.devices(user)).devices.map(({ device, pending }) => [device, pending]);
+    assert.deepEqual(report, devices.map((device) => [device, 1000]), `round ${round}`);
+  }
+  assert.deepEqual(pluck(await (await client.connect(sse, { user, device: "d7" })).take(1000), "data"), range(1000));
+});
+
 test("payloads that do not fit the cache are read again from Redis", async () => {
   const { client } = await serveOn(await Redis.start(), ["--payload-cache-bytes", "1MiB"]);
   await client.register({ user, topic: "news" });

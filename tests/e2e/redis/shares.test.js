@@ -50,6 +50,7 @@ test("what Redis keeps for one user's subscriptions alone overflows once it is h
   const { as, backend, used } = await serveSmall();
   const topics = range(10).map((i) => `topic${i}`);
   for (const topic of topics) await as("greedy").subscriptions("PUT", {}, topic);
+  for (const method of ["PUT", "DELETE"]) await Promise.all(topics.map((topic) => as("bob").subscriptions(method, {}, topic)));
   await as("bob").subscriptions("PUT", {}, "news");
   await backend.publish({ topic: "news", data: "kept" });
   for (const topic of topics) await backend.publish(range(8).map(() => ({ topic, data: "x".repeat(100 * KiB) })));

@@ -8,7 +8,7 @@ using shared::StoredDevice;
 using StoredLog = Primary::StoredLog;
 
 Position floor_in(const StoredLog& log, const Stamp& stamp) {
-  return std::max(stamp.floor, log.head.last + 1);
+  return std::max({stamp.floor, log.head.last + 1, log.as_of + 1});
 }
 
 const std::string* recall(const StoredLog& log, const std::string& scope, Time now) {

@@ -17,9 +17,6 @@ Promises::Promises(const Scene& scene, DeviceKey device)
 
 /// A device that goes from one topic's log to another's between two tries of a publish may miss it in both.
 bool Promises::is_due(const Posted& message) const {
-  const bool may_fail = faults_.failed_calls || faults_.kills || faults_.takes_back();
-  const bool is_split = may_fail && message.tries > 1 && !message.draft.topic.empty();
-  if (is_split && interest.may_have_switched(message.posted_at, message.accepted_at)) return false;
   return message.accepted_at != not_yet && message.is_addressed_to(key) &&
          interest.held(message.draft.topic, message.posted_at, message.accepted_at);
 }

@@ -58,7 +58,7 @@ void RemoteStorage::call(std::size_t index, Safety safety, Work work, Task on_fa
     const bool fails =
         incarnation != primary.incarnation || (timeline_.world.now < fails_until && timeline_.dice.one_in(4));
     const bool takes_effect = !fails || (incarnation == primary.incarnation && timeline_.dice.one_in(2));
-    const bool is_unconfirmed = safety == Safety::replica && primary.fails_at;
+    const bool is_unconfirmed = safety != Safety::primary && primary.fails_at;
     if (fails) timeline_.note(takes_effect ? "failed after" : "failed before", "a call of {}", loop_);
     Task answer = takes_effect ? work(primary, stamp) : nullptr;
     if (is_unconfirmed) down.hold_until(*primary.fails_at);
