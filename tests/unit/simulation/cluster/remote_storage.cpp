@@ -50,7 +50,7 @@ void RemoteStorage::call(std::size_t index, Safety safety, Work work, Task on_fa
   if (!process_.is_alive()) return;
   Peer& peer = peers_[index];
   Primary& primary = redis_.primaries[index];
-  Link& down = peer.down[static_cast<std::size_t>(safety)];
+  Link& down = peer.down[safety == Safety::primary ? 0 : 1];
   const Time now = process_.now();
   const Stamp stamp{now, std::max({static_cast<Position>(now.time_since_epoch().count()), highest_ + 1, leap_})};
   auto arrive = [this, &peer, &primary, &down, safety, stamp, incarnation = peer.incarnation, work = std::move(work),
@@ -71,7 +71,7 @@ void RemoteStorage::call(std::size_t index, Safety safety, Work work, Task on_fa
     }
     down.send([this, answer = std::move(answer)] { process_.run(answer); });
   };
-  peer.up[static_cast<std::size_t>(safety)].send(std::move(arrive));
+  peer.up[safety == Safety::primary ? 0 : 1].send(std::move(arrive));
 }
 
 template <class T, class Function>
