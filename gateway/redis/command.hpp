@@ -30,6 +30,13 @@ class Command {
     return *this;
   }
 
+  /// Adds all of `other`, whose name is then one more argument.
+  Command& add_all(const Command& other) {
+    arguments_ += other.arguments_;
+    count_ += other.count_;
+    return *this;
+  }
+
   void append_to(std::string& out) const;
   std::size_t bytes() const { return arguments_.size(); }
 

@@ -13,6 +13,7 @@ void RedisCensus::tick(Instant now, bool is_leader) {
   if (!is_leader || (!round_ && now < next_round_)) return;
   if (!round_) {
     next_round_ = now + std::chrono::seconds(2);
+    started_ = now;
     round_.emplace();
     for (const redis::Slot slot : context_.client.slot_of_each_primary()) round_->scans.push_back({slot});
   }
@@ -82,6 +83,8 @@ void RedisCensus::finish_round() {
       if ((size += bytes) > memory_.all_bytes() / 4) store_.sweeper().empty_topic(log, [](const auto&) {});
     }
   }
+  const Instant now = instant_now();
+  next_round_ = std::max(next_round_, now + std::min<Instant::duration>(4 * (now - started_), std::chrono::minutes(1)));
   totals_ = round_->totals;
   const auto lifetime = static_cast<std::uint64_t>(std::chrono::milliseconds(std::chrono::days(1)).count());
   context_.call("put", context_.layout.key("totals"), {}, {}, packing::pack(totals_.devices, totals_.messages), "PX",

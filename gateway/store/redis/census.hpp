@@ -53,6 +53,7 @@ class RedisCensus {
   Totals totals_;
   std::optional<Round> round_;
   bool is_scanning_ = false;
+  Instant started_;
   Instant next_round_;
   Interval readings_{std::chrono::seconds(1)};
   Interval errors_{std::chrono::minutes(1)};

@@ -5,11 +5,12 @@
 namespace ramen {
 
 /// Positions follow the time, so that they still rise after Redis and all gateways have forgotten the last one.
-redis::Command RedisContext::function(std::string_view name, std::string_view key, Duration lifetime) const {
+redis::Command RedisContext::function(std::string_view name, std::span<const std::string> keys,
+                                      Duration lifetime) const {
   const Time now = time_now();
   const Position floor = std::max({static_cast<Position>(now.time_since_epoch().count()), highest_ + 1, leap_});
   const Duration kept = std::chrono::ceil<std::chrono::milliseconds>(lifetime);
-  redis::Command command = layout.function(name, key);
+  redis::Command command = layout.function(name, keys);
   command.add(packing::pack(now, floor, kept).append(layout.channel_suffix()));
   return command;
 }

@@ -23,7 +23,10 @@ class RedisContext {
         loop_id(fmt::format("{:016x}", random_seed())) {}
 
   /// A call with the first argument that every function takes. Its key is then kept for `lifetime`, unless that is 0.
-  redis::Command function(std::string_view name, std::string_view key, Duration lifetime = {}) const;
+  redis::Command function(std::string_view name, const std::string& key, Duration lifetime = {}) const {
+    return function(name, std::span(&key, 1), lifetime);
+  }
+  redis::Command function(std::string_view name, std::span<const std::string> keys, Duration lifetime) const;
 
   template <class... Arguments>
   void call(std::string_view name, const std::string& key, Duration lifetime, redis::OnReply done,

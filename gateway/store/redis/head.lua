@@ -15,26 +15,28 @@ local function tick(floor)
   return clock
 end
 
+-- Making tables and looking up globals is much of what a call would cost. Those are out of reach while the library
+-- loads, so `read_context`, which comes first in each call, sets these.
+local head, call, encode, decode = {}, nil, nil, nil
+
 -- A function's first argument: the time, the least position to give, for how long to keep its key (0 leaves that as it
 -- is), and what makes the key's name that of its channel.
 local function read_context(bytes)
-  local now, floor, lifetime, at = struct.unpack('<ddd', bytes)
+  if not call then call, encode, decode = redis.call, struct.pack, struct.unpack end
+  local now, floor, lifetime, at = decode('<ddd', bytes)
   return now, floor, lifetime, string.sub(bytes, at)
 end
-
--- Making a table is much of what a call would cost, so there is one for all calls.
-local head = {}
 
 -- A log's size is the weight of its entries. `soonest` is the least time from an append to when it was due, since the
 -- last tidying. `owners` adds up a number for each hold's user. `first_key` and `next_key` are the ends of a queue.
 local function open(key, context)
   local log, floor, suffix = head
   log.now, floor, log.lifetime, suffix = read_context(context)
-  log.bytes = redis.call('HGET', key, 'head') or
-    struct.pack(HEAD, 0, 0, 0, 0, 0, 0, 0, 0, 0, NEVER, NEVER, 0, 0, 0, 0, 0, 0, 0, 0)
+  log.bytes = call('HGET', key, 'head') or
+    encode(HEAD, 0, 0, 0, 0, 0, 0, 0, 0, 0, NEVER, NEVER, 0, 0, 0, 0, 0, 0, 0, 0)
   log.born, log.last, log.version, log.as_of, log.added, log.size, log.tidy_at, log.count, log.readers, log.due,
     log.soonest, log.kept_until, log.internal, log.internal_until, log.owners, log.receipts, log.waiting, log.first_key,
-    log.next_key = struct.unpack(HEAD, log.bytes)
+    log.next_key = decode(HEAD, log.bytes)
   log.key, log.channel, log.floor = key, key .. suffix, math.max(floor, log.last + 1, log.as_of + 1)
   return log
 end
@@ -43,33 +45,33 @@ end
 local function write(log, ...)
   local extends = log.lifetime > 0 and log.kept_until < log.now + 0.9 * log.lifetime
   if extends then log.kept_until = log.now + log.lifetime end
-  redis.call('HSET', log.key, 'head', struct.pack(HEAD, log.born, log.last, log.version, log.as_of, log.added, log.size,
+  call('HSET', log.key, 'head', encode(HEAD, log.born, log.last, log.version, log.as_of, log.added, log.size,
     log.tidy_at, log.count, log.readers, log.due, log.soonest, log.kept_until, log.internal, log.internal_until,
     log.owners, log.receipts, log.waiting, log.first_key, log.next_key), ...)
-  if extends then redis.call('PEXPIRE', log.key, math.ceil(log.lifetime / 1000)) end
+  if extends then call('PEXPIRE', log.key, math.ceil(log.lifetime / 1000)) end
 end
 
 -- Idempotency keys. `k` and a scope has when it ends and its value, and `q` and a number lists the scopes in order.
 
 local function recall(log, scope)
-  local kept = redis.call('HGET', log.key, 'k' .. scope)
-  return kept and struct.unpack('<d', kept) > log.now and string.sub(kept, 9)
+  local kept = call('HGET', log.key, 'k' .. scope)
+  return kept and decode('<d', kept) > log.now and string.sub(kept, 9)
 end
 
 local function remember(log, scope, value, window)
-  local ends = struct.pack('<d', log.now + window)
-  redis.call('HSET', log.key, 'k' .. scope, ends .. value, 'q' .. log.next_key, ends .. scope)
+  local ends = encode('<d', log.now + window)
+  call('HSET', log.key, 'k' .. scope, ends .. value, 'q' .. log.next_key, ends .. scope)
   log.next_key = log.next_key + 1
 end
 
 -- Forgets up to `most` that have ended, and gives when the next one does.
 local function forget_keys(log, most)
   while log.first_key < log.next_key do
-    local listed = redis.call('HGET', log.key, 'q' .. log.first_key)
-    local ends, scope = struct.unpack('<d', listed), string.sub(listed, 9)
+    local listed = call('HGET', log.key, 'q' .. log.first_key)
+    local ends, scope = decode('<d', listed), string.sub(listed, 9)
     if ends > log.now or most == 0 then return ends end
-    if not recall(log, scope) then redis.call('HDEL', log.key, 'k' .. scope) end
-    redis.call('HDEL', log.key, 'q' .. log.first_key)
+    if not recall(log, scope) then call('HDEL', log.key, 'k' .. scope) end
+    call('HDEL', log.key, 'q' .. log.first_key)
     log.first_key, most = log.first_key + 1, most - 1
   end
   return NEVER

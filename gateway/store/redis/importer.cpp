@@ -1,7 +1,5 @@
 #include "gateway/store/redis/importer.hpp"
 
-#include <map>
-
 #include "core/idempotency.hpp"
 #include "core/internal_users.hpp"
 #include "gateway/store/redis/storage.hpp"
@@ -266,7 +264,6 @@ void RedisImporter::publish(std::span<const Event> events) {
     const Time now = time_now();
     const auto part = events.first(std::min(events.size(), most_imported_items));
     events = events.subspan(part.size());
-    std::map<std::string, Command> appends;
     for (const Event& event : part) {
       Publication publication = event_publication(event, message_ids().next(now), now);
       const Message& message = *publication.message;
@@ -274,12 +271,12 @@ void RedisImporter::publish(std::span<const Event> events) {
       publication.idempotency_key = joined_key({event.user, device.device, device.app, event.message_id.text()});
       for (const auto topic : covering_topics(message.topic())) {
         const std::string key = context_.layout.key(shared::topic_log(topic));
-        const auto [append, is_first] = appends.try_emplace(key, context_.function("append_event", key));
-        if (is_first) append->second.add(pack(message.expires_at, idempotency_window, false, false));
-        append->second.add(topic_key_scope(publication), shared::encode_entry(message));
+        Command append = context_.function("append_event", key);
+        append.add(pack(std::uint64_t{1}, message.expires_at, idempotency_window, false, false),
+                   topic_key_scope(publication), shared::encode_entry(message));
+        client_.write(key, std::move(append));
       }
     }
-    for (auto& [key, command] : appends) client_.write(key, std::move(command));
     client_.wait();
   }
 }

@@ -1,15 +1,13 @@
 -- The keys that belong to no log or room.
 
-local function keep(key, lifetime)
-  redis.call('PEXPIRE', key, math.ceil(lifetime / 1000))
+local function keep(key, context)
+  redis.call('PEXPIRE', key, select(3, read_context(context)) / 1000)
 end
 
 -- An agenda is a sorted set of names, by the millisecond at which each is due. 'LT' never puts one off.
 register('schedule', function(keys, arguments)
-  local _, _, lifetime = read_context(arguments[1])
   redis.call('ZADD', keys[1], unpack(arguments, 2))
-  keep(keys[1], lifetime)
-  return 0
+  keep(keys[1], arguments[1])
 end, { 'allow-oom' })
 
 -- A name that is claimed stays as '!' and the name, which returns if its claimant dies. So finishing it never undoes
@@ -29,23 +27,19 @@ end, { 'allow-oom' })
 register('claim', function(keys, arguments)
   local _, _, lifetime = read_context(arguments[1])
   local value = redis.call('GET', keys[1]) or arguments[2]
-  if value == arguments[2] then
-    if lifetime == 0 then redis.call('DEL', keys[1]) else redis.call('SET', keys[1], value, 'PX', lifetime / 1000) end
-  end
+  if value ~= arguments[2] then return value end
+  if lifetime == 0 then redis.call('DEL', keys[1]) else redis.call('SET', keys[1], value, 'PX', lifetime / 1000) end
   return value
 end, { 'allow-oom' })
 
 -- As `SET`, also when Redis is full.
-register('put', function(keys, arguments)
-  return redis.call('SET', keys[1], unpack(arguments, 2))
-end, { 'allow-oom' })
+register('put', function(keys, arguments) return redis.call('SET', keys[1], unpack(arguments, 2)) end, { 'allow-oom' })
 
 -- Gives the stored `VERSION IDENTITY`, which the first gateway sets. It also takes the place of a third argument.
 register('format', function(keys, arguments)
-  local _, _, lifetime = read_context(arguments[1])
   local format = redis.call('SET', keys[1], arguments[2], 'NX', 'GET') or arguments[2]
   if format == arguments[3] then format = redis.call('SET', keys[1], arguments[2]) and arguments[2] end
-  keep(keys[1], lifetime)
+  keep(keys[1], arguments[1])
   return format
 end, { 'allow-oom' })
 
@@ -64,17 +58,14 @@ end, { 'allow-oom' })
 -- Each primary has a witness, which counts the batches written there: those of all loops, and each loop's own. A count
 -- below one that was confirmed shows a loss. Gives both as they were, and the clock, and adds the last argument.
 register('witness', function(keys, arguments)
-  local _, floor, lifetime = read_context(arguments[1])
+  local _, floor = read_context(arguments[1])
   local loop, step = arguments[2], arguments[3]
   local all, own = redis.call('HINCRBY', keys[1], 'all', step), redis.call('HINCRBY', keys[1], loop, step)
-  keep(keys[1], lifetime)
+  keep(keys[1], arguments[1])
   return { all - step, own - step, tick(floor) }
 end, { 'allow-oom' })
 
-register('clock', function(_, arguments)
-  local _, floor = read_context(arguments[1])
-  return tick(floor)
-end, { 'no-writes' })
+register('clock', function(_, arguments) return tick((select(2, read_context(arguments[1])))) end, { 'no-writes' })
 
 -- Redis refuses a function that may write whenever it would refuse a publish.
 register('probe', function() return 0 end, {})

@@ -26,8 +26,10 @@ std::string RedisLayout::pattern_of_keys() const {
   return redis::literal_pattern(start_) + "*";
 }
 
-redis::Command RedisLayout::function(std::string_view name, std::string_view key) const {
-  return redis::Command("FCALL", std::string(library_name_).append("_").append(name), "1", key);
+redis::Command RedisLayout::function(std::string_view name, std::span<const std::string> keys) const {
+  redis::Command command("FCALL", std::string(library_name_).append("_").append(name), keys.size());
+  for (const std::string& key : keys) command.add(key);
+  return command;
 }
 
 }  // namespace ramen

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -8,7 +9,7 @@
 namespace ramen {
 
 /// The names of all that the store keeps in Redis, and its Lua functions. `docs/cluster.md` describes them.
-/// No function touches two keys, so it does not matter which slot a name with braces falls in.
+/// On a cluster no function touches two keys, so it does not matter which slot a name with braces falls in.
 class RedisLayout {
  public:
   static constexpr std::string_view version = "2";
@@ -37,7 +38,7 @@ class RedisLayout {
   }
 
   /// A call of one of the Lua functions, to which its arguments are still to be added.
-  redis::Command function(std::string_view name, std::string_view key) const;
+  redis::Command function(std::string_view name, std::span<const std::string> keys) const;
 
   /// Its name holds a hash of the code, so two releases can share a Redis. It depends on no setting.
   const std::string& library() const { return library_; }

@@ -14,15 +14,15 @@ local function commit(log, ...)
   local is_empty = log.readers == 0 and log.count == 0 and log.waiting == 0 and log.first_key == log.next_key
   if is_empty ~= (log.born == 0) then
     log.born, log.tidy_at = is_empty and 0 or tick(log.floor), LEAST_GROWTH
-    redis.call('SPUBLISH', log.channel, struct.pack('<ddd', log.born, 0, 0))
+    call('SPUBLISH', log.channel, encode('<ddd', log.born, 0, 0))
   end
-  if is_empty then redis.call('UNLINK', log.key) else write(log, ...) end
+  if is_empty then call('UNLINK', log.key) else write(log, ...) end
 end
 
 local function delete_entries(log, positions)
   local fields = {}
   for at = 1, #positions, 8 do fields[#fields + 1] = 'e' .. string.sub(positions, at, at + 7) end
-  if #fields > 0 then log.count = log.count - redis.call('HDEL', log.key, unpack(fields)) end
+  if #fields > 0 then log.count = log.count - call('HDEL', log.key, unpack(fields)) end
   if log.count == 0 then log.size, log.receipts = 0, 0 end
 end
 
@@ -33,27 +33,26 @@ local function lower_due(log, due)
   return due
 end
 
--- Takes a scope, or '', and an entry for each message. Gives nothing for a topic that no one holds, or else the clock,
--- any new due time, how full the log is, and the index and first id of each repeat.
-local function append(keys, arguments)
-  local log = open(keys[1], arguments[1])
-  local due, window, needs_no_hold, has_receipts = struct.unpack('<ddBB', arguments[2])
+-- Gives '' for a topic that no one holds, or else the clock, any new due time, how full the log is, and the index and
+-- first id of each repeat.
+local function append_to(log, arguments, first, last, due, window, needs_no_hold, has_receipts)
   if log.readers == 0 and needs_no_hold == 0 then return '' end
+  log.lifetime = log.lifetime * needs_no_hold
   if log.born == 0 then log.born, log.tidy_at = tick(log.floor), LEAST_GROWTH end
   local fields, notices, repeats = { nil, nil }, { nil }, ''
-  for at = 3, #arguments, 2 do
+  for at = first, last, 2 do
     local scope, entry = arguments[at], arguments[at + 1]
     local first_id = scope ~= '' and recall(log, scope)
     if first_id then
-      repeats = repeats .. struct.pack('<d', (at - 3) / 2) .. first_id
+      repeats = repeats .. encode('<d', (at - first) / 2) .. first_id
     else
       if scope ~= '' then
         remember(log, scope, string.sub(entry, 9, 8 + ID_BYTES), window)
         due = math.min(due, forget_keys(log, 2) + 60 * SECOND)
       end
       local position, count, weight = tick(log.floor), #notices + 1, #entry + ENTRY_OVERHEAD
-      notices[count] = struct.pack('<ddd', log.born, log.last, position) .. entry
-      fields[2 * count - 1], fields[2 * count] = struct.pack('<c1d', 'e', position), notices[count]
+      notices[count] = encode('<ddd', log.born, log.last, position) .. entry
+      fields[2 * count - 1], fields[2 * count] = encode('<c1d', 'e', position), notices[count]
       log.last, log.count, log.size, log.added = position, log.count + 1, log.size + weight, log.added + weight
     end
   end
@@ -62,8 +61,19 @@ local function append(keys, arguments)
   log.receipts, log.soonest = math.max(log.receipts, has_receipts), math.min(log.soonest, due - log.now)
   due = lower_due(log, due)
   write(log, unpack(fields))
-  redis.call('SPUBLISH', log.channel, #notices == 1 and notices[1] or table.concat(notices))
-  return struct.pack('<ddd', clock, due, log.size / log.tidy_at) .. repeats
+  call('SPUBLISH', log.channel, #notices == 1 and notices[1] or table.concat(notices))
+  return encode('<ddd', clock, due, log.size / log.tidy_at) .. repeats
+end
+
+-- For each log it takes how many messages follow, with their facts, and then a scope, or '', and an entry for each.
+local function append(keys, arguments)
+  local results, at = {}, 2
+  for index, key in ipairs(keys) do
+    local log = open(key, arguments[1])
+    local last = at + 2 * decode('<d', arguments[at])
+    results[index], at = append_to(log, arguments, at + 1, last, decode('<ddBB', arguments[at], 9)), last + 1
+  end
+  return results
 end
 
 register('append', append, {})
@@ -73,13 +83,13 @@ register('append_event', append, { 'allow-oom' })
 -- that do not fit; where the walk goes on; how many of the positions it has looked at; and the notice of each entry.
 register('read', function(keys, arguments)
   local log, positions = open(keys[1], arguments[1]), arguments[3]
-  local wants_summary, version, walk_from, after, payload_bytes = struct.unpack('<Bdddd', arguments[2])
+  local wants_summary, version, walk_from, after, payload_bytes = decode('<Bdddd', arguments[2])
   local result, bytes_left = { log.bytes, false, false, 0, 0 }, 262144
   if wants_summary == 1 and version ~= log.version then
-    local summary, ids = unpack(redis.call('HMGET', log.key, 'summary', 'devices'))
+    local summary, ids = unpack(call('HMGET', log.key, 'summary', 'devices'))
     result[2], result[3], positions = summary or '', {}, ''
     for id in string.gmatch(ids or '', string.rep('.', ID_BYTES)) do
-      local device = bytes_left > 0 and redis.call('HGET', log.key, 'd' .. id) or ''
+      local device = bytes_left > 0 and call('HGET', log.key, 'd' .. id) or ''
       result[3][#result[3] + 1], bytes_left = { id, device }, bytes_left - #device
     end
     if walk_from > 0 then walk_from = log.last end
@@ -87,9 +97,9 @@ register('read', function(keys, arguments)
 
   local function has_room() return bytes_left > 0 and #result < 256 end
   local function add(position)
-    local stored = redis.call('HGET', log.key, struct.pack('<c1d', 'e', position))
+    local stored = call('HGET', log.key, encode('<c1d', 'e', position))
     if not stored then return 0 end
-    local _, previous, _, header, payload = struct.unpack('<dddI4I4', stored)
+    local _, previous, _, header, payload = decode('<dddI4I4', stored)
     result[#result + 1] = payload > payload_bytes and string.sub(stored, 1, 48 + header) or stored
     bytes_left = bytes_left - #stored
     return previous
@@ -98,7 +108,7 @@ register('read', function(keys, arguments)
   while walk_from > walk_to and has_room() do walk_from = add(walk_from) end
   result[4] = walk_from > walk_to and walk_from or 0
   while 8 * result[5] < #positions and has_room() do
-    add((struct.unpack('<d', positions, 8 * result[5] + 1)))
+    add((decode('<d', positions, 8 * result[5] + 1)))
     result[5] = result[5] + 1
   end
   return result
@@ -107,8 +117,8 @@ end, { 'no-writes' })
 -- A holder's save. Gives the outcome, any new due time and the size, as the next function does.
 register('save_device', function(keys, arguments)
   local log, id, lease, device, trash = open(keys[1], arguments[1]), unpack(arguments, 3)
-  local due, trash_weight = struct.unpack('<dd', arguments[2])
-  local holder = string.sub(redis.call('HGET', log.key, 'd' .. id) or '', 1, LEASE_BYTES)
+  local due, trash_weight = decode('<dd', arguments[2])
+  local holder = string.sub(call('HGET', log.key, 'd' .. id) or '', 1, LEASE_BYTES)
   if holder ~= lease then return { string.find(holder, '%S') and HELD_BY_ANOTHER or CONFLICT } end
   local trims = log.readers == 1 and log.waiting == 0
   if trims then
@@ -125,22 +135,22 @@ end, { 'allow-oom' })
 -- gives whether more idempotency keys have ended than it has forgotten, as the next function does.
 register('save_log', function(keys, arguments)
   local log, summary, trash = open(keys[1], arguments[1]), arguments[3], arguments[4]
-  local version, due, as_of, size, added, receipts, waiting = struct.unpack('<dddddBB', arguments[2])
+  local version, due, as_of, size, added, receipts, waiting = decode('<dddddBB', arguments[2])
   if version ~= log.version then return { CONFLICT } end
   for at = 5, #arguments, 3 do
-    local tag = string.sub(redis.call('HGET', log.key, 'd' .. arguments[at]) or '', 1, TAG_BYTES)
+    local tag = string.sub(call('HGET', log.key, 'd' .. arguments[at]) or '', 1, TAG_BYTES)
     if tag ~= arguments[at + 1] then return { CONFLICT } end
   end
 
-  local ids, next_end = redis.call('HGET', log.key, 'devices') or '', NEVER
+  local ids, next_end = call('HGET', log.key, 'devices') or '', NEVER
   for at = 5, #arguments, 3 do
     local id, old_tag, device = unpack(arguments, at, at + 2)
     if device == '' then
       ids = string.gsub(ids, string.rep('.', ID_BYTES), { [id] = '' })
-      redis.call('HDEL', log.key, 'd' .. id)
+      call('HDEL', log.key, 'd' .. id)
     else
       if old_tag == '' then ids = ids .. id end
-      redis.call('HSET', log.key, 'd' .. id, device)
+      call('HSET', log.key, 'd' .. id, device)
     end
     log.readers = #ids / ID_BYTES
   end
@@ -151,7 +161,7 @@ register('save_log', function(keys, arguments)
     next_end = forget_keys(log, 256)
     log.due = math.min(log.now + math.max(log.soonest, SECOND), math.max(next_end, log.now) + 60 * SECOND, NEVER)
     delete_entries(log, trash)
-    redis.call('HSET', log.key, 'summary', summary)
+    call('HSET', log.key, 'summary', summary)
   end
   log.version, log.due = tick(log.floor), math.min(log.due, due)
   commit(log, 'devices', ids)
@@ -168,8 +178,8 @@ end, { 'allow-oom' })
 
 -- Gives when the log was born.
 register('hold', function(keys, arguments)
-  local log, owner, is_internal = open(keys[1], arguments[1]), struct.unpack('<dB', arguments[2])
-  if redis.call('HSETNX', log.key, 'h' .. arguments[3], '') == 1 then
+  local log, owner, is_internal = open(keys[1], arguments[1]), decode('<dB', arguments[2])
+  if call('HSETNX', log.key, 'h' .. arguments[3], '') == 1 then
     log.readers, log.internal, log.owners = log.readers + 1, log.internal + is_internal, (log.owners + owner) % 2 ^ 52
   end
   commit(log)
@@ -178,10 +188,9 @@ end, { 'allow-oom' })
 
 -- A part of the gateway may still have messages pending there, for as long as any can live.
 register('unhold', function(keys, arguments)
-  local log, owner, is_internal, longest_ttl = open(keys[1], arguments[1]), struct.unpack('<dBd', arguments[2])
-  if redis.call('HDEL', log.key, 'h' .. arguments[3]) == 0 then return 0 end
+  local log, owner, is_internal, longest_ttl = open(keys[1], arguments[1]), decode('<dBd', arguments[2])
+  if call('HDEL', log.key, 'h' .. arguments[3]) == 0 then return end
   log.readers, log.internal, log.owners = log.readers - 1, log.internal - is_internal, (log.owners - owner) % 2 ^ 52
   if is_internal == 1 then log.internal_until = log.now + longest_ttl end
   commit(log)
-  return 0
 end, { 'allow-oom' })

@@ -5,7 +5,7 @@
 register('import', function(keys, arguments)
   local key, importer, field = keys[1], arguments[2], arguments[3]
   if not field and not redis.call('HGET', key, 'head') then redis.call('HSET', key, 'importer', importer) end
-  keep(key, (select(3, read_context(arguments[1]))))
+  keep(key, arguments[1])
   if redis.call('HGET', key, 'importer') ~= importer then return 0 end
   if field then redis.call('HSET', key, unpack(arguments, 3)) end
   if field == 'head' then redis.call('HDEL', key, 'importer') end

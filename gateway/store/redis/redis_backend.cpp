@@ -109,6 +109,7 @@ class RedisStore final : public Store {
     if (!is_stopping_) health_.tick(now);
     if (health_.format_error()) return;
     store_.tick(index_ == 0 && !is_stopping_);
+    storage_.flush_agendas();
     if (is_stopping_) return;
     chat_.tick(now);
     if (index_ != 0) return;
@@ -126,6 +127,7 @@ class RedisStore final : public Store {
     wait_for([this] { return store_.is_idle() || health_.is_away(); }, deadline,
              [this, stopped = std::move(stopped)] {
                if (!health_.format_error()) store_.sweeper().end_lease();
+               storage_.flush_agendas();
                storage_.witness().leave();
                wait_for([this] { return context_.client.is_idle(); }, instant_now() + std::chrono::seconds(1), stopped);
              });

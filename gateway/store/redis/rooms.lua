@@ -4,13 +4,13 @@
 local ID_TEXT_BYTES = 36
 
 local function message_at(room, index)
-  return redis.call('HGET', room.key, 'm' .. index)
+  return call('HGET', room.key, 'm' .. index)
 end
 
 -- Gives the index, or 0 for a repeat, and the message.
 register('post', function(keys, arguments)
   local room, scope, message = open(keys[1], arguments[1]), arguments[3], arguments[4]
-  local most_messages, window = struct.unpack('<dd', arguments[2])
+  local most_messages, window = decode('<dd', arguments[2])
   local first = scope ~= '' and recall(room, scope)
   if first then
     -- `WAIT` speaks only for what its connection wrote, and the first attempt may not have reached a replica.
@@ -21,13 +21,13 @@ register('post', function(keys, arguments)
   for _ = 1, math.min(room.last - room.as_of - most_messages, 16) do
     room.as_of = room.as_of + 1
     local oldest = message_at(room, room.as_of)
-    redis.call('HDEL', room.key, 'm' .. room.as_of, 'i' .. string.sub(oldest, 1, ID_TEXT_BYTES))
+    call('HDEL', room.key, 'm' .. room.as_of, 'i' .. string.sub(oldest, 1, ID_TEXT_BYTES))
     room.size = room.size - #oldest
   end
   forget_keys(room, 16)
   if scope ~= '' then remember(room, scope, message, window) end
   write(room, 'm' .. room.last, message, 'i' .. string.sub(message, 1, ID_TEXT_BYTES), room.last)
-  redis.call('SPUBLISH', room.channel, room.last .. ' ' .. message)
+  call('SPUBLISH', room.channel, room.last .. ' ' .. message)
   return { room.last, message }
 end, {})
 
@@ -38,7 +38,7 @@ register('history', function(keys, arguments)
   local limit, side, place, bytes = tonumber(arguments[2]), arguments[3], arguments[4], tonumber(arguments[5])
   local dropped, last = room.as_of, room.last
   local index = side == 'newest' and last + 1
-    or tonumber(side == 'index' and place or redis.call('HGET', room.key, 'i' .. place))
+    or tonumber(side == 'index' and place or call('HGET', room.key, 'i' .. place))
   if not index or index < dropped or (side == 'index' and index > last) then return { -1 } end
   local after = index
   if side == 'newest' or side == 'before' then
@@ -58,7 +58,7 @@ end, { 'no-writes' })
 register('watch_room', function(keys, arguments)
   local room, heard, id = open(keys[1], arguments[1]), arguments[2], arguments[3]
   if room.last > 0 and room.kept_until < room.now + 0.9 * room.lifetime then write(room) end
-  local goes_on = tonumber(heard) <= room.as_of or redis.call('HGET', room.key, 'i' .. id) == heard
+  local goes_on = tonumber(heard) <= room.as_of or call('HGET', room.key, 'i' .. id) == heard
   return { goes_on and 1 or 0, room.last, string.sub(message_at(room, room.last) or '', 1, ID_TEXT_BYTES) }
 end, { 'allow-oom' })
 
@@ -66,13 +66,13 @@ end, { 'allow-oom' })
 -- all, and how many `rooms` they have opened. Gives which of those a post would pass, or else counts it.
 register('charge_post', function(keys, arguments)
   local _, _, lifetime = read_context(arguments[1])
-  local bytes, room_size, opens, most_bytes, most_rooms = struct.unpack('<ddBdd', arguments[2])
-  local kept = redis.call('HMGET', keys[1], 'r' .. arguments[3], 'bytes', 'rooms')
+  local bytes, room_size, opens, most_bytes, most_rooms = decode('<ddBdd', arguments[2])
+  local kept = call('HMGET', keys[1], 'r' .. arguments[3], 'bytes', 'rooms')
   local own = math.min(kept[1] or 0, room_size) + bytes
   local all, rooms = (kept[2] or 0) - (kept[1] or 0) + own, (kept[3] or 0) + (kept[1] and 0 or opens)
   if all > most_bytes then return 'bytes' end
   if opens == 1 and rooms > most_rooms then return 'rooms' end
-  redis.call('HSET', keys[1], 'r' .. arguments[3], own, 'bytes', all, 'rooms', rooms)
-  redis.call('PEXPIRE', keys[1], math.ceil(lifetime / 1000), 'NX')
+  call('HSET', keys[1], 'r' .. arguments[3], own, 'bytes', all, 'rooms', rooms)
+  call('PEXPIRE', keys[1], math.ceil(lifetime / 1000), 'NX')
   return ''
 end, {})

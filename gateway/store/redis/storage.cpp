@@ -12,6 +12,7 @@ using redis::Reply;
 
 constexpr Duration claim_time = std::chrono::seconds(30);
 constexpr std::size_t hold_token_bytes = 16;
+constexpr std::size_t most_scheduled = 256;
 
 redis::Safety safety_of(shared::Safety safety) {
   if (safety == shared::Safety::replica_if_able) return redis::Safety::replica_if_able;
@@ -97,31 +98,56 @@ void RedisStorage::write(const std::string& key, Command command, shared::Safety
   context_.client.call(key, std::move(command), std::move(on_reply), safety_of(safety));
 }
 
+/// On a single server, what one turn has for several logs goes in one call, which spares each a fifth of its cost.
 void RedisStorage::append(const shared::Append& append, Done<shared::Appended> done) {
-  const std::string key = context_.layout.key(append.log);
-  Command command = context_.function(append.may_pass_limit ? "append_event" : "append", key, lifetime_of(append.log));
-  command.add(pack(append.first_expiry, idempotency_window, append.needs_no_hold, append.has_receipts));
-  for (const auto& [scope, entry] : append.items) command.add(scope, entry);
-  // Most events find no hold, and write nothing that could be lost.
-  auto on_reply = [this, event_key = append.may_pass_limit ? key : "",
-                   bytes = memory_.start_write(command.bytes() + append.items.size() * shared::entry_overhead),
-                   done = std::move(done)](const Result<Reply>& reply) {
-    std::string_view rest = reply ? reply->text() : "";
-    memory_.finish_write(bytes, !reply || !rest.empty());
-    if (!reply) return done(reply.error());
-    if (!event_key.empty() && !rest.empty()) witness_.count_write(event_key, redis::Safety::replica_if_able);
-    shared::Appended appended{!rest.empty(), {}, 0, {}};
-    context_.saw_position(packing::take_number(rest));
-    appended.due = due_in(packing::take_number(rest));
-    appended.fullness = packing::take_double(rest);
-    for (constexpr auto id_bytes = shared::entry_header_at - shared::entry_id_at; !rest.empty();
-         rest.remove_prefix(id_bytes)) {
-      const std::size_t index = packing::take_number(rest);
-      appended.repeats.emplace_back(index, shared::decode_id(rest));
+  if (appends_ && (appends_->safety != append.safety || appends_->may_pass_limit != append.may_pass_limit))
+    send_appends();
+  const std::string facts =
+      pack(append.items.size(), append.first_expiry, idempotency_window, append.needs_no_hold, append.has_receipts);
+  if (appends_) {
+    appends_->arguments.add(facts);
+  } else {
+    appends_ = std::make_shared<Appends>(Appends{Command(facts), append.safety, append.may_pass_limit});
+    if (is_one_stream()) context_.loop.post([this] { send_appends(); });
+  }
+  const std::size_t before = appends_->arguments.bytes();
+  for (const auto& [scope, entry] : append.items) appends_->arguments.add(scope, entry);
+  const std::size_t bytes = appends_->arguments.bytes() - before + append.items.size() * shared::entry_overhead;
+  appends_->keys.push_back(context_.layout.key(append.log));
+  appends_->waiters.emplace_back(memory_.start_write(bytes), std::move(done));
+  appends_->entries += append.items.size();
+  if (!is_one_stream() || appends_->entries >= 64 || appends_->arguments.bytes() >= 64 * kib) send_appends();
+}
+
+void RedisStorage::send_appends() {
+  const std::shared_ptr<Appends> sent = std::move(appends_);
+  if (!sent) return;
+  Command command = context_.function(sent->may_pass_limit ? "append_event" : "append", sent->keys, log_lifetime_);
+  command.add_all(std::exchange(sent->arguments, Command("")));
+  const auto on_reply = [this, sent](const Result<Reply>& replies) {
+    for (std::size_t i = 0; i < sent->keys.size(); ++i) {
+      const auto& [bytes, done] = sent->waiters[i];
+      const std::string_view reply = replies ? (*replies)[i].text() : "";
+      memory_.finish_write(bytes, !replies || !reply.empty());
+      // Most events find no hold, and write nothing that could be lost.
+      if (sent->may_pass_limit && !reply.empty()) witness_.count_write(sent->keys[i], redis::Safety::replica_if_able);
+      done(replies ? Result(appended_in(reply)) : replies.error());
     }
-    done(std::move(appended));
   };
-  write(key, std::move(command), append.safety, !append.may_pass_limit, std::move(on_reply));
+  write(sent->keys.front(), std::move(command), sent->safety, !sent->may_pass_limit, on_reply);
+}
+
+shared::Appended RedisStorage::appended_in(std::string_view reply) {
+  constexpr auto id_bytes = shared::entry_header_at - shared::entry_id_at;
+  shared::Appended appended{!reply.empty(), {}, 0, {}};
+  context_.saw_position(packing::take_number(reply));
+  appended.due = due_in(packing::take_number(reply));
+  appended.fullness = packing::take_double(reply);
+  for (; !reply.empty(); reply.remove_prefix(id_bytes)) {
+    const std::size_t index = packing::take_number(reply);
+    appended.repeats.emplace_back(index, shared::decode_id(reply));
+  }
+  return appended;
 }
 
 void RedisStorage::read(const shared::Read& read, Done<shared::Page> done) {
@@ -267,10 +293,26 @@ void RedisStorage::send(std::string_view loop, const std::string& letter, Done<b
                        reading(std::move(done), [](Reply listeners) { return listeners.integer() > 0; }));
 }
 
+/// Most messages to an idle user bring its log forward, so those go together. A loop's own agenda must keep its order.
 void RedisStorage::schedule(const std::string& agenda, std::string_view name, Time due, Move move) {
+  if (move == Move::earlier && due != never && !agenda.starts_with(shared::Context::agenda_of_loop(""))) {
+    auto& gathered = unscheduled_[agenda];
+    gathered.emplace_back(due, name);
+    if (gathered.size() == most_scheduled) flush_agendas();
+    return;
+  }
   const std::string key = context_.layout.key("agenda", agenda);
   if (due == never) return context_.client.call(key, Command("ZREM", key, name), {});
   context_.call("schedule", key, log_lifetime_, {}, move == Move::earlier ? "LT" : "CH", milliseconds_of(due), name);
+}
+
+void RedisStorage::flush_agendas() {
+  for (const auto& [agenda, gathered] : std::exchange(unscheduled_, {})) {
+    const std::string key = context_.layout.key("agenda", agenda);
+    Command command = context_.function("schedule", key, log_lifetime_).add("LT");
+    for (const auto& [due, name] : gathered) command.add(milliseconds_of(due), name);
+    context_.client.call(key, std::move(command), {});
+  }
 }
 
 void RedisStorage::claim_due(const std::string& agenda, Done<std::vector<std::string>> done) {

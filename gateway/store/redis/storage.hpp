@@ -14,7 +14,7 @@ Duration format_lifetime(const Settings& settings);
 redis::Command hold_command(const RedisContext& context, const std::string& key, Duration lifetime,
                             std::string_view user, std::uint64_t token);
 
-/// One loop's shared storage on Redis. Each call is one Lua function on one key, or one plain command.
+/// One loop's shared storage on Redis. Each call is one Lua function, or one plain command.
 class RedisStorage final : public shared::Storage {
  public:
   RedisStorage(RedisContext& context, RedisMemory& memory);
@@ -27,6 +27,9 @@ class RedisStorage final : public shared::Storage {
   /// Sends this loop an empty letter, to see whether Redis's pub/sub works.
   void send_echo(Done<bool> done) { send(context_.loop_id, "", std::move(done)); }
   Instant last_letter() const { return last_letter_; }
+
+  /// Sends what has gathered for the agendas. Call it at each tick.
+  void flush_agendas();
 
   void set_listener(Listener& listener) override { listener_ = &listener; }
   void append(const shared::Append& append, Done<shared::Appended> done) override;
@@ -58,6 +61,19 @@ class RedisStorage final : public shared::Storage {
   }
 
  private:
+  /// Those that go in one call.
+  struct Appends {
+    redis::Command arguments;
+    shared::Safety safety;
+    bool may_pass_limit;
+    std::vector<std::string> keys = {};
+    std::vector<std::pair<std::size_t, Done<shared::Appended>>> waiters =
+        {};  ///< Each with what it counts for in memory.
+    std::size_t entries = 0;
+  };
+
+  void send_appends();
+  shared::Appended appended_in(std::string_view reply);
   Duration lifetime_of(std::string_view log) const;
   void write(const std::string& key, redis::Command command, shared::Safety safety, bool is_witnessed,
              redis::OnReply done);
@@ -74,6 +90,8 @@ class RedisStorage final : public shared::Storage {
   Listener* listener_ = nullptr;
   redis::Channels::Listener room_listener_;
   const Duration log_lifetime_;
+  std::map<std::string, std::vector<std::pair<Time, std::string>>> unscheduled_;  ///< By agenda.
+  std::shared_ptr<Appends> appends_;
   Instant last_letter_;
 };
 
