@@ -17,11 +17,26 @@ void layout(auto& io, Is<LogMarks::Departure> auto& departure) {
 void layout(auto& io, Is<LogMarks> auto& marks) {
   io(marks.overflowed, marks.expired, marks.lost, marks.departures);
 }
-void layout(auto& io, Is<UserState::Member> auto& member) {
-  io(member.position, member.waits, member.is_replaced, member.replaced_for);
+/// A member is its flags and how far it is from the last one: a byte or a few.
+void layout(Writer& write, const UserState::Log& log) {
+  write(log.address, log.marks, log.members.size());
+  Position last = 0;
+  for (const auto& [position, waits, is_replaced, replaced_for] : log.members) {
+    write((position - std::exchange(last, position)) << 3U | (waits ? 1U : 0U) | (is_replaced ? 2U : 0U) |
+          (replaced_for.empty() ? 0U : 4U));
+    if (!replaced_for.empty()) write(replaced_for);
+  }
 }
-void layout(auto& io, Is<UserState::Log> auto& log) {
-  io(log.address, log.marks, log.members);
+void layout(Reader& read, UserState::Log& log) {
+  read(log.address, log.marks);
+  log.members.resize(read.length());
+  Position position = 0;
+  for (auto& member : log.members) {
+    std::uint64_t packed = 0;
+    read(packed);
+    member = {position += packed >> 3U, (packed & 1U) != 0, (packed & 2U) != 0};
+    if ((packed & 4U) != 0) read(member.replaced_for);
+  }
 }
 void layout(auto& io, Is<UserState> auto& user) {
   io(user.as_of, user.waiting_gap_until, user.logs);

@@ -1,6 +1,7 @@
 #include "core/shared/records.hpp"
 
 #include <algorithm>
+#include <numeric>
 
 #include "core/encoding.hpp"
 
@@ -145,7 +146,10 @@ DeviceRecord decode_record(std::string_view bytes) {
 
 std::string encode_summary(const LogSummary& summary) {
   std::string bytes;
-  encoding::Writer{bytes}(summary.trash, summary.owed);
+  // Each position is how far it is from the last.
+  std::array lists{summary.trash, summary.owed};
+  for (auto& list : lists) std::adjacent_difference(list.begin(), list.end(), list.begin());
+  encoding::Writer{bytes}(lists);
   return bytes += encode_state(summary.state);
 }
 
@@ -153,6 +157,7 @@ LogSummary decode_summary(std::string_view bytes) {
   LogSummary summary;
   if (bytes.empty()) return summary;
   encoding::Reader{bytes}(summary.trash, summary.owed);
+  for (auto* list : {&summary.trash, &summary.owed}) std::partial_sum(list->begin(), list->end(), list->begin());
   summary.state = decode_user(bytes);
   return summary;
 }

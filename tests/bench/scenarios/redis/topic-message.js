@@ -88,7 +88,8 @@ export async function topicMessage(settings) {
     console.error(`  run ${runs.length + 1} of ${settings.runs}: a topic's message`);
     const costs = await withSeveral(
       subjects.length,
-      (use) => withStage(settings, { flags: quietFlags }, use),
+      // On one core, a long fan-out would empty the caches between any two of Redis's turns.
+      (use) => withStage(settings, { flags: quietFlags, core: settings.cores.load }, use),
       (/** @type {Stage[]} */ stages) => measureAll(stages, subjects, messages),
     );
     runs.push(costs);
@@ -105,7 +106,8 @@ export async function topicMessage(settings) {
     }),
   );
   return [
-    `Each of ${exactly(messages)} messages to a topic, one a request, which no subscriber acknowledges:`,
+    `Each of ${exactly(messages)} messages to a topic, one a request, which no subscriber acknowledges. ` +
+      "Here Redis has its core to itself:",
     table(
       ["subscribers", "Redis CPU, µs", "Redis memory, bytes"],
       names.map((name, i) => [name, ...keys.map((key) => spread(runs.map((costs) => costs[i][key])))]),
