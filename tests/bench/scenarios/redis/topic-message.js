@@ -19,7 +19,8 @@ import { quietFlags, withSeveral, withStage } from "./stage.js";
 
 const mostRatio = 1.5;
 
-const publish = request("POST", "/ramen/publish", { topic: "news", data: counted });
+// A batch has a cost of its own, and a busier gateway would make smaller ones of single messages.
+const publish = request("POST", "/ramen/publish", Array(concurrency).fill({ topic: "news", data: counted }));
 
 /** @param {number} index */
 const subscriber = (index) => `user=u${index}&topic=news`;
@@ -40,7 +41,7 @@ async function prepare(stage, { state, subscribers }) {
   let published = 0;
   /** @param {number} messages */
   async function broadcast(messages) {
-    await sendAll(port, messages, () => publish);
+    for (let sent = 0; sent < messages; sent += concurrency) await sendAll(port, 1, () => publish);
     await audience.received((published += messages));
   }
   await broadcast(concurrency);
@@ -74,7 +75,7 @@ async function measureAll(stages, subjects, messages) {
  */
 export async function topicMessage(settings) {
   // A mailbox has room for them all.
-  const messages = Math.min(scaled(settings, 3000), 4000);
+  const messages = concurrency * Math.min(scaled(settings, 60), 62);
   /** @type {Subject[]} In pairs. */
   const subjects = [
     { state: "offline", subscribers: 1 },
@@ -106,7 +107,7 @@ export async function topicMessage(settings) {
     }),
   );
   return [
-    `Each of ${exactly(messages)} messages to a topic, one a request, which no subscriber acknowledges. ` +
+    `Each of ${exactly(messages)} messages to a topic, ${concurrency} a request, which no subscriber acknowledges. ` +
       "Here Redis has its core to itself:",
     table(
       ["subscribers", "Redis CPU, µs", "Redis memory, bytes"],
