@@ -56,7 +56,9 @@ void check_redis(const Settings& settings) {
   if (settings.redis_cert.empty() != settings.redis_key.empty())
     throw UsageError("--redis-cert and --redis-key go together");
   // A mistyped URL would otherwise become a file's name, and be printed with its password.
-  if (settings.store.find("://") != std::string::npos || has_redis_scheme(settings.store)) {
+  const bool has_port =
+      HostPort::parse(std::string_view(settings.store).substr(0, settings.store.find('/'))).has_value();
+  if (has_port || settings.store.find("://") != std::string::npos || has_redis_scheme(settings.store)) {
     check_flag("store", [&] { parse_redis_url(settings.store, settings); });
   }
   const auto own = Url::parse(own_redis_url(settings));

@@ -20,6 +20,14 @@ TEST_CASE("topic: a subscription covers whole tokens, and the root leaves out th
   CHECK(covers("*", "a/$b"));
 }
 
+TEST_CASE("topic: each topic that covers another is listed once") {
+  using Views = std::vector<std::string_view>;
+  CHECK(covering_topics("a/b/c") == Views{"*", "a", "a/b", "a/b/c"});
+  CHECK(covering_topics("$events/acked") == Views{"$events", "$events/acked"});
+  CHECK(covering_topics("*") == Views{"*"});
+  CHECK(covering_topics("").empty());
+}
+
 TEST_CASE("topic: checks") {
   const Limits limits;
   const auto subscribe = [&](const std::string& topic) { return refusal([&] { check_topic(topic, limits); }); };

@@ -84,6 +84,8 @@ test("a bad setting is one line that names it, and exit 2", async () => {
     [configFlags("max-rooms = 1\nmax_rooms = 2"), /max.rooms/],
     [configFlags("threads = [1, 2]"), /threads/],
     [["--redis-cert", "cert.pem"], /--redis-key/],
+    [["--store", "127.0.0.1:6379"], /--store.*redis:\/\//],
+    [["--store", "localhost:6379/2"], /--store.*redis:\/\//],
     [["--upstream", "127.0.0.1:1", "--upstream-topic", "sport/#"], /already covers/],
     [["--api-key-file", "missing.txt"], /missing\.txt/],
     [["--tls-cert", "cert.pem"], /tls-key/],
