@@ -90,6 +90,21 @@ Entries missed_in_switch(const LeftLog& left, const Entries& entries, bool is_in
   const LogMarks marks = left.saved->logs.empty() ? LogMarks() : left.saved->logs.at(is_internal ? 1 : 0).marks;
   std::set<MessageId> had;
   for (const auto& departure : marks.departures) had.insert(departure.record.id);
+  const auto lane_of = [is_internal](const Message& message) {
+    return static_cast<std::size_t>(is_internal ? Priority::medium : message.priority);
+  };
+  // A message has another position in each log. Its place in the old one would be no earlier than its time.
+  std::array<std::optional<MessageId>, lane_count> oldest;
+  for (const auto& message : *left.entries) {
+    const std::size_t lane = lane_of(*message);
+    if (!oldest[lane] && message->position > marks.overflowed[lane]) oldest[lane] = message->id;
+  }
+  const auto has_overflowed = [&](const Message& message) {
+    const std::size_t lane = lane_of(message);
+    const auto earliest = static_cast<Position>(message.published_at.time_since_epoch().count());
+    return message.position <= marks.overflowed[lane] ||
+           (earliest <= marks.overflowed[lane] && message.id <= oldest[lane].value_or(message.id));
+  };
   TextMap<Position> newest;
   for (const Entries* log : {left.entries, &entries}) {
     for (const auto& message : *log) {
@@ -101,9 +116,8 @@ Entries missed_in_switch(const LeftLog& left, const Entries& entries, bool is_in
   }
   Entries missed;
   for (const auto& message : entries_after(entries, left.hold.born)) {
-    const auto lane = static_cast<std::size_t>(is_internal ? Priority::medium : message->priority);
     const auto keyed = message->dedup_key().empty() ? newest.end() : newest.find(dedup_scope(*message));
-    const bool has_ended = message->expires_at <= now || message->position <= marks.overflowed[lane] ||
+    const bool has_ended = message->expires_at <= now || has_overflowed(*message) ||
                            (keyed != newest.end() && keyed->second > message->position);
     if (!has_ended && message->published_at >= left.hold.made_at && covers(left.topic, message->topic()) &&
         !had.contains(message->id))

@@ -241,9 +241,10 @@ void RedisStorage::drop(const std::string& log, std::span<const Position> positi
         reading(std::move(done), [](Reply) { return Nothing(); }));
 }
 
-void RedisStorage::hold(const std::string& log, std::string_view user, std::uint64_t token, Done<Position> done) {
+void RedisStorage::hold(const std::string& log, std::string_view user, std::uint64_t token, shared::Safety safety,
+                        Done<Position> done) {
   const std::string key = context_.layout.key(log);
-  write(key, hold_command(context_, key, log_lifetime_, user, token), shared::Safety::replica, true,
+  write(key, hold_command(context_, key, log_lifetime_, user, token), safety, true,
         reading(std::move(done), [](Reply born) { return born.count(); }));
 }
 

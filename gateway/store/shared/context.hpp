@@ -70,10 +70,11 @@ class Context {
 
   bool is_memory_full() const { return quotas.resident_bytes() > limits.resident_bytes; }
 
-  /// Runs `task` at once, or later if it follows work on large records, so that no user can keep the store busy.
-  void pace(std::size_t record_bytes, std::function<void()> task) {
+  /// Lets in the user's next request: later if this one had large records, so that no user can keep the store busy.
+  void finish_request(const std::string& user, std::size_t record_bytes) {
     constexpr std::size_t bytes_in_a_microsecond = 4;
-    record_bytes < 128 * kib ? task() : after(Duration(record_bytes / bytes_in_a_microsecond), std::move(task));
+    if (record_bytes < 128 * kib) return requests.finish(user);
+    after(Duration(record_bytes / bytes_in_a_microsecond), [this, user] { requests.finish(user); });
   }
 
   /// Runs `task` at the first tick after `delay`.
@@ -99,6 +100,10 @@ class Context {
   std::mt19937_64 random;
   Interval takeover_lines{std::chrono::minutes(1)};
   SerialQueues turns;  ///< By user. A device comes to this loop, is saved and leaves only in its user's turn.
+
+  /// By user. This loop's own requests wait here for the turn, so that a holder's saves and answers wait for one at
+  /// most.
+  SerialQueues requests;
 
  private:
   std::multimap<Instant, std::function<void()>> delayed_;

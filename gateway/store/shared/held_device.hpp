@@ -84,6 +84,7 @@ struct HeldDevice final : Receiver {
   bool needs_repair = false;     ///< The store may have lost it, or a hold of its. Until then it is sent nothing.
   bool is_leaving = false;       ///< Its next save is its last.
   bool is_save_queued = false;
+  std::uint32_t changed_bytes = 0;  ///< Of the records that its last change of topics took.
   Device* device = nullptr;
   DeviceFeed* feed = nullptr;
 

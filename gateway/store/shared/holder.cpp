@@ -110,20 +110,19 @@ void Holder::change_topics(HeldDevice& held, const Request& request, const Done<
   if (change.kind == TopicChange::Kind::read) return done(Answer{true, 0, after});
   if (change.kind == TopicChange::Kind::remove) {
     after.remove(change.topic);
-    return context_.pace(held.record_bytes(),
-                         [this, &held, change, after, done] { switch_topics(held, change, after, done); });
+    held.changed_bytes = static_cast<std::uint32_t>(held.record_bytes());
+    return switch_topics(held, change, after, done);
   }
   after.add(change.topic);
   after.check_size(context_.limits);
-  read_log(context_, held.user_log->name, summary_only, 0,
-           [this, &held, change, after, done](const Result<Snapshot>& read) {
-             if (!read) return done(read.error());
-             const auto error =
-                 error_of([&] { check_room_for_topics(context_, held.key.user, held.key.id(), read->devices, after); });
-             context_.pace(read->device_bytes(), [this, &held, change, after, error, done] {
-               error ? done(*error) : switch_topics(held, change, after, done);
-             });
-           });
+  const auto on_read = [this, &held, change, after, done](const Result<Snapshot>& read) {
+    if (!read) return done(read.error());
+    held.changed_bytes = static_cast<std::uint32_t>(read->device_bytes());
+    const auto error =
+        error_of([&] { check_room_for_topics(context_, held.key.user, held.key.id(), read->devices, after); });
+    error ? done(*error) : switch_topics(held, change, after, done);
+  };
+  read_log(context_, held.user_log->name, summary_only, 0, on_read);
 }
 
 /// What was published before the change has been delivered by the time that it is made.
@@ -198,7 +197,13 @@ void Holder::on_reborn(const std::string& log, Position born) {
   for (const Device* device : context_.sharing.readers_of(log)) {
     HeldDevice* held = find(*device);
     const auto is_sound = [&](const Subscription& each) { return each.log->name == log && each.hold.born == born; };
-    if (held && std::ranges::none_of(held->subscriptions, is_sound)) start_repair(*held);
+    if (!held) continue;
+    if (is_user_log(log)) {
+      // A repair may itself have made it. A save shows whether it has the device.
+      unsaved_.emplace_back(held->key.user, true);
+    } else if (std::ranges::none_of(held->subscriptions, is_sound)) {
+      start_repair(*held);
+    }
   }
 }
 

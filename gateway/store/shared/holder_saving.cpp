@@ -53,7 +53,7 @@ void Holder::renew(HeldDevice& held, const Done<Answer>& done) {
     held.dropped.push_back({each.topic, each.hold, nullptr});
     each.hold.token = context_.random();
   }
-  renew_holds(context_, held.key.user, held.subscriptions, join);
+  renew_holds(context_, held.key.user, held.subscriptions, Safety::replica, join);
   join.finish();
 }
 

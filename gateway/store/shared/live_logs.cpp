@@ -198,23 +198,25 @@ void LiveLogs::start_reading_back(Live& live) {
   const std::shared_ptr<LogCopy> copy = waiting.front().copy;
   Position from = copy->from;
   for (const BackRead& each : waiting) from = each.copy == copy ? std::min(from, each.after) : from;
-  read_log(context_, live.name, from, cached_payloads, [this, weak = live.self_, copy, from](Result<Snapshot> read) {
-    const Ref each = weak.lock();
-    if (!each) return;
-    if (read) {
-      std::erase_if(read->entries, [&copy](const auto& message) { return message->position > copy->from; });
-      copy->entries.insert(copy->entries.begin(), read->entries.begin(), read->entries.end());
-      copy->saved = std::move(read->summary.state);
-      copy->from = from;
-    }
-    Live::Work& work = *each->work_;
-    std::vector<BackRead> ended;
-    for (BackRead& one : std::exchange(work.back_reads, {}))
-      (!read || one.after >= one.copy->from ? ended : work.back_reads).push_back(std::move(one));
-    work.is_reading_back = !work.back_reads.empty();
-    if (work.is_reading_back) start_reading_back(*each);
-    for (const BackRead& one : ended) log::contain([&] { one.done(read ? Result<CopyRef>(one.copy) : read.error()); });
-  });
+  read_log(context_, live.name, from, cached_payloads_if_room,
+           [this, weak = live.self_, copy, from](Result<Snapshot> read) {
+             const Ref each = weak.lock();
+             if (!each) return;
+             if (read) {
+               std::erase_if(read->entries, [&copy](const auto& message) { return message->position > copy->from; });
+               copy->entries.insert(copy->entries.begin(), read->entries.begin(), read->entries.end());
+               copy->saved = std::move(read->summary.state);
+               copy->from = from;
+             }
+             Live::Work& work = *each->work_;
+             std::vector<BackRead> ended;
+             for (BackRead& one : std::exchange(work.back_reads, {}))
+               (!read || one.after >= one.copy->from ? ended : work.back_reads).push_back(std::move(one));
+             work.is_reading_back = !work.back_reads.empty();
+             if (work.is_reading_back) start_reading_back(*each);
+             for (const BackRead& one : ended)
+               log::contain([&] { one.done(read ? Result<CopyRef>(one.copy) : read.error()); });
+           });
 }
 
 void LiveLogs::tick() {

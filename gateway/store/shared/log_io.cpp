@@ -10,6 +10,8 @@ namespace {
 
 /// The state of a read, which goes from each call's callback to the next.
 struct Reading {
+  bool is_for_cache() const { return payload_bytes == cached_payloads || payload_bytes == cached_payloads_if_room; }
+
   void take(const Page& page) {
     // A walk ends at an entry that is missing. One that a failover has taken back may have others before it.
     const bool is_cut = !page.has_summary && walk_from > std::max(after, snapshot.summary.state.as_of) &&
@@ -34,8 +36,7 @@ struct Reading {
     walk_from = walks_again ? page.head.last : page.walk_from;
     for (auto [position, bytes] : page.entries) {
       auto message = take_entry(bytes, position);
-      if (payload_bytes == cached_payloads)
-        message->set_charge(Charge(context->quotas.header_bytes, message->header_bytes()));
+      if (is_for_cache()) message->set_charge(Charge(context->quotas.header_bytes, message->header_bytes()));
       if (message->has_payload()) context->quotas.charge_payload(*message);
       found.emplace(position, std::move(message));
     }
@@ -67,7 +68,7 @@ void read_next(const std::shared_ptr<Reading>& reading) {
                   reading->walk_from,
                   reading->after,
                   rest.first(std::min(rest.size(), most_positions)),
-                  reading->payload_bytes == cached_payloads && is_cache_full ? 0 : reading->payload_bytes};
+                  reading->is_for_cache() && is_cache_full ? 0 : reading->payload_bytes};
   reading->context->storage.read(read, [reading](const Result<Page>& page) {
     if (!page) return reading->done(page.error());
     try {
@@ -76,7 +77,7 @@ void read_next(const std::shared_ptr<Reading>& reading) {
       return reading->done(damaged_log(reading->log));
     }
     if (reading->walk_from != 0 || reading->next < reading->wanted.size()) {
-      const bool has_no_room = reading->payload_bytes == cached_payloads && reading->context->is_memory_full();
+      const bool has_no_room = reading->payload_bytes == cached_payloads_if_room && reading->context->is_memory_full();
       return has_no_room ? reading->done(no_room_for_mailbox()) : read_next(reading);
     }
     for (auto& [position, message] : reading->found) reading->snapshot.entries.push_back(std::move(message));

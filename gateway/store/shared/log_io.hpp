@@ -22,9 +22,11 @@ struct Snapshot {
 /// For `payload_bytes`.
 inline constexpr std::size_t all_payloads = std::numeric_limits<std::uint32_t>::max();
 
-/// For `payload_bytes`: as many as the cache has room for. Such a read is refused if not even its headers fit in
-/// memory.
+/// For `payload_bytes`: as many as the cache has room for.
 inline constexpr std::size_t cached_payloads = all_payloads - 1;
+
+/// The same for a read that can be done without. It is refused if not even its headers fit in memory.
+inline constexpr std::size_t cached_payloads_if_room = all_payloads - 2;
 
 /// For `after`: no entries.
 inline constexpr Position summary_only = std::numeric_limits<Position>::max();

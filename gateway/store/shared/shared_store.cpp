@@ -73,9 +73,13 @@ void SharedStore::change_topics(const TopicChange& change, Done<TopicSet> done) 
   const HeldDevice* held = holder_.find(change.key);
   if (!held) return visit(std::move(request), {}, finish);
   request.lease = held->lease;
-  holder_.serve(request, [this, request, finish](Result<Answer> answer) {
+  const auto on_answer = [this, request, finish](Result<Answer> answer) {
+    HeldDevice* still = holder_.find(request.key);
+    context_.finish_request(request.key.user, still ? std::exchange(still->changed_bytes, 0) : 0);
     answer && !answer->has_device ? visit(request, {}, finish) : finish(std::move(answer));
-  });
+  };
+  if (!context_.requests.add(change.key.user, [this, request, on_answer] { holder_.serve(request, on_answer); }))
+    context_.answer_soon(finish, too_busy());
 }
 
 void SharedStore::report(const std::string& user, const std::string& device_id, Done<UserReport> done) {

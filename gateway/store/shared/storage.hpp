@@ -189,8 +189,9 @@ class Storage {
   virtual void save(const LogSave& save, Done<Saved> done) = 0;
   virtual void drop(const std::string& log, std::span<const Position> positions, Done<Nothing> done) = 0;
 
-  /// Makes or renews a hold, safely, and gives when the log was born.
-  virtual void hold(const std::string& log, std::string_view user, std::uint64_t token, Done<Position> done) = 0;
+  /// Makes or renews a hold, and gives when the log was born.
+  virtual void hold(const std::string& log, std::string_view user, std::uint64_t token, Safety safety,
+                    Done<Position> done) = 0;
   virtual void unhold(const std::string& log, std::string_view user, std::uint64_t token) = 0;
   virtual void read_holds(const std::string& log, const std::string& cursor, Done<HoldPage> done) = 0;
 

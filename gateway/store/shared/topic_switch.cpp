@@ -34,14 +34,16 @@ void check_room_for_topics(Context& context, const std::string& user, const std:
   if (auto full = context.storage.refusal_of_subscriptions(cost)) throw std::move(*full);
 }
 
-void renew_holds(Context& context, const std::string& user, Subscriptions& subscriptions, const Join& join) {
+void renew_holds(Context& context, const std::string& user, Subscriptions& subscriptions, Safety safety,
+                 const Join& join) {
   for (Subscription& each : subscriptions) {
-    if (is_queue(user)) context.storage.hold(queues_log(each.topic), user, each.hold.token, join.step());
+    if (is_queue(user)) context.storage.hold(queues_log(each.topic), user, each.hold.token, safety, join.step());
     join.add();
-    context.storage.hold(topic_log(each.topic), user, each.hold.token, [&each, join](const Result<Position>& born) {
-      if (born) each.hold.born = *born;
-      join.finish(born);
-    });
+    context.storage.hold(topic_log(each.topic), user, each.hold.token, safety,
+                         [&each, join](const Result<Position>& born) {
+                           if (born) each.hold.born = *born;
+                           join.finish(born);
+                         });
   }
 }
 
@@ -114,7 +116,7 @@ void TopicSwitch::hold_added(const Done<Nothing>& done) {
     if (error) return done(*error);
     const Join held(
         [done](const std::optional<Error>& failure) { done(failure ? Result<Nothing>(*failure) : Nothing()); });
-    renew_holds(context_, user_, added_, held);
+    renew_holds(context_, user_, added_, Safety::replica, held);
     held.finish();
   });
   added_copies_.resize(added_.size());

@@ -10,7 +10,8 @@ void check_room_for_topics(Context& context, const std::string& user, const std:
                            const std::vector<StoredDevice>& devices, const TopicSet& topics);
 
 /// Holds each again, which renews it, or makes it anew if the store has lost it. They must outlive `join`.
-void renew_holds(Context& context, const std::string& user, Subscriptions& subscriptions, const Join& join);
+void renew_holds(Context& context, const std::string& user, Subscriptions& subscriptions, Safety safety,
+                 const Join& join);
 
 void let_go(Context& context, const std::string& user, const Subscriptions& subscriptions);
 

@@ -37,7 +37,12 @@ void Visit::start() {
     has_turn_ = true;
     context_.host.post([this] { guarded([this] { begin(); }); });
   };
-  if (!context_.turns.add(request_.key.user, in_turn)) context_.host.post([this] { finish(too_busy()); });
+  const auto refuse = [this] { context_.host.post([this] { finish(too_busy()); }); };
+  const auto when_first = [this, in_turn, refuse] {
+    is_first_ = true;
+    if (!context_.turns.add(request_.key.user, in_turn)) refuse();
+  };
+  if (!context_.requests.add(request_.key.user, when_first)) refuse();
 }
 
 void Visit::guarded(const std::function<void()>& step) {
@@ -58,10 +63,9 @@ Join Visit::then(void (Visit::*step)()) {
 }
 
 void Visit::finish(Result<Answer> answer) {
-  const std::size_t bytes = attempt_ ? attempt_->snapshot.device_bytes() : 0;
   attempt_.reset();
   let_go_of_strays(context_, request_.key.user, std::move(renewed_));
-  if (has_turn_) context_.pace(bytes, [&turns = context_.turns, user = request_.key.user] { turns.finish(user); });
+  give_up_turn();
   if (!answer && connecting_) log::contain([&] { connecting_->opened(answer.error()); });
   std::exchange(done_, {})(std::move(answer));
 }
@@ -95,6 +99,7 @@ void Visit::read() {
   const Position after = listens_ || request_.kind == Kind::sweep ? 0 : summary_only;
   read_log(context_, log_, after, connecting_ ? usual_payload : 0, [this, join](Result<Snapshot> read) {
     if (read) attempt_->snapshot = std::move(*read);
+    record_bytes_ = attempt_->snapshot.device_bytes();
     join.finish(read);
   });
 }
@@ -211,8 +216,8 @@ Join Visit::start_again() {
 }
 
 void Visit::give_up_turn() {
-  has_turn_ = false;
-  context_.turns.finish(request_.key.user);
+  if (std::exchange(has_turn_, false)) context_.turns.finish(request_.key.user);
+  if (std::exchange(is_first_, false)) context_.finish_request(request_.key.user, std::exchange(record_bytes_, 0));
 }
 
 /// This loop may still have a device that another has taken, and its shard must not get that device twice. Gives

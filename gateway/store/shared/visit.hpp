@@ -114,8 +114,10 @@ class Visit {
   std::optional<Connecting> connecting_;
   Done<Answer> done_;
   const std::string log_;
-  bool listens_;  ///< It has devices catch up, for which it must hear their logs.
+  bool listens_;           ///< It has devices catch up, for which it must hear their logs.
+  bool is_first_ = false;  ///< Of its user's requests.
   bool has_turn_ = false;
+  std::size_t record_bytes_ = 0;  ///< That it has read in this turn.
   bool has_checked_logs_ = false;
   std::map<std::string, Position> looked_for_;  ///< By topic: the highest of its devices' that it has been read for.
   unsigned tries_ = 0;

@@ -56,7 +56,7 @@ void Visit::renew(const Join& join) {
     const bool is_old = record.held_at + log_lifetime(context_.limits, context_.options.lease) / 4 < now;
     if (slot.is_removed || !(is_old || has_checked_logs_ || record.state.generation < attempt_->run)) continue;
     record.held_at = now;
-    renew_holds(context_, request_.key.user, slot.subscriptions, join);
+    renew_holds(context_, request_.key.user, slot.subscriptions, Safety::replica_if_able, join);
     for (const Subscription& each : slot.subscriptions) renewed_.push_back({each.topic, each.hold, nullptr});
   }
 }

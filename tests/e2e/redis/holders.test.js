@@ -91,6 +91,22 @@ test("a user whose devices' records are too large for one call is read and saved
   assert.deepEqual(pluck(await (await client.connect(sse, { user, device: "d7" })).take(1000), "data"), range(1000));
 });
 
+test("requests that wait because their user's records are large do not make the holder look dead", async () => {
+  const redis = await Redis.start();
+  const [{ client }, { client: other }] = [await serveOn(redis), await serveOn(redis)];
+  const stream = await client.connect(websocket, { user, topic: "news" });
+  for (const i of range(30)) await client.subscriptions("PUT", { user, device: `d${i}` }, "news");
+  await client.publish(range(500).map((data) => ({ topic: "news", data, receipt: true })));
+  await stream.take(500);
+  await client.devices(user);
+
+  const arrivals = range(8).map(async (i) => (await client.connect(websocket, { user, device: `d${i}` })).next());
+  await Promise.race(arrivals);
+  assert.equal(await other.ack({ user }, 1), 499);
+  assert.deepEqual(await stream.rest(), []);
+  await Promise.all(arrivals);
+});
+
 test("payloads that do not fit the cache are read again from Redis", async () => {
   const { client } = await serveOn(await Redis.start(), ["--payload-cache-bytes", "1MiB"]);
   await client.register({ user, topic: "news" });
@@ -139,4 +155,23 @@ test("a device that goes between a topic and one above it misses nothing", async
   await Promise.all([switchTopics().finally(() => (isSwitching = false)), publish(), publish()]);
   for (const { data } of await stream.rest()) seen.add(data);
   assert.deepEqual([...seen].sort((a, b) => a - b), range(published));
+});
+
+test("a device that narrows its topic is not sent again what has overflowed the wider one's log", async () => {
+  const redis = await Redis.start();
+  const { client } = await serveOn(redis);
+  await client.register({ user: "bob", topic: "a/b" });
+  const stream = await client.connect(websocket, { user, topic: "a" });
+  let seq = 0;
+  async function deliver(messages) {
+    await client.publish(messages);
+    await stream.ack((seq = (await stream.take(messages.length)).at(-1).seq));
+  }
+  await deliver(range(100).map((data) => ({ topic: "a/b", data })));
+  for (const count of [1000, 1000, 1000, 1000, 86]) await deliver(range(count).map((data) => ({ topic: "a/c", data })));
+  // A log is tidied when it has doubled.
+  for (const _ of range(12)) await deliver([{ topic: "a/c", priority: "low", data: "x".repeat(200 * KiB) }]);
+  await until("the overflow", async () => Number(await redis.command("HLEN", "ramen:2:topic:a")) < 4150);
+
+  assert.deepEqual(await (await client.connect(websocket, { user, seq, topic: "a/b" })).rest(), []);
 });

@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { Redis, serveOn, untilReadiness } from "../support/redis.js";
 import { Cable } from "../support/redis_cable.js";
 import { RedisCluster } from "../support/redis_cluster.js";
-import { test } from "../support/scope.js";
+import { defer, test } from "../support/scope.js";
 import { sse, websocket } from "../support/transports.js";
 import { pluck, range } from "../support/values.js";
 import { until } from "../support/wait.js";
@@ -20,12 +20,20 @@ async function before(stream, id) {
   return [...new Set(outline(events))];
 }
 
+/** Until gateways have asked the witness three more times. */
+async function untilChecked(redis) {
+  const checks = async () => Number(/cmdstat_hincrby:calls=(\d+)/.exec(await redis.command("INFO", "commandstats"))[1]);
+  const count = await checks();
+  await until("more checks", async () => (await checks()) >= count + 6);
+}
+
 test("after FLUSHALL a connected device gets a gap, though it has had no message, and keeps its topics", async () => {
   const redis = await Redis.start();
   const [{ client }, { client: other }] = [await serveOn(redis), await serveOn(redis)];
   const stream = await client.connect(sse, { user, topic: "news" });
   await redis.command("FLUSHALL");
   assert.deepEqual(await stream.next(), { seq: 1, event: "gap", reason: "reset" });
+  for (const _ of range(2)) await untilChecked(redis);
   assert.deepEqual(await before(stream, await other.publish({ topic: "news", data: 1 })), []);
 
   await stream.disconnect();
@@ -62,9 +70,7 @@ test("a gateway that did not accept the lost message notices too", async () => {
   await other.publish({ user, data: "lost" });
   await doomed.kill();
   // Its next checks read the count, and have it confirmed.
-  const checks = async () => Number(/cmdstat_hincrby:calls=(\d+)/.exec(await redis.command("INFO", "commandstats"))[1]);
-  const count = await checks();
-  await until("two more checks", async () => (await checks()) >= count + 6);
+  await untilChecked(redis);
   await redis.restart();
   await until("the loss to be found", async () => (await redis.command("INFO", "commandstats")).includes("cmdstat_set"));
   await untilReadiness(client, 200);
@@ -97,6 +103,39 @@ test("a topic's key that Redis has evicted is a gap, and is held again", async (
   const returned = await client.connect(sse, { user });
   const id = await client.publish({ topic: "news", data: 1 });
   assert.deepEqual([await before(online, id), await before(returned, id)], [[], ["reset"]]);
+});
+
+test("a user's key that Redis has evicted ends its connections, and is a gap when they resume", async () => {
+  const redis = await Redis.start();
+  const { client } = await serveOn(redis);
+  const stream = await client.connect(sse, { user });
+  await client.publish({ user, data: 1 });
+  await stream.next();
+  await redis.command("DEL", "ramen:2:user:alice");
+  const id = await client.publish({ user, data: 2 });
+  const events = [];
+  for (let event = await stream.next(); event.event !== "end"; event = await stream.next()) events.push(event);
+  assert.deepEqual(outline(events).filter((each) => each !== 2), ["overloaded"]);
+  assert.deepEqual(await before(await client.connect(sse, { user, seq: 1 }), id), ["reset"]);
+});
+
+test("notices that are lost are read although the gateway's memory is full", async () => {
+  const redis = await Redis.start();
+  const [{ client, gateway }, { client: other }] = [await serveOn(redis, ["--max-resident-bytes", "1MiB"]), await serveOn(redis)];
+  const stream = await client.connect(websocket, { user, topic: "news" });
+  for (const name of ["bob", "carol", "dave"]) {
+    const idle = await client.connect(websocket, { user: name });
+    for (const _ of range(4)) await other.publish(range(1000).map((data) => ({ user: name, data })));
+    await idle.take(4000);
+  }
+  await until("memory to be full", async () => (await client.metric("ramen_resident_bytes")) > 2 ** 20);
+
+  gateway.program.signal("SIGSTOP");
+  defer(() => gateway.program.signal("SIGCONT"));
+  await redis.command("CLIENT", "KILL", "TYPE", "pubsub");
+  await other.publish(range(300).map((data) => ({ topic: "news", data })));
+  gateway.program.signal("SIGCONT");
+  assert.deepEqual(pluck(await stream.take(300), "data"), range(300));
 });
 
 test("notices that are lost are read from the logs, in order, and what overflowed meanwhile is a gap", async () => {

@@ -180,7 +180,7 @@ test("a run that is killed at any batch can be run again", async () => {
   let batch = 0;
   for (; await killedAt(batch, path, redis); batch++) {
     const { code, stderr } = await migrate(path, redis);
-    assert.ok(code === 0 || /all of this store/.test(stderr), stderr);
+    assert.ok(code === 0 || /an earlier copy of this store/.test(stderr), stderr);
     const { gateway, client } = await serveOn(redis, flags);
     await assertAllSurvived(client, backend);
     await gateway.stop();
@@ -242,7 +242,7 @@ test("a prefix that has a gateway's data is refused", async () => {
   await assertRefuses(/already has a gateway's data/, path, redis);
 
   await assertMigrates(path, redis, "--redis-prefix", "new:");
-  await assertRefuses(/already has all of this store/, path, redis, "--redis-prefix", "new:");
+  await assertRefuses(/already has an earlier copy of this store/, path, redis, "--redis-prefix", "new:");
 });
 
 test("it takes a password file and TLS, and never prints a password", async () => {

@@ -81,6 +81,15 @@ test("a replica that lags keeps no device from its messages, and the log tells o
   assert.match(gateway.stderr, /no replica of Redis .* confirms/);
 });
 
+test("a replica that lags does not keep out a device whose subscriptions must be renewed", async () => {
+  const { client, gateway, primary, partition } = await replicatedPair();
+  await client.register({ user, topic: "news" });
+  await primary.command("DEL", "ramen:2:run");
+  await until("a new run", () => /has lost data/.test(gateway.stderr));
+  await partition();
+  assert.equal((await (await client.connect(sse, { user })).next()).reason, "reset");
+});
+
 test("high priority is accepted again once the only replica is gone", async () => {
   const { client, replica } = await replicatedPair();
   const message = { user, data: 1, priority: "high" };

@@ -141,12 +141,12 @@ void RemoteStorage::drop(const std::string& log, std::span<const Position> posit
       });
 }
 
-void RemoteStorage::hold(const std::string& log, std::string_view user, std::uint64_t token, Done<Position> done) {
-  ask(log, Safety::replica, std::move(done),
-      [this, log, own = std::string(user), token](Primary& primary, const Stamp& stamp) {
-        timeline_.note("hold", "{} for {}, {:x}", log, own, token);
-        return primary.hold(log, stamp, own, token);
-      });
+void RemoteStorage::hold(const std::string& log, std::string_view user, std::uint64_t token, Safety safety,
+                         Done<Position> done) {
+  ask(log, safety, std::move(done), [this, log, own = std::string(user), token](Primary& primary, const Stamp& stamp) {
+    timeline_.note("hold", "{} for {}, {:x}", log, own, token);
+    return primary.hold(log, stamp, own, token);
+  });
 }
 
 void RemoteStorage::unhold(const std::string& log, std::string_view user, std::uint64_t token) {
