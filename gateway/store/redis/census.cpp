@@ -14,7 +14,7 @@ void RedisCensus::tick(Instant now, bool is_leader) {
   if (!round_) {
     next_round_ = now + std::chrono::seconds(2);
     started_ = now;
-    round_.emplace();
+    round_.emplace(Round{});
     for (const redis::Slot slot : context_.client.slot_of_each_primary()) round_->scans.push_back({slot});
   }
   is_scanning_ = true;
@@ -80,7 +80,8 @@ void RedisCensus::finish_round() {
   for (const auto& [owner, logs] : round_->owned) {
     std::uint64_t size = 0;
     for (const auto& [bytes, log] : logs) {
-      if ((size += bytes) > memory_.all_bytes() / 4) store_.sweeper().empty_topic(log, [](const auto&) {});
+      size += bytes;
+      if (size > memory_.all_bytes() / 4) store_.sweeper().empty_topic(log, [](const auto&) {});
     }
   }
   const Instant now = instant_now();

@@ -34,11 +34,12 @@ class RedisCensus {
     bool is_done = false;
   };
 
+  using LogsBySize = std::multimap<std::uint64_t, std::string>;
+
   struct Round {
     std::vector<Scan> scans;
     Totals totals = {};
-    std::map<std::uint64_t, std::multimap<std::uint64_t, std::string>> owned =
-        {};  ///< Topics' logs, by owner and size.
+    std::map<std::uint64_t, LogsBySize> owned = {};  ///< Topics' logs, by owner.
     bool has_failed = false;
   };
 

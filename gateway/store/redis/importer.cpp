@@ -40,7 +40,7 @@ struct NewHead {
 };
 
 void add_key_fields(std::vector<ImportedKey> keys, bool is_room, auto& fields, NewHead& head) {
-  std::ranges::stable_sort(keys, {}, &ImportedKey::ends);
+  std::ranges::sort(keys, {}, &ImportedKey::ends);
   for (const ImportedKey& key : keys) {
     const std::string ends = pack(key.ends);
     fields.emplace_back("k" + key.scope, ends + (is_room ? key.id.text() + key.chat_json : shared::encode_id(key.id)));

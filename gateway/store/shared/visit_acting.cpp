@@ -54,7 +54,8 @@ void Visit::renew(const Join& join) {
     for (std::size_t i = 0; i < topics.size(); ++i)
       slot.subscriptions.push_back({topics[i], record.holds[i], attempt_->topics.at(topics[i]).log});
     const bool is_old = record.held_at + log_lifetime(context_.limits, context_.options.lease) / 4 < now;
-    if (slot.is_removed || !(is_old || has_checked_logs_ || record.state.generation < attempt_->run)) continue;
+    const bool may_be_lost = has_checked_logs_ || record.state.generation < attempt_->run;
+    if (slot.is_removed || (!is_old && !may_be_lost)) continue;
     record.held_at = now;
     renew_holds(context_, request_.key.user, slot.subscriptions, Safety::replica_if_able, join);
     for (const Subscription& each : slot.subscriptions) renewed_.push_back({each.topic, each.hold, nullptr});

@@ -170,7 +170,7 @@ test("a device that narrows its topic is not sent again what has overflowed the 
   await deliver(range(100).map((data) => ({ topic: "a/b", data })));
   for (const count of [1000, 1000, 1000, 1000, 86]) await deliver(range(count).map((data) => ({ topic: "a/c", data })));
   // A log is tidied when it has doubled.
-  for (const _ of range(12)) await deliver([{ topic: "a/c", priority: "low", data: "x".repeat(200 * KiB) }]);
+  for (let i = 0; i < 12; i++) await deliver([{ topic: "a/c", priority: "low", data: "x".repeat(200 * KiB) }]);
   await until("the overflow", async () => Number(await redis.command("HLEN", "ramen:2:topic:a")) < 4150);
 
   assert.deepEqual(await (await client.connect(websocket, { user, seq, topic: "a/b" })).rest(), []);

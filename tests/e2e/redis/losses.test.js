@@ -33,7 +33,7 @@ test("after FLUSHALL a connected device gets a gap, though it has had no message
   const stream = await client.connect(sse, { user, topic: "news" });
   await redis.command("FLUSHALL");
   assert.deepEqual(await stream.next(), { seq: 1, event: "gap", reason: "reset" });
-  for (const _ of range(2)) await untilChecked(redis);
+  for (let i = 0; i < 2; i++) await untilChecked(redis);
   assert.deepEqual(await before(stream, await other.publish({ topic: "news", data: 1 })), []);
 
   await stream.disconnect();
@@ -125,7 +125,7 @@ test("notices that are lost are read although the gateway's memory is full", asy
   const stream = await client.connect(websocket, { user, topic: "news" });
   for (const name of ["bob", "carol", "dave"]) {
     const idle = await client.connect(websocket, { user: name });
-    for (const _ of range(4)) await other.publish(range(1000).map((data) => ({ user: name, data })));
+    for (let i = 0; i < 4; i++) await other.publish(range(1000).map((data) => ({ user: name, data })));
     await idle.take(4000);
   }
   await until("memory to be full", async () => (await client.metric("ramen_resident_bytes")) > 2 ** 20);

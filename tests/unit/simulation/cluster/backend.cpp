@@ -103,6 +103,7 @@ void Backend::on_answer(const Request& request, const Result<std::vector<Message
   const std::size_t first = request.messages.front()->index;
   timeline_.note(ids ? "accept" : "refused publish", "m{}", first);
   require(ids || (timeline_.faults.any() && ids.error().is_retryable()), "m{} was refused", first);
+  for (Posted* posted : request.messages) posted->is_last_try_refused = !ids;
   const Moment moment = timeline_.world.moment();
   for (std::size_t i = 0; ids && i < request.messages.size(); ++i) {
     Posted& posted = *request.messages[i];

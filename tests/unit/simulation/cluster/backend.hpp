@@ -40,6 +40,7 @@ struct Posted {
   Moment posted_at = 0;
   Moment accepted_at = not_yet;
   std::size_t tries = 0;
+  bool is_last_try_refused = false;
   std::optional<MessageId> id;  ///< That it was accepted under.
 };
 

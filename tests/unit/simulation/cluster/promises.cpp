@@ -133,6 +133,10 @@ bool Promises::is_settled(const Posted& message) const {
     return loss.at < epoch_known_at_ && message.posted_at < epoch_known_at_;
   });
   if (is_lost_unnoticed) return true;
+  // A later try may replace it, like any other message with its key, and then be taken back.
+  if (!message.draft.dedup_key.empty() && message.is_last_try_refused && faults_.takes_back() &&
+      may_come_twice(message))
+    return true;
   const bool has_expired = message.expires_at < scene_.timeline.world.now + clock_margin;
   return handled_.contains(message.index) || message.posted_at < gap_at_ ||
          (has_expired && !message.draft.has_default_ttl) || interest.may_be_forgotten_after(message.posted_at) ||
