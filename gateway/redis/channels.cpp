@@ -84,8 +84,8 @@ bool Channels::on_push(Line& line, Reply push) {
   const Line::Question* next = line.unanswered.empty() ? nullptr : &line.unanswered.front();
   if (push.is_error()) {
     const Refusal refusal = Refusal::parse(push.text());
-    return refusal.kind == Refusal::Kind::moved &&
-           !(next && !next->channel.empty() && slot_of(next->channel) == refusal.slot);
+    const bool is_answer = next && !next->channel.empty() && slot_of(next->channel) == refusal.slot;
+    return refusal.kind == Refusal::Kind::moved && !is_answer;
   }
   const auto kind = push[0].text();
   const auto name = push[1].text();

@@ -26,7 +26,7 @@ class RedisContext {
   redis::Command function(std::string_view name, const std::string& key, Duration lifetime = {}) const {
     return function(name, std::span(&key, 1), lifetime);
   }
-  redis::Command function(std::string_view name, std::span<const std::string> keys, Duration lifetime) const;
+  redis::Command function(std::string_view name, std::span<const std::string> keys, Duration lifetime = {}) const;
 
   template <class... Arguments>
   void call(std::string_view name, const std::string& key, Duration lifetime, redis::OnReply done,

@@ -11,33 +11,34 @@ local HEAD = '<ddddddddddddddddddd'
 local clock = 0
 
 local function tick(floor)
-  clock = math.max(clock + 1, floor)
+  clock = clock < floor and floor or clock + 1
   return clock
 end
 
--- Making tables and looking up globals is much of what a call would cost. Those are out of reach while the library
--- loads, so `read_context`, which comes first in each call, sets these.
-local head, call, encode, decode = {}, nil, nil, nil
+-- Making tables and looking up globals is much of what a call would cost, so these are used again. Globals are out of
+-- reach while the library loads, and `read_context`, which comes first in each call, sets them.
+local head, fields, notices, call, encode, decode, min, max = {}, {}, {}
 
 -- A function's first argument: the time, the least position to give, for how long to keep its key (0 leaves that as it
 -- is), and what makes the key's name that of its channel.
 local function read_context(bytes)
-  if not call then call, encode, decode = redis.call, struct.pack, struct.unpack end
+  if not call then call, encode, decode, min, max = redis.call, struct.pack, struct.unpack, math.min, math.max end
   local now, floor, lifetime, at = decode('<ddd', bytes)
   return now, floor, lifetime, string.sub(bytes, at)
 end
 
 -- A log's size is the weight of its entries. `soonest` is the least time from an append to when it was due, since the
 -- last tidying. `owners` adds up a number for each hold's user. `first_key` and `next_key` are the ends of a queue.
+-- Only a call's first log needs the context.
 local function open(key, context)
-  local log, floor, suffix = head
-  log.now, floor, log.lifetime, suffix = read_context(context)
+  local log = head
+  if context then log.now, log.least, log.lifetime, log.suffix = read_context(context) end
   log.bytes = call('HGET', key, 'head') or
     encode(HEAD, 0, 0, 0, 0, 0, 0, 0, 0, 0, NEVER, NEVER, 0, 0, 0, 0, 0, 0, 0, 0)
   log.born, log.last, log.version, log.as_of, log.added, log.size, log.tidy_at, log.count, log.readers, log.due,
     log.soonest, log.kept_until, log.internal, log.internal_until, log.owners, log.receipts, log.waiting, log.first_key,
     log.next_key = decode(HEAD, log.bytes)
-  log.key, log.channel, log.floor = key, key .. suffix, math.max(floor, log.last + 1, log.as_of + 1)
+  log.key, log.channel, log.floor = key, key .. log.suffix, max(log.least, log.last + 1, log.as_of + 1)
   return log
 end
 

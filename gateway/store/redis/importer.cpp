@@ -272,7 +272,7 @@ void RedisImporter::publish(std::span<const Event> events) {
       for (const auto topic : covering_topics(message.topic())) {
         const std::string key = context_.layout.key(shared::topic_log(topic));
         Command append = context_.function("append_event", key);
-        append.add(pack(std::uint64_t{1}, message.expires_at, idempotency_window, false, false),
+        append.add(pack(std::uint64_t{1}, message.expires_at, idempotency_window, Duration(), false),
                    topic_key_scope(publication), shared::encode_entry(message));
         client_.write(key, std::move(append));
       }

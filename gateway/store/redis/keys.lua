@@ -49,7 +49,7 @@ register('run', function(keys, arguments)
   local _, floor, lifetime = read_context(arguments[1])
   local known, lost = struct.unpack('<dd', arguments[2])
   local run, highest = struct.unpack('<dd', redis.call('GET', keys[1]) or struct.pack('<dd', 0, 0))
-  tick(math.max(floor, highest))
+  tick(max(floor, highest))
   if run < known or run <= lost then run = tick(known + 1) end
   redis.call('SET', keys[1], struct.pack('<dd', run, clock), 'PX', math.ceil(lifetime / 1000))
   return { run, clock }

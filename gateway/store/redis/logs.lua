@@ -20,9 +20,8 @@ local function commit(log, ...)
 end
 
 local function delete_entries(log, positions)
-  local fields = {}
-  for at = 1, #positions, 8 do fields[#fields + 1] = 'e' .. string.sub(positions, at, at + 7) end
-  if #fields > 0 then log.count = log.count - call('HDEL', log.key, unpack(fields)) end
+  for at = 8, #positions, 8 do fields[at / 8] = 'e' .. string.sub(positions, at - 7, at) end
+  if #positions > 0 then log.count = log.count - call('HDEL', log.key, unpack(fields, 1, #positions / 8)) end
   if log.count == 0 then log.size, log.receipts = 0, 0 end
 end
 
@@ -33,13 +32,12 @@ local function lower_due(log, due)
   return due
 end
 
--- Gives '' for a topic that no one holds, or else the clock, any new due time, how full the log is, and the index and
--- first id of each repeat.
-local function append_to(log, arguments, first, last, due, window, needs_no_hold, has_receipts)
-  if log.readers == 0 and needs_no_hold == 0 then return '' end
-  log.lifetime = log.lifetime * needs_no_hold
+-- A topic's log comes with no lifetime, since only its holds keep it. Gives '' if it has none, or else the clock, any
+-- new due time, how full the log is, and the index and first id of each repeat.
+local function append_to(log, arguments, first, last, due, window, lifetime, has_receipts)
+  if log.readers == 0 and lifetime == 0 then return '' end
   if log.born == 0 then log.born, log.tidy_at = tick(log.floor), LEAST_GROWTH end
-  local fields, notices, repeats = { nil, nil }, { nil }, ''
+  local count, repeats = 0, ''
   for at = first, last, 2 do
     local scope, entry = arguments[at], arguments[at + 1]
     local first_id = scope ~= '' and recall(log, scope)
@@ -48,20 +46,21 @@ local function append_to(log, arguments, first, last, due, window, needs_no_hold
     else
       if scope ~= '' then
         remember(log, scope, string.sub(entry, 9, 8 + ID_BYTES), window)
-        due = math.min(due, forget_keys(log, 2) + 60 * SECOND)
+        due = min(due, forget_keys(log, 2) + 60 * SECOND)
       end
-      local position, count, weight = tick(log.floor), #notices + 1, #entry + ENTRY_OVERHEAD
+      local position, weight = tick(log.floor), #entry + ENTRY_OVERHEAD
+      count = count + 1
       notices[count] = encode('<ddd', log.born, log.last, position) .. entry
       fields[2 * count - 1], fields[2 * count] = encode('<c1d', 'e', position), notices[count]
       log.last, log.count, log.size, log.added = position, log.count + 1, log.size + weight, log.added + weight
     end
   end
   -- Any entry may push out one that wants a receipt. A long log waits longer, since it is replayed whole.
-  if log.count > 1 and log.receipts + has_receipts > 0 then due = math.min(due, log.now + SECOND + 256 * log.count) end
-  log.receipts, log.soonest = math.max(log.receipts, has_receipts), math.min(log.soonest, due - log.now)
-  due = lower_due(log, due)
-  write(log, unpack(fields))
-  call('SPUBLISH', log.channel, #notices == 1 and notices[1] or table.concat(notices))
+  if log.count > 1 and log.receipts + has_receipts > 0 then due = min(due, log.now + SECOND + 256 * log.count) end
+  log.receipts, log.soonest = max(log.receipts, has_receipts), min(log.soonest, due - log.now)
+  due, log.lifetime = lower_due(log, due), lifetime
+  write(log, unpack(fields, 1, 2 * count))
+  call('SPUBLISH', log.channel, count == 1 and notices[1] or table.concat(notices, '', 1, count))
   return encode('<ddd', clock, due, log.size / log.tidy_at) .. repeats
 end
 
@@ -69,9 +68,9 @@ end
 local function append(keys, arguments)
   local results, at = {}, 2
   for index, key in ipairs(keys) do
-    local log = open(key, arguments[1])
+    local log = open(key, index == 1 and arguments[1])
     local last = at + 2 * decode('<d', arguments[at])
-    results[index], at = append_to(log, arguments, at + 1, last, decode('<ddBB', arguments[at], 9)), last + 1
+    results[index], at = append_to(log, arguments, at + 1, last, decode('<dddB', arguments[at], 9)), last + 1
   end
   return results
 end
@@ -104,7 +103,7 @@ register('read', function(keys, arguments)
     bytes_left = bytes_left - #stored
     return previous
   end
-  local walk_to = math.max(after, log.as_of)
+  local walk_to = max(after, log.as_of)
   while walk_from > walk_to and has_room() do walk_from = add(walk_from) end
   result[4] = walk_from > walk_to and walk_from or 0
   while 8 * result[5] < #positions and has_room() do
@@ -122,8 +121,8 @@ register('save_device', function(keys, arguments)
   if holder ~= lease then return { string.find(holder, '%S') and HELD_BY_ANOTHER or CONFLICT } end
   local trims = log.readers == 1 and log.waiting == 0
   if trims then
-    log.size = math.max(log.size - trash_weight, 0)
-    log.tidy_at = math.min(log.tidy_at, 2 * log.size + LEAST_GROWTH)
+    log.size = max(log.size - trash_weight, 0)
+    log.tidy_at = min(log.tidy_at, 2 * log.size + LEAST_GROWTH)
     delete_entries(log, trash)
   end
   due = lower_due(log, due)
@@ -156,14 +155,14 @@ register('save_log', function(keys, arguments)
   end
   if summary ~= '' then
     if as_of >= log.last then log.soonest, log.receipts = NEVER, 0 end
-    log.as_of, log.size, log.waiting = as_of, size + math.max(log.added - added, 0), waiting
-    log.tidy_at, log.receipts = 2 * size + LEAST_GROWTH, math.max(log.receipts, receipts)
+    log.as_of, log.size, log.waiting = as_of, size + max(log.added - added, 0), waiting
+    log.tidy_at, log.receipts = 2 * size + LEAST_GROWTH, max(log.receipts, receipts)
     next_end = forget_keys(log, 256)
-    log.due = math.min(log.now + math.max(log.soonest, SECOND), math.max(next_end, log.now) + 60 * SECOND, NEVER)
+    log.due = min(log.now + max(log.soonest, SECOND), max(next_end, log.now) + 60 * SECOND, NEVER)
     delete_entries(log, trash)
     call('HSET', log.key, 'summary', summary)
   end
-  log.version, log.due = tick(log.floor), math.min(log.due, due)
+  log.version, log.due = tick(log.floor), min(log.due, due)
   commit(log, 'devices', ids)
   return { SAVED, log.born > 0 and log.due or 0, log.size, next_end <= log.now }
 end, { 'allow-oom' })

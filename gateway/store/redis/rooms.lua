@@ -18,7 +18,7 @@ register('post', function(keys, arguments)
     return { 0, first }
   end
   room.last, room.size = room.last + 1, room.size + #message
-  for _ = 1, math.min(room.last - room.as_of - most_messages, 16) do
+  for _ = 1, min(room.last - room.as_of - most_messages, 16) do
     room.as_of = room.as_of + 1
     local oldest = message_at(room, room.as_of)
     call('HDEL', room.key, 'm' .. room.as_of, 'i' .. string.sub(oldest, 1, ID_TEXT_BYTES))
@@ -42,9 +42,9 @@ register('history', function(keys, arguments)
   if not index or index < dropped or (side == 'index' and index > last) then return { -1 } end
   local after = index
   if side == 'newest' or side == 'before' then
-    last, after = index - 1, math.max(index - 1 - limit, dropped)
+    last, after = index - 1, max(index - 1 - limit, dropped)
   end
-  local result = { after, math.min(last, after + limit) }
+  local result = { after, min(last, after + limit) }
   for each = after + 1, result[2] do
     result[#result + 1] = message_at(room, each)
     bytes = bytes - #result[#result]
@@ -68,7 +68,7 @@ register('charge_post', function(keys, arguments)
   local _, _, lifetime = read_context(arguments[1])
   local bytes, room_size, opens, most_bytes, most_rooms = decode('<ddBdd', arguments[2])
   local kept = call('HMGET', keys[1], 'r' .. arguments[3], 'bytes', 'rooms')
-  local own = math.min(kept[1] or 0, room_size) + bytes
+  local own = min(kept[1] or 0, room_size) + bytes
   local all, rooms = (kept[2] or 0) - (kept[1] or 0) + own, (kept[3] or 0) + (kept[1] and 0 or opens)
   if all > most_bytes then return 'bytes' end
   if opens == 1 and rooms > most_rooms then return 'rooms' end

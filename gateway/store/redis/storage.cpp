@@ -102,8 +102,9 @@ void RedisStorage::write(const std::string& key, Command command, shared::Safety
 void RedisStorage::append(const shared::Append& append, Done<shared::Appended> done) {
   if (appends_ && (appends_->safety != append.safety || appends_->may_pass_limit != append.may_pass_limit))
     send_appends();
+  const Duration lifetime = append.needs_no_hold ? log_lifetime_ : Duration();
   const std::string facts =
-      pack(append.items.size(), append.first_expiry, idempotency_window, append.needs_no_hold, append.has_receipts);
+      pack(append.items.size(), append.first_expiry, idempotency_window, lifetime, append.has_receipts);
   if (appends_) {
     appends_->arguments.add(facts);
   } else {
@@ -122,7 +123,7 @@ void RedisStorage::append(const shared::Append& append, Done<shared::Appended> d
 void RedisStorage::send_appends() {
   const std::shared_ptr<Appends> sent = std::move(appends_);
   if (!sent) return;
-  Command command = context_.function(sent->may_pass_limit ? "append_event" : "append", sent->keys, log_lifetime_);
+  Command command = context_.function(sent->may_pass_limit ? "append_event" : "append", sent->keys);
   command.add_all(std::exchange(sent->arguments, Command("")));
   const auto on_reply = [this, sent](const Result<Reply>& replies) {
     for (std::size_t i = 0; i < sent->keys.size(); ++i) {
