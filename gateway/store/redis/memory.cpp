@@ -10,13 +10,13 @@
 namespace ramen {
 std::optional<Error> RedisMemory::refusal_of(Priority priority, std::size_t bytes, bool more_follows) {
   measure_if_stale();
-  if (priority == Priority::high) return std::nullopt;
   // In this order, a write that another loop settles meanwhile is not missed.
   std::size_t more = for_each_primary(bytes) + writes_.under_way;
   more += writes_.done - done_before_;
   for (const auto& [used, all] : readings_) {
     if (all == 0) continue;
-    const std::size_t most = stored_bytes_for(priority, all) - (more_follows ? all / 50 : 0);
+    // A full Redis may refuse `SSUBSCRIBE`, and then no device could come to empty it.
+    const std::size_t most = std::min(stored_bytes_for(priority, all), all - all / 25) - (more_follows ? all / 50 : 0);
     if (used + more > most) {
       return Error(Cause::store_full, "Redis would hold over {} bytes, the most at {} priority (its maxmemory)", most,
                    name_of(priority));

@@ -27,8 +27,8 @@ class RedisMemory {
   RedisMemory(redis::Client& client, RedisWrites& writes, bool warns)
       : client_(client), writes_(writes), warns_(warns) {}
 
-  /// The refusal, if there is no room for `bytes`. High priority is left for Redis itself to refuse. With
-  /// `more_follows`, it comes a little earlier, so that the next step of the same work usually fits.
+  /// The refusal, if there is no room for `bytes`. With `more_follows`, it comes a little earlier, so that the next
+  /// step of the same work usually fits.
   std::optional<Error> refusal_of(Priority priority, std::size_t bytes, bool more_follows = false);
 
   /// The same for more subscriptions, which would take `bytes` for their user.

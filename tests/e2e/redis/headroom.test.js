@@ -48,6 +48,23 @@ for (const name of ["Redis", "Redis Cluster"]) {
   });
 }
 
+test("high priority does not fill it, so devices can still come and make room", async () => {
+  const redis = await Redis.start();
+  const { client } = await serveBounded(redis, [redis]);
+  let [users, answer] = [0];
+  do answer = await client.tryPublish({ user: `away${users++}`, priority: "high", data });
+  while (answer.status === 202);
+  assertError(answer, 503, /high priority.*maxmemory/);
+  const part = await fullness([redis]);
+  assert.ok(0.9 < part && part < 0.99, `they filled ${part}`);
+
+  for (const i of range(20)) {
+    const stream = await client.connect(sse, { user: `away${i}` });
+    await client.ack({ user: `away${i}` }, (await stream.next()).seq);
+  }
+  await until("room", async () => (await client.tryPublish({ user: "away", priority: "high", data })).status === 202);
+});
+
 test("a topic's message counts once, and a post that has no room leaves no history", async () => {
   const redis = await Redis.start();
   const { client } = await serveBounded(redis, [redis]);
