@@ -6,6 +6,7 @@
 
 #include "core/late_arrivals.hpp"
 #include "core/states.hpp"
+#include "core/topic.hpp"
 
 /// The engine on a store that several gateways share. Such a store keeps a log for each user, and for each topic that
 /// is held. It only appends to them, so a log is right once it has been replayed through the rules.
@@ -25,6 +26,11 @@ inline std::string user_log(std::string_view user) {
 
 inline std::string topic_log(std::string_view topic) {
   return std::string("topic:").append(topic);
+}
+
+/// The topics whose logs take a message on `topic`.
+inline std::vector<std::string_view> logged_topics(std::string_view topic) {
+  return topic == loss_topic ? std::vector{loss_topic} : covering_topics(topic);
 }
 
 /// A log with no entries. Its holds are those that queues have on the topic, which would be hard to find among all.
@@ -106,6 +112,9 @@ inline constexpr std::size_t entry_header_at = 24;
 
 /// The size of the entry that `bytes` start with, or of all of them if they are too few to say.
 std::size_t entry_bytes(std::string_view bytes);
+
+/// After the id in a topic's idempotency key: every log has the message. Without it, a repeat finishes the job.
+inline constexpr char completed_mark = '+';
 
 std::string encode_id(MessageId id);
 std::string encode_record(const DeviceRecord& record);

@@ -4,6 +4,7 @@
 #include "core/internal_users.hpp"
 #include "gateway/store/redis/storage.hpp"
 #include "gateway/store/shared/context.hpp"
+#include "gateway/store/shared/event_queue.hpp"
 #include "protocol/event_json.hpp"
 
 namespace ramen {
@@ -60,10 +61,6 @@ bool may_have_waiting(const ImportedLog& log, Time now) {
 
 void check_imported(Reply is_own) {
   if (is_own.integer() != 1) throw store_unavailable("another process is migrating the same keys");
-}
-
-std::uint64_t rounded_milliseconds(Duration time) {
-  return static_cast<std::uint64_t>(std::chrono::ceil<std::chrono::milliseconds>(time).count());
 }
 
 }  // namespace
@@ -127,7 +124,7 @@ void RedisImporter::add(ImportedLog log) {
   for (const shared::DeviceRecord& record : log.devices) {
     const DeviceProfile& profile = record.state.profile;
     ids += DeviceKey{std::string(shared::subject_of(log.name)), profile.name}.id();
-    head.due = std::min(head.due, profile.last_seen + (profile.ephemeral ? limits.ephemeral_ttl : limits.device_ttl));
+    head.due = std::min(head.due, shared::forget_time(profile, limits));
     head.due = std::min(head.due, record.catch_up_due());
   }
   // A log that has nothing goes when it is tidied.
@@ -158,8 +155,9 @@ void RedisImporter::add_topic_key(const ImportedKey& key, bool is_completed) {
   const Duration left = std::min<Duration>(key.ends - time_now(), idempotency_window);
   if (left <= Duration()) return;
   const std::string name = context_.layout.key("key", key.scope);
-  const std::string value = shared::encode_id(key.id) + (is_completed ? "+" : "");
-  client_.write(name, context_.function("put", name).add(value, "NX", "PX", rounded_milliseconds(left)));
+  std::string value = shared::encode_id(key.id);
+  if (is_completed) value += shared::completed_mark;
+  client_.write(name, context_.function("put", name).add(value, "NX", "PX", packing::milliseconds_of(left)));
   pending_bytes_ += kib;
   if (pending_bytes_ >= 4 * mib) flush();
 }
@@ -254,7 +252,7 @@ Command RedisImporter::write_all_but_last(Pending& pending) {
 void RedisImporter::schedule(const Pending& pending) {
   if (pending.due >= time_now() + std::chrono::hours(1)) return;
   const std::string key = context_.layout.key("agenda", shared::Context::agenda_of(pending.log.name));
-  const std::uint64_t due = rounded_milliseconds(pending.due.time_since_epoch());
+  const std::uint64_t due = packing::milliseconds_of(pending.due);
   client_.write(key, context_.function("schedule", key, log_lifetime_).add("LT", due, pending.log.name));
 }
 
@@ -267,8 +265,7 @@ void RedisImporter::publish(std::span<const Event> events) {
     for (const Event& event : part) {
       Publication publication = event_publication(event, message_ids().next(now), now);
       const Message& message = *publication.message;
-      const DeviceName device = event.device.value_or(DeviceName{"", ""});
-      publication.idempotency_key = joined_key({event.user, device.device, device.app, event.message_id.text()});
+      publication.idempotency_key = shared::receipt_key(event);
       for (const auto topic : covering_topics(message.topic())) {
         const std::string key = context_.layout.key(shared::topic_log(topic));
         Command append = context_.function("append_event", key);

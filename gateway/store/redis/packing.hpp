@@ -55,6 +55,15 @@ inline std::uint64_t take_number(std::string_view& bytes) {
   return static_cast<std::uint64_t>(take_double(bytes));
 }
 
+/// For Redis's own commands, rounded up.
+inline std::uint64_t milliseconds_of(Duration time) {
+  return static_cast<std::uint64_t>(std::chrono::ceil<std::chrono::milliseconds>(time).count());
+}
+
+inline std::uint64_t milliseconds_of(Time time) {
+  return milliseconds_of(time.time_since_epoch());
+}
+
 inline Time time_of(std::uint64_t number) {
   return number >= highest ? never : Time(Duration(number));
 }

@@ -6,6 +6,7 @@
 namespace ramen {
 namespace {
 
+using packing::milliseconds_of;
 using packing::pack;
 using redis::Command;
 using redis::Reply;
@@ -17,10 +18,6 @@ constexpr std::size_t most_scheduled = 256;
 redis::Safety safety_of(shared::Safety safety) {
   if (safety == shared::Safety::replica_if_able) return redis::Safety::replica_if_able;
   return safety == shared::Safety::replica ? redis::Safety::replica : redis::Safety::primary;
-}
-
-std::uint64_t milliseconds_of(Time time) {
-  return static_cast<std::uint64_t>(std::chrono::ceil<std::chrono::milliseconds>(time.time_since_epoch()).count());
 }
 
 std::optional<Time> due_in(std::uint64_t number) {

@@ -6,6 +6,7 @@
 
 #include "core/shared/sharing.hpp"
 #include "gateway/base/clock.hpp"
+#include "gateway/base/join.hpp"
 #include "gateway/base/serial_queues.hpp"
 #include "gateway/store/shared/storage.hpp"
 
@@ -27,6 +28,17 @@ struct Options {
 /// For how long a log that no one touches must last. Its devices renew it well before.
 inline Duration log_lifetime(const Limits& limits, Duration lease) {
   return 2 * (std::max(limits.device_ttl, limits.ephemeral_ttl) + lease + max_ttl);
+}
+
+inline Time forget_time(const DeviceProfile& profile, const Limits& limits) {
+  return profile.last_seen + (profile.ephemeral ? limits.ephemeral_ttl : limits.device_ttl);
+}
+
+/// Calls `done` with the first error of its steps, if there is any.
+inline Join join_for(Done<Nothing> done) {
+  return Join([done = std::move(done)](const std::optional<Error>& error) {
+    done(error ? Result<Nothing>(*error) : Nothing());
+  });
 }
 
 /// What the parts of one loop's shared store all use.
@@ -64,9 +76,8 @@ class Context {
     return std::min<Duration>(log_lifetime(limits, options.lease) / 16, std::chrono::hours(1));
   }
 
-  Time forget_time(const DeviceProfile& profile) const {
-    return profile.last_seen + (profile.ephemeral ? limits.ephemeral_ttl : limits.device_ttl);
-  }
+  /// Whether holds that were last renewed then must be renewed now.
+  bool are_holds_old(Time held_at) const { return held_at + log_lifetime(limits, options.lease) / 4 < host.now(); }
 
   bool is_memory_full() const { return quotas.resident_bytes() > limits.resident_bytes; }
 

@@ -4,6 +4,11 @@
 
 namespace ramen::shared {
 
+std::string receipt_key(const Event& event) {
+  const DeviceName device = event.device.value_or(DeviceName{"", ""});
+  return joined_key({event.user, device.device, device.app, event.message_id.text()});
+}
+
 EventQueue::EventQueue(Context& context, LogPublisher& publisher)
     : context_(context), publisher_(publisher), ids_(context.random()) {
   context.shard.on_event([this](const Event& event) { add(event); });
@@ -17,10 +22,7 @@ void EventQueue::add(const Event& event) {
   const Time now = context_.host.now();
   Publication publication = event_publication(event, ids_.next(now), now);
   publication.may_be_retried = true;
-  if (!event.is_presence()) {
-    const DeviceName device = event.device.value_or(DeviceName{"", ""});
-    publication.idempotency_key = joined_key({event.user, device.device, device.app, event.message_id.text()});
-  }
+  if (!event.is_presence()) publication.idempotency_key = receipt_key(event);
   queue_.push_back({event.user, std::move(publication)});
   if (!std::exchange(is_sending_, true)) context_.host.post([this] { send(); });
 }

@@ -6,6 +6,9 @@
 
 namespace ramen::shared {
 
+/// The idempotency key of a receipt, which is the same each time that it is made.
+std::string receipt_key(const Event& event);
+
 /// Publishes one loop's events in order, and tries again until the store has them.
 class EventQueue {
  public:

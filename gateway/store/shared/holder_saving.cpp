@@ -6,9 +6,7 @@
 namespace ramen::shared {
 
 void Holder::maintain(HeldDevice& held, const Done<Answer>& done) {
-  const bool are_holds_old =
-      held.held_at + log_lifetime(context_.limits, context_.options.lease) / 4 < context_.host.now();
-  if (!held.needs_repair && !are_holds_old)
+  if (!held.needs_repair && !context_.are_holds_old(held.held_at))
     return save(held, Shard::is_low_on_numbers(*held.device) ? Safety::replica : Safety::primary, done);
   context_.storage.check_run(
       [this, &held, done](const Result<Nothing>& checked) { checked ? renew(held, done) : done(checked.error()); });
@@ -90,7 +88,7 @@ void Holder::save(HeldDevice& held, Safety safety, const Done<Answer>& done) {
   const DeviceRecord record = held.record(losses_->delivered);
   const auto trash = std::make_shared<Untrimmed::Trash>(held.untrimmed.trash(held.pending_for_user()));
   auto save = std::make_shared<DeviceSave>(DeviceSave{held.user_log->name, held.lease, held.stored(record, !is_last)});
-  if (is_last) save->due = std::min(context_.forget_time(record.state.profile), record.catch_up_due());
+  if (is_last) save->due = std::min(forget_time(record.state.profile, context_.limits), record.catch_up_due());
   save->trash.assign(
       trash->positions.begin(),
       trash->positions.begin() + static_cast<std::ptrdiff_t>(std::min(trash->positions.size(), Storage::most_trash)));

@@ -8,9 +8,6 @@
 namespace ramen::shared {
 namespace {
 
-/// After the id in a topic's idempotency key: every log has the message. Without it, a repeat finishes the job.
-constexpr char completed_mark = '+';
-
 std::string scope_of(const Publication& publication, std::string_view log) {
   if (publication.idempotency_key.empty()) return publication.may_be_retried ? retry_scope(*publication.message) : "";
   return is_user_log(log) ? user_key_scope(publication, subject_of(log)) : topic_key_scope(publication);
@@ -115,8 +112,7 @@ void LogPublisher::plan_step(Request& request, Step& step) {
     item.is_new = item.publication.users.empty() && item.first_id == MessageId();
     for (const auto& user : item.publication.users) plan(request, request.next, user_log(user), step);
     if (!item.publication.users.empty()) continue;
-    for (const auto held : message.topic() == loss_topic ? std::vector{loss_topic} : covering_topics(message.topic()))
-      plan(request, request.next, topic_log(held), step);
+    for (const auto held : logged_topics(message.topic())) plan(request, request.next, topic_log(held), step);
   }
 }
 

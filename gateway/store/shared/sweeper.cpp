@@ -10,12 +10,6 @@ auto reporting_to(Done<Nothing> done) {
   return [done = std::move(done)](const auto& result) { done(result ? Result<Nothing>(Nothing()) : result.error()); };
 }
 
-Join join_for(Done<Nothing> done) {
-  return Join([done = std::move(done)](const std::optional<Error>& error) {
-    done(error ? Result<Nothing>(*error) : Nothing());
-  });
-}
-
 Request sweep_of(std::string_view user) {
   return {Request::Kind::sweep, {std::string(user), {}}};
 }

@@ -95,7 +95,7 @@ void TopicSwitch::prepare(const TopicSet& before, const TopicSet& after, Done<No
   // Nothing later would show that the last notice of a log that it drops was lost.
   hold_overlapping([this, done = std::move(done)](const Result<Nothing>& held) {
     if (!held) return done(held);
-    const Join heard([done](const std::optional<Error>& error) { done(error ? Result<Nothing>(*error) : Nothing()); });
+    const Join heard = join_for(done);
     for (const auto& log : dropped_) logs_.confirm(log, lifetime_.guard(heard.step()));
     heard.finish();
   });
@@ -114,8 +114,7 @@ void TopicSwitch::hold_overlapping(const Done<Nothing>& done) {
 void TopicSwitch::hold_added(const Done<Nothing>& done) {
   const Join opened([this, done](const std::optional<Error>& error) {
     if (error) return done(*error);
-    const Join held(
-        [done](const std::optional<Error>& failure) { done(failure ? Result<Nothing>(*failure) : Nothing()); });
+    const Join held = join_for(done);
     renew_holds(context_, user_, added_, Safety::replica, held);
     held.finish();
   });

@@ -146,7 +146,7 @@ void Visit::note_device(const StoredDevice& stored) {
   DeviceProfile& profile = slot.record.state.profile;
   const Time now = context_.host.now();
   if (slot.lease.empty()) {
-    slot.is_removed = context_.forget_time(profile) <= now;
+    slot.is_removed = forget_time(profile, context_.limits) <= now;
     slot.is_wanted = slot.is_removed || slot.record.catch_up_due() <= now;
     return;
   }

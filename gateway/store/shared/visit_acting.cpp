@@ -53,7 +53,7 @@ void Visit::renew(const Join& join) {
     const auto& topics = record.state.profile.topics.list();
     for (std::size_t i = 0; i < topics.size(); ++i)
       slot.subscriptions.push_back({topics[i], record.holds[i], attempt_->topics.at(topics[i]).log});
-    const bool is_old = record.held_at + log_lifetime(context_.limits, context_.options.lease) / 4 < now;
+    const bool is_old = context_.are_holds_old(record.held_at);
     const bool may_be_lost = has_checked_logs_ || record.state.generation < attempt_->run;
     if (slot.is_removed || (!is_old && !may_be_lost)) continue;
     record.held_at = now;
@@ -239,7 +239,7 @@ void Visit::save() {
     const bool is_held = is_connecting || !slot.lease.empty();
     save.due =
         std::min(save.due, is_held ? std::max(profile.last_seen + 3 * context_.renewal(), now + context_.renewal())
-                                   : std::min(context_.forget_time(profile), slot.record.catch_up_due()));
+                                   : std::min(forget_time(profile, context_.limits), slot.record.catch_up_due()));
   }
   // A forgotten device's name may be given to a new one in the same step.
   if (save.devices.size() > 1 && attempt.target && attempt.target->old_tag.empty()) {

@@ -111,7 +111,7 @@ bool StoppedStore::load_messages() {
     if (is_replaced) replaced_.push_back(message.position);
     if (message.receipt && publication.users.empty()) with_receipts_.emplace(message.position, publication.message);
     for (const auto& user : publication.users) users_[user].headers.push_back(publication.message);
-    for (const auto held : message.topic() == loss_topic ? std::vector{loss_topic} : covering_topics(message.topic())) {
+    for (const auto held : shared::logged_topics(message.topic())) {
       if (const auto topic = topics_.find(held); topic != topics_.end())
         topic->second.headers.push_back(publication.message);
     }
