@@ -13,10 +13,6 @@ void layout(auto& io, Is<Hold> auto& hold) {
   io(hold.token, hold.born, hold.made_at);
 }
 
-void layout(auto& io, Is<OwedReceipt> auto& receipt) {
-  io(receipt.topic, receipt.position, receipt.expires_at, receipt.entry);
-}
-
 void layout(auto& io, Is<KeptHold> auto& hold) {
   io(hold.topic, hold.token);
 }
@@ -44,14 +40,17 @@ void entry_fields(auto& io, Is<Message> auto& message) {
 
 void record_fields(auto& io, Is<DeviceRecord> auto& record) {
   io(record.position, record.loss_position, record.holds, record.held_at, record.connected_at, record.recent_keys,
-     record.receipts, record.kept_holds);
+     record.kept_holds);
 }
 
 }  // namespace
 
 Time DeviceRecord::catch_up_due() const {
-  Time due = kept_holds.empty() ? never : state.lists_expire_at;
-  for (const OwedReceipt& receipt : receipts) due = std::min(due, receipt.expires_at);
+  const auto is_dropped = [this](const DeviceState::List& list) {
+    return !list.topic.empty() && !std::ranges::binary_search(state.profile.topics.list(), list.topic);
+  };
+  Time due = std::ranges::any_of(state.lists, is_dropped) ? state.lists_expire_at : never;
+  for (const auto& receipt : receipts.items()) due = std::min(due, receipt.expires_at);
   return due;
 }
 
@@ -132,6 +131,7 @@ std::string encode_record(const DeviceRecord& record) {
   std::string bytes;
   encoding::Writer write(bytes);
   record_fields(write, record);
+  record.receipts.write(write);
   return bytes += encode_state(record.state);
 }
 
@@ -139,8 +139,12 @@ DeviceRecord decode_record(std::string_view bytes) {
   DeviceRecord record;
   encoding::Reader read(bytes);
   record_fields(read, record);
+  record.receipts.read(read);
   record.state = decode_device(bytes);
   if (record.holds.size() != record.state.since.size()) throw encoding::Damaged();
+  for (const auto& receipt : record.receipts.items()) {
+    if (receipt.list >= record.state.lists.size()) throw encoding::Damaged();
+  }
   return record;
 }
 

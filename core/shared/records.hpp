@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "core/late_arrivals.hpp"
+#include "core/shared/owed_receipts.hpp"
 #include "core/states.hpp"
 #include "core/topic.hpp"
 
@@ -51,19 +52,15 @@ inline std::string_view subject_of(std::string_view log) {
   return log.substr(log.find(':') + 1);
 }
 
+/// What a store has lost may have included crashes, each of which skipped a block of numbers. Skipping this many gives
+/// the gap a number that the client has not had, so that no old ack removes it.
+inline constexpr std::uint64_t blocks_in_a_loss = 16;
+
 /// A subscription's claim on its topic's log, which takes messages only while it has one.
 struct Hold {
   std::uint64_t token = 0;  ///< New at each subscribing, so that a late release never undoes a later hold.
   Position born = 0;        ///< Of the log. Another shows that the store has lost it.
   Time made_at = {};
-};
-
-/// A listed message that wants a receipt. Its topic's log does not know who lists it, and so may let it go first.
-struct OwedReceipt {
-  std::string topic;  ///< Of the log.
-  Position position = 0;
-  Time expires_at;
-  std::string entry;  ///< Without its payload.
 };
 
 /// The hold on a topic that a device has dropped. It stays while the device lists a message there that may be replaced.
@@ -73,7 +70,7 @@ struct KeptHold {
 };
 
 struct DeviceRecord {
-  /// When it must catch up if it is offline: to give a receipt, or to let go of a kept hold.
+  /// When it must catch up if it is offline: to give a receipt, or to be rid of a topic that it has dropped.
   Time catch_up_due() const;
 
   /// Its `since` are its positions in its topics' logs, and its `generation` is the store's run.
@@ -84,7 +81,7 @@ struct DeviceRecord {
   Time held_at;                ///< When those were last renewed.
   Time connected_at;
   RecentKeys recent_keys;
-  std::vector<OwedReceipt> receipts;
+  OwedReceipts receipts;
   std::vector<KeptHold> kept_holds;
 };
 

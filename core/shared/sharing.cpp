@@ -1,6 +1,7 @@
 #include "core/shared/sharing.hpp"
 
 #include <algorithm>
+#include <unordered_map>
 
 #include "core/shard_observer.hpp"
 
@@ -84,15 +85,17 @@ Device& Shard::Sharing::adopt(const std::string& name, DeviceRecord record, std:
 
 /// Those of the listed messages that `log` no longer has.
 void Shard::Sharing::give_receipts(const User& user, const DeviceRecord& record, TopicLog& log, Time now) {
-  for (const shared::OwedReceipt& owed : record.receipts) {
-    if (owed.topic != log.topic()) continue;
-    std::string_view bytes = owed.entry;
-    const auto message = shared::take_entry(bytes, owed.position);
+  const auto& lists = record.state.lists;
+  const auto list = std::ranges::find(lists, log.topic(), &DeviceState::List::topic);
+  if (list == lists.end()) return;
+  for (const auto& owed : record.receipts.items()) {
+    if (owed.list != static_cast<std::size_t>(list - lists.begin())) continue;
+    const auto message = record.receipts.message_of(owed);
     const std::size_t lane = log.lane_of(*message);
     if (log.find(lane, owed.position)) continue;
     const LogMarks& marks = log.marks();
     Fate fate = owed.position <= marks.overflowed[lane] ? Fate::dropped : Fate::expired;
-    if (fate == Fate::expired && owed.expires_at > now && !message->dedup_key().empty()) fate = Fate::replaced;
+    if (fate == Fate::expired && owed.expires_at > now && owed.has_dedup_key) fate = Fate::replaced;
     const auto departure = std::ranges::find(marks.departures, owed.position, &LogMarks::Departure::position);
     if (departure != marks.departures.end()) fate = departure->record.fate;
     shard_.report_fate(user, &record.state.profile.name, *message, fate);
@@ -132,11 +135,15 @@ DeviceRecord Shard::Sharing::record_of(Device& device, Time now) {
                         : void(same->items.insert(same->items.end(), list.items.begin(), list.items.end()));
   }
   state.lists = std::move(lists);
-  loaded.mailbox.for_each([&record](LogEntry& entry, Seq, bool) {
-    const Message& message = entry.message();
-    if (!message.receipt || !entry.log->is_for_topic() || entry.log->is_internal()) return;
-    record.receipts.push_back({std::string(source_of(*entry.log).topic), message.position, message.expires_at,
-                               shared::encode_entry(*message.without_payload())});
+  std::unordered_map<const Log*, std::size_t> list_of;
+  loaded.mailbox.for_each([&](LogEntry& entry, Seq, bool) {
+    if (!entry.message().receipt || !entry.log->is_for_topic() || entry.log->is_internal()) return;
+    const auto [list, is_new] = list_of.try_emplace(entry.log);
+    if (is_new) {
+      const auto found = std::ranges::find(state.lists, source_of(*entry.log).topic, &DeviceState::List::topic);
+      list->second = static_cast<std::size_t>(found - state.lists.begin());
+    }
+    record.receipts.add(list->second, entry.message());
   });
   if (device.user->recent_keys) record.recent_keys = *device.user->recent_keys;
   device.dirty = false;

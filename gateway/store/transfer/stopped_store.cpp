@@ -188,12 +188,10 @@ std::optional<ImportedLog> StoppedStore::take_user() {
 }
 
 void StoppedStore::add_owed_receipts(shared::DeviceRecord& record) const {
-  for (const auto& list : record.state.lists) {
-    for (const auto& item : list.items) {
-      const auto found = with_receipts_.find(item.position);
-      if (found == with_receipts_.end()) continue;
-      record.receipts.push_back(
-          {list.topic, item.position, found->second->expires_at, shared::encode_entry(*found->second)});
+  for (std::size_t list = 0; list < record.state.lists.size(); ++list) {
+    for (const auto& item : record.state.lists[list].items) {
+      if (const auto found = with_receipts_.find(item.position); found != with_receipts_.end())
+        record.receipts.add(list, *found->second);
     }
   }
 }

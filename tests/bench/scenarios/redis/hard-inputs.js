@@ -144,6 +144,22 @@ async function manyTopics(port, count, messages) {
 }
 
 /**
+ * The device leaves without an ack, and so keeps what it needs for each receipt.
+ * @param {number} port
+ * @param {number} messages
+ */
+async function leaveReceipts(port, messages) {
+  const topic = Array.from({ length: 16 }, () => "t".repeat(250)).join("/");
+  await subscribe(port, 1, [topic]);
+  await publish(port, messages, (i) => ({ topic, type: `${i}`.padEnd(250, "."), receipt: true }));
+  const audience = await connectAudience(port, 1, () => device(0));
+  await audience.received(messages);
+  audience.close();
+  await sleep(saveDelayMs);
+  await checkPending(port, user, messages);
+}
+
+/**
  * @param {number} port
  * @param {number} topicCount
  * @param {number} messages
@@ -167,6 +183,8 @@ export function hardInputs(settings) {
   // 31 of the largest payloads fit in a request, and twice that in a mailbox.
   const limits = [32, mailboxMessages, largestArray, 256, 31];
   const [devices, mailbox, array, topics, payloads] = limits.map((most) => Math.min(most, scaled(settings, most)));
+  // Each message names its topic, so no more fit the bytes of a mailbox.
+  const receipts = Math.min(mailbox, 3500);
   const backlog = `${exactly(mailbox)} messages`;
   return [
     { name: `one user's ${devices} mailboxes of ${backlog} expire`, run: (port) => expire(port, devices, mailbox) },
@@ -177,6 +195,10 @@ export function hardInputs(settings) {
     { name: `payloads of 256 KiB, ${payloads} to an array`, run: (port) => largePayloads(port, payloads) },
     { name: `a device returns to ${backlog}`, run: (port) => comeBack(port, mailbox) },
     { name: `a device with ${topics} topics returns to ${backlog}`, run: (port) => manyTopics(port, topics, mailbox) },
+    {
+      name: `a device leaves ${exactly(receipts)} receipts owed, of a topic of 4 KB`,
+      run: (port) => leaveReceipts(port, receipts),
+    },
     {
       name: `a device with ${topics} topics and ${backlog} is deleted`,
       run: (port) => deleteDevice(port, topics, mailbox),
