@@ -7,6 +7,7 @@
 #include "gateway/store/redis/census.hpp"
 #include "gateway/store/redis/chat.hpp"
 #include "gateway/store/redis/health.hpp"
+#include "gateway/store/redis/roll_call.hpp"
 
 namespace ramen {
 namespace {
@@ -54,6 +55,7 @@ class RedisStore final : public Store {
                storage_, {time_now, instant_now, [&loop](auto task) { loop.post(std::move(task)); }}),
         chat_(context_, memory_, storage_, store_, rooms),
         census_(context_, memory_, store_),
+        roll_call_(context_, storage_.witness()),
         health_(context_, storage_, common.findings, index),
         stop_timer_(loop) {}
 
@@ -116,6 +118,7 @@ class RedisStore final : public Store {
     if (census_claims_.is_due(now))
       claim_lease("census", [this](const Result<bool>& own) { takes_census_ = own && *own; });
     census_.tick(now, takes_census_);
+    roll_call_.tick(now, takes_census_);
   }
 
   /// Waits a little for the devices to be saved, and for their events.
@@ -129,6 +132,7 @@ class RedisStore final : public Store {
                if (!health_.format_error()) store_.sweeper().end_lease();
                storage_.flush_agendas();
                storage_.witness().leave();
+               roll_call_.leave();
                wait_for([this] { return context_.client.is_idle(); }, instant_now() + std::chrono::seconds(1), stopped);
              });
   }
@@ -165,6 +169,7 @@ class RedisStore final : public Store {
   shared::SharedStore store_;
   RedisChat chat_;
   RedisCensus census_;
+  RedisRollCall roll_call_;
   RedisHealth health_;
   std::set<std::string> leases_;
   Interval census_claims_{std::chrono::seconds(1)};

@@ -81,6 +81,11 @@ void RedisWitness::check(Done<Nothing> done) {
   if (!std::exchange(is_checking_, true)) context_.loop.post([this] { start_check(); });
 }
 
+void RedisWitness::report_loss(Done<Nothing> done) {
+  lost_run_ = run_;
+  check(std::move(done));
+}
+
 void RedisWitness::start_check() {
   const Done<Nothing> finish = [this, checks = std::exchange(next_checks_, {})](const Result<Nothing>& checked) {
     for (const auto& each : checks) log::contain([&] { each(checked); });

@@ -20,6 +20,9 @@ class RedisWitness {
   /// Asks every primary, and then learns the run.
   void check(Done<Nothing> done);
 
+  /// Begins a new run, for a loss that was found in another way.
+  void report_loss(Done<Nothing> done);
+
   /// Raises each primary's clock to the highest position seen. One that is failing is not waited for.
   void spread_clock(std::function<void()> done);
 
