@@ -114,6 +114,7 @@ class Mailbox {
   /// What it would take if it alone held its messages.
   std::size_t footprint() const { return footprint_; }
   Seq last_seq() const { return last_seq_; }
+  void skip_numbers(Seq count) { last_seq_ += count; }
   Numbering numbering() const { return {last_seq_, lost_seq_, lost_gap_, gap_.reason, valid_seq(gap_.seq, gap_.sent)}; }
 
   void prefetch_ends() const {

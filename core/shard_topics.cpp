@@ -110,14 +110,14 @@ void Shard::check_room_for(const DeviceKey& key, const TopicSet& topics) {
     if (user->devices[i] == changed) continue;
     for (const Membership& membership : user->devices[i]->memberships) others.add(membership.log->topic());
   }
-  const std::size_t cost = others.with(topics);
+  const std::size_t cost = others.with(topics.list());
   const std::size_t most_stored = stored_bytes_for_subscriptions(cost, limits_.stored_bytes);
   const std::size_t most_resident = stored_bytes_for_subscriptions(cost, limits_.resident_bytes);
   const bool passes_share = cost > user_subscription_bytes(limits_);
   const bool passes_all = quotas_.subscription_bytes.used() >= all_subscription_bytes(limits_);
   const bool passes_store = quotas_.stored_bytes.used() >= most_stored;
   const bool passes_memory = quotas_.resident_bytes() >= most_resident;
-  if (!(passes_share || passes_all || passes_store || passes_memory) || (changed && cost <= others.with(before)))
+  if (!(passes_share || passes_all || passes_store || passes_memory) || (changed && cost <= others.with(before.list())))
     return;
   const auto* least = limits_.resident_bytes < limits_.stored_bytes ? "--max-resident-bytes" : "--max-stored-bytes";
   if (passes_share) throw subscriptions_pass_share(cost, user_subscription_bytes(limits_), least);

@@ -16,9 +16,9 @@ class SubscriptionCost {
   }
 
   /// With one more device, which holds `topics`.
-  std::size_t with(const TopicSet& topics) const {
+  std::size_t with(const std::vector<std::string>& topics) const {
     std::size_t bytes = bytes_;
-    for (const auto& topic : topics.list())
+    for (const auto& topic : topics)
       bytes += TopicLogs::membership_bytes(topic) + (seen_.contains(topic) ? 0 : TopicLogs::log_bytes(topic));
     return bytes;
   }

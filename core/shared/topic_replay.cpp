@@ -105,10 +105,14 @@ Entries missed_in_switch(const LeftLog& left, const Entries& entries, bool is_in
     return message.position <= marks.overflowed[lane] ||
            (earliest <= marks.overflowed[lane] && message.id <= oldest[lane].value_or(message.id));
   };
+  // A failover may have taken back an entry that was heard. A later summary then lacks it, and so does a replay.
+  const auto is_in_left = [&](const Message& message) {
+    return message.position > left.saved->as_of || left.saved->logs.at(is_internal ? 1 : 0).find(message.position);
+  };
   TextMap<Position> newest;
   for (const Entries* log : {left.entries, &entries}) {
     for (const auto& message : *log) {
-      if (log == left.entries) had.insert(message->id);
+      if (log == left.entries && is_in_left(*message)) had.insert(message->id);
       if (message->dedup_key().empty() || is_internal) continue;
       Position& position = newest[dedup_scope(*message)];
       position = std::max(position, message->position);

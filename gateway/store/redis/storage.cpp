@@ -114,7 +114,8 @@ void RedisStorage::append(const shared::Append& append, Done<shared::Appended> d
   appends_->keys.push_back(context_.layout.key(append.log));
   appends_->waiters.emplace_back(memory_.start_write(bytes), std::move(done));
   appends_->entries += append.items.size();
-  if (!is_one_stream() || appends_->entries >= 64 || appends_->arguments.bytes() >= 64 * kib) send_appends();
+  const bool is_full = appends_->entries >= 64 || appends_->arguments.bytes() >= 64 * kib;
+  if (!is_one_stream() || (is_full && !append.joins_next)) send_appends();
 }
 
 void RedisStorage::send_appends() {
@@ -246,12 +247,12 @@ void RedisStorage::hold(const std::string& log, std::string_view user, std::uint
         reading(std::move(done), [](Reply born) { return born.count(); }));
 }
 
-void RedisStorage::unhold(const std::string& log, std::string_view user, std::uint64_t token) {
+void RedisStorage::unhold(const std::string& log, std::string_view user, std::uint64_t token, Done<Nothing> done) {
   const std::string key = context_.layout.key(log);
   write(key,
         std::move(context_.function("unhold", key)
                       .add(pack(owner_number(user), is_internal(user), max_ttl), hold_name(user, token))),
-        shared::Safety::primary, false, [](const auto&) {});
+        shared::Safety::primary, false, reading(std::move(done), [](Reply) { return Nothing(); }));
 }
 
 /// A cursor means something only to the node that gave it, so it names that node.

@@ -39,7 +39,7 @@ class RedisStorage final : public shared::Storage {
   void drop(const std::string& log, std::span<const Position> positions, Done<Nothing> done) override;
   void hold(const std::string& log, std::string_view user, std::uint64_t token, shared::Safety safety,
             Done<Position> done) override;
-  void unhold(const std::string& log, std::string_view user, std::uint64_t token) override;
+  void unhold(const std::string& log, std::string_view user, std::uint64_t token, Done<Nothing> done) override;
   void read_holds(const std::string& log, const std::string& cursor, Done<HoldPage> done) override;
   void claim_key(const std::string& scope, const std::string& value, bool replaces, shared::Safety safety,
                  Done<std::string> done) override;

@@ -61,6 +61,13 @@ DeviceRecord HeldDevice::record(Position loss_position) {
   return record;
 }
 
+Subscriptions HeldDevice::all_holds() const {
+  Subscriptions all = subscriptions;
+  all.insert(all.end(), dropped.begin(), dropped.end());
+  all.insert(all.end(), kept.begin(), kept.end());
+  return all;
+}
+
 void HeldDevice::sort_dropped() {
   if (dropped.empty() && kept.empty()) return;
   std::set<std::string_view> needed;
@@ -78,7 +85,7 @@ std::size_t HeldDevice::record_bytes() const {
   std::size_t bytes = kib;
   for (const Subscription& each : subscriptions) bytes += each.topic.size() + 40;
   device->loaded->mailbox.for_each([&bytes](const LogEntry& entry, Seq, bool) {
-    bytes += entry.message().receipt && entry.log->is_for_topic() ? 128U : 6U;
+    bytes += entry.message().receipt && entry.log->is_for_topic() ? 32U : 6U;
   });
   return bytes;
 }

@@ -72,6 +72,9 @@ struct HeldDevice final : Receiver {
   /// The positions of what it has yet to acknowledge in its user's log, sorted.
   std::vector<Position> pending_for_user() const;
 
+  /// `subscriptions`, `dropped` and `kept`.
+  Subscriptions all_holds() const;
+
   /// Moves holds between `dropped` and `kept`, by what it has pending now.
   void sort_dropped();
 

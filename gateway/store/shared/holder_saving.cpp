@@ -34,6 +34,8 @@ void Holder::renew(HeldDevice& held, const Done<Answer>& done) {
     if (error) return done(*error);
     held.held_at = context_.host.now();
     if (!held.needs_repair) return save(held, Safety::replica, done);
+    // It may have connected after the loss, and so have its numbers from an older record.
+    if (held.run < run) held.device->loaded->mailbox.skip_numbers(blocks_in_a_loss * seq_block);
     context_.sharing.reset(*held.device);
     const Done<Answer> finish = [this, user = held.key.user, lease = held.lease, done](Result<Answer> saved) {
       if (HeldDevice* still = saved ? find(user, lease) : nullptr) {
@@ -128,10 +130,7 @@ void Holder::on_refused(HeldDevice& held, Saved::Outcome outcome, const Done<Ans
 
 /// It may have made or renewed holds since it lost its lease.
 void Holder::give_up(HeldDevice& held, CloseReason reason) {
-  Subscriptions all = held.subscriptions;
-  all.insert(all.end(), held.dropped.begin(), held.dropped.end());
-  all.insert(all.end(), held.kept.begin(), held.kept.end());
-  let_go_of_strays(context_, held.key.user, std::move(all));
+  let_go_of_strays(context_, held.key.user, held.all_holds());
   remove(held, reason);
 }
 

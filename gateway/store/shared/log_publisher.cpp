@@ -78,20 +78,19 @@ void LogPublisher::request_turn() {
   if (!std::exchange(is_turn_requested_, true)) context_.host.post([this] { turn(); });
 }
 
-/// A request takes one step at a time, unless the store keeps the order of its calls.
 void LogPublisher::turn() {
   is_turn_requested_ = false;
-  const bool is_one_stream = context_.storage.is_one_stream();
   const Instant now = context_.host.instant();
   std::vector<Step> steps(1);
   for (Request* request : std::exchange(ready_, {})) {
     request->sent_at = now;
-    request->is_repeating = !request->unheld.empty();
-    for (Part& part : std::exchange(request->unheld, {})) plan(*request, part.item, std::move(part.log), steps.front());
-    for (std::size_t step = 0; !request->is_repeating && request->next < request->items.size(); ++step) {
+    bool goes_on = request->unheld.empty();
+    for (Part& part : std::exchange(request->unheld, {}))
+      plan({request, part.item, false}, std::move(part.log), {1, request->items[part.item].entry.size()},
+           steps.front());
+    for (std::size_t step = 0; goes_on && request->next < request->items.size(); ++step) {
       if (step == steps.size()) steps.emplace_back();
-      plan_step(*request, steps[step]);
-      if (!is_one_stream) break;
+      goes_on = plan_step(*request, steps[step]);
     }
     if (request->open == 0) make_ready(*request);
   }
@@ -100,53 +99,103 @@ void LogPublisher::turn() {
   answer_finished();
 }
 
-/// A step is a run of messages to users, or to one topic. Those that may share a device then share a log.
-void LogPublisher::plan_step(Request& request, Step& step) {
-  const std::string_view topic = request.items[request.next].publication.message->topic();
+/// A step is a run of messages to users, or to one topic. Those that may share a device then share a log. Gives whether
+/// the next step may be sent before this one is answered.
+///
+/// Nothing may overtake a topic's step that could be repeated, so it is one call for each log, and is waited for. One
+/// that reaches all its logs at the same moment needs no repeat. The last step is not joined like that, so that it can
+/// share its calls with other requests.
+bool LogPublisher::plan_step(Request& request, Step& step) const {
+  const bool is_one_stream = context_.storage.is_one_stream();
+  if (!request.items[request.next].publication.users.empty()) {
+    plan_users(request, step);
+    return is_one_stream;
+  }
+  const Run run = next_run(request, false);
+  const auto joined = is_one_stream && run.end < request.items.size() ? next_run(request, true) : std::optional<Run>();
+  if (!joined || !joined->load.fits_a_call()) {
+    plan_run(request, run, true, step);
+    return false;
+  }
+  Step own;
+  plan_run(request, *joined, false, own);
+  for (Call& call : own.calls) {
+    call.joins_next = &call != &own.calls.back();
+    step.calls.push_back(std::move(call));
+  }
+  return true;
+}
+
+void LogPublisher::plan_users(Request& request, Step& step) {
   for (; request.next < request.items.size(); ++request.next) {
     Item& item = request.items[request.next];
-    const Message& message = *item.publication.message;
-    if (message.topic() != topic && request.origin != Origin::event) return;
-    if (item.is_completed) continue;
-    item.entry = encode_entry(message);
-    item.is_new = item.publication.users.empty() && item.first_id == MessageId();
-    for (const auto& user : item.publication.users) plan(request, request.next, user_log(user), step);
-    if (!item.publication.users.empty()) continue;
-    for (const auto held : logged_topics(message.topic())) plan(request, request.next, topic_log(held), step);
+    if (item.publication.users.empty()) return;
+    item.entry = encode_entry(*item.publication.message);
+    for (const auto& user : item.publication.users)
+      plan({&request, request.next, false}, user_log(user), {1, item.entry.size()}, step);
   }
 }
 
-/// The store does nothing else during a call, so each is small.
-void LogPublisher::plan(Request& request, std::size_t index, std::string log, Step& step) {
-  constexpr std::size_t most_items = 128;
-  constexpr std::size_t most_bytes = 128 * kib;
-  const Item& item = request.items[index];
+/// As many of a topic's messages as fit a call, and one at least.
+LogPublisher::Run LogPublisher::next_run(const Request& request, bool counts_each_log) {
+  const std::string_view topic = request.items[request.next].publication.message->topic();
+  Run run{request.next, {}};
+  for (; run.end < request.items.size(); ++run.end) {
+    const Publication& publication = request.items[run.end].publication;
+    const Message& message = *publication.message;
+    if (!publication.users.empty() || (message.topic() != topic && request.origin != Origin::event)) break;
+    const std::size_t copies = counts_each_log ? logged_topics(message.topic()).size() : 1;
+    const Load more = run.load + Load{copies, copies * weight_of(message)};
+    if (run.end > request.next && !more.fits_a_call()) break;
+    run.load = more;
+  }
+  return run;
+}
+
+void LogPublisher::plan_run(Request& request, Run run, bool may_be_repeated, Step& step) {
+  for (Load left = run.load; request.next < run.end; ++request.next) {
+    Item& item = request.items[request.next];
+    const Message& message = *item.publication.message;
+    if (!item.is_completed) {
+      item.entry = encode_entry(message);
+      item.is_new = item.first_id == MessageId();
+      for (const auto held : logged_topics(message.topic()))
+        plan({&request, request.next, may_be_repeated}, topic_log(held), left, step);
+    }
+    left = {left.entries - 1, left.bytes - weight_of(message)};
+  }
+}
+
+/// Adds it to the log's last call if that has `room`, and otherwise to a new one.
+void LogPublisher::plan(Call::Item part, std::string log, Load room, Step& step) {
+  Request& request = *part.request;
+  const Item& item = request.items[part.index];
   const auto [last, is_first] = step.last_call[static_cast<std::size_t>(request.safety)].try_emplace(log);
-  const auto has_room = [&](const Call& call) {
-    return call.items.size() < most_items && call.bytes + item.entry.size() <= most_bytes;
-  };
+  const auto has_room = [room](const Call& call) { return (room + Load{call.items.size(), call.bytes}).fits_a_call(); };
   if (is_first || !has_room(step.calls[last->second])) {
     last->second = step.calls.size();
     step.calls.push_back({std::move(log), request.safety});
   }
   Call& call = step.calls[last->second];
-  call.items.push_back({&request, index, scope_of(item.publication, call.log)});
+  part.scope = scope_of(item.publication, call.log);
+  call.items.push_back(std::move(part));
   call.bytes += item.entry.size();
   ++request.open;
 }
 
 /// A window at a time, so that a large message to many users neither fills memory nor holds up other calls for long.
 void LogPublisher::send_calls() {
-  for (; !unsent_.empty() && bytes_in_flight_ < 2 * mib; unsent_.pop_front()) {
+  for (; !unsent_.empty() && (is_joining_ || bytes_in_flight_ < 2 * mib); unsent_.pop_front()) {
     const auto call = std::make_shared<const Call>(std::move(unsent_.front()));
     Append append{call->log, {}};
     append.needs_no_hold = is_user_log(call->log) || subject_of(call->log) == loss_topic;
     append.may_pass_limit = call->items.front().request->origin == Origin::event;
     append.safety = call->safety;
+    append.joins_next = is_joining_ = call->joins_next;
     append.items.reserve(call->items.size());
-    for (const auto& [request, index, scope] : call->items) {
-      const Item& item = request->items[index];
-      append.items.push_back({scope, item.entry});
+    for (const Call::Item& part : call->items) {
+      const Item& item = part.request->items[part.index];
+      append.items.push_back({part.scope, item.entry});
       append.first_expiry = std::min(append.first_expiry, item.publication.message->expires_at);
       append.has_receipts = append.has_receipts || item.publication.message->receipt;
     }
@@ -164,7 +213,7 @@ void LogPublisher::on_appended(const Call& call, const Result<Appended>& appende
     if (!appended) {
       request.error = appended.error();
     } else if (!appended->is_held) {
-      if (!request.is_repeating) request.unheld.push_back({call.items[i].index, call.log});
+      if (call.items[i].may_be_repeated) request.unheld.push_back({call.items[i].index, call.log});
     } else if (repeats < appended->repeats.size() && appended->repeats[repeats].first == i) {
       const MessageId first_id = appended->repeats[repeats++].second;
       if (is_user_log(call.log)) item.first_id = std::max(item.first_id, first_id);

@@ -53,7 +53,6 @@ class LogPublisher {
     std::size_t open = 0;           ///< The answers that it waits for.
     Instant sent_at = {};           ///< Of its last step.
     std::vector<Part> unheld = {};  ///< What that step found no hold for.
-    bool is_repeating = false;
     Charge charge = {};
     std::list<Request>::iterator place = {};
   };
@@ -62,13 +61,15 @@ class LogPublisher {
     struct Item {
       Request* request;
       std::size_t index;
-      std::string scope;
+      bool may_be_repeated;  ///< If the log has no hold.
+      std::string scope = {};
     };
 
     std::string log;
     Safety safety;
     std::vector<Item> items = {};
     std::size_t bytes = 0;
+    bool joins_next = false;
   };
 
   /// Calls that may be made in any order.
@@ -77,12 +78,30 @@ class LogPublisher {
     std::array<TextMap<std::size_t>, 3> last_call;  ///< By safety and log.
   };
 
+  /// Some entries, as work for the store. It does nothing else during a call, so each is small.
+  struct Load {
+    bool fits_a_call() const { return entries <= 128 && bytes <= 128 * kib; }
+    Load operator+(Load other) const { return {entries + other.entries, bytes + other.bytes}; }
+
+    std::size_t entries = 0;
+    std::size_t bytes = 0;
+  };
+
+  /// A request's next items, up to `end`.
+  struct Run {
+    std::size_t end;
+    Load load;
+  };
+
   void claim_keys(Request& request);
   void make_ready(Request& request);
   void request_turn();
   void turn();
-  static void plan_step(Request& request, Step& step);
-  static void plan(Request& request, std::size_t index, std::string log, Step& step);
+  bool plan_step(Request& request, Step& step) const;
+  static void plan_users(Request& request, Step& step);
+  static Run next_run(const Request& request, bool counts_each_log);
+  static void plan_run(Request& request, Run run, bool may_be_repeated, Step& step);
+  static void plan(Call::Item part, std::string log, Load room, Step& step);
   void send_calls();
   void on_appended(const Call& call, const Result<Appended>& appended);
   void finish_part(Request& request);
@@ -96,6 +115,7 @@ class LogPublisher {
   std::vector<Request*> finished_;  ///< They wait for the clock to be spread.
   std::deque<Call> unsent_;
   std::size_t bytes_in_flight_ = 0;
+  bool is_joining_ = false;  ///< The last call that was sent joins the next.
   bool is_turn_requested_ = false;
   std::uint64_t published_ = 0;
   Histogram commit_time_;

@@ -61,6 +61,7 @@ struct Append {
   bool needs_no_hold = false;
   bool may_pass_limit = false;  ///< Of the store's memory.
   Safety safety = Safety::primary;
+  bool joins_next = false;  ///< Nothing comes between it and the next append, which is alike. Only on one stream.
 };
 
 struct Appended {
@@ -192,7 +193,7 @@ class Storage {
   /// Makes or renews a hold, and gives when the log was born.
   virtual void hold(const std::string& log, std::string_view user, std::uint64_t token, Safety safety,
                     Done<Position> done) = 0;
-  virtual void unhold(const std::string& log, std::string_view user, std::uint64_t token) = 0;
+  virtual void unhold(const std::string& log, std::string_view user, std::uint64_t token, Done<Nothing> done) = 0;
   virtual void read_holds(const std::string& log, const std::string& cursor, Done<HoldPage> done) = 0;
 
   /// Gives what `scope` had, or else gives it `value` for the idempotency window. With `replaces`, it does that anyway.

@@ -1,10 +1,6 @@
 #include "gateway/store/shared/topic_switch.hpp"
 
 #include <algorithm>
-#include <set>
-
-#include "core/store_errors.hpp"
-#include "core/subscription_cost.hpp"
 
 namespace ramen::shared {
 namespace {
@@ -14,70 +10,6 @@ bool has_topic(const TopicSet& topics, const std::string& topic) {
 }
 
 }  // namespace
-
-void check_room_for_topics(Context& context, const std::string& user, const std::string& id,
-                           const std::vector<StoredDevice>& devices, const TopicSet& topics) {
-  if (is_queue(user) || topics.list().empty()) return;
-  TopicSet before;
-  std::list<TopicSet> kept;
-  SubscriptionCost others;
-  for (const StoredDevice& device : devices) {
-    TopicSet& held = device.id == id ? before : kept.emplace_back();
-    held = decode_record(device.record()).state.profile.topics;
-    if (device.id == id) continue;
-    for (const auto& topic : held.list()) others.add(topic);
-  }
-  const std::size_t cost = others.with(topics);
-  if (cost <= others.with(before)) return;
-  if (const std::size_t most = user_subscription_bytes(context.limits); cost > most)
-    throw subscriptions_pass_share(cost, most, "--max-resident-bytes");
-  if (auto full = context.storage.refusal_of_subscriptions(cost)) throw std::move(*full);
-}
-
-void renew_holds(Context& context, const std::string& user, Subscriptions& subscriptions, Safety safety,
-                 const Join& join) {
-  for (Subscription& each : subscriptions) {
-    if (is_queue(user)) context.storage.hold(queues_log(each.topic), user, each.hold.token, safety, join.step());
-    join.add();
-    context.storage.hold(topic_log(each.topic), user, each.hold.token, safety,
-                         [&each, join](const Result<Position>& born) {
-                           if (born) each.hold.born = *born;
-                           join.finish(born);
-                         });
-  }
-}
-
-void let_go(Context& context, const std::string& user, const Subscriptions& subscriptions) {
-  for (const Subscription& each : subscriptions) {
-    context.storage.unhold(topic_log(each.topic), user, each.hold.token);
-    if (is_queue(user)) context.storage.unhold(queues_log(each.topic), user, each.hold.token);
-  }
-}
-
-void let_go_of_strays(Context& context, const std::string& user, Subscriptions subscriptions) {
-  if (subscriptions.empty()) return;
-  for (Subscription& each : subscriptions) each.log.reset();
-  auto on_read = [&context, user, strays = std::move(subscriptions)](const Result<Snapshot>& read) mutable {
-    if (!read) return;
-    const auto keep_recorded = [&] {
-      for (const StoredDevice& device : read->devices) {
-        const DeviceRecord record = decode_record(device.record());
-        std::erase_if(strays, [&record](const Subscription& each) {
-          return std::ranges::count(record.holds, each.hold.token, &Hold::token) > 0 ||
-                 std::ranges::count(record.kept_holds, each.hold.token, &KeptHold::token) > 0;
-        });
-      }
-    };
-    if (!log::contain(keep_recorded) || strays.empty()) return;
-    // A failover must not bring back a record that has them, so an empty save waits for the replica.
-    LogSave save{user_log(user), read->head.version};
-    save.safety = Safety::replica;
-    context.storage.save(save, [&context, user, strays](const Result<Saved>& saved) {
-      if (saved) saved->is_saved() ? let_go(context, user, strays) : let_go_of_strays(context, user, strays);
-    });
-  };
-  read_log(context, user_log(user), summary_only, 0, std::move(on_read));
-}
 
 TopicSwitch::~TopicSwitch() {
   let_go(context_, user_, added_);

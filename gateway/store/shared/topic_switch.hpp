@@ -1,23 +1,8 @@
 #pragma once
 
-#include "gateway/base/join.hpp"
-#include "gateway/store/shared/held_device.hpp"
+#include "gateway/store/shared/holds.hpp"
 
 namespace ramen::shared {
-
-/// Throws unless the device `id` may hold `topics`, beside the user's other `devices`. What does not grow always may.
-void check_room_for_topics(Context& context, const std::string& user, const std::string& id,
-                           const std::vector<StoredDevice>& devices, const TopicSet& topics);
-
-/// Holds each again, which renews it, or makes it anew if the store has lost it. They must outlive `join`.
-void renew_holds(Context& context, const std::string& user, Subscriptions& subscriptions, Safety safety,
-                 const Join& join);
-
-void let_go(Context& context, const std::string& user, const Subscriptions& subscriptions);
-
-/// For holds that were made or renewed from a record that may be stale: lets go of those that no device of the user
-/// has.
-void let_go_of_strays(Context& context, const std::string& user, Subscriptions subscriptions);
 
 /// Takes a device from one set of topics to another. Destroying it lets go of the holds that it made and gave to none.
 ///

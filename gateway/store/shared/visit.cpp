@@ -64,7 +64,7 @@ Join Visit::then(void (Visit::*step)()) {
 
 void Visit::finish(Result<Answer> answer) {
   attempt_.reset();
-  let_go_of_strays(context_, request_.key.user, std::move(renewed_));
+  let_go_of_strays(context_, request_.key.user, std::move(maybe_strays_));
   give_up_turn();
   if (!answer && connecting_) log::contain([&] { connecting_->opened(answer.error()); });
   std::exchange(done_, {})(std::move(answer));

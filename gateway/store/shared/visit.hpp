@@ -105,6 +105,7 @@ class Visit {
   void adopt(Slot& slot);
   Answer carry_out();
   void save();
+  void on_save_failed(const Error& error);
   void on_conflict();
   void on_saved();
 
@@ -125,7 +126,7 @@ class Visit {
   std::map<std::string, UserReport::Device> reports_;  ///< From their holders, by lease.
   std::set<std::string, std::less<>> verified_;
   std::map<std::string, UserReport::Device> finished_;  ///< The ids of those that an earlier save had, with any report.
-  Subscriptions renewed_;                               ///< From records that another may have changed meanwhile.
+  Subscriptions maybe_strays_;                          ///< Holds that may be in no record.
   std::optional<Answer> answer_;                        ///< From a holder.
   std::unique_ptr<Attempt> attempt_;
 };

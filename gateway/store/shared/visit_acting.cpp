@@ -58,7 +58,7 @@ void Visit::renew(const Join& join) {
     if (slot.is_removed || (!is_old && !may_be_lost)) continue;
     record.held_at = now;
     renew_holds(context_, request_.key.user, slot.subscriptions, Safety::replica_if_able, join);
-    for (const Subscription& each : slot.subscriptions) renewed_.push_back({each.topic, each.hold, nullptr});
+    for (const Subscription& each : slot.subscriptions) maybe_strays_.push_back({each.topic, each.hold, nullptr});
   }
 }
 
@@ -150,7 +150,7 @@ void Visit::adopt(Slot& slot) {
   if (slot.has_vanished && !is_internal(user))
     parts_.events.add(presence_of(user, state.profile, CloseReason::vanished));
   if (state.generation < attempt.run) {
-    if (!slot.has_vanished) void_numbers(state, 1);
+    void_numbers(state, blocks_in_a_loss);
     reset_state(state, attempt.run);
   }
 
@@ -279,15 +279,23 @@ void Visit::save() {
   }
   if (connecting_) parts_.holder.announce(request_.key.user);
   const auto write = [this, save = std::move(save), tidied = std::move(tidied), added](const Result<Nothing>& stored) {
-    if (!stored) return finish(stored.error());
+    if (!stored) return on_save_failed(stored.error());
     save_tidied(context_, attempt_->snapshot, tidied, added, save, [this](const Result<Saved>& saved) {
       guarded([&] {
-        if (!saved) throw saved.error();
+        if (!saved) return on_save_failed(saved.error());
         saved->is_saved() ? on_saved() : on_conflict();
       });
     });
   };
   has_receipts ? parts_.events.when_stored(write) : write(Nothing());
+}
+
+/// Only the store knows which of the holds are in a record now.
+void Visit::on_save_failed(const Error& error) {
+  for (const Slot& slot : attempt_->slots) {
+    if (slot.held) std::ranges::move(slot.held->all_holds(), std::back_inserter(maybe_strays_));
+  }
+  finish(error);
 }
 
 /// The holds that this try has made are in no record.

@@ -93,7 +93,7 @@ test("after Redis has lost everything, devices get a gap and members are told to
   await member.messages(1);
 
   await redis.restart();
-  assert.deepEqual(await stream.next(), { seq: seq + 1, event: "gap", reason: "reset" });
+  assert.deepEqual(await stream.next(), { seq: seq + 2 ** 24 + 1, event: "gap", reason: "reset" });
   await untilReadiness(client, 200);
   // Left open, it would take the room's new first message for the one that it had.
   assert.equal((await member.next()).event, "end");

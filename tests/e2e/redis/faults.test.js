@@ -16,6 +16,8 @@ class Load {
   /** Each accepted message: `{id, key, priority, recipients}`. */
   accepted = [];
   posted = [];
+  /** The users who have had the gap `reset`. */
+  reset = new Set();
   publishing = true;
   #keys = 0;
 
@@ -67,6 +69,7 @@ class Load {
         assert.notEqual(event.reason, "overflow");
         assert.ok(event.seq > seq, `${user} was sent ${event.seq} after ${seq}`);
         if (this.random(100) === 0) break;
+        if (event.reason === "reset") this.reset.add(user);
         if (event.type === "last") return handled;
         if (event.id) handled.set(event.id, event.data);
         seq = event.seq;
@@ -146,6 +149,9 @@ async function account(context, flags, names, isPromised) {
     const missed = due.filter((message) => isPromised(message) && handled.get(message.id) !== message.key);
     assert.deepEqual(missed, [], `${users[i]} missed messages`);
     assert.deepEqual(new Set([...pluck(due, "key"), ...handled.values()]).size, due.length, "one was misdelivered");
+    const promised = new Set(pluck(due.filter(isPromised), "key"));
+    assert.equal([...handled.values()].filter((key) => promised.has(key)).length, promised.size, "one came under two ids");
+    if (due.some(({ id }) => !handled.has(id))) assert.ok(load.reset.has(users[i]), `${users[i]} lost one with no gap`);
   }
   assert.deepEqual(await client.history("room", { limit: 1000 }), load.posted.slice(-1000));
   context.diagnostic(`${load.accepted.length} messages and ${load.posted.length} posts were accepted`);
@@ -154,8 +160,8 @@ async function account(context, flags, names, isPromised) {
 test(`killed gateways, moving slots and a planned failover lose no accepted id (seed ${seed})`, (context) =>
   account(context, [], ["killGateway", "moveSlots", "killGateway", "demotePrimary", "killGateway"], () => true));
 
-test(`a killed primary loses no accepted id of high priority (seed ${seed})`, (context) =>
-  account(context, [], ["killPrimary"], ({ priority }) => priority === "high"));
+test(`with --redis-wait high, a killed primary loses no id of high priority, and no other without a gap (seed ${seed})`, (context) =>
+  account(context, ["--redis-wait", "high"], ["killPrimary"], ({ priority }) => priority === "high"));
 
-test(`with --redis-wait all, no fault loses any accepted id (seed ${seed})`, (context) =>
-  account(context, ["--redis-wait", "all"], ["killGateway", "killPrimary", "moveSlots"], () => true));
+test(`by default, no fault loses any accepted id (seed ${seed})`, (context) =>
+  account(context, [], ["killGateway", "killPrimary", "moveSlots"], () => true));

@@ -2,6 +2,7 @@ import assert from "node:assert/strict";
 import { runGateway } from "../support/gateway.js";
 import { assertError } from "../support/http.js";
 import { Redis, serveOn, untilReadiness } from "../support/redis.js";
+import { Cable } from "../support/redis_cable.js";
 import { test } from "../support/scope.js";
 import { sse, websocket } from "../support/transports.js";
 import { pluck, range } from "../support/values.js";
@@ -98,6 +99,17 @@ test("a subscription that has ended leaves no key, and nor does a device that is
   assert.deepEqual(await logsOf(redis), ["ramen:2:topic:second", "ramen:2:user:alice"]);
   for (const device of ["default", "offline"]) await client.forget({ user, device });
   await until("all keys to go", async () => (await logsOf(redis)).length === 0);
+});
+
+test("a subscription leaves no key although the link to Redis fails as it ends", async () => {
+  const redis = await Redis.start();
+  const cable = await Cable.to(redis);
+  const { client } = await serveOn(cable);
+  await client.subscriptions("PUT", { user }, "news");
+  cable.cutAt = { test: (text) => cable.cuts === 0 && text.includes("_unhold") };
+  await client.trySubscriptions("DELETE", { user }, "news");
+  await until("the topic's key to go", async () => !(await logsOf(redis)).includes("ramen:2:topic:news"));
+  assert.equal(cable.cuts, 1);
 });
 
 for (const devices of [["phone"], ["phone", "tablet"]]) {

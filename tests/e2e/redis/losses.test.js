@@ -32,13 +32,13 @@ test("after FLUSHALL a connected device gets a gap, though it has had no message
   const [{ client }, { client: other }] = [await serveOn(redis), await serveOn(redis)];
   const stream = await client.connect(sse, { user, topic: "news" });
   await redis.command("FLUSHALL");
-  assert.deepEqual(await stream.next(), { seq: 1, event: "gap", reason: "reset" });
+  assert.deepEqual(await stream.next(), { seq: 2 ** 24 + 1, event: "gap", reason: "reset" });
   for (let i = 0; i < 2; i++) await untilChecked(redis);
   assert.deepEqual(await before(stream, await other.publish({ topic: "news", data: 1 })), []);
 
   await stream.disconnect();
   const id = await other.publish({ topic: "news", data: 2 });
-  assert.deepEqual(await before(await other.connect(sse, { user, seq: 2 }), id), []);
+  assert.deepEqual(await before(await other.connect(sse, { user, seq: 2 ** 24 + 2 }), id), []);
 });
 
 test("a primary that returns with older data is a gap for devices online and offline, and a new epoch", async () => {
@@ -75,6 +75,66 @@ test("a gateway that did not accept the lost message notices too", async () => {
   await until("the loss to be found", async () => (await redis.command("INFO", "commandstats")).includes("cmdstat_set"));
   await untilReadiness(client, 200);
   assert.deepEqual(outline(await (await client.connect(sse, { user })).rest()), ["reset"]);
+});
+
+/** Until so many gateways have signed the roll. */
+function untilSigned(redis, count) {
+  const fields = async () => (await redis.command("HKEYS", "ramen:2:witness:0")).split("\n");
+  return until("the signatures", async () => (await fields()).filter((each) => each.startsWith("@")).length === count);
+}
+
+for (const ending of ["kill", "stop"]) {
+  for (const survivors of [0, 1]) {
+    test(`a restart that takes back the last write of a gateway is a gap, after its ${ending}, with ${survivors} left`, async () => {
+      const redis = await Redis.start();
+      const survivor = survivors > 0 && (await serveOn(redis));
+      const { gateway, client: doomed } = await serveOn(redis);
+      await doomed.register({ user });
+      await untilSigned(redis, 1 + survivors);
+      // It must not learn the count.
+      if (survivor) survivor.gateway.program.signal("SIGSTOP");
+      await redis.command("SAVE");
+      await doomed.publish({ user, data: "lost" });
+      await gateway[ending]();
+      await redis.restart();
+      if (survivor) survivor.gateway.program.signal("SIGCONT");
+
+      const { client } = survivor || (await serveOn(redis));
+      await untilReadiness(client, 200);
+      assert.equal((await (await client.connect(sse, { user })).next()).reason, "reset");
+    });
+  }
+}
+
+test("a restart that loses nothing is no gap, although a gateway has stopped before it", async () => {
+  const redis = await Redis.start();
+  const [{ client }, { gateway, client: other }] = [await serveOn(redis), await serveOn(redis)];
+  await other.register({ user });
+  await untilSigned(redis, 2);
+  await other.publish({ user, data: "kept" });
+  await gateway.stop();
+  await redis.command("SAVE");
+  await redis.restart();
+  const readings = async () => Number(/cmdstat_hscan:calls=(\d+)/.exec(await redis.command("INFO", "commandstats"))?.[1]);
+  await until("the roll to be read twice", async () => (await readings()) >= 2);
+  assert.deepEqual(outline(await (await client.connect(sse, { user })).rest()), ["kept"]);
+});
+
+test("a failover is no gap, although a gateway has died with the primary", async () => {
+  const [primary, replica] = [await Redis.start(), await Redis.start()];
+  await replica.follow(primary);
+  await until("the replica to be older than a restart could look", async () =>
+    /uptime_in_seconds:([4-9]|\d\d)/.test(await replica.command("INFO", "server")),
+  );
+  const { gateway, client: doomed } = await serveOn(primary);
+  await doomed.register({ user });
+  await untilSigned(replica, 1);
+  await doomed.publish({ user, data: "kept" });
+  await Promise.all([gateway.kill(), primary.kill()]);
+  await replica.command("REPLICAOF", "NO", "ONE");
+  const { client } = await serveOn(replica);
+  for (const count of [2, 1]) await untilSigned(replica, count);
+  assert.deepEqual(outline(await (await client.connect(sse, { user })).rest()), ["kept"]);
 });
 
 test("on a cluster, the loss of a topic's primary is a gap for a device that is kept on another", async () => {

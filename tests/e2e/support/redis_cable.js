@@ -9,6 +9,8 @@ export class Cable {
   /** A connection that sends Redis something that matches is cut first, and counted in `cuts`. */
   cutAt;
   cuts = 0;
+  /** `{ at, during }`: the next connection that sends the text `at` stops just before it, until `during()` resolves. */
+  stall;
   #sockets = new Set();
 
   static async to(redis) {
@@ -29,6 +31,16 @@ export class Cable {
     for (const socket of this.#sockets) socket.destroy();
   }
 
+  async #pause(from, to, bytes) {
+    const { at, during } = this.stall;
+    this.stall = undefined;
+    from.pause();
+    to.write(bytes.subarray(0, bytes.indexOf(at)));
+    await during();
+    to.write(bytes.subarray(bytes.indexOf(at)));
+    from.resume();
+  }
+
   #carry(near) {
     const far = net.connect(this.redis.port, "127.0.0.1");
     for (const [from, to] of [
@@ -45,6 +57,8 @@ export class Cable {
         if (from === near && this.cutAt?.test(bytes.toString("latin1"))) {
           this.cuts++;
           from.destroy();
+        } else if (from === near && this.stall && bytes.includes(this.stall.at)) {
+          this.#pause(from, to, bytes);
         } else if (!this.losing) {
           to.write(bytes);
         }

@@ -116,7 +116,7 @@ void Deployment::schedule_overdue() {
 
 void Deployment::check_empty() const {
   const Faults& faults = timeline_.faults;
-  const bool may_leak_holds = faults.kills || faults.failed_calls || faults.takes_back();
+  const bool may_leak_holds = faults.kills || faults.takes_back();
   for (const Primary& primary : redis.primaries) {
     for (const auto& [name, log] : primary.data.logs) {
       // A holder's trimming that is taken back leaves entries that no walk reaches, until the key expires.

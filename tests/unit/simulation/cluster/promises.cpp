@@ -154,6 +154,8 @@ void Promises::check_arrivals() const {
 void Promises::check_receipts() const {
   if (faults_.data_losses) return;
   for (const Posted& message : scene_.backend.posted()) {
+    // A device that changes its topics between tries may never get what has expired before the last.
+    if (message.tries > 1 && message.draft.ttl < max_ttl && may_come_twice(message)) continue;
     require(!message.draft.receipt || !is_due(message) || receipts_.contains(message.index),
             "no receipt came of m{} for {}", message.index, name);
   }

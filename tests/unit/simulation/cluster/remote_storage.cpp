@@ -95,7 +95,20 @@ void RemoteStorage::append(const shared::Append& append, Done<shared::Appended> 
       done(appended);
     };
   };
-  call(redis_.index_of(append.log), append.safety, work, failing(done));
+  joined_.emplace_back(work, failing(std::move(done)));
+  if (append.joins_next) return;
+  const auto all = std::exchange(joined_, {});
+  const auto work_all = [all](Primary& primary, const Stamp& stamp) -> Task {
+    std::vector<Task> answers;
+    answers.reserve(all.size());
+    for (const auto& each : all) answers.push_back(each.first(primary, stamp));
+    return [answers] {
+      for (const Task& answer : answers) answer();
+    };
+  };
+  call(redis_.index_of(append.log), append.safety, work_all, [all] {
+    for (const auto& each : all) each.second();
+  });
 }
 
 void RemoteStorage::read(const shared::Read& read, Done<shared::Page> done) {
@@ -149,13 +162,13 @@ void RemoteStorage::hold(const std::string& log, std::string_view user, std::uin
   });
 }
 
-void RemoteStorage::unhold(const std::string& log, std::string_view user, std::uint64_t token) {
-  ask<Nothing>(log, Safety::primary, {},
-               [this, log, own = std::string(user), token](Primary& primary, const Stamp& stamp) {
-                 timeline_.note("unhold", "{} for {}, {:x}", log, own, token);
-                 primary.unhold(log, stamp, own, token);
-                 return Nothing();
-               });
+void RemoteStorage::unhold(const std::string& log, std::string_view user, std::uint64_t token, Done<Nothing> done) {
+  ask(log, Safety::primary, std::move(done),
+      [this, log, own = std::string(user), token](Primary& primary, const Stamp& stamp) {
+        timeline_.note("unhold", "{} for {}, {:x}", log, own, token);
+        primary.unhold(log, stamp, own, token);
+        return Nothing();
+      });
 }
 
 void RemoteStorage::read_holds(const std::string& log, const std::string& cursor, Done<HoldPage> done) {
