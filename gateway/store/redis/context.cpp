@@ -15,10 +15,11 @@ redis::Command RedisContext::function(std::string_view name, std::span<const std
   return command;
 }
 
-/// A clock moves by about a million in a second at most, and this loop has seen each within the last one.
+/// A clock moves by about a million in a second at most, and this loop has seen each within the last one. If it was
+/// paused, it may have missed another's leap, so its own starts no earlier than the time.
 void RedisContext::expect_new_clock() {
   constexpr Position leap = 10'000'000;
-  leap_ = highest_ + leap;
+  if (highest_ > 0) leap_ = std::max(highest_, static_cast<Position>(time_now().time_since_epoch().count())) + leap;
 }
 
 }  // namespace ramen

@@ -65,7 +65,8 @@ void RemoteStorage::call(std::size_t index, Safety safety, Work work, Task on_fa
     if (fails || is_unconfirmed) {
       answer = [this, &peer, &primary, on_failure] {
         constexpr Position leap = 10'000'000;
-        if (std::exchange(peer.incarnation, primary.incarnation) != primary.incarnation) leap_ = highest_ + leap;
+        if (std::exchange(peer.incarnation, primary.incarnation) != primary.incarnation)
+          leap_ = std::max(highest_, static_cast<Position>(process_.now().time_since_epoch().count())) + leap;
         on_failure();
       };
     }
