@@ -15,11 +15,12 @@ redis::Command RedisContext::function(std::string_view name, std::span<const std
   return command;
 }
 
-/// A clock moves by about a million in a second at most, and this loop has seen each within the last one. If it was
-/// paused, it may have missed another's leap, so its own starts no earlier than the time.
+/// A new primary leaps to 10 s past the time by itself, so this is for a clock that some gateway has set further ahead.
+/// A clock moves by about a million in a second at most, and this loop has seen each within the last one.
 void RedisContext::expect_new_clock() {
   constexpr Position leap = 10'000'000;
-  if (highest_ > 0) leap_ = std::max(highest_, static_cast<Position>(time_now().time_since_epoch().count())) + leap;
+  constexpr auto usual_lead = std::chrono::seconds(12);
+  if (highest_ > static_cast<Position>((time_now() + usual_lead).time_since_epoch().count())) leap_ = highest_ + leap;
 }
 
 }  // namespace ramen

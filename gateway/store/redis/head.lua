@@ -2,13 +2,13 @@
 -- `head` has its counters. Times are microseconds on the gateways' clocks. No function has a rule of delivery, and none
 -- does more than a few hundred things.
 
-local NEVER = 2 ^ 53
-local SECOND = 1000000
+local NEVER, SECOND = 2 ^ 53, 1000000
 local HEAD = '<ddddddddddddddddddd'
 
 -- Gives positions. It only rises, and gateways raise it to what they have seen elsewhere, so positions order the
--- messages of all logs. Nothing is lost with it: each log has its own last position.
-local clock = 0
+-- messages of all logs. Nothing is lost with it: each log has its own last position. After a pause in the calls
+-- this may be a new primary, so it leaps past whatever the last one gave and did not replicate.
+local clock, last_call = 0, 0
 
 local function tick(floor)
   clock = clock < floor and floor or clock + 1
@@ -24,6 +24,8 @@ local head, fields, notices, call, encode, decode, min, max = {}, {}, {}
 local function read_context(bytes)
   if not call then call, encode, decode, min, max = redis.call, struct.pack, struct.unpack, math.min, math.max end
   local now, floor, lifetime, at = decode('<ddd', bytes)
+  if now > last_call + 2 * SECOND then clock = max(clock, now + 10 * SECOND) end
+  last_call = max(last_call, now)
   return now, floor, lifetime, string.sub(bytes, at)
 end
 

@@ -56,10 +56,11 @@ register('run', function(keys, arguments)
 end, { 'allow-oom' })
 
 -- Each primary has a witness, which counts the batches written there: those of all loops, and each loop's own. A count
--- below one that was confirmed shows a loss. Gives both as they were, and the clock, and adds the last argument.
+-- below one that was confirmed shows a loss. Gives both as they were and the clock, adds `step`, keeps a signature.
 register('witness', function(keys, arguments)
   local _, floor = read_context(arguments[1])
-  local loop, step = arguments[2], arguments[3]
+  local loop, step, signature = unpack(arguments, 2)
+  if signature then redis.call('HSET', keys[1], '@' .. loop, signature) end
   local all, own = redis.call('HINCRBY', keys[1], 'all', step), redis.call('HINCRBY', keys[1], loop, step)
   keep(keys[1], arguments[1])
   return { all - step, own - step, tick(floor) }

@@ -1,7 +1,10 @@
 #include "gateway/store/redis/roll_call.hpp"
 
+#include <algorithm>
+
 #include "gateway/base/log.hpp"
 #include "gateway/redis/info.hpp"
+#include "gateway/store/shared/context.hpp"
 
 namespace ramen {
 namespace {
@@ -20,7 +23,14 @@ constexpr auto signature_lifetime = 10s;
 
 void RedisRollCall::tick(Instant now, bool is_leader) {
   if (!rounds_.is_due(now)) return;
-  for (const std::string& key : witness_.key_of_each_primary()) {
+  const std::vector<std::string> keys = witness_.key_of_each_primary();
+  for (auto& [key, server] : servers_) {
+    // After resharding no one may read it for long, and a signature that was left there would later look like a loss.
+    if (server.is_busy || server.process.empty() || std::ranges::count(keys, key) > 0) continue;
+    strike_own(key);
+    server = {};
+  }
+  for (const std::string& key : keys) {
     Server& server = servers_[key];
     if (!std::exchange(server.is_busy, true)) ask(key, server, is_leader);
   }
@@ -28,10 +38,9 @@ void RedisRollCall::tick(Instant now, bool is_leader) {
 
 void RedisRollCall::ask(const std::string& key, Server& server, bool is_leader) {
   const Done<Nothing> on_checked = [this, key, &server, is_leader](const Result<Nothing>& checked) {
+    if (checked && !has_left_) return sign(key, server, is_leader);
     server.is_busy = false;
-    if (!checked || has_left_) return;
-    sign(key, server);
-    if (is_leader && instant_now() - server.met_at >= time_to_sign) read(key, server);
+    server.signing_since.reset();
   };
   context_.client.call(key, Command("INFO", "server"), [this, &server, on_checked](const Result<Reply>& info) {
     if (!info) return on_checked(info.error());
@@ -39,23 +48,35 @@ void RedisRollCall::ask(const std::string& key, Server& server, bool is_leader) 
       const auto uptime = parse_unsigned(redis::info_field(info->text(), "uptime_in_seconds")).value_or(0);
       server.process = process;
       server.started = time_now() - std::chrono::seconds(uptime);
-      server.met_at = instant_now();
+      server.signing_since.reset();
       server.last_process_run = server.run;
     }
     witness_.check(on_checked);
   });
 }
 
-void RedisRollCall::sign(const std::string& key, Server& server) {
+void RedisRollCall::sign(const std::string& key, Server& server, bool is_leader) {
   server.run = witness_.run();
-  context_.client.call(key, Command("HSET", key, field(), packing::pack(time_now()) + server.process), {});
+  const auto on_signed = [this, key, &server, is_leader, asked_at = instant_now()](const Result<Reply>& reply) {
+    server.is_busy = false;
+    if (!reply) return server.signing_since.reset();
+    const Instant since = server.signing_since.value_or(instant_now());
+    server.signing_since = since;
+    if (is_leader && asked_at - since >= time_to_sign) read(key, server);
+  };
+  context_.call("witness", key, shared::log_lifetime(context_.settings.limits, context_.settings.redis_lease),
+                on_signed, context_.loop_id, "0", packing::pack(time_now()) + server.process);
+}
+
+void RedisRollCall::strike_own(const std::string& key) {
+  context_.client.call(key, Command("HDEL", key, "@" + context_.loop_id), {});
 }
 
 /// A replica that was promoted had started before the last signature, and has all that was confirmed.
 void RedisRollCall::read(const std::string& key, Server& server) {
   const auto on_page = [this, key, &server](const Result<Reply>& page) {
     server.cursor = page ? (*page)[0].text() : "0";
-    if (!page) return;
+    if (!page || !server.signing_since) return;
     std::vector<std::string> absent;
     bool is_doubtful = false;
     for (std::size_t i = 0; i < (*page)[1].size(); i += 2) {
@@ -80,7 +101,7 @@ void RedisRollCall::read(const std::string& key, Server& server) {
 
 void RedisRollCall::leave() {
   has_left_ = true;
-  for (const auto& [key, server] : servers_) context_.client.call(key, Command("HDEL", key, field()), {});
+  for (const auto& [key, server] : servers_) strike_own(key);
 }
 
 }  // namespace ramen

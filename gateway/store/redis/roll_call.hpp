@@ -23,18 +23,18 @@ class RedisRollCall {
  private:
   struct Server {
     std::string process;
-    Time started = {};  ///< To the second.
-    Instant met_at = {};
-    std::uint64_t run = 0;  ///< The store's, when this gateway last signed.
+    Time started = {};                     ///< To the second.
+    std::optional<Instant> signing_since;  ///< With no failure. Whenever this gateway can sign, the others can.
+    std::uint64_t run = 0;                 ///< The store's, when this gateway last signed.
     bool is_busy = false;
     std::uint64_t last_process_run = 0;  ///< `run` under the last process, or 0 if this gateway never met one.
     std::string cursor = "0";
   };
 
   void ask(const std::string& key, Server& server, bool is_leader);
-  void sign(const std::string& key, Server& server);
+  void sign(const std::string& key, Server& server, bool is_leader);
   void read(const std::string& key, Server& server);
-  std::string field() const { return "@" + context_.loop_id; }
+  void strike_own(const std::string& key);
 
   RedisContext& context_;
   RedisWitness& witness_;

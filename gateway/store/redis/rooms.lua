@@ -3,9 +3,7 @@
 
 local ID_TEXT_BYTES = 36
 
-local function message_at(room, index)
-  return call('HGET', room.key, 'm' .. index)
-end
+local function message_at(room, index) return call('HGET', room.key, 'm' .. index) end
 
 -- Gives the index, or 0 for a repeat, and the message.
 register('post', function(keys, arguments)

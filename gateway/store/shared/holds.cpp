@@ -50,7 +50,10 @@ void check_room_for_topics(Context& context, const std::string& user, const std:
   if (cost <= others.with(with_listed(own.profile.topics, own, now))) return;
   if (const std::size_t most = user_subscription_bytes(context.limits); cost > most)
     throw subscriptions_pass_share(cost, most, "--max-resident-bytes");
-  if (auto full = context.storage.refusal_of_subscriptions(cost)) throw std::move(*full);
+  // A device that only swaps its topics may be coming to empty a full store.
+  const bool holds_more = others.with(topics.list()) > others.with(own.profile.topics.list());
+  auto refusal = context.storage.refusal_of_subscriptions(cost);
+  if (refusal && (holds_more || refusal->cause != Cause::store_full)) throw std::move(*refusal);
 }
 
 void renew_holds(Context& context, const std::string& user, Subscriptions& subscriptions, Safety safety,
@@ -66,15 +69,19 @@ void renew_holds(Context& context, const std::string& user, Subscriptions& subsc
   }
 }
 
+/// They are tried again together, since each look at the user's records is a conflict for the others.
 void let_go(Context& context, const std::string& user, const Subscriptions& subscriptions, unsigned failures) {
+  if (subscriptions.empty()) return;
+  Subscriptions all = subscriptions;
+  for (Subscription& each : all) each.log.reset();
+  const Join join([&context, user, all = std::move(all), failures](const std::optional<Error>& error) {
+    if (error) let_go_later(context, user, all, failures);
+  });
   for (const Subscription& each : subscriptions) {
-    const Join join([&context, user, own = Subscription{each.topic, each.hold, nullptr}, failures](const auto& error) {
-      if (error) let_go_later(context, user, {own}, failures);
-    });
     context.storage.unhold(topic_log(each.topic), user, each.hold.token, join.step());
     if (is_queue(user)) context.storage.unhold(queues_log(each.topic), user, each.hold.token, join.step());
-    join.finish();
   }
+  join.finish();
 }
 
 void let_go_of_strays(Context& context, const std::string& user, Subscriptions subscriptions, unsigned failures) {

@@ -101,15 +101,18 @@ test("a subscription that has ended leaves no key, and nor does a device that is
   await until("all keys to go", async () => (await logsOf(redis)).length === 0);
 });
 
-test("a subscription leaves no key although the link to Redis fails as it ends", async () => {
+test("subscriptions leave no key although the link to Redis fails as they end, and take few calls", async () => {
   const redis = await Redis.start();
   const cable = await Cable.to(redis);
   const { client } = await serveOn(cable);
-  await client.subscriptions("PUT", { user }, "news");
+  await client.register({ user, topic: range(200).map((i) => `news/${i}`) });
+  await redis.command("CONFIG", "RESETSTAT");
   cable.cutAt = { test: (text) => cable.cuts === 0 && text.includes("_unhold") };
   await client.trySubscriptions("DELETE", { user }, "news");
-  await until("the topic's key to go", async () => !(await logsOf(redis)).includes("ramen:2:topic:news"));
+  await until("the topics' keys to go", async () => (await logsOf(redis)).length === 1);
   assert.equal(cable.cuts, 1);
+  // Each read of a log's summary is one of these.
+  assert.ok(Number(/cmdstat_hmget:calls=(\d+)/.exec(await redis.command("INFO", "commandstats"))[1]) < 1000);
 });
 
 for (const devices of [["phone"], ["phone", "tablet"]]) {

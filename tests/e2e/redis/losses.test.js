@@ -106,6 +106,26 @@ for (const ending of ["kill", "stop"]) {
   }
 }
 
+/** Until the leader has read the roll twice. */
+function untilRollRead(redis) {
+  const readings = async () => Number(/cmdstat_hscan:calls=(\d+)/.exec(await redis.command("INFO", "commandstats"))?.[1]);
+  return until("the roll to be read twice", async () => (await readings()) >= 2);
+}
+
+test("a restart of a full Redis that loses nothing is no gap", async () => {
+  const redis = await Redis.start(["--maxmemory", "8mb"]);
+  const { client } = await serveOn(redis);
+  await untilSigned(redis, 1);
+  const run = () => redis.command("EVAL", "return tostring(struct.unpack('<d', redis.call('GET', KEYS[1])) % 1e9)", 1, "ramen:2:run");
+  const first = await run();
+  await redis.command("SETRANGE", "ballast", 12_000_000, "x");
+  await redis.command("SAVE");
+  await redis.restart();
+  await untilRollRead(redis);
+  assert.equal((await client.get("/readyz")).status, 503);
+  assert.equal(await run(), first);
+});
+
 test("a restart that loses nothing is no gap, although a gateway has stopped before it", async () => {
   const redis = await Redis.start();
   const [{ client }, { gateway, client: other }] = [await serveOn(redis), await serveOn(redis)];
@@ -115,8 +135,7 @@ test("a restart that loses nothing is no gap, although a gateway has stopped bef
   await gateway.stop();
   await redis.command("SAVE");
   await redis.restart();
-  const readings = async () => Number(/cmdstat_hscan:calls=(\d+)/.exec(await redis.command("INFO", "commandstats"))?.[1]);
-  await until("the roll to be read twice", async () => (await readings()) >= 2);
+  await untilRollRead(redis);
   assert.deepEqual(outline(await (await client.connect(sse, { user })).rest()), ["kept"]);
 });
 
@@ -135,6 +154,17 @@ test("a failover is no gap, although a gateway has died with the primary", async
   const { client } = await serveOn(replica);
   for (const count of [2, 1]) await untilSigned(replica, count);
   assert.deepEqual(outline(await (await client.connect(sse, { user })).rest()), ["kept"]);
+});
+
+test("a signature does not stay on a witness that resharding has put out of use", async () => {
+  const cluster = await RedisCluster.start({ replicas: false });
+  await serveOn(cluster);
+  const isSigned = async (each) => (await (await cluster.locate(each)).primary.command("HKEYS", each)).includes("@");
+  const [first, second] = ["ramen:2:witness:0", "ramen:2:witness:1"];
+  await until("the signatures", async () => (await isSigned(first)) && isSigned(second));
+  // The first key on a primary is its witness.
+  while ((await cluster.locate(first)).primary !== (await cluster.locate(second)).primary) await cluster.moveSlot(second, () => {});
+  await until("the signature to go", async () => !(await isSigned(second)));
 });
 
 test("on a cluster, the loss of a topic's primary is a gap for a device that is kept on another", async () => {

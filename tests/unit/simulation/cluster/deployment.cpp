@@ -64,6 +64,7 @@ void Deployment::replace(std::size_t index, Primary::Data data) {
   Primary& primary = redis.primaries[index];
   primary.data = std::move(data);
   primary.clock = 0;
+  primary.last_call = {};
   primary.fails_at.reset();
   ++primary.incarnation;
   for (Gateway& gateway : gateways.all) gateway.storage.line(index).cut(timeline_.up_to(500ms));

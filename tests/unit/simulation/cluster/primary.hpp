@@ -77,6 +77,12 @@ class Primary {
 
   explicit Primary(Sizes sizes) : sizes_(sizes) {}
 
+  void note_call(Time now) {
+    if (now > last_call + std::chrono::seconds(2))
+      clock = std::max(clock, static_cast<Position>((now + std::chrono::seconds(10)).time_since_epoch().count()));
+    last_call = std::max(last_call, now);
+  }
+
   Position tick(Position floor) { return clock = std::max(clock + 1, floor); }
 
   shared::Appended append(const std::string& name, const Stamp& stamp, const Batch& batch);
@@ -98,6 +104,7 @@ class Primary {
 
   Data data;
   Position clock = 0;
+  Time last_call;
   std::uint64_t incarnation = 0;   ///< Rises when another server takes its place.
   std::uint64_t losses = 0;        ///< How often it has lost what it had confirmed.
   std::uint64_t losses_found = 0;  ///< Those that a new run has been begun for.

@@ -60,13 +60,15 @@ void RemoteStorage::call(std::size_t index, Safety safety, Work work, Task on_fa
     const bool takes_effect = !fails || (incarnation == primary.incarnation && timeline_.dice.one_in(2));
     const bool is_unconfirmed = safety != Safety::primary && primary.fails_at;
     if (fails) timeline_.note(takes_effect ? "failed after" : "failed before", "a call of {}", loop_);
+    if (takes_effect) primary.note_call(stamp.now);
     Task answer = takes_effect ? work(primary, stamp) : nullptr;
     if (is_unconfirmed) down.hold_until(*primary.fails_at);
     if (fails || is_unconfirmed) {
       answer = [this, &peer, &primary, on_failure] {
         constexpr Position leap = 10'000'000;
-        if (std::exchange(peer.incarnation, primary.incarnation) != primary.incarnation)
-          leap_ = std::max(highest_, static_cast<Position>(process_.now().time_since_epoch().count())) + leap;
+        const bool is_far_ahead = highest_ > static_cast<Position>((process_.now() + 12s).time_since_epoch().count());
+        if (std::exchange(peer.incarnation, primary.incarnation) != primary.incarnation && is_far_ahead)
+          leap_ = highest_ + leap;
         on_failure();
       };
     }
