@@ -86,10 +86,10 @@ void Shard::set_topics(Device& device, TopicSet topics, Time now) {
   count_event_subscriber(held, false);
   count_event_subscriber(topics, true);
   for (std::size_t i = device.memberships.size(); i-- > 0;) {
-    if (!std::ranges::binary_search(topics.list(), held.list()[i])) topics_.leave(device, i, now);
+    if (!topics.has(held.list()[i])) topics_.leave(device, i, now);
   }
   for (const auto& topic : topics.list()) {
-    if (!std::ranges::binary_search(held.list(), topic)) topics_.join(device, topic, position_, true);
+    if (!held.has(topic)) topics_.join(device, topic, position_, true);
   }
   std::ranges::sort(device.memberships, {}, [](const Membership& membership) { return membership.log->topic(); });
   held = std::move(topics);

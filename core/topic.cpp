@@ -80,6 +80,10 @@ void TopicSet::remove(std::string_view topic) {
   std::erase_if(topics_, [topic](const std::string& held) { return ramen::covers(topic, held); });
 }
 
+bool TopicSet::has(std::string_view topic) const {
+  return std::binary_search(topics_.begin(), topics_.end(), topic);
+}
+
 bool TopicSet::covers(std::string_view topic) const {
   return std::ranges::any_of(topics_, [topic](const std::string& held) { return ramen::covers(held, topic); });
 }

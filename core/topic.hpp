@@ -61,6 +61,9 @@ class TopicSet {
   /// Removes it and the topics below it.
   void remove(std::string_view topic);
 
+  /// Whether it has just that topic, and not only one that covers it.
+  bool has(std::string_view topic) const;
+
   bool covers(std::string_view topic) const;
   const std::vector<std::string>& list() const { return topics_; }
 

@@ -47,7 +47,7 @@ void record_fields(auto& io, Is<DeviceRecord> auto& record) {
 
 Time DeviceRecord::catch_up_due() const {
   const auto is_dropped = [this](const DeviceState::List& list) {
-    return !list.topic.empty() && !std::ranges::binary_search(state.profile.topics.list(), list.topic);
+    return !list.topic.empty() && !state.profile.topics.has(list.topic);
   };
   Time due = std::ranges::any_of(state.lists, is_dropped) ? state.lists_expire_at : never;
   for (const auto& receipt : receipts.items()) due = std::min(due, receipt.expires_at);

@@ -6,7 +6,7 @@ local NEVER, SECOND = 2 ^ 53, 1000000
 local HEAD = '<ddddddddddddddddddd'
 
 -- Gives positions. It only rises, and gateways raise it to what they have seen elsewhere, so positions order the
--- messages of all logs. Nothing is lost with it: each log has its own last position. After a pause in the calls
+-- messages of all logs. Each log has its own last position as well. After a pause in the calls
 -- this may be a new primary, so it leaps past whatever the last one gave and did not replicate.
 local clock, last_call = 0, 0
 

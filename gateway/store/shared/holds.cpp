@@ -23,8 +23,7 @@ void let_go_later(Context& context, const std::string& user, Subscriptions subsc
 std::vector<std::string> with_listed(const TopicSet& held, const DeviceState& state, Time now) {
   std::vector<std::string> topics = held.list();
   for (const auto& list : state.lists) {
-    if (!list.topic.empty() && state.lists_expire_at > now && !std::ranges::binary_search(held.list(), list.topic))
-      topics.push_back(list.topic);
+    if (!list.topic.empty() && state.lists_expire_at > now && !held.has(list.topic)) topics.push_back(list.topic);
   }
   return topics;
 }

@@ -185,13 +185,13 @@ void LogPublisher::plan(Call::Item part, std::string log, Load room, Step& step)
 
 /// A window at a time, so that a large message to many users neither fills memory nor holds up other calls for long.
 void LogPublisher::send_calls() {
-  for (; !unsent_.empty() && (is_joining_ || bytes_in_flight_ < 2 * mib); unsent_.pop_front()) {
+  for (bool is_joined = false; !unsent_.empty() && (is_joined || bytes_in_flight_ < 2 * mib); unsent_.pop_front()) {
     const auto call = std::make_shared<const Call>(std::move(unsent_.front()));
     Append append{call->log, {}};
     append.needs_no_hold = is_user_log(call->log) || subject_of(call->log) == loss_topic;
     append.may_pass_limit = call->items.front().request->origin == Origin::event;
     append.safety = call->safety;
-    append.joins_next = is_joining_ = call->joins_next;
+    append.joins_next = is_joined = call->joins_next;
     append.items.reserve(call->items.size());
     for (const Call::Item& part : call->items) {
       const Item& item = part.request->items[part.index];

@@ -115,7 +115,6 @@ class LogPublisher {
   std::vector<Request*> finished_;  ///< They wait for the clock to be spread.
   std::deque<Call> unsent_;
   std::size_t bytes_in_flight_ = 0;
-  bool is_joining_ = false;  ///< The last call that was sent joins the next.
   bool is_turn_requested_ = false;
   std::uint64_t published_ = 0;
   Histogram commit_time_;

@@ -3,13 +3,6 @@
 #include <algorithm>
 
 namespace ramen::shared {
-namespace {
-
-bool has_topic(const TopicSet& topics, const std::string& topic) {
-  return std::ranges::binary_search(topics.list(), topic);
-}
-
-}  // namespace
 
 TopicSwitch::~TopicSwitch() {
   let_go(context_, user_, added_);
@@ -17,12 +10,12 @@ TopicSwitch::~TopicSwitch() {
 
 void TopicSwitch::prepare(const TopicSet& before, const TopicSet& after, Done<Nothing> done) {
   for (const auto& topic : after.list()) {
-    if (!has_topic(before, topic)) added_.push_back({topic, {context_.random(), 0}, logs_.listen(topic_log(topic))});
+    if (!before.has(topic)) added_.push_back({topic, {context_.random(), 0}, logs_.listen(topic_log(topic))});
   }
   for (const auto& topic : before.list()) {
     const auto overlaps = [&topic](const Subscription& each) { return overlap(each.topic, topic); };
     if (std::ranges::any_of(added_, overlaps)) left_.push_back(logs_.listen(topic_log(topic)));
-    if (!has_topic(after, topic)) dropped_.push_back(logs_.listen(topic_log(topic)));
+    if (!after.has(topic)) dropped_.push_back(logs_.listen(topic_log(topic)));
   }
   // Nothing later would show that the last notice of a log that it drops was lost.
   hold_overlapping([this, done = std::move(done)](const Result<Nothing>& held) {
@@ -79,7 +72,7 @@ void TopicSwitch::finish(HeldDevice& held) {
   for (std::size_t i = 0; i < added_.size(); ++i) {
     added_[i].hold.made_at = now;
     Entries missed;
-    for (std::size_t each = 0; each < left_.size() && has_topic(topics, added_[i].topic); ++each) {
+    for (std::size_t each = 0; each < left_.size() && topics.has(added_[i].topic); ++each) {
       const std::string_view topic = subject_of(left_[each]->name);
       if (!overlap(topic, added_[i].topic)) continue;
       const Hold& hold = std::ranges::find(held.subscriptions, topic, &Subscription::topic)->hold;
@@ -95,7 +88,7 @@ void TopicSwitch::finish(HeldDevice& held) {
   Subscriptions kept;
   for (Subscriptions* all : {&held.subscriptions, &added_}) {
     for (Subscription& each : std::exchange(*all, {})) {
-      const bool is_kept = has_topic(topics, each.topic);
+      const bool is_kept = topics.has(each.topic);
       if (!is_kept) each.log.reset();
       (is_kept ? kept : held.dropped).push_back(std::move(each));
     }

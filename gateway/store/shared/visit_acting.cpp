@@ -167,7 +167,7 @@ void Visit::adopt(Slot& slot) {
   std::vector<TopicSource> sources;
   for (const auto& [topic, opened] : attempt.topics) {
     const auto is_listed = [&name = topic](const DeviceState::List& list) { return list.topic == name; };
-    if (std::ranges::binary_search(state.profile.topics.list(), topic) || std::ranges::any_of(state.lists, is_listed))
+    if (state.profile.topics.has(topic) || std::ranges::any_of(state.lists, is_listed))
       sources.push_back({topic, &opened.copy->saved, &opened.copy->entries, opened.log->born == 0});
   }
   const bool has_lost_hold = !std::ranges::equal(record.holds, held.subscriptions, {}, &Hold::born,

@@ -72,7 +72,7 @@ test("devices that have missed little read little of a long log", async () => {
     await client.register({ user: name, topic: "news" });
     await client.publish({ topic: "news", data: name });
   }
-  const reads = async () => Number(/cmdstat_hget:calls=(\d+)/.exec(await redis.command("INFO", "commandstats"))[1]);
+  const reads = () => redis.calls("hget");
   const before = await reads();
   assert.deepEqual(pluck(await (await client.connect(sse, { user })).take(1), "data"), [user]);
   assert.deepEqual(pluck(await (await client.connect(sse, { user: "bob" })).take(2), "data"), ["bob", user]);

@@ -112,7 +112,7 @@ test("subscriptions leave no key although the link to Redis fails as they end, a
   await until("the topics' keys to go", async () => (await logsOf(redis)).length === 1);
   assert.equal(cable.cuts, 1);
   // Each read of a log's summary is one of these.
-  assert.ok(Number(/cmdstat_hmget:calls=(\d+)/.exec(await redis.command("INFO", "commandstats"))[1]) < 1000);
+  assert.ok((await redis.calls("hmget")) < 1000);
 });
 
 for (const devices of [["phone"], ["phone", "tablet"]]) {

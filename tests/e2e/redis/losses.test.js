@@ -22,7 +22,7 @@ async function before(stream, id) {
 
 /** Until gateways have asked the witness three more times. */
 async function untilChecked(redis) {
-  const checks = async () => Number(/cmdstat_hincrby:calls=(\d+)/.exec(await redis.command("INFO", "commandstats"))[1]);
+  const checks = () => redis.calls("hincrby");
   const count = await checks();
   await until("more checks", async () => (await checks()) >= count + 6);
 }
@@ -108,7 +108,7 @@ for (const ending of ["kill", "stop"]) {
 
 /** Until the leader has read the roll twice. */
 function untilRollRead(redis) {
-  const readings = async () => Number(/cmdstat_hscan:calls=(\d+)/.exec(await redis.command("INFO", "commandstats"))?.[1]);
+  const readings = () => redis.calls("hscan");
   return until("the roll to be read twice", async () => (await readings()) >= 2);
 }
 

@@ -145,7 +145,7 @@ test("a trigger whose push is tried again while the replica lags pushes it once"
   const { client, primary, partition } = await replicatedPair(rules);
   const stream = await client.connect(sse, { user, topic: "news" });
   await partition();
-  const waits = async () => Number(/cmdstat_wait:calls=(\d+)/.exec(await primary.command("INFO", "commandstats"))[1]);
+  const waits = () => primary.calls("wait");
   const before = await waits();
   assertError(await client.tryPublish({ topic: "trip", data: 1 }), 503, unconfirmed);
   await until("the push to be tried again", async () => (await waits()) >= before + 5);

@@ -45,9 +45,9 @@ for (const [name, messages] of Object.entries(arrays)) {
   });
 
   test(`a device that moves to a wider topic during a slow array of ${name} misses none`, async () => {
-    const topic = [...new Set(pluck(messages, "topic"))].slice(0, 1);
+    const topic = messages[0].topic;
     const received = await publishAcross(messages, { topic }, subscribe);
-    const due = range(messages.length).filter((i) => topic.includes(messages[i].topic) || i > messages.length / 2);
+    const due = range(messages.length).filter((i) => messages[i].topic === topic || i > messages.length / 2);
     assert.deepEqual(received.filter((i) => due.includes(i)).filter((i, at, all) => all.indexOf(i) === at), due);
   });
 }

@@ -46,6 +46,11 @@ export class Redis {
     return (await outputOf("redis-cli", ["-e", "-s", this.#socket, ...args])).trim();
   }
 
+  /** How often a command has run, in functions too. `NaN` if it never has. */
+  async calls(name) {
+    return Number(new RegExp(`cmdstat_${name}:calls=(\\d+)`).exec(await this.command("INFO", "commandstats"))?.[1]);
+  }
+
   async keys() {
     return (await this.command("KEYS", "*")).split("\n").filter(Boolean);
   }
