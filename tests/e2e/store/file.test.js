@@ -8,7 +8,8 @@ import { test } from "../support/scope.js";
 import { serve } from "../support/serve.js";
 import { websocket } from "../support/transports.js";
 import { KiB, MiB, range } from "../support/values.js";
-import { filesIn, sqlite } from "./store_files.js";
+import { until } from "../support/wait.js";
+import { filesIn, sqlite, storeOf } from "./store_files.js";
 
 function bytesIn(directory) {
   return readdirSync(directory).reduce((sum, name) => sum + statSync(join(directory, name)).size, 0);
@@ -27,7 +28,7 @@ async function makeStore() {
   const { gateway, client } = await serve();
   await client.publish({ user: "alice", data: 1 });
   await gateway.stop();
-  return join(gateway.directory, "ramen.db");
+  return storeOf(gateway);
 }
 
 test("the store is a sound SQLite file of format version 2, for its owner only", async () => {
@@ -56,7 +57,7 @@ test("a file that another gateway has open is refused untouched, and that one ca
   const { gateway, client } = await serve();
   gateway.program.signal("SIGSTOP"); // So that any change would be the second one's.
   try {
-    await assertRefusedUntouched(join(gateway.directory, "ramen.db"), /in use/);
+    await assertRefusedUntouched(storeOf(gateway), /in use/);
   } finally {
     gateway.program.signal("SIGCONT");
   }
@@ -78,16 +79,22 @@ test("the files stop growing under steady load, though one old message stays pen
   const stream = await client.connect(websocket, { user: "alice" });
   const batch = JSON.stringify(range(16).map(() => ({ user: "alice", data: "x".repeat(16 * KiB) })));
 
-  async function bytesAfter(rounds) {
-    for (const round of range(rounds)) {
-      await client.publish(batch);
-      await client.post("room", "john", String(round).padEnd(16 * KiB));
-      await stream.ack((await stream.take(16)).at(-1).seq);
+  const hasLetGo = async () => Number(await sqlite(storeOf(gateway), "SELECT sum(length(payloads)) FROM log")) < MiB;
+
+  // Space comes back with the next save, so without that wait a faster machine would have larger files.
+  async function bytesAfter(bursts) {
+    for (let burst = 0; burst < bursts; burst++) {
+      for (const round of range(32)) {
+        await client.publish(batch);
+        await client.post("room", "john", String(round).padEnd(16 * KiB));
+        await stream.ack((await stream.take(16)).at(-1).seq);
+      }
+      await until("the acknowledged messages to leave the file", hasLetGo);
     }
     return bytesIn(gateway.directory);
   }
 
-  const warm = await bytesAfter(200);
-  const growth = (await bytesAfter(200)) - warm;
+  const warm = await bytesAfter(2);
+  const growth = (await bytesAfter(6)) - warm;
   assert.ok(growth < 12 * MiB, `50 MiB more of messages grew the files from ${warm} bytes by ${growth}`);
 });
