@@ -140,10 +140,11 @@ void Holder::switch_topics(HeldDevice& held, const TopicChange& change, const To
   const auto go_on = [this, &held, user, after, done](const std::optional<Error>& error) {
     switches_.erase(user);
     if (error) return done(*error);
-    save(held, Safety::replica, [after, done](Result<Answer> saved) {
+    const auto on_answer = [after, done](Result<Answer> saved) {
       if (saved) saved->topics = after;
       done(std::move(saved));
-    });
+    };
+    save(held, Safety::replica, on_answer, true);
   };
   topics.prepare(held.device->loaded->profile.topics, after, [this, make_change, go_on](const Result<Nothing>& ready) {
     if (!ready) return context_.host.post([go_on, error = ready.error()] { go_on(error); });

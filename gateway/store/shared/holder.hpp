@@ -73,7 +73,7 @@ class Holder {
   void maintain(HeldDevice& held, const Done<Answer>& done);
   void save_when_heard(HeldDevice& held, const std::string& topic, const Done<Answer>& done);
   void renew(HeldDevice& held, const Done<Answer>& done);
-  void save(HeldDevice& held, Safety safety, const Done<Answer>& done);
+  void save(HeldDevice& held, Safety safety, const Done<Answer>& done, bool is_all_asked = false);
   void on_saved(HeldDevice& held, Seq last_seq, Safety safety);
   void trim(HeldDevice& held, Untrimmed::Trash trash, const Saved& saved);
   void on_refused(HeldDevice& held, Saved::Outcome outcome, const Done<Answer>& done);

@@ -84,8 +84,9 @@ void Holder::reclaim(HeldDevice& held, std::uint64_t run, const Done<Answer>& do
   });
 }
 
-/// The receipts of what has left its mailbox are stored first, or a crash would lose them.
-void Holder::save(HeldDevice& held, Safety safety, const Done<Answer>& done) {
+/// The receipts of what has left its mailbox are stored first, or a crash would lose them. With `is_all_asked`, a last
+/// save answers as if it were still held, or the asker would make its change a second time.
+void Holder::save(HeldDevice& held, Safety safety, const Done<Answer>& done, bool is_all_asked) {
   const bool is_last = held.is_leaving;
   const DeviceRecord record = held.record(losses_->delivered);
   const auto trash = std::make_shared<Untrimmed::Trash>(held.untrimmed.trash(held.pending_for_user()));
@@ -97,7 +98,7 @@ void Holder::save(HeldDevice& held, Safety safety, const Done<Answer>& done) {
   save->trash_weight = trash->weight;
   save->safety = held.dropped.empty() ? safety : Safety::replica;
 
-  const auto on_answer = [this, &held, is_last, trash, last_seq = record.state.numbering.last_seq,
+  const auto on_answer = [this, &held, is_last, is_all_asked, trash, last_seq = record.state.numbering.last_seq,
                           safety = save->safety, done](const Result<Saved>& saved) {
     if (!saved) {
       failed_.push_back(held.key.user);
@@ -108,7 +109,7 @@ void Holder::save(HeldDevice& held, Safety safety, const Done<Answer>& done) {
     on_saved(held, last_seq, safety);
     trim(held, std::move(*trash), *saved);
     if (is_last) remove(held, CloseReason::closed);
-    done(Answer{!is_last});
+    done(Answer{!is_last || is_all_asked});
   };
   events_.when_stored([this, save, on_answer](const Result<Nothing>& stored) {
     stored ? context_.storage.save(*save, on_answer) : on_answer(stored.error());

@@ -13,5 +13,12 @@ TEST_CASE("simulation: several gateways on a shared store keep the same promises
                   "failover",     "go back",     "flush",           "new run"});
 }
 
+TEST_CASE("simulation: a change of topics that a device's last save has made is not made again") {
+  // The same rare history for as long as the odds stay as they are.
+  Tally tally;
+  World world{Dice(210408), tally, false};
+  CHECK_NOTHROW(run_history(world));
+}
+
 }  // namespace
 }  // namespace ramen::test::simulation::cluster
