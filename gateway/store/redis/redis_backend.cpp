@@ -129,10 +129,8 @@ class RedisStore final : public Store {
     const Instant deadline = instant_now() + std::chrono::seconds(5);
     wait_for([this] { return store_.is_idle() || health_.is_away(); }, deadline,
              [this, stopped = std::move(stopped)] {
-               if (!health_.format_error()) store_.sweeper().end_lease();
+               if (!health_.format_error()) leave();
                storage_.flush_agendas();
-               storage_.witness().leave();
-               roll_call_.leave();
                wait_for([this] { return context_.client.is_idle(); }, instant_now() + std::chrono::seconds(1), stopped);
              });
   }
@@ -153,6 +151,16 @@ class RedisStore final : public Store {
   bool refuses(Done<T>& done) {
     if (health_.format_error()) context_.refuse(std::move(done), *health_.format_error());
     return health_.format_error().has_value();
+  }
+
+  /// Its counts and its signature may be all that shows a loss, so they go only after a last check.
+  void leave() {
+    store_.sweeper().end_lease();
+    storage_.check_run([this](const Result<Nothing>& checked) {
+      if (!checked) return;
+      storage_.witness().leave();
+      roll_call_.leave();
+    });
   }
 
   void wait_for(std::function<bool()> is_done, Instant deadline, std::function<void()> next) {

@@ -99,9 +99,15 @@ void RedisRollCall::read(const std::string& key, Server& server) {
   context_.client.call(key, Command("HSCAN", key, server.cursor, "MATCH", "@*", "COUNT", "500"), on_page);
 }
 
+/// After a restart the signature stays, since the gateway's other loops may have stopped without a check.
 void RedisRollCall::leave() {
   has_left_ = true;
-  for (const auto& [key, server] : servers_) strike_own(key);
+  for (const auto& [key, server] : servers_) {
+    context_.client.call(key, Command("INFO", "server"),
+                         [this, own = key, process = server.process](const Result<Reply>& info) {
+                           if (info && redis::info_field(info->text(), "run_id") == process) strike_own(own);
+                         });
+  }
 }
 
 }  // namespace ramen

@@ -98,7 +98,11 @@ void let_go_of_strays(Context& context, const std::string& user, Subscriptions s
       }
     };
     if (!log::contain(keep_recorded) || strays.empty()) return;
-    // A failover must not bring back a record that has them, so an empty save waits for the replica.
+    // An empty save turns away an earlier one that is still on its way, and waits for the replica, so that a failover
+    // brings back no record that has them. But it leaves no trace of a user who has no log, so that takes a long wait.
+    constexpr unsigned two_minutes = 7;
+    if (read->head.born == 0 && failures <= two_minutes)
+      return let_go_later(context, user, std::move(strays), two_minutes);
     LogSave save{user_log(user), read->head.version};
     save.safety = Safety::replica;
     context.storage.save(save, [&context, user, strays, failures](const Result<Saved>& saved) {

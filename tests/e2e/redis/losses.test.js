@@ -3,6 +3,7 @@ import { Redis, serveOn, untilReadiness } from "../support/redis.js";
 import { Cable } from "../support/redis_cable.js";
 import { RedisCluster } from "../support/redis_cluster.js";
 import { defer, test } from "../support/scope.js";
+import { serve } from "../support/serve.js";
 import { sse, websocket } from "../support/transports.js";
 import { pluck, range } from "../support/values.js";
 import { until } from "../support/wait.js";
@@ -64,7 +65,7 @@ test("a primary that returns with older data is a gap for devices online and off
 
 test("a gateway that did not accept the lost message notices too", async () => {
   const redis = await Redis.start();
-  const [{ client }, { gateway: doomed, client: other }] = [await serveOn(redis), await serveOn(redis)];
+  const [{ gateway, client }, { gateway: doomed, client: other }] = [await serveOn(redis), await serveOn(redis)];
   await client.register({ user });
   await redis.command("SAVE");
   await other.publish({ user, data: "lost" });
@@ -72,7 +73,7 @@ test("a gateway that did not accept the lost message notices too", async () => {
   // Its next checks read the count, and have it confirmed.
   await untilChecked(redis);
   await redis.restart();
-  await until("the loss to be found", async () => (await redis.command("INFO", "commandstats")).includes("cmdstat_set"));
+  await gateway.program.printed("stderr", /has lost data/);
   await untilReadiness(client, 200);
   assert.deepEqual(outline(await (await client.connect(sse, { user })).rest()), ["reset"]);
 });
@@ -105,6 +106,44 @@ for (const ending of ["kill", "stop"]) {
     });
   }
 }
+
+for (const threads of [1, 4]) {
+  test(`a restart that takes back a write while its gateway is stopping is a gap, with ${threads} threads`, async () => {
+    const redis = await Redis.start();
+    const { gateway, client: doomed } = await serve(["--store", redis.url, "--threads", threads]);
+    await doomed.register({ user });
+    // The gateway waits for Redis to save these.
+    for (const index of range(threads * 4)) await doomed.connect(websocket, { user: `user${index}` });
+    await untilSigned(redis, 1);
+    await redis.command("SAVE");
+    await doomed.publish({ user, data: "lost" });
+    await redis.kill();
+    await Promise.all([gateway.stop(), redis.restart()]);
+
+    const { client } = await serveOn(redis);
+    assert.equal((await (await client.connect(sse, { user })).next()).reason, "reset");
+  });
+}
+
+test("a new user's first subscription holds its topic, though it reaches Redis after its 503", async () => {
+  const redis = await Redis.start();
+  const cable = await Cable.to(redis);
+  const { client } = await serveOn(cable);
+  await client.subscriptions("PUT", { user: "bob" }, "news");
+  let arrive;
+  cable.stall = { at: "_save_log", during: () => new Promise((resolve) => (arrive = resolve)) };
+  assert.equal((await client.trySubscriptions("PUT", { user }, "news")).status, 503);
+  await untilReadiness(client, 200);
+  for (let i = 0; i < 2; i++) await untilChecked(redis);
+  arrive();
+  await until("the save to arrive", async () => (await redis.keys()).includes("ramen:2:user:alice"));
+
+  await client.subscriptions("PUT", { user }, "news");
+  await client.subscriptions("DELETE", { user: "bob" }, "news");
+  await untilChecked(redis);
+  await client.publish({ topic: "news", data: 1 });
+  assert.deepEqual(outline(await (await client.connect(sse, { user })).rest()), [1]);
+});
 
 /** Until the leader has read the roll twice. */
 function untilRollRead(redis) {

@@ -47,18 +47,21 @@ export class Cable {
       [near, far],
       [far, near],
     ]) {
+      let paused;
       this.#sockets.add(from.setNoDelay());
       from.on("error", () => {});
       from.on("close", () => {
         this.#sockets.delete(from);
-        to.destroy();
+        // What was sent before the end still arrives.
+        if (paused) paused.then(() => to.end());
+        else to.destroy();
       });
       from.on("data", (bytes) => {
         if (from === near && this.cutAt?.test(bytes.toString("latin1"))) {
           this.cuts++;
           from.destroy();
         } else if (from === near && this.stall && bytes.includes(this.stall.at)) {
-          this.#pause(from, to, bytes);
+          paused = this.#pause(from, to, bytes);
         } else if (!this.losing) {
           to.write(bytes);
         }
