@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <unordered_map>
 
+#include "core/prefetch_mail.hpp"
 #include "core/shard_observer.hpp"
 
 namespace ramen {
@@ -156,6 +157,15 @@ void Shard::Sharing::release(Device& device, Time now) {
   shard_.payload_waiters_.erase(loaded.read_ticket);
   shard_.erase_device(device, now);
   shard_.update_charges();
+}
+
+void Shard::Sharing::prefetch(std::span<const std::string_view> users) {
+  std::vector<User*> known;
+  known.reserve(users.size());
+  for (const std::string_view name : users) {
+    if (const auto found = shard_.users_.find(name); found != shard_.users_.end()) known.push_back(&found->second);
+  }
+  prefetch_mail(known);
 }
 
 void Shard::Sharing::deliver(std::string_view log, std::span<const std::shared_ptr<const Message>> entries, Time now) {

@@ -60,6 +60,9 @@ class Shard::Sharing {
   /// Takes a device out, with no event and no word to its receiver.
   void release(Device& device, Time now);
 
+  /// Brings into the cache what delivering to these users will need.
+  void prefetch(std::span<const std::string_view> users);
+
   /// Gives a log's new entries to its readers.
   void deliver(std::string_view log, std::span<const std::shared_ptr<const Message>> entries, Time now);
 

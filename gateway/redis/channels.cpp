@@ -91,17 +91,22 @@ bool Channels::on_push(Line& line, Reply push) {
   const auto name = push[1].text();
   if (kind != "smessage" && (kind != "sunsubscribe" || (next && next->unsubscribes && next->channel == name)))
     return false;
-  const auto found = channels_.find(name);
-  if (found == channels_.end() || found->second.line != &line || !found->second.is_subscribed) return true;
   if (kind == "smessage") {
-    log::contain([&] { listener_.on_message(name, push[2].text()); });
-  } else {
+    // With nothing unanswered, Redis has just the line's own channels, which spares each message a search.
+    if (!next || subscription_on(line, name)) log::contain([&] { listener_.on_message(name, push[2].text()); });
+  } else if (Channel* channel = subscription_on(line, name)) {
     // Asking again is the quickest way to learn where it has gone.
-    unplace(found->second);
+    unplace(*channel);
     listener_.on_lost(name, client_.server().failure("a slot has moved"));
-    place(found->first, found->second, line);
+    place(std::string(name), *channel, line);
   }
   return true;
+}
+
+Channels::Channel* Channels::subscription_on(const Line& line, std::string_view name) {
+  const auto found = channels_.find(name);
+  return found != channels_.end() && found->second.line == &line && found->second.is_subscribed ? &found->second
+                                                                                                : nullptr;
 }
 
 void Channels::on_dropped(Line& line, const Error& error) {

@@ -74,6 +74,7 @@ class Channels {
   void lose(const std::string& name, Channel& channel, const Error& error);
   static void ask(Line& line, Line::Question question, const Command& command, Link::Callback callback);
   bool on_push(Line& line, Reply push);
+  Channel* subscription_on(const Line& line, std::string_view name);
   void on_dropped(Line& line, const Error& error);
   void place_all();
 

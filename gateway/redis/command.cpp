@@ -7,6 +7,13 @@
 #include "protocol/concatenate.hpp"
 
 namespace ramen::redis {
+namespace {
+
+std::string_view digits_of(const fmt::format_int& number) {
+  return {number.data(), number.size()};
+}
+
+}  // namespace
 
 /// The cluster specification: CRC-16/XMODEM of the key, or of what its first pair of braces holds.
 Slot slot_of(std::string_view key) {
@@ -29,16 +36,16 @@ std::string literal_pattern(std::string_view text) {
 }
 
 void Command::add_one(std::string_view text) {
-  concatenate(arguments_, "$", fmt::format_int(text.size()).c_str(), "\r\n", text, "\r\n");
+  concatenate(arguments_, "$", digits_of(fmt::format_int(text.size())), "\r\n", text, "\r\n");
   ++count_;
 }
 
 void Command::add_one(std::uint64_t number) {
-  add_one(fmt::format_int(number).c_str());
+  add_one(digits_of(fmt::format_int(number)));
 }
 
 void Command::append_to(std::string& out) const {
-  concatenate(out, "*", fmt::format_int(count_).c_str(), "\r\n", arguments_);
+  concatenate(out, "*", digits_of(fmt::format_int(count_)), "\r\n", arguments_);
 }
 
 }  // namespace ramen::redis

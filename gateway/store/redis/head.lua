@@ -3,12 +3,12 @@
 -- does more than a few hundred things.
 
 local NEVER, SECOND = 2 ^ 53, 1000000
-local HEAD = '<ddddddddddddddddddd'
+local SHORT_HEAD, LONG_HEAD = '<dddddddddddd', '<ddddddddddddddddddd'
 
 -- Gives positions. It only rises, and gateways raise it to what they have seen elsewhere, so positions order the
--- messages of all logs. Each log has its own last position as well. After a pause in the calls
--- this may be a new primary, so it leaps past whatever the last one gave and did not replicate.
-local clock, last_call = 0, 0
+-- messages of all logs. After a pause in the calls this may be a new primary, so it leaps past whatever the last one
+-- gave and did not replicate. Just after `LOADED_AT` it must not, since another release's clock may be in use as well.
+local clock, last_call = 0, LOADED_AT
 
 local function tick(floor)
   clock = clock < floor and floor or clock + 1
@@ -29,17 +29,21 @@ local function read_context(bytes)
   return now, floor, lifetime, string.sub(bytes, at)
 end
 
+local function last_counters(bytes)
+  if #bytes > 96 then return decode('<ddddddd', bytes, 97) else return 0, 0, 0, 0, 0, 0, 0 end
+end
+
 -- A log's size is the weight of its entries. `soonest` is the least time from an append to when it was due, since the
 -- last tidying. `owners` adds up a number for each hold's user. `first_key` and `next_key` are the ends of a queue.
--- Only a call's first log needs the context.
+-- The last seven counters are left out while all are 0. Only a call's first log needs the context.
 local function open(key, context)
   local log = head
   if context then log.now, log.least, log.lifetime, log.suffix = read_context(context) end
-  log.bytes = call('HGET', key, 'head') or
-    encode(HEAD, 0, 0, 0, 0, 0, 0, 0, 0, 0, NEVER, NEVER, 0, 0, 0, 0, 0, 0, 0, 0)
+  log.bytes = call('HGET', key, 'head') or encode(SHORT_HEAD, 0, 0, 0, 0, 0, 0, 0, 0, 0, NEVER, NEVER, 0)
   log.born, log.last, log.version, log.as_of, log.added, log.size, log.tidy_at, log.count, log.readers, log.due,
-    log.soonest, log.kept_until, log.internal, log.internal_until, log.owners, log.receipts, log.waiting, log.first_key,
-    log.next_key = decode(HEAD, log.bytes)
+    log.soonest, log.kept_until = decode(SHORT_HEAD, log.bytes)
+  log.internal, log.internal_until, log.owners, log.receipts, log.waiting, log.first_key, log.next_key =
+    last_counters(log.bytes)
   log.key, log.channel, log.floor = key, key .. log.suffix, max(log.least, log.last + 1, log.as_of + 1)
   return log
 end
@@ -48,14 +52,14 @@ end
 local function write(log, ...)
   local extends = log.lifetime > 0 and log.kept_until < log.now + 0.9 * log.lifetime
   if extends then log.kept_until = log.now + log.lifetime end
-  call('HSET', log.key, 'head', encode(HEAD, log.born, log.last, log.version, log.as_of, log.added, log.size,
-    log.tidy_at, log.count, log.readers, log.due, log.soonest, log.kept_until, log.internal, log.internal_until,
-    log.owners, log.receipts, log.waiting, log.first_key, log.next_key), ...)
+  local is_long = log.internal + log.internal_until + log.owners + log.receipts + log.waiting + log.next_key > 0
+  call('HSET', log.key, 'head', encode(is_long and LONG_HEAD or SHORT_HEAD, log.born, log.last, log.version, log.as_of,
+    log.added, log.size, log.tidy_at, log.count, log.readers, log.due, log.soonest, log.kept_until, log.internal,
+    log.internal_until, log.owners, log.receipts, log.waiting, log.first_key, log.next_key), ...)
   if extends then call('PEXPIRE', log.key, math.ceil(log.lifetime / 1000)) end
 end
 
 -- Idempotency keys. `k` and a scope has when it ends and its value, and `q` and a number lists the scopes in order.
-
 local function recall(log, scope)
   local kept = call('HGET', log.key, 'k' .. scope)
   return kept and decode('<d', kept) > log.now and string.sub(kept, 9)

@@ -1,8 +1,6 @@
 -- The keys that belong to no log or room.
 
-local function keep(key, context)
-  redis.call('PEXPIRE', key, select(3, read_context(context)) / 1000)
-end
+local function keep(key, context) redis.call('PEXPIRE', key, select(3, read_context(context)) / 1000) end
 
 -- An agenda is a sorted set of names, by the millisecond at which each is due. 'LT' never puts one off.
 register('schedule', function(keys, arguments)

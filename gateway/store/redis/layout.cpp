@@ -3,7 +3,9 @@
 #include <fmt/format.h>
 
 #include "core/text.hpp"
+#include "gateway/base/clock.hpp"
 #include "gateway/store/redis/embedded_scripts.hpp"
+#include "protocol/concatenate.hpp"
 
 namespace ramen {
 
@@ -16,10 +18,16 @@ RedisLayout::RedisLayout(std::string prefix, std::uint64_t database)
     code += *embedded_script(name);
   library_name_ = fmt::format("ramen_{:016x}", stable_hash(code));
   library_ = fmt::format(
-      "#!lua name={0}\nlocal function register(name, callback, flags)\n"
+      "#!lua name={0}\nlocal LOADED_AT = {2}\nlocal function register(name, callback, flags)\n"
       "  redis.register_function{{ function_name = '{0}_' .. name, callback = callback, flags = flags }}\n"
       "end\n{1}",
-      library_name_, code);
+      library_name_, code, time_now().time_since_epoch().count());
+}
+
+std::string RedisLayout::key(std::string_view name) const {
+  std::string key;
+  concatenate(key, start_, name);
+  return key;
 }
 
 std::string RedisLayout::pattern_of_keys() const {

@@ -19,7 +19,7 @@ class RedisLayout {
   std::string format() const { return prefix_ + "format"; }
 
   /// For a log's name, or any other that starts with its kind.
-  std::string key(std::string_view name) const { return std::string(start_).append(name); }
+  std::string key(std::string_view name) const;
   std::string key(std::string_view kind, std::string_view name) const { return key(kind).append(":").append(name); }
   std::string room(std::string_view name) const { return key("room", name); }
 

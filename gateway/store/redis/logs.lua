@@ -32,13 +32,13 @@ local function lower_due(log, due)
   return due
 end
 
--- A topic's log comes with no lifetime, since only its holds keep it. Gives '' if it has none, or else the clock, any
--- new due time, how full the log is, and the index and first id of each repeat.
-local function append_to(log, arguments, first, last, due, window, lifetime, has_receipts)
-  if log.readers == 0 and lifetime == 0 then return '' end
+-- A topic's log comes with no lifetime, since only its holds keep it. Gives 0 if it has none. Otherwise it gives any
+-- new due time, how full the log is, and the index and first id of each repeat; or just 1, if none of that is news.
+local function append_to(log, arguments, first, items, due, window, lifetime, has_receipts)
+  if log.readers == 0 and lifetime == 0 then return 0 end
   if log.born == 0 then log.born, log.tidy_at = tick(log.floor), LEAST_GROWTH end
   local count, repeats = 0, ''
-  for at = first, last, 2 do
+  for at = first, first + 2 * items - 1, 2 do
     local scope, entry = arguments[at], arguments[at + 1]
     local first_id = scope ~= '' and recall(log, scope)
     if first_id then
@@ -61,7 +61,8 @@ local function append_to(log, arguments, first, last, due, window, lifetime, has
   due, log.lifetime = lower_due(log, due), lifetime
   write(log, unpack(fields, 1, 2 * count))
   call('SPUBLISH', log.channel, count == 1 and notices[1] or table.concat(notices, '', 1, count))
-  return encode('<ddd', clock, due, log.size / log.tidy_at) .. repeats
+  if due == 0 and log.size < log.tidy_at and repeats == '' then return 1 end
+  return encode('<dd', due, log.size / log.tidy_at) .. repeats
 end
 
 -- For each log it takes how many messages follow, with their facts, and then a scope, or '', and an entry for each.
@@ -69,10 +70,10 @@ local function append(keys, arguments)
   local results, at = {}, 2
   for index, key in ipairs(keys) do
     local log = open(key, index == 1 and arguments[1])
-    local last = at + 2 * decode('<d', arguments[at])
-    results[index], at = append_to(log, arguments, at + 1, last, decode('<dddB', arguments[at], 9)), last + 1
+    local items, due, window, lifetime, receipts = decode('<ddddB', arguments[at])
+    results[index], at = append_to(log, arguments, at + 1, items, due, window, lifetime, receipts), at + 1 + 2 * items
   end
-  return results
+  return { clock, results }
 end
 
 register('append', append, {})

@@ -38,6 +38,7 @@ inline void put(std::string& out, std::span<const Position> positions) {
 
 std::string pack(const auto&... values) {
   std::string out;
+  out.reserve(sizeof...(values) * sizeof(double));
   (put(out, values), ...);
   return out;
 }
@@ -76,7 +77,7 @@ inline std::uint64_t checked_owner(std::uint64_t hash) {
   return number | (scrambled(number) & check_bits);
 }
 
-/// The field `head` of a log or a room, as `head.lua` has it.
+/// The field `head` of a log or a room, as `head.lua` has it. What a short one leaves out is 0.
 struct Head {
   explicit Head(std::string_view bytes, Time now = {}) {
     std::array<std::uint64_t, 15> fields{};

@@ -2,7 +2,6 @@
 -- is the last index, `as_of` the last that has been deleted, and `size` the bytes of those between.
 
 local ID_TEXT_BYTES = 36
-
 local function message_at(room, index) return call('HGET', room.key, 'm' .. index) end
 
 -- Gives the index, or 0 for a repeat, and the message.
@@ -39,9 +38,7 @@ register('history', function(keys, arguments)
     or tonumber(side == 'index' and place or call('HGET', room.key, 'i' .. place))
   if not index or index < dropped or (side == 'index' and index > last) then return { -1 } end
   local after = index
-  if side == 'newest' or side == 'before' then
-    last, after = index - 1, max(index - 1 - limit, dropped)
-  end
+  if side == 'newest' or side == 'before' then last, after = index - 1, max(index - 1 - limit, dropped) end
   local result = { after, min(last, after + limit) }
   for each = after + 1, result[2] do
     result[#result + 1] = message_at(room, each)

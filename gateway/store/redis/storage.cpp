@@ -24,6 +24,19 @@ std::optional<Time> due_in(std::uint64_t number) {
   return number == 0 ? std::nullopt : std::optional(packing::time_of(number));
 }
 
+shared::Appended appended_in(Reply reply) {
+  constexpr auto id_bytes = shared::entry_header_at - shared::entry_id_at;
+  std::string_view news = reply.text();
+  shared::Appended appended{reply.integer() == 1 || !news.empty(), {}, 0, {}};
+  appended.due = due_in(packing::take_number(news));
+  appended.fullness = packing::take_double(news);
+  for (; !news.empty(); news.remove_prefix(id_bytes)) {
+    const std::size_t index = packing::take_number(news);
+    appended.repeats.emplace_back(index, shared::decode_id(news));
+  }
+  return appended;
+}
+
 shared::Saved saved_in(Reply reply) {
   return {static_cast<shared::Saved::Outcome>(reply[0].count()), due_in(reply[1].count()), reply[2].count()};
 }
@@ -124,29 +137,17 @@ void RedisStorage::send_appends() {
   Command command = context_.function(sent->may_pass_limit ? "append_event" : "append", sent->keys);
   command.add_all(std::exchange(sent->arguments, Command("")));
   const auto on_reply = [this, sent](const Result<Reply>& replies) {
+    if (replies) context_.saw_position((*replies)[0].count());
     for (std::size_t i = 0; i < sent->keys.size(); ++i) {
       const auto& [bytes, done] = sent->waiters[i];
-      const std::string_view reply = replies ? (*replies)[i].text() : "";
-      memory_.finish_write(bytes, !replies || !reply.empty());
+      shared::Appended appended = appended_in(replies ? (*replies)[1][i] : Reply());
+      memory_.finish_write(bytes, !replies || appended.is_held);
       // Most events find no hold, and write nothing that could be lost.
-      if (sent->may_pass_limit && !reply.empty()) witness_.count_write(sent->keys[i], redis::Safety::replica_if_able);
-      done(replies ? Result(appended_in(reply)) : replies.error());
+      if (sent->may_pass_limit && appended.is_held) witness_.count_write(sent->keys[i], redis::Safety::replica_if_able);
+      done(replies ? Result(std::move(appended)) : replies.error());
     }
   };
   write(sent->keys.front(), std::move(command), sent->safety, !sent->may_pass_limit, on_reply);
-}
-
-shared::Appended RedisStorage::appended_in(std::string_view reply) {
-  constexpr auto id_bytes = shared::entry_header_at - shared::entry_id_at;
-  shared::Appended appended{!reply.empty(), {}, 0, {}};
-  context_.saw_position(packing::take_number(reply));
-  appended.due = due_in(packing::take_number(reply));
-  appended.fullness = packing::take_double(reply);
-  for (; !reply.empty(); reply.remove_prefix(id_bytes)) {
-    const std::size_t index = packing::take_number(reply);
-    appended.repeats.emplace_back(index, shared::decode_id(reply));
-  }
-  return appended;
 }
 
 void RedisStorage::read(const shared::Read& read, Done<shared::Page> done) {

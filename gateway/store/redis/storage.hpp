@@ -74,7 +74,6 @@ class RedisStorage final : public shared::Storage {
   };
 
   void send_appends();
-  shared::Appended appended_in(std::string_view reply);
   Duration lifetime_of(std::string_view log) const;
   void write(const std::string& key, redis::Command command, shared::Safety safety, bool is_witnessed,
              redis::OnReply done);

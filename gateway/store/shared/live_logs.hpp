@@ -1,5 +1,6 @@
 #pragma once
 
+#include <boost/unordered/unordered_flat_map.hpp>
 #include <deque>
 #include <memory>
 #include <vector>
@@ -135,12 +136,13 @@ class LiveLogs {
   void request_turn();
   void turn();
   void deliver_missed(const Pending& pending, Time now);
+  void prefetch(std::span<const Pending> batch);
   void deliver(std::size_t count);
   void answer_settled();
 
   Context& context_;
   Callbacks callbacks_;
-  std::unordered_map<std::string_view, Live*> logs_;
+  boost::unordered_flat_map<std::string_view, Live*, TextHash> logs_;
   std::vector<std::weak_ptr<Live>> working_;    ///< Those that have a `work_`.
   std::vector<std::weak_ptr<Live>> unchecked_;  ///< In this round of checks.
   std::size_t checks_in_a_tick_ = 0;

@@ -65,11 +65,21 @@ void LiveLogs::deliver_missed(const Pending& pending, Time now) {
   }
 }
 
+void LiveLogs::prefetch(std::span<const Pending> batch) {
+  std::vector<std::string_view> users;
+  for (const Pending& each : batch) {
+    if (is_user_log(each.live->name)) users.push_back(subject_of(each.live->name));
+  }
+  context_.sharing.prefetch(users);
+}
+
 void LiveLogs::deliver(std::size_t count) {
+  constexpr std::size_t most_together = 32;
   if (count == 0) return;
   const Time now = context_.host.now();
   Entries run;
   for (std::size_t i = 0; i < count; ++i) {
+    if (i % most_together == 0) prefetch(std::span(pending_).subspan(i, std::min(most_together, count - i)));
     Live& live = *pending_[i].live;
     if (pending_[i].missed) deliver_missed(pending_[i], now);
     if (pending_[i].message) run.push_back(std::move(pending_[i].message));

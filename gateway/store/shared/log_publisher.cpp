@@ -82,6 +82,7 @@ void LogPublisher::turn() {
   is_turn_requested_ = false;
   const Instant now = context_.host.instant();
   std::vector<Step> steps(1);
+  steps.front().calls.reserve(ready_.size());
   for (Request* request : std::exchange(ready_, {})) {
     request->sent_at = now;
     bool goes_on = request->unheld.empty();

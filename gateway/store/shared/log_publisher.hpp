@@ -1,5 +1,6 @@
 #pragma once
 
+#include <boost/unordered/unordered_flat_map.hpp>
 #include <deque>
 #include <list>
 #include <memory>
@@ -75,7 +76,7 @@ class LogPublisher {
   /// Calls that may be made in any order.
   struct Step {
     std::vector<Call> calls;
-    std::array<TextMap<std::size_t>, 3> last_call;  ///< By safety and log.
+    std::array<boost::unordered_flat_map<std::string, std::size_t, TextHash>, 3> last_call;  ///< By safety and log.
   };
 
   /// Some entries, as work for the store. It does nothing else during a call, so each is small.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <boost/container/small_vector.hpp>
 #include <cstdint>
 #include <limits>
 #include <optional>
@@ -55,7 +56,7 @@ struct Append {
   };
 
   std::string_view log;
-  std::vector<Item> items;
+  boost::container::small_vector<Item, 1> items;
   Time first_expiry = never;
   bool has_receipts = false;
   bool needs_no_hold = false;

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { runGateway } from "../support/gateway.js";
 import { assertError } from "../support/http.js";
-import { Redis, serveOn, untilReadiness } from "../support/redis.js";
+import { publishPersistently, Redis, serveOn, untilReadiness } from "../support/redis.js";
 import { Cable } from "../support/redis_cable.js";
 import { test } from "../support/scope.js";
 import { sse, websocket } from "../support/transports.js";
@@ -192,4 +192,31 @@ test("keys of another format stop a start, and stop a running gateway from accep
   assertError(await untilReadiness(client, 503), 503, cause);
   assertError(await client.tryPublish({ user, data: 1 }), 503, cause);
   assertError(await client.tryPost("room", user, { content: "hello" }), 503, cause);
+});
+
+/** That of Alice's log, as a time in milliseconds. */
+async function lastPosition(redis) {
+  const script = "return math.floor(struct.unpack('<d', redis.call('HGET', KEYS[1], 'head'), 9) / 1000)";
+  return Number(await redis.command("EVAL", script, 1, "ramen:2:user:alice"));
+}
+
+test("functions that have just been loaded give positions by the time, as those of another release do", async () => {
+  // A start that takes seconds looks like a failover.
+  await until("a start after which the clock is not ahead", async () => {
+    const redis = await Redis.start();
+    await (await serveOn(redis)).client.publish({ user: "alice", data: 1 });
+    return (await lastPosition(redis)) <= Date.now();
+  });
+});
+
+test("the clock leaps once Redis has had no call for seconds, as a new primary has not", async () => {
+  const redis = await Redis.start();
+  const { gateway, client } = await serveOn(redis);
+  gateway.program.signal("SIGSTOP");
+  const paused = Date.now();
+  await until("a pause", () => Date.now() > paused + 2500);
+  gateway.program.signal("SIGCONT");
+  const resumed = Date.now();
+  await publishPersistently(client, { user: "alice", data: 1, idempotency_key: "once" });
+  assert.ok((await lastPosition(redis)) >= resumed + 9000);
 });
