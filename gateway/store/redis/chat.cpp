@@ -139,8 +139,9 @@ void RedisChat::watch(const std::string& room, bool watched) {
 void RedisChat::on_message(const std::string& room, std::string_view text) {
   const auto space = text.find(' ');
   const auto index = parse_unsigned(text.substr(0, space));
-  if (!index) return;
-  Watched& watched = *watched_.at(room);
+  const auto found = watched_.find(room);
+  if (!index || found == watched_.end()) return;
+  Watched& watched = *found->second;
   const ChatMessage message = read_message(watched.base + *index, text.substr(space + 1));
   if (!watched.is_checked) {
     watched.held_back = *index;

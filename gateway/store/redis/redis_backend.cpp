@@ -57,7 +57,8 @@ class RedisStore final : public Store {
         census_(context_, memory_, store_),
         roll_call_(context_, storage_.witness()),
         health_(context_, storage_, common.findings, index),
-        stop_timer_(loop) {}
+        stop_timer_(loop),
+        leave_timer_(loop) {}
 
   void publish(std::vector<Publication> publications, Done<std::vector<MessageId>> done) override {
     if (!refuses(done)) store_.publish(std::move(publications), shared::LogPublisher::Origin::request, std::move(done));
@@ -129,9 +130,13 @@ class RedisStore final : public Store {
     const Instant deadline = instant_now() + std::chrono::seconds(5);
     wait_for([this] { return store_.is_idle() || health_.is_away(); }, deadline,
              [this, stopped = std::move(stopped)] {
-               if (!health_.format_error()) leave();
+               if (!health_.format_error()) {
+                 store_.sweeper().end_lease();
+                 leave(true);
+               }
                storage_.flush_agendas();
-               wait_for([this] { return context_.client.is_idle(); }, instant_now() + std::chrono::seconds(1), stopped);
+               wait_for([this] { return !is_leaving_ && context_.client.is_idle(); },
+                        instant_now() + std::chrono::seconds(1), stopped);
              });
   }
 
@@ -153,10 +158,13 @@ class RedisStore final : public Store {
     return health_.format_error().has_value();
   }
 
-  /// Its counts and its signature may be all that shows a loss, so they go only after a last check.
-  void leave() {
-    store_.sweeper().end_lease();
-    storage_.check_run([this](const Result<Nothing>& checked) {
+  /// Its counts and its signature may be all that shows a loss, so they go only after a last check. The first try may
+  /// fail only because a link is not yet due to dial again.
+  void leave(bool may_retry) {
+    is_leaving_ = true;
+    storage_.check_run([this, may_retry](const Result<Nothing>& checked) {
+      if (!checked && may_retry) return leave_timer_.start(std::chrono::milliseconds(150), [this] { leave(false); });
+      is_leaving_ = false;
       if (!checked) return;
       storage_.witness().leave();
       roll_call_.leave();
@@ -183,7 +191,9 @@ class RedisStore final : public Store {
   Interval census_claims_{std::chrono::seconds(1)};
   bool takes_census_ = false;
   Timer stop_timer_;
+  Timer leave_timer_;
   bool is_stopping_ = false;
+  bool is_leaving_ = false;
 };
 
 class RedisBackend final : public StoreBackend {

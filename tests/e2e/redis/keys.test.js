@@ -215,8 +215,8 @@ test("the clock leaps once Redis has had no call for seconds, as a new primary h
   gateway.program.signal("SIGSTOP");
   const paused = Date.now();
   await until("a pause", () => Date.now() > paused + 2500);
-  gateway.program.signal("SIGCONT");
   const resumed = Date.now();
+  gateway.program.signal("SIGCONT");
   await publishPersistently(client, { user: "alice", data: 1, idempotency_key: "once" });
   assert.ok((await lastPosition(redis)) >= resumed + 9000);
 });
