@@ -7,7 +7,6 @@
 namespace ramen {
 
 void Shard::deliver(std::span<const Publication> publications, Time now) {
-  constexpr std::size_t most_together = 32;
   std::vector<MessageRef> messages;
   std::vector<const std::string*> names;
   std::vector<User*> users;
@@ -40,7 +39,7 @@ void Shard::deliver(std::span<const Publication> publications, Time now) {
       if (!owns(user)) continue;
       messages.push_back(message);
       names.push_back(&user);
-      if (names.size() == most_together) flush();
+      if (names.size() == prefetch_batch) flush();
     }
   }
   flush();

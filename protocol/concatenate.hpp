@@ -1,10 +1,17 @@
 #pragma once
 
+#include <fmt/format.h>
+
 #include <cstring>
 #include <string>
 #include <string_view>
 
 namespace ramen {
+
+/// Valid for as long as `number` is.
+inline std::string_view digits_of(const fmt::format_int& number) {
+  return {number.data(), number.size()};
+}
 
 /// Appends each part in turn. Growing once, and not for each part, matters: this runs for every delivery.
 template <class... Parts>

@@ -14,7 +14,7 @@ void append_delivery(std::string& out, const Delivery& delivery) {
     return;
   }
   const fmt::format_int seq(delivery.seq);
-  concatenate(out, "id: ", std::string_view(seq.data(), seq.size()), "\ndata: ", delivery.message->json(), "\n\n");
+  concatenate(out, "id: ", digits_of(seq), "\ndata: ", delivery.message->json(), "\n\n");
 }
 
 std::string_view heartbeat(Heartbeat kind) {

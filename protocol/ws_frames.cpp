@@ -56,7 +56,7 @@ void append_delivery(std::string& out, const Delivery& delivery) {
   const fmt::format_int seq(delivery.seq);
   const auto json = delivery.message->json();
   const Header header(Opcode::text, opening.size() + seq.size() + json.size());
-  concatenate(out, header, opening, std::string_view(seq.data(), seq.size()), ",", json.substr(1));
+  concatenate(out, header, opening, digits_of(seq), ",", json.substr(1));
 }
 
 std::string heartbeat() {

@@ -22,11 +22,11 @@ std::string Response::head(std::string_view more_headers) const {
   namespace http = boost::beast::http;
   std::string out;
   out.reserve(200 + headers.size() + more_headers.size());
-  concatenate(out, "HTTP/1.1 ", fmt::format_int(status).c_str(), " ",
+  concatenate(out, "HTTP/1.1 ", digits_of(fmt::format_int(status)), " ",
               http::obsolete_reason(http::int_to_status(status)), "\r\nDate: ", http_date(), "\r\n");
   if (status != 204) concatenate(out, "Content-Type: ", content_type, "\r\n");
   if (status != 204 && !rest)
-    concatenate(out, "Content-Length: ", fmt::format_int(body.size() + lasting_body.size()).c_str(), "\r\n");
+    concatenate(out, "Content-Length: ", digits_of(fmt::format_int(body.size() + lasting_body.size())), "\r\n");
   concatenate(out, "Cache-Control: no-store\r\n", headers, more_headers, "\r\n");
   return out;
 }

@@ -7,13 +7,6 @@
 #include "protocol/concatenate.hpp"
 
 namespace ramen::redis {
-namespace {
-
-std::string_view digits_of(const fmt::format_int& number) {
-  return {number.data(), number.size()};
-}
-
-}  // namespace
 
 /// The cluster specification: CRC-16/XMODEM of the key, or of what its first pair of braces holds.
 Slot slot_of(std::string_view key) {

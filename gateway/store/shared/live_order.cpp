@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "core/prefetch_mail.hpp"
 #include "gateway/store/shared/live_logs.hpp"
 
 // Notices of different logs may come by different ways. Whatever was accepted before an entry has a lower position, and
@@ -74,12 +75,11 @@ void LiveLogs::prefetch(std::span<const Pending> batch) {
 }
 
 void LiveLogs::deliver(std::size_t count) {
-  constexpr std::size_t most_together = 32;
   if (count == 0) return;
   const Time now = context_.host.now();
   Entries run;
   for (std::size_t i = 0; i < count; ++i) {
-    if (i % most_together == 0) prefetch(std::span(pending_).subspan(i, std::min(most_together, count - i)));
+    if (i % prefetch_batch == 0) prefetch(std::span(pending_).subspan(i, std::min(prefetch_batch, count - i)));
     Live& live = *pending_[i].live;
     if (pending_[i].missed) deliver_missed(pending_[i], now);
     if (pending_[i].message) run.push_back(std::move(pending_[i].message));
