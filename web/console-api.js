@@ -15,6 +15,7 @@ import { RamenError } from "./ramen.js";
  * @property {number | null} [rtt_ms] The round trip to the device, where it has been measured.
  * @property {number} pending
  * @property {string[]} topics
+ * @property {string[]} [granted] The user's grants, if there are any.
  */
 /** @typedef {{ id: string, type?: string, time: string, sent: boolean, reason?: string }} MessageRecord */
 /** @typedef {{ pending: MessageRecord[], undelivered: MessageRecord[] }} Mailbox */

@@ -31,6 +31,7 @@ async function renderDevice(user, device) {
     "Last ack": device.last_ack ? localTime(device.last_ack) : "never",
     ...(typeof device.rtt_ms === "number" && { "Round trip": `${milliseconds(device.rtt_ms)} ms` }),
     Topics: device.topics.join(", ") || "none",
+    ...(device.granted && { Granted: device.granted.join(", ") }),
     Context: Object.values(device.context).filter(Boolean).join(" · ") || "none",
   };
   const state = element("p", { className: "state" }, device.online ? "Online" : "Offline");

@@ -93,6 +93,7 @@ export function startPractice() {
   client.on("state", showState);
   client.on("error", (error) => (problem.textContent = explain(error)));
   client.on("gap", ({ seq, reason }) => showReceived([String(seq), "(gap)", reason]));
+  client.on("withdrawn", ({ seq, message_id: id }) => showReceived([String(seq), "(withdrawn)", id]));
   client.on("message", ({ seq, type = "–", data, data_base64: bytes }) => {
     showReceived([String(seq), type, bytes ?? JSON.stringify(data)]);
   });

@@ -61,6 +61,7 @@ const CHARTS = [
       Expired: rate("ramen_messages_total", { fate: "expired" }),
       Dropped: rate("ramen_messages_total", { fate: "dropped" }),
       Replaced: rate("ramen_messages_total", { fate: "replaced" }),
+      Withdrawn: rate("ramen_messages_total", { fate: "withdrawn" }),
     },
   },
   {

@@ -13,4 +13,5 @@ export { tokenUser } from "./client/token.js";
 /** @typedef {import("./client/events.js").Handlers} Handlers */
 /** @typedef {import("./client/events.js").Message} Message */
 /** @typedef {import("./client/events.js").State} State */
+/** @typedef {import("./client/events.js").Withdrawal} Withdrawal */
 /** @typedef {import("./client/options.js").Options} Options */

@@ -5,7 +5,7 @@ import { serve } from "../e2e/support/serve.js";
 import { pluck } from "../e2e/support/values.js";
 import { until } from "../e2e/support/wait.js";
 import { apiKey, serveWithKeys } from "./support/access.js";
-import { App, send } from "./support/app.js";
+import { App, changeGrant, send, withdraw } from "./support/app.js";
 import { assertFitsWidth, becomes, browserSuite, openPage, phone } from "./support/browser.js";
 import { startProxy } from "./support/proxy.js";
 
@@ -186,6 +186,21 @@ browserSuite("the console", () => {
     assert.deepEqual((await client.devices(identity.user)).devices, []);
   });
 
+  test("it charts withdrawals, and a look-up shows them and the user's grants", async () => {
+    const { gateway, client } = await serve();
+    await client.register({ user: "alice" });
+    await changeGrant(client, "PUT", "orders/5");
+    const page = await openPage(`${gateway.url}/console`);
+    await until("a rate of withdrawals", async () => {
+      await withdraw(client, await client.publish({ user: "alice", type: "offer", data: 1 }));
+      return parseFloat(await figure(page, "Withdrawn")) > 0;
+    });
+    await lookUp(page, "alice");
+    const device = page.getByRole("article", { name: "default" });
+    await becomes(async () => (await rows(device, "Undelivered", 2))[0], ["offer", "withdrawn"]);
+    assert.deepEqual([await figure(device, "Topics"), await figure(device, "Granted")], ["none", "orders/5"]);
+  });
+
   test("the form publishes, and its curl does the same in a shell", async () => {
     const { gateway } = await serveWithKeys();
     const awkward = `it's "$HOME" \`id\` \\n!`;
@@ -210,7 +225,7 @@ browserSuite("the console", () => {
     const { gateway } = await serve();
     const page = await openPage(`${gateway.url}/console`);
     await page.getByLabel("Recipient").fill("alice");
-    await page.getByLabel("TTL").fill("2h");
+    await page.getByLabel("TTL").fill("8d");
     await click(page, "Publish");
     await page.getByRole("alert").getByText(/ttl/).waitFor();
     await page.getByLabel("Data").fill('1,"receipt":true');

@@ -6,8 +6,8 @@ import { EventStreamParser, HEARTBEAT } from "./event-stream.js";
 /** @typedef {"sse" | "ws"} Transport */
 
 /**
- * A numbered frame as the gateway sent it: a gap if its `event` says so, and otherwise a message.
- * @typedef {{ seq: number, event?: string, id?: string, ack?: boolean }} Delivery
+ * A numbered frame as the gateway sent it. One with no `event` is a message.
+ * @typedef {{ seq: number, event?: "gap" | "withdrawn", id?: string, message_id?: string, ack?: boolean }} Delivery
  */
 
 /** One attempt at a stream, over either transport. It ends once, and passes on nothing after that. */

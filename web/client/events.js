@@ -8,16 +8,19 @@
  * @property {string} [topic]
  * @property {any} [data]
  * @property {string} [data_base64] In place of `data`, for bytes.
- * @property {boolean} [ack] The publisher asked for a receipt.
+ * @property {boolean} [ack] The publisher is waiting for the ack.
  */
 
 /** @typedef {{ seq: number, reason: "overflow" | "reset" | "expired" }} Gap */
+/** @typedef {{ seq: number, message_id: string }} Withdrawal */
 /** @typedef {"connecting" | "open" | "waiting" | "closed"} State */
 
 /**
  * @typedef {object} Handlers
  * @property {(message: Message) => unknown} message Called for one message at a time; a promise is awaited.
  * @property {(gap: Gap) => unknown} gap Something may have been missed. Called in turn with messages, and awaited.
+ * @property {(withdrawal: Withdrawal) => unknown} withdrawn A message was taken back, perhaps one that the app never
+ *   saw. Called in turn with messages, and awaited.
  * @property {(state: State, cause?: RamenError) => unknown} state `cause` says why a connection ended.
  * @property {(error: RamenError) => unknown} error The client stopped by itself, or the app's own code threw.
  */
@@ -25,7 +28,7 @@
 /** The app's handlers, by event. */
 export class Events {
   /** @type {{ [Event in keyof Handlers]: Set<Handlers[Event]> }} */
-  #handlers = { message: new Set(), gap: new Set(), state: new Set(), error: new Set() };
+  #handlers = { message: new Set(), gap: new Set(), withdrawn: new Set(), state: new Set(), error: new Set() };
 
   /**
    * @template {keyof Handlers} Event
@@ -35,7 +38,7 @@ export class Events {
    */
   on(event, handler) {
     if (!Object.hasOwn(this.#handlers, event)) {
-      throw new TypeError(`there is no event "${event}"; there are message, gap, state and error`);
+      throw new TypeError(`there is no event "${event}"; there are message, gap, withdrawn, state and error`);
     }
     this.#handlers[event].add(handler);
     return () => void this.#handlers[event].delete(handler);

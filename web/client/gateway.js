@@ -46,7 +46,7 @@ export class Gateway {
    * @param {string} method
    * @param {string} path
    * @param {Record<string, string | number>} query
-   * @param {string} field What to give of the answer. A success without it came from a proxy, and is a failure.
+   * @param {string} field One that the answer must have. A success without it came from a proxy, and is a failure.
    * @returns {Promise<any>}
    */
   async request(session, method, path, query, field) {
@@ -55,9 +55,9 @@ export class Gateway {
     const signal = AbortSignal.timeout(REQUEST_TIMEOUT_MS);
     const response = await fetch(this.#url(path, query), { method, headers, signal, keepalive: true });
     if (response.ok) {
-      const value = (await response.json())[field];
-      if (value === undefined) throw new RamenError("network", "the answer is not the gateway's");
-      return value;
+      const answer = await response.json();
+      if (answer[field] === undefined) throw new RamenError("network", "the answer is not the gateway's");
+      return answer;
     }
     const error = await RamenError.from(response);
     if (error.status !== 401 || !renewable) throw error;

@@ -42,9 +42,11 @@ export class Inbox {
 
   /**
    * Queues a delivery from the latest connection, and ends that connection with `backlog` if too many are waiting.
+   * A withdrawal waits its turn, but removes its message at once, so that no handler is given that.
    * @param {Delivery} delivery
    */
   add(delivery) {
+    if (delivery.event === "withdrawn") this.#queue = this.#queue.filter(({ id }) => id !== delivery.message_id);
     if (this.#queue.push(delivery) >= QUEUED_MESSAGES) {
       this.#connector.connection?.end(new RamenError("backlog", `${QUEUED_MESSAGES} messages are waiting for the handler`));
     }
@@ -86,11 +88,11 @@ export class Inbox {
    */
   async #handle(delivery, progress) {
     const { event = "message", ...value } = delivery;
-    const { id = event } = value;
+    const { id = event === "withdrawn" ? `the withdrawal of ${value.message_id}` : event } = value;
     if (progress.has(id)) return true;
     try {
       /** @type {((value: any) => unknown)[]} */
-      const handlers = this.#events.handlersOf(event === "gap" ? "gap" : "message");
+      const handlers = this.#events.handlersOf(event);
       for (const handler of handlers) {
         // Someone else may have connected while the handler before this one ran.
         if (!this.#sessions.serves(progress)) return false;
@@ -105,7 +107,7 @@ export class Inbox {
       if (attempts < HANDLER_ATTEMPTS) return false;
     }
     progress.failures.delete(id);
-    if (event === "message") progress.remember(id);
+    if (event !== "gap") progress.remember(id);
     return true;
   }
 }

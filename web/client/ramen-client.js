@@ -100,7 +100,7 @@ export class RamenClient {
   /**
    * Adds a topic. While the client is reconnecting this waits; it rejects if the gateway refuses, or on a close.
    * @param {string} topic
-   * @returns {Promise<string[]>} The device's subscriptions, as the gateway has them.
+   * @returns {Promise<string[]>} The device's own subscriptions, as the gateway has them. Grants are not listed.
    */
   subscribe(topic) {
     return this.#subscriptions.add(topic);

@@ -79,10 +79,13 @@ export class Subscriptions {
           const { progress } = await session.credentials();
           closed.throwIfAborted();
           if (progress !== this.#sessions.progress) throw userChanged();
-          /** @type {string[]} */
-          const topics = await this.#gateway.request(session, method, "subscriptions", { topic }, "topics");
+          /** @type {{ topics: string[], granted?: string[] }} */
+          const { topics, granted = [] } = await this.#gateway.request(session, method, "subscriptions", { topic }, "topics");
           closed.throwIfAborted();
-          progress.topics = progress.topics ? apply(progress.topics) : [...topics];
+          const held = progress.topics;
+          // A grant delivers these already. Stating one after the grant has gone could have the connection refused.
+          const isGranted = (/** @type {string} */ each) => granted.some((grant) => covers(grant, each));
+          progress.topics = (held ? apply(held) : topics).filter((each) => held?.includes(each) || !isGranted(each));
           if (connection === this.#connector.connection) return topics;
           continue;
         } catch (cause) {

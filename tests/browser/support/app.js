@@ -1,11 +1,12 @@
 import WebSocket from "ws";
 import { RamenClient } from "../../../web/ramen.js";
+import { expectStatus } from "../../e2e/support/http.js";
 import { defer } from "../../e2e/support/scope.js";
 import { until } from "../../e2e/support/wait.js";
 
 /** An app in Node that uses the library as alice, and notes all that it is told. */
 export class App {
-  /** Each handled message's data, and each gap as `{gap: reason}`. */
+  /** Each handled message's data, each gap as `{gap: reason}`, and each withdrawal as `{withdrawn: id}`. */
   handled = [];
   states = [];
   /** The code of each cause that came with a state. */
@@ -20,6 +21,7 @@ export class App {
       this.handled.push(message.data);
     });
     this.ramen.on("gap", ({ reason }) => this.handled.push({ gap: reason }));
+    this.ramen.on("withdrawn", ({ message_id: id }) => this.handled.push({ withdrawn: id }));
     this.ramen.on("state", (state, cause) => {
       this.states.push(state);
       if (cause) this.causes.push(cause.code);
@@ -49,6 +51,16 @@ export class App {
 /** Publishes each value to alice, in order. */
 export function send(client, ...values) {
   return client.publish(values.map((data) => ({ user: "alice", data })));
+}
+
+/** Takes back a message that was published to alice, or to another user. */
+export async function withdraw(client, id, user = "alice") {
+  expectStatus(await client.request("DELETE", `/ramen/messages/${id}`, { query: { user } }), 200);
+}
+
+/** Grants alice a topic with PUT, or takes it back with DELETE. */
+export async function changeGrant(client, method, topic) {
+  expectStatus(await client.request(method, "/ramen/users/alice/topics", { query: { topic } }), 200);
 }
 
 /** Waits until alice's default device holds this many messages. */
