@@ -33,7 +33,7 @@ class CatchUp {
     if (has_lost && observer_.minds_losses()) mailbox_.lose(Gap::overflow);
     for (std::size_t lane = 0; lane < lane_count; ++lane)
       read_lane(*source.log, lane, std::max(state_.passed[lane], *source.since));
-    if (rules_.takes_waiting && source.log->waiting() > 0) read_waiting(*source.log);
+    if (rules_.takes_waiting && source.address) read_waiting(*source.log);
   }
 
   Mailbox finish() {
@@ -59,10 +59,12 @@ class CatchUp {
   };
 
   void read_item(Log& log, const DeviceState::Item& item) {
+    bool is_withdrawn = false;
     if (LogEntry* found = log.find(item.lane, item.position); found && found->claims.listed > 0) {
       EntryRef entry = log.take_claim(*found, &Claims::listed);
       if (!entry->fate) return add(std::move(entry), item.seq, item.ever_sent);
-      observer_.on_receipt(entry->message(), *entry->fate);
+      is_withdrawn = entry->fate == Fate::withdrawn;
+      take_note(*entry, *entry->fate, item.ever_sent);
     }
     // It has been replaced, or has expired. If the log no longer knows which, a needless gap is the safe mistake.
     bool may_have_expired = item.position <= log.marks().expired[item.lane];
@@ -73,10 +75,20 @@ class CatchUp {
       note(departure.record, item.ever_sent);
       may_have_expired = fate == Fate::expired;
       may_have_overflowed = fate == Fate::dropped;
+      if (fate == Fate::withdrawn && !std::exchange(is_withdrawn, true))
+        mailbox_.tell_withdrawn(departure.record.id, never, item.ever_sent, rules_.limits);
     }
+    if (is_withdrawn) return;
     if (may_have_overflowed) mailbox_.lose(Gap::overflow, item.seq);
     if (rules_.may_lose_listed && !may_have_overflowed) observer_.on_missed();
     if (item.has_default_ttl && may_have_expired) lose_to_expiry(item.seq);
+  }
+
+  /// Of an entry that has left its log while the device was offline.
+  void take_note(const LogEntry& entry, Fate fate, bool ever_sent) {
+    const Message& message = entry.message();
+    if (message.receipt) observer_.on_receipt(message, fate);
+    if (fate == Fate::withdrawn) mailbox_.tell_withdrawn(message.id, message.published_at, ever_sent, rules_.limits);
   }
 
   void read_lane(Log& log, std::size_t lane, Position position) {
@@ -94,18 +106,19 @@ class CatchUp {
       if (!found.fate && !found.has_overflowed) return add(log.take_claim(found, &Claims::behind), 0, false);
       if (found.claims.behind == 0) return;
       const EntryRef entry = log.take_claim(found, &Claims::behind);
-      observer_.on_receipt(entry->message(),
-                           entry->has_overflowed ? Fate::dropped : entry->fate.value_or(Fate::dropped));
+      take_note(*entry, entry->has_overflowed ? Fate::dropped : entry->fate.value_or(Fate::dropped), false);
       mailbox_.pass(lane, entry->message().position);
     });
   }
 
+  /// What was published since the device was made is its own anyway.
   void read_waiting(Log& log) {
-    for (std::size_t lane = 0; lane < lane_count; ++lane) {
-      log.for_each_after(lane, 0, [&](LogEntry& entry) {
-        if (entry.claims.waits) add(log.take_waiting(entry), 0, false);
-      });
-    }
+    log.for_each([&](LogEntry& entry) {
+      if (entry.claims.waits) return add(log.take_waiting(entry), 0, false);
+      if (!state_.is_new || !entry.claims.is_kept || entry.message().position > state_.created) return;
+      if (log.marks().overflowed[entry.lane] > 0) mailbox_.lose(Gap::overflow);
+      add(EntryRef(&entry), 0, false);
+    });
   }
 
   void add(EntryRef entry, Seq seq, bool ever_sent) {
@@ -114,7 +127,7 @@ class CatchUp {
     const auto matches = [this](const DeviceName& address) { return state_.profile.name.matches(address); };
     if (std::ranges::any_of(entry->log->replaced_for(*entry), matches)) {
       mailbox_.pass(entry->lane, message.position);
-      return observer_.on_leave(message, Fate::replaced, ever_sent);
+      return observer_.on_leave(*entry, Fate::replaced, ever_sent);
     }
     const std::uint8_t lane = entry->lane;
     pending_.push_back({std::move(entry), message.position, seq, lane, ever_sent, message.expires_at > rules_.now});
@@ -136,7 +149,7 @@ class CatchUp {
         if (message.has_default_ttl) lose_to_expiry(each.seq);
       }
       mailbox_.pass(each.lane, each.position);
-      observer_.on_leave(message, each.is_live ? Fate::dropped : Fate::expired, each.ever_sent);
+      observer_.on_leave(*each.entry, each.is_live ? Fate::dropped : Fate::expired, each.ever_sent);
     });
     pending_.erase(first_dropped, pending_.end());
   }

@@ -35,7 +35,7 @@ struct CatchUpRules {
   const Limits& limits;
   Time now;
   Mailbox::Owner owner = Mailbox::Owner::device;
-  bool takes_waiting = false;    ///< It is connecting, and so gets what waits for a first device.
+  bool takes_waiting = false;    ///< It is connecting, and so gets what waits, and if it `is_new` what is kept.
   bool may_lose_listed = false;  ///< What it lists may have overflowed from a log, which could not know of the list.
 };
 

@@ -14,9 +14,10 @@ namespace ramen {
 /// A piece of state that a store keeps under `kind`, `owner` and `name`.
 struct Record {
   enum class Kind : std::uint8_t {
-    device,  ///< `owner` is its user.
-    user,    ///< That user's logs.
-    topic,   ///< What a topic's log has lost. Several shards may have one: see `merge_topic_records`.
+    device,      ///< `owner` is its user.
+    user,        ///< That user's logs and grants.
+    topic,       ///< What a topic's log has lost. Several shards may have one: see `merge_topic_records`.
+    revocation,  ///< `owner` is its key. No shard has these.
   };
 
   Kind kind = Kind::device;
@@ -34,11 +35,17 @@ std::optional<DeviceName> device_in_record_name(std::string_view name);
 /// What to keep when a shard saves `fresh`, and the store has `kept` for the same topic.
 std::string merge_topic_records(std::string_view kept, std::string_view fresh);
 
+/// A topic's message that must come back as replaced or withdrawn, if it comes back.
+struct Ending {
+  Position position = 0;
+  Fate fate = Fate::replaced;
+};
+
 /// What has changed in a shard. The users' records must be saved first, or in one step with the rest.
 struct Changes {
   std::vector<std::string> users;  ///< Ask the shard for their records.
   std::vector<Record> topics;
-  std::vector<Position> replaced;  ///< Topics' messages that must come back as replaced, if they come back.
+  std::vector<Ending> ended;
   std::vector<Position> released;
 };
 

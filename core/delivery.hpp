@@ -22,14 +22,20 @@ enum class Gap : std::uint8_t { none, overflow, reset, expired };
 inline constexpr std::array<std::string_view, 4> gap_names{"", "overflow", "reset", "expired"};
 
 /// How a message left a mailbox. The values are stored.
-enum class Fate : std::uint8_t { acked, expired, replaced, dropped };
-inline constexpr std::array<std::string_view, 4> fate_names{"acked", "expired", "replaced", "dropped"};
+enum class Fate : std::uint8_t { acked, expired, replaced, dropped, withdrawn };
+inline constexpr std::array<std::string_view, 5> fate_names{"acked", "expired", "replaced", "dropped", "withdrawn"};
 
-/// The next thing to send: a message or else a gap. `message` is good until its mailbox next changes.
+struct DeviceProfile;
+struct Principal;
+
+/// The next thing to send, which has one of these besides `seq`. What it points to is good until its device next
+/// changes.
 struct Delivery {
   Seq seq = 0;
   const Message* message = nullptr;
   Gap gap = Gap::none;
+  const MessageId* withdrawn = nullptr;
+  const DeviceProfile* new_topics = nullptr;  ///< A grant has changed. This has no number.
 };
 
 /// Why a stream ended. Those up to `token_expired` are told to the client in a `bye`.
@@ -72,6 +78,9 @@ class Receiver {
 
   /// The receiver no longer has the device.
   virtual void on_detached(CloseReason reason) = 0;
+
+  /// The stream goes on under this token.
+  virtual void on_renewed(const Principal& /*token*/) {}
 
  protected:
   ~Receiver() = default;

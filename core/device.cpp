@@ -10,6 +10,21 @@ std::string DeviceKey::id() const {
   return fmt::format("{:016x}", stable_hash(joined_key({user, name.device, name.app})));
 }
 
+TopicSet DeviceTopics::all() const {
+  TopicSet topics = own;
+  for (const auto& topic : granted.topics.list()) topics.add(topic);
+  return topics;
+}
+
+DeviceTopics DeviceProfile::topics_apart() const {
+  if (granted.topics.list().empty()) return {topics, granted};
+  DeviceTopics apart{hidden, granted};
+  for (const auto& topic : topics.list()) {
+    if (!granted.topics.has(topic)) apart.own.add(topic);
+  }
+  return apart;
+}
+
 void DeviceProfile::trim_undelivered() {
   if (undelivered.size() > undelivered_kept)
     undelivered.erase(undelivered.begin(), undelivered.end() - undelivered_kept);

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "core/delivery.hpp"
+#include "core/principal.hpp"
 #include "core/topic.hpp"
 
 namespace ramen {
@@ -53,6 +54,21 @@ struct MessageRecord {
   Fate fate = Fate::acked;  ///< Why it left, if it has.
 };
 
+/// The topics that all of a user's devices have.
+struct Grants {
+  TopicSet topics;
+  std::uint64_t version = 0;  ///< On a shared store it rises with each change, since those may overtake each other.
+};
+
+/// A device's topics, as its client sees them.
+struct DeviceTopics {
+  /// What it gets messages of.
+  TopicSet all() const;
+
+  TopicSet own;
+  Grants granted = {};
+};
+
 /// All that is known of a device besides its mailbox.
 struct DeviceProfile {
   static constexpr std::size_t undelivered_kept = 32;
@@ -60,9 +76,13 @@ struct DeviceProfile {
   /// Cuts `undelivered` down to the newest that are kept.
   void trim_undelivered();
 
+  DeviceTopics topics_apart() const;
+
   DeviceName name;
   DeviceContext context;
-  TopicSet topics;
+  TopicSet topics;  ///< Its own and the granted ones together.
+  Grants granted;
+  TopicSet hidden;  ///< Its own that a grant covers.
   bool ephemeral = false;
   Time last_seen;
   Time last_ack;                           ///< The epoch, if it has never acknowledged.
@@ -74,16 +94,17 @@ struct ConnectRequest {
   DeviceKey key;
   DeviceContext context;
   bool ephemeral = false;
-  Seq seq = 0;                       ///< The last number that the client handled.
-  std::optional<TopicSet> topics;    ///< Its subscriptions from now on; none leaves them.
-  std::optional<TopicSet> allowed;   ///< What its credential covers; none is everything.
-  std::optional<std::string> epoch;  ///< That `seq` belongs to. If it is given, even empty, the client gets `hello`.
+  Seq seq = 0;                        ///< The last number that the client handled.
+  std::optional<TopicSet> topics;     ///< Its subscriptions from now on; none leaves them.
+  std::optional<TopicSet> allowed;    ///< What its credential covers; none is everything.
+  std::optional<std::string> epoch;   ///< That `seq` belongs to. If it is given, even empty, the client gets `hello`.
+  std::optional<Grants> grants = {};  ///< A shared store adds the user's.
 };
 
 /// What a device has once it has connected.
 struct Opened {
   std::string epoch;  ///< It changes whenever the device's numbers may have lost their meaning.
-  TopicSet topics;
+  DeviceTopics topics;
 };
 
 struct Ack {
@@ -93,12 +114,28 @@ struct Ack {
 };
 
 struct TopicChange {
-  enum class Kind : std::uint8_t { read, add, remove };
+  /// The values go between gateways.
+  enum class Kind : std::uint8_t {
+    read,
+    add,
+    remove,
+    renew,    ///< Its open stream goes on under `principal`, and it loses what that does not cover.
+    regrant,  ///< The user's grants have changed. Any `topic` has been taken back.
+  };
 
   DeviceKey key;
   Kind kind = Kind::read;
   std::string topic;
-  bool ephemeral = false;  ///< For a device that this change creates.
+  bool ephemeral = false;             ///< For a device that this change creates.
+  bool is_device_assumed = false;     ///< A backend has named none, and may have meant the user.
+  Principal principal = {};           ///< Who adds or renews.
+  std::optional<Grants> grants = {};  ///< A shared store adds the user's.
+};
+
+struct GrantChange {
+  std::string user;
+  TopicChange::Kind kind = TopicChange::Kind::read;  ///< Or else `add` or `remove`.
+  std::string topic = {};
 };
 
 /// A user as operators see it.
@@ -109,9 +146,11 @@ struct UserReport {
     bool online = false;
     std::size_t pending_count = 0;
     std::vector<MessageRecord> pending;  ///< In the order of sending; filled only for the device asked about.
+    std::string fates;                   ///< Of the pending messages that a `FateQuery` asks for.
   };
 
   std::size_t waiting = 0;
+  std::string fates;  ///< On a shared store, of what is kept for a device yet to come.
   std::vector<Device> devices;
 };
 

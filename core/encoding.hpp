@@ -27,6 +27,21 @@ struct Damaged : std::runtime_error {
   Damaged() : std::runtime_error("a record in it is damaged") {}
 };
 
+// Numbers of a fixed size, lowest byte first.
+
+inline void put_fixed(char* out, std::uint64_t value, std::size_t bytes) {
+#pragma GCC unroll 8
+  for (std::size_t i = 0; i < bytes; ++i) out[i] = static_cast<char>(value >> (8 * i));
+}
+
+inline std::uint64_t get_fixed(std::string_view bytes, std::size_t at, std::size_t size) {
+  if (at + size > bytes.size()) throw Damaged();
+  std::uint64_t value = 0;
+#pragma GCC unroll 8
+  for (std::size_t i = 0; i < size; ++i) value |= std::uint64_t{static_cast<unsigned char>(bytes[at + i])} << (8 * i);
+  return value;
+}
+
 class Writer {
  public:
   static constexpr bool reads = false;
@@ -51,7 +66,8 @@ class Writer {
     buffer_[size++] = static_cast<char>(value);
     size_ = size;
   }
-  void put(const Time& time) { put(static_cast<std::uint64_t>(time.time_since_epoch().count())); }
+  void put(const Duration& time) { put(static_cast<std::uint64_t>(time.count())); }
+  void put(const Time& time) { put(time.time_since_epoch()); }
   void put(const std::string_view& text) {
     put(text.size());
     if (text.empty()) return;
@@ -60,6 +76,12 @@ class Writer {
   }
   void put(const std::string& text) { put(std::string_view(text)); }
   void put(const TopicSet& topics) { put(topics.list()); }
+
+  template <class T>
+  void put(const std::optional<T>& value) {
+    put(value.has_value());
+    if (value) put(*value);
+  }
   template <class T>
   void put(const std::vector<T>& items) {
     put(items.size());
@@ -119,8 +141,10 @@ class Reader {
     if constexpr (std::same_as<T, Priority>) require(raw < priority_names.size());
     if constexpr (std::same_as<T, Fate>) require(raw < fate_names.size());
     if constexpr (std::same_as<T, Gap>) require(raw < gap_names.size());
+    if constexpr (std::same_as<T, MessageKind>) require(raw <= static_cast<unsigned>(MessageKind::ack));
     value = static_cast<T>(raw);
   }
+  void get(Duration& time) { time = Duration(static_cast<Duration::rep>(number())); }
   void get(Time& time) { time = Time(Duration(static_cast<Duration::rep>(number()))); }
   void get(std::string_view& text) {
     const auto size = length();
@@ -136,6 +160,12 @@ class Reader {
     std::vector<std::string> list;
     get(list);
     topics = TopicSet(std::move(list));
+  }
+
+  template <class T>
+  void get(std::optional<T>& value) {
+    value.reset();
+    if (number() != 0) get(value.emplace());
   }
   template <class T>
   void get(std::vector<T>& items) {
@@ -160,6 +190,16 @@ void layout(auto& io, Is<MessageId> auto& id) {
 void layout(auto& io, Is<MessageRecord> auto& record) {
   io(record.id, record.type, record.time, record.ever_sent, record.fate);
 }
+void layout(auto& io, Is<Grants> auto& grants) {
+  io(grants.topics, grants.version);
+}
+
+/// What every store keeps of a message, besides its texts, id and position.
+void message_fields(auto& io, Is<Message> auto& message) {
+  io(message.published_at, message.expires_at, message.priority, message.receipt, message.has_default_ttl, message.kind,
+     message.once, message.fallback_after);
+}
+
 void layout(auto& io, Is<DeviceName> auto& name) {
   io(name.device, name.app);
 }

@@ -39,11 +39,13 @@ enum class Cause : std::uint8_t {
   store_full,        ///< A higher priority may still fit.
   unknown_key,       ///< A key that has not been fetched yet might verify the token.
   keys_unavailable,  ///< The key set gives no key yet.
+  revocations_unknown,
 };
 
 /// Each cause's code, as clients see it.
-inline constexpr std::array<std::string_view, 7> cause_codes{
-    "", "shutting_down", "store_starting", "store_unusable", "store_full", "unknown_key", "keys_unavailable"};
+inline constexpr std::array<std::string_view, 8> cause_codes{
+    "",           "shutting_down", "store_starting",   "store_unusable",
+    "store_full", "unknown_key",   "keys_unavailable", "revocations_unknown"};
 
 /// A refusal to show to whoever asked. Parsers and checks throw it; asynchronous calls return it in a `Result`.
 struct Error : std::exception {

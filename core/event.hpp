@@ -10,14 +10,24 @@
 
 namespace ramen {
 
-/// What the gateway reports on its own topics. The first four are the values of `Fate`.
-enum class EventKind : std::uint8_t { acked, expired, replaced, dropped, connected, disconnected };
-inline constexpr std::array<std::string_view, 6> event_topics{"$events/acked",     "$events/expired",
-                                                              "$events/replaced",  "$events/dropped",
-                                                              "$events/connected", "$events/disconnected"};
+/// What the gateway reports on its own topics. The first five are the values of `Fate`. A `note` is for the user's log.
+enum class EventKind : std::uint8_t {
+  acked,
+  expired,
+  replaced,
+  dropped,
+  withdrawn,
+  unacked,
+  connected,
+  disconnected,
+  note
+};
+inline constexpr std::array<std::string_view, 8> event_topics{
+    "$events/acked",     "$events/expired", "$events/replaced",  "$events/dropped",
+    "$events/withdrawn", "$events/unacked", "$events/connected", "$events/disconnected"};
 
 struct Event {
-  bool is_presence() const { return kind >= EventKind::connected; }
+  bool is_presence() const { return kind == EventKind::connected || kind == EventKind::disconnected; }
 
   EventKind kind = EventKind::connected;
   std::string user;
@@ -31,6 +41,9 @@ struct Event {
   MessageId message_id;
   std::string type;
   std::string trail;
+
+  /// For `unacked`, the message with its payload, unless that is damaged. For a `note`, the note.
+  std::shared_ptr<const Message> message = {};
 };
 
 /// With no reason that it `ended`, the device has connected.
@@ -48,6 +61,13 @@ inline Event receipt_of(const std::string& user, const DeviceName* device, const
           message.id,
           std::string(message.type()),
           std::string(message.trail())};
+}
+
+inline Event unacked_of(const std::string& user, std::shared_ptr<const Message> message) {
+  Event event = receipt_of(user, nullptr, *message, Fate::acked);
+  event.kind = EventKind::unacked;
+  event.message = std::move(message);
+  return event;
 }
 
 }  // namespace ramen

@@ -45,6 +45,10 @@ inline bool is_for_queue(const Publication& publication) {
   return !publication.users.empty() && is_queue(publication.users.front());
 }
 
+inline bool counts_as_published(const Publication& publication) {
+  return !is_for_queue(publication) && !publication.message->is_note();
+}
+
 inline Limits limits_of_queues(Limits limits) {
   limits.mailbox_messages = limits.queue_messages;
   limits.mailbox_bytes = limits.queue_bytes;

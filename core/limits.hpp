@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 
 #include "core/time.hpp"
@@ -31,13 +32,21 @@ struct Limits {
   std::size_t rooms = 100'000;
   std::size_t user_rooms = 100;
   std::size_t history_bytes = 4096 * mib;
+  std::size_t fate_bytes = 64 * mib;
+  std::size_t revocations = 1'000'000;
+  Duration max_ttl = std::chrono::days(7);
   Duration device_ttl = std::chrono::days(7);
   Duration ephemeral_ttl = std::chrono::minutes(5);
 };
 
 inline constexpr Duration min_ttl = std::chrono::seconds(1);
 inline constexpr Duration default_ttl = std::chrono::minutes(5);
-inline constexpr Duration max_ttl = std::chrono::minutes(30);
+inline constexpr Duration event_ttl = std::chrono::minutes(30);  ///< Of what the gateway publishes itself.
 inline constexpr Duration idempotency_window = std::chrono::minutes(5);
+
+/// No message lives longer.
+inline Duration longest_ttl(const Limits& limits) {
+  return std::max(limits.max_ttl, event_ttl);
+}
 
 }  // namespace ramen

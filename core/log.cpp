@@ -2,6 +2,7 @@
 
 #include "core/assert.hpp"
 #include "core/late_arrivals.hpp"
+#include "core/notes.hpp"
 
 namespace ramen {
 namespace {
@@ -46,7 +47,7 @@ void prefetch_removal(const auto& slots, std::size_t first) {
 }  // namespace
 
 void LogEntry::on_unreferenced() {
-  if (claims.behind == 0 && claims.listed == 0 && !claims.waits) log->erase(*this);
+  if (!claims.any()) log->erase(*this);
 }
 
 void LogMarks::merge(const LogMarks& other) {
@@ -94,7 +95,9 @@ EntryRef Log::append(const MessageRef& stored, Claims claims, Arrival arrival, T
 
   EntryRef entry = add(stored, claims);
   if (message.position <= marks().overflowed[entry->lane]) leave(*entry, Fate::dropped, std::nullopt, observer);
-  if (dedups && arrival != Arrival::usual) {
+  if (arrival == Arrival::withdrawn) {
+    leave(*entry, Fate::withdrawn, std::nullopt, observer);
+  } else if (dedups && arrival != Arrival::usual) {
     entry->is_late = true;
     leave(*entry, Fate::replaced, arrival == Arrival::late ? std::optional(now) : std::nullopt, observer);
   } else if (dedups) {
@@ -125,6 +128,8 @@ EntryRef Log::add(const MessageRef& stored, Claims claims) {
   lane.counted_bytes += message.size();
   ++entries_;
   waiting_ += claims.waits ? 1 : 0;
+  kept_ += claims.is_kept ? 1 : 0;
+  fallbacks_ += claims.falls_back ? 1 : 0;
   usage_.add(usage_of(message));
   if (is_for_topic_) totals_.of_topics.add(usage_of(message));
   totals_.bytes += footprint_of(message);
@@ -165,13 +170,16 @@ bool Log::replace(const LogEntry& newer, const DeviceName* address, Time now, Ob
   if (!keyed || is_overtaken_by(newer.message(), keyed->entry->message())) return false;
   LogEntry& entry = *keyed->entry;
   // One that waits has no device yet, so after that many replacements it is taken for stale everywhere.
-  const bool is_stale = entry.claims.waits && keyed->replaced_for.size() >= most_addresses;
+  const bool has_too_many = keyed->replaced_for.size() >= most_addresses;
+  const bool is_stale = entry.claims.waits && has_too_many;
   if (!address || is_stale || entry.message().expires_at <= now) {
     end_replaced(entry, now, observer);
     return false;
   }
-  // If only the newer one waits, the two have no device in common.
-  return (entry.claims.waits || !newer.claims.waits) && add_replaced_for(entry, *address);
+  const EntryRef held(&entry);
+  if (has_too_many) clear_claim(entry, &Claims::is_kept);
+  // If the newer one waits, the two have no known device in common.
+  return (entry.claims.waits || entry.claims.is_kept || !newer.claims.waits) && add_replaced_for(entry, *address);
 }
 
 void Log::end_replaced(LogEntry& entry, Time now, Observer& observer) {
@@ -193,6 +201,36 @@ bool Log::add_replaced_for(const LogEntry& entry, const DeviceName& address) {
   return true;
 }
 
+EntryRef Log::apply(const Message& note, Time now, Observer& observer) {
+  const Position position = noted_position(note);
+  EntryRef entry(position == 0 ? find(note.id) : find(position));
+  if (!entry || entry->message().id != note.id) return {};
+  if (note.kind == MessageKind::withdrawal && !entry->fate) {
+    const Time expires_at = entry->message().expires_at;
+    leave(*entry, expires_at <= now ? Fate::expired : Fate::withdrawn, std::min(expires_at, now), observer);
+  }
+  clear_claim(*entry, &Claims::falls_back);
+  return entry;
+}
+
+bool Log::clear_claim(LogEntry& entry, bool Claims::* kind) {
+  RAMEN_ASSERT(kind != &Claims::waits);
+  if (!std::exchange(entry.claims.*kind, false)) return false;
+  --(kind == &Claims::is_kept ? kept_ : fallbacks_);
+  return true;
+}
+
+void Log::end_claim(LogEntry& entry, bool Claims::* kind) {
+  const EntryRef held(&entry);
+  clear_claim(entry, kind);
+}
+
+void Log::end_withdrawn(LogEntry& entry) {
+  const EntryRef held(&entry);
+  owing_receipts_ -= receipts_owed(entry);
+  entry.claims = {};
+}
+
 void Log::expire(Time now, Observer& observer) {
   if (now < next_expiry_) return;
   next_expiry_ = never;
@@ -200,10 +238,14 @@ void Log::expire(Time now, Observer& observer) {
     if (!lane) continue;
     for (auto i = lane->head; i < lane->slots.size(); ++i) {
       LogEntry* entry = lane->slots[i].entry;
-      if (!entry || entry->fate) continue;
+      if (!entry || entry->fate.value_or(Fate::withdrawn) != Fate::withdrawn) continue;
       const Time expires_at = entry->message().expires_at;
       if (expires_at <= now) {
-        leave(*entry, Fate::expired, expires_at, observer);
+        if (!entry->fate) {
+          leave(*entry, Fate::expired, expires_at, observer);
+        } else if (!observer.wants_receipts(entry->message(), Fate::withdrawn)) {
+          end_withdrawn(*entry);
+        }
         continue;
       }
       next_expiry_ = std::min(next_expiry_, expires_at);
@@ -215,9 +257,12 @@ void Log::expire(Time now, Observer& observer) {
 
 /// With no `time`, it left in an earlier run, and was told of then.
 void Log::leave(LogEntry& entry, Fate fate, std::optional<Time> time, Observer& observer) {
+  // Whoever withdraws it has a reference of its own.
+  const bool was_alone = entry.references <= (fate == Fate::withdrawn ? 1U : 0U);
   const EntryRef kept(&entry);
   const Message& message = entry.message();
   const bool was_counted = is_counted(entry);
+  const bool was_pending = !entry.fate;
   const std::size_t claims_before = pending_claims(entry);
   owing_receipts_ -= receipts_owed(entry);
   uncount(entry);
@@ -230,15 +275,16 @@ void Log::leave(LogEntry& entry, Fate fate, std::optional<Time> time, Observer& 
     if (fate == Fate::expired && message.has_default_ttl)
       own_marks().expired[entry.lane] = std::max(marks().expired[entry.lane], message.position);
   }
-  const bool waited = std::exchange(entry.claims.waits, false);
-  const std::size_t ended = claims_before - pending_claims(entry);
-  const std::size_t devices = ended - (waited ? 1 : 0);
-  waiting_ -= waited ? 1 : 0;
-  totals_.claims -= ended;
-
-  if (time && ended > 0) observer.on_leave(message, fate, devices, waited);
+  Claims ended{was_counted ? entry.claims.behind : 0, was_pending && entry.fate ? entry.claims.listed : 0,
+               std::exchange(entry.claims.waits, false)};
+  const std::size_t devices = std::size_t{ended.behind} + ended.listed;
+  ended.is_kept = clear_claim(entry, &Claims::is_kept) && devices == 0 && entry.claims.listed == 0 && was_alone;
+  ended.falls_back = (fate == Fate::replaced || fate == Fate::withdrawn) && clear_claim(entry, &Claims::falls_back);
+  waiting_ -= ended.waits ? 1 : 0;
+  totals_.claims -= claims_before - pending_claims(entry);
+  if (time && ended.any()) observer.on_leave(entry, fate, *time, ended);
   if (time && devices > 0 && observer.has_room_for_departures()) record(entry, fate, *time);
-  if (devices > 0 && !observer.wants_receipts(message, fate)) {
+  if (devices > 0 && !observer.wants_receipts(message, fate) && fate != Fate::withdrawn) {
     if (was_counted) entry.claims.behind = 0;
     if (entry.fate) entry.claims.listed = 0;
   }
@@ -320,6 +366,22 @@ LogEntry* Log::find(std::size_t lane, Position position) const {
   return index < slots.size() && slots[index].position == position ? slots[index].entry : nullptr;
 }
 
+LogEntry* Log::find(Position position) const {
+  LogEntry* entry = nullptr;
+  for (std::size_t lane = 0; lane < lane_count && !entry; ++lane) entry = find(lane, position);
+  return entry;
+}
+
+/// From the newest back, since it is most often a recent one.
+LogEntry* Log::find(const MessageId& id) const {
+  for (const auto& lane : lanes_) {
+    for (std::size_t i = lane ? lane->slots.size() : 0; i-- > 0;) {
+      if (LogEntry* entry = lane->slots[i].entry; entry && entry->message().id == id) return entry;
+    }
+  }
+  return nullptr;
+}
+
 void Log::add_claim(LogEntry& entry, std::uint32_t Claims::* kind) {
   RAMEN_ASSERT(kind == &Claims::behind ? is_counted(entry) : !entry.fate);
   ++(entry.claims.*kind);
@@ -352,7 +414,7 @@ void Log::drop_claims() {
       entry.claims = {};
     });
   }
-  waiting_ = owing_receipts_ = 0;
+  waiting_ = kept_ = fallbacks_ = owing_receipts_ = 0;
 }
 
 Position Log::last_position() const {

@@ -28,9 +28,13 @@ inline std::string dedup_scope(const Message& message) {
 
 /// Who needs a message of a log, besides the mailboxes that refer to it.
 struct Claims {
+  bool any() const { return behind > 0 || listed > 0 || waits || is_kept || falls_back; }
+
   std::uint32_t behind = 0;  ///< Offline devices whose position is before it.
   std::uint32_t listed = 0;  ///< Offline devices whose position has passed it, and which list it.
   bool waits = false;        ///< For a first device.
+  bool is_kept = false;      ///< For the user's new devices, until some device is done with it.
+  bool falls_back = false;   ///< Its fallback is still to come. This outlasts an overflow and its TTL.
 };
 
 /// A message in a log. It stays for as long as it has a reference or a claim.
@@ -43,7 +47,7 @@ struct LogEntry {
   std::uint32_t references = 0;
   Claims claims;
   std::uint8_t lane = 0;
-  std::optional<Fate> fate = {};  ///< Once it has expired or been replaced.
+  std::optional<Fate> fate = {};  ///< Once it has expired, or been replaced or withdrawn.
   bool has_overflowed = false;    ///< It is lost to the devices behind it, and to no others.
   bool is_late = false;           ///< It was replaced as it came.
 };
@@ -131,8 +135,8 @@ class Log {
   /// It must not change the log.
   class Observer {
    public:
-    /// A message is lost to `devices` offline devices, and if it `waited`, to the first that would have come.
-    virtual void on_leave(const Message& message, Fate fate, std::size_t devices, bool waited) = 0;
+    /// A message has left at `time`, which has `ended` some claims. `is_kept` is among them only if no device had it.
+    virtual void on_leave(const LogEntry& entry, Fate fate, Time time, Claims ended) = 0;
 
     /// Whether each of those devices must give a receipt. If so, their claims stay until they have caught up.
     virtual bool wants_receipts(const Message& message, Fate fate) = 0;
@@ -146,8 +150,9 @@ class Log {
   /// How a message comes to a log.
   enum class Arrival : std::uint8_t {
     usual,
-    late,      ///< A newer message with its dedup key has been here already.
-    replaced,  ///< In a replay: it was replaced, and that has been told.
+    late,       ///< A newer message with its dedup key has been here already.
+    replaced,   ///< In a replay: it was replaced, and that has been told.
+    withdrawn,  ///< Likewise.
   };
 
   /// A log that `is_internal` feeds parts of the gateway, and has no priority and no dedup.
@@ -181,6 +186,16 @@ class Log {
   /// Returns whether that is news.
   bool add_replaced_for(const LogEntry& entry, const DeviceName& address);
 
+  /// Does what a note says to its mail. Gives that, if it was here. A withdrawn entry keeps its devices' claims until
+  /// its TTL ends, since only they know whether they were sent it.
+  EntryRef apply(const Message& note, Time now, Observer& observer);
+
+  /// Ends one of the claims that are not a device's.
+  void end_claim(LogEntry& entry, bool Claims::* kind);
+
+  /// Ends the claims on a withdrawn entry.
+  void end_withdrawn(LogEntry& entry);
+
   void expire(Time now, Observer& observer);
   /// Drops every message, as an overflow does.
   void drop_all(Time now, Observer& observer);
@@ -199,6 +214,13 @@ class Log {
   }
 
   LogEntry* find(std::size_t lane, Position position) const;
+  LogEntry* find(Position position) const;
+  LogEntry* find(const MessageId& id) const;
+
+  template <class Visit>
+  void for_each(Visit&& visit) const {
+    for (std::size_t lane = 0; lane < lane_count; ++lane) for_each_after(lane, 0, visit);
+  }
 
   /// A device that goes offline keeps its need of an entry.
   void add_claim(LogEntry& entry, std::uint32_t Claims::* kind);
@@ -230,8 +252,10 @@ class Log {
   bool is_internal() const { return is_internal_; }
   bool is_empty() const { return entries_ == 0; }
   std::size_t waiting() const { return waiting_; }
+  bool keeps_any() const { return kept_ > 0; }
+  bool has_fallbacks() const { return fallbacks_ > 0; }
 
-  /// Whether an entry has left, and is kept only until its devices have given their receipts.
+  /// Whether an entry has left, and is kept only until its devices have taken note, or given their receipts.
   bool owes_receipts() const { return owing_receipts_ > 0; }
   const Usage& usage() const { return usage_; }
 
@@ -269,6 +293,7 @@ class Log {
   void leave(LogEntry& entry, Fate fate, std::optional<Time> time, Observer& observer);
   void end_replaced(LogEntry& entry, Time now, Observer& observer);
   void record(const LogEntry& entry, Fate fate, Time time);
+  bool clear_claim(LogEntry& entry, bool Claims::* kind);
   void uncount(const LogEntry& entry);
   void unindex(const LogEntry& entry);
   void erase(LogEntry& entry);
@@ -283,6 +308,8 @@ class Log {
   Usage usage_;
   std::uint32_t entries_ = 0;
   std::uint32_t waiting_ = 0;
+  std::uint32_t kept_ = 0;
+  std::uint32_t fallbacks_ = 0;
   std::uint32_t owing_receipts_ = 0;
   bool is_for_topic_;
   bool is_internal_;

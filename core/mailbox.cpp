@@ -24,8 +24,17 @@ Mailbox::Mailbox(Owner owner, const Numbering& numbering, const LanePositions& p
       lost_seq_(numbering.lost_seq),
       gap_{numbering.gap_seq, numbering.gap, false},
       lost_gap_(numbering.lost_gap),
-      owner_(owner) {
+      owner_(owner),
+      unsent_withdrawals_(static_cast<std::uint32_t>(numbering.withdrawals.size())),
+      withdrawals_(numbering.withdrawals),
+      unsure_until_(numbering.unsure_until) {
   for (std::size_t lane = 0; lane < lane_count; ++lane) pass(lane, passed[lane]);
+}
+
+Numbering Mailbox::numbering() const {
+  Numbering numbering{last_seq_, lost_seq_, lost_gap_, gap_.reason, valid_seq(gap_.seq, gap_.sent), {}, unsure_until_};
+  for (const Withdrawal& each : withdrawals_) numbering.withdrawals.push_back({each.id, valid_seq(each)});
+  return numbering;
 }
 
 void Mailbox::restore(const EntryRef& entry, Seq seq, bool ever_sent, Time now, const Limits& limits,
@@ -33,7 +42,7 @@ void Mailbox::restore(const EntryRef& entry, Seq seq, bool ever_sent, Time now, 
   const Message& message = entry->message();
   if (dedups(message) && (entry->is_late || !replace(message, now, observer))) {
     pass(entry->lane, message.position);
-    return observer.on_leave(message, Fate::replaced, ever_sent);
+    return observer.on_leave(*entry, Fate::replaced, ever_sent);
   }
   append(entry, seq == 0 && ever_sent ? voided : seq);
   if (size_ > limits.mailbox_messages || bytes_ > limits.mailbox_bytes) shrink(limits, now, observer);
@@ -87,6 +96,25 @@ void Mailbox::lose(Gap reason, Seq seq) {
   }
 }
 
+void Mailbox::withdraw(const MessageId& id, const Limits& limits, Observer& observer) {
+  for (Lane& lane : lanes_) {
+    for (auto i = lane.head; i < lane.slots.size(); ++i) {
+      const Slot& slot = lane.slots[i];
+      if (!slot.entry || slot.entry->message().id != id) continue;
+      tell_withdrawn(id, slot.entry->message().published_at, slot.seq != 0, limits);
+      remove(lane, i, Fate::withdrawn, observer);
+    }
+  }
+  tidy();
+}
+
+void Mailbox::tell_withdrawn(const MessageId& id, Time published_at, bool ever_sent, const Limits& limits) {
+  if (owner_ != Owner::device || (!ever_sent && published_at > unsure_until_)) return;
+  if (withdrawals_.size() >= limits.mailbox_messages) return lose(Gap::overflow);
+  withdrawals_.push_back({id});
+  ++unsent_withdrawals_;
+}
+
 void Mailbox::open(Seq handled, bool is_foreign, Observer& observer) {
   if (is_foreign || !ack(handled, observer)) {
     handled = last_seq_ = std::max(last_seq_, handled);
@@ -102,6 +130,8 @@ void Mailbox::open(Seq handled, bool is_foreign, Observer& observer) {
     lane.cursor = lane.head;
   }
   gap_ = {valid_seq(gap_.seq, gap_.sent), gap_.reason, false};
+  for (Withdrawal& each : withdrawals_) each.seq = valid_seq(each);
+  unsent_withdrawals_ = static_cast<std::uint32_t>(withdrawals_.size());
   // After a reset the client's number stands for other messages, so it must never acknowledge these.
   last_sent_ = handled;
   open_ = true;
@@ -125,6 +155,11 @@ void Mailbox::prefetch_unsent(Lane& lane) {
 
 std::optional<Delivery> Mailbox::take(Time now, Observer& observer) {
   RAMEN_ASSERT(open_);
+  if (unsent_withdrawals_ > 0 && !has_gap_to_send()) {
+    Withdrawal& next = withdrawals_[withdrawals_.size() - unsent_withdrawals_--];
+    next.seq = number(next.seq);
+    return Delivery{next.seq, nullptr, Gap::none, &next.id};
+  }
   for (Lane& lane : lanes_) {
     while (lane.cursor < lane.slots.size() && !has_gap_to_send()) {
       if (lane.prefetched == 0) prefetch_unsent(lane);
@@ -165,6 +200,17 @@ bool Mailbox::ack(Seq seq, Observer& observer) {
   const auto acknowledged = [seq](Seq valid) { return valid != 0 && valid <= seq; };
   if (lost_seq_ <= seq) lost_seq_ = 0;
   if (acknowledged(valid_seq(gap_.seq, gap_.sent))) gap_ = {};
+  if (!withdrawals_.empty()) {
+    std::vector<Withdrawal> left;
+    std::uint32_t unsent = 0;
+    for (std::size_t i = 0; i < withdrawals_.size(); ++i) {
+      if (acknowledged(valid_seq(withdrawals_[i]))) continue;
+      left.push_back(withdrawals_[i]);
+      if (i + unsent_withdrawals_ >= withdrawals_.size()) ++unsent;
+    }
+    withdrawals_ = std::move(left);
+    unsent_withdrawals_ = unsent;
+  }
   for (Lane& lane : lanes_) {
     // Numbers rise up to the cursor. Valid ones beyond it, from an earlier connection, are all above `last_sent_`.
     const std::size_t end = seq > last_sent_ ? lane.slots.size() : lane.cursor;
@@ -248,7 +294,7 @@ void Mailbox::remove(Lane& lane, std::uint32_t index, Fate fate, Observer& obser
   lane.passed = std::max(lane.passed, message.position);
   while (lane.head < lane.slots.size() && !lane.slots[lane.head].entry) ++lane.head;
   lane.cursor = std::max(lane.cursor, lane.head);
-  observer.on_leave(message, fate, lane.slots[index].seq != 0);
+  observer.on_leave(*entry, fate, lane.slots[index].seq != 0);
 }
 
 /// Keeps memory in proportion to what is held, at a constant cost for each removal.

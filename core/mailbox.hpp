@@ -13,6 +13,12 @@
 
 namespace ramen {
 
+/// The event that tells a device that a message which it may have has been withdrawn.
+struct Withdrawal {
+  MessageId id;
+  Seq seq = 0;
+};
+
 /// What a mailbox knows besides its messages.
 struct Numbering {
   Seq last_seq = 0;          ///< The highest number given.
@@ -20,6 +26,8 @@ struct Numbering {
   Gap lost_gap = Gap::none;  ///< That gap's reason.
   Gap gap = Gap::none;       ///< The one that is pending.
   Seq gap_seq = 0;
+  std::vector<Withdrawal> withdrawals = {};
+  Time unsure_until = {};  ///< It was connected until a crash, and may have been sent whatever was published by then.
 };
 
 /// A connected device's unacknowledged messages, and the rules for priority, TTL, dedup, numbering, overflow and gaps.
@@ -28,7 +36,7 @@ class Mailbox {
   /// Told of what happens to messages. It must not change the mailbox.
   class Observer {
    public:
-    virtual void on_leave(const Message& message, Fate fate, bool ever_sent) = 0;
+    virtual void on_leave(LogEntry& entry, Fate fate, bool ever_sent) = 0;
 
     /// Whether the open connection may keep what it has yet to send, though that is `excess` bytes past the bounds.
     virtual bool may_exceed(std::size_t excess) = 0;
@@ -101,8 +109,15 @@ class Mailbox {
 
   /// A message has been lost for `reason`. If it has the valid number `seq`, the client may have it already.
   void lose(Gap reason, Seq seq = 0);
+  /// Removes the message, if it has it, and tells the device if it may have been sent it.
+  void withdraw(const MessageId& id, const Limits& limits, Observer& observer);
+
+  /// The second half of that, for a message that was withdrawn while the device was offline.
+  void tell_withdrawn(const MessageId& id, Time published_at, bool ever_sent, const Limits& limits);
+
   Gap gap() const { return gap_.reason; }
   bool has_gap_to_send() const { return gap_.reason != Gap::none && !gap_.sent; }
+  bool has_event_to_send() const { return has_gap_to_send() || unsent_withdrawals_ > 0; }
 
   /// For each lane, the last position that has been sent or has left.
   LanePositions passed() const { return {lanes_[0].passed, lanes_[1].passed, lanes_[2].passed}; }
@@ -115,7 +130,7 @@ class Mailbox {
   std::size_t footprint() const { return footprint_; }
   Seq last_seq() const { return last_seq_; }
   void skip_numbers(Seq count) { last_seq_ += count; }
-  Numbering numbering() const { return {last_seq_, lost_seq_, lost_gap_, gap_.reason, valid_seq(gap_.seq, gap_.sent)}; }
+  Numbering numbering() const;
 
   void prefetch_ends() const {
     for (const Lane& lane : lanes_) prefetch(lane.slots.data() + lane.slots.size());
@@ -188,6 +203,10 @@ class Mailbox {
     return valid_seq(lane.slots[index].seq, index < lane.cursor);
   }
 
+  Seq valid_seq(const Withdrawal& withdrawal) const {
+    return valid_seq(withdrawal.seq, &withdrawal < withdrawals_.data() + withdrawals_.size() - unsent_withdrawals_);
+  }
+
   std::array<Lane, lane_count> lanes_;
   std::unique_ptr<TextMap<Place>> by_dedup_key_;
   std::size_t size_ = 0;
@@ -201,6 +220,9 @@ class Mailbox {
   Gap lost_gap_;
   Owner owner_;
   bool open_ = false;
+  std::uint32_t unsent_withdrawals_;  ///< The last ones, on the last connection.
+  std::vector<Withdrawal> withdrawals_;
+  Time unsure_until_;
 };
 
 }  // namespace ramen

@@ -20,6 +20,9 @@ void Message::copy_fields_to(Message& copy) const {
   copy.priority = priority;
   copy.receipt = receipt;
   copy.has_default_ttl = has_default_ttl;
+  copy.once = once;
+  copy.kind = kind;
+  copy.fallback_after = fallback_after;
 }
 
 std::shared_ptr<Message> Message::unstored_copy() const {

@@ -21,6 +21,9 @@ inline constexpr std::array<std::string_view, 3> priority_names{"high", "medium"
 /// A message's place in the one order in which the store accepted all messages. The first is 1.
 using Position = std::uint64_t;
 
+/// Mail is for devices. The others are notes about the mail with the same id: see `notes.hpp`. The values are stored.
+enum class MessageKind : std::uint8_t { mail, withdrawal, ack };
+
 /// The texts of a message. An empty one is absent.
 struct MessageTexts {
   std::string_view json;  ///< The object that devices receive, encoded once for all of them.
@@ -64,6 +67,11 @@ class Message {
   std::shared_ptr<Message> without_payload() const;
   std::shared_ptr<Message> with_payload(std::string_view json, std::string_view original) const;
 
+  bool is_note() const { return kind != MessageKind::mail; }
+  bool has_fallback() const { return fallback_after != Duration(); }
+  Time fallback_at() const { return published_at + fallback_after; }
+  bool asks_for_ack() const { return receipt || has_fallback(); }
+
   bool has_payload() const { return ends_[0] == size_.json; }
   PayloadSize payload_size() const { return size_; }
   std::size_t payload_bytes() const { return std::size_t{size_.json} + size_.original; }
@@ -90,10 +98,13 @@ class Message {
   Time published_at;
   Time expires_at;
   MessageId id;
-  Charge cache_charge;  ///< For its payload's being in memory.
+  Duration fallback_after{};  ///< Zero for none.
   Priority priority = Priority::medium;
   bool receipt = false;
   bool has_default_ttl = false;  ///< Its publisher gave no TTL, so a device that misses it is owed a gap.
+  bool once = false;             ///< An ack withdraws it from the user's other devices.
+  MessageKind kind = MessageKind::mail;
+  Charge cache_charge;  ///< For its payload's being in memory.
 
   /// Its share of the stored bytes, which lasts as long as this message or any stored copy of it.
   void set_charge(Charge charge) { charge_ = std::move(charge); }

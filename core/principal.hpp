@@ -20,6 +20,20 @@ inline constexpr std::array<std::string_view, 4> scope_names{"publish", "users",
 using Scopes = std::bitset<scope_names.size()>;
 inline constexpr Scopes all_scopes(~0ULL);
 
+/// The 403 for a topic that neither a token's `topics` nor a grant covers.
+inline Error topic_forbidden(std::string_view topic, const TopicSet& topics) {
+  const bool has_pattern = std::ranges::any_of(topics.list(), looks_like_pattern);
+  return {Status::forbidden, "topic_forbidden", "the token's topics claim does not cover the topic {}{}",
+          excerpt(topic), has_pattern ? "; there are no wildcards, and a topic covers all beneath it" : ""};
+}
+
+/// What a revocation can name a token by. The numbers are fingerprints.
+struct TokenIdentity {
+  std::uint64_t user = 0;
+  std::uint64_t id = 0;  ///< 0 if it has no `jti`.
+  Time issued_at = {};   ///< The epoch, if it has no `iat`.
+};
+
 /// Who is asking, and what they may do. Each `require` throws a 403.
 struct Principal {
   enum class Role : std::uint8_t {
@@ -46,11 +60,17 @@ struct Principal {
     if (role != Role::client) require(Scope::users);
   }
 
-  void require_topic(std::string_view topic) const {
-    if (!topics || topics->covers(topic)) return;
-    const bool has_pattern = std::ranges::any_of(topics->list(), looks_like_pattern);
-    throw Error(Status::forbidden, "topic_forbidden", "the token's topics claim does not cover the topic {}{}",
-                excerpt(topic), has_pattern ? "; there are no wildcards, and a topic covers all beneath it" : "");
+  /// Without a grant.
+  bool may_read(std::string_view topic) const { return !topics || topics->covers(topic); }
+
+  void require_device(std::string_view wanted_device, std::string_view wanted_app) const {
+    const auto require_same = [](std::string_view claim, std::string_view bound, std::string_view wanted) {
+      if (bound.empty() || bound == wanted) return;
+      throw Error(Status::forbidden, "device_forbidden", "the token's {} claim is {}, and so it cannot be used for {}",
+                  claim, excerpt(bound), excerpt(wanted));
+    };
+    require_same("device", device, wanted_device);
+    require_same("app", app, wanted_app);
   }
 
   Role role = Role::anyone;
@@ -60,6 +80,10 @@ struct Principal {
   Time expires_at = never;
   std::uint64_t key = 0;  ///< The fingerprint of its API key, or of the key that signed its token.
   Scopes scopes = all_scopes;
+  TokenIdentity token = {};
+  std::string device = {};  ///< With `app`, what its token is bound to. An empty one stands for any.
+  std::string app = {};
+  Time admitted_at = {};
 };
 
 /// What a stream keeps of its principal, to find out later whether it may go on.

@@ -49,6 +49,7 @@ struct Quotas {
   Shares<Quota> client_bytes;  ///< Of `stored_bytes`, what each user's tokens have posted. For one thread at a time.
   Quota unanswered_bytes;      ///< Of the messages that are on their way to a shared store.
   Quota devices;
+  Quota fate_bytes;
   std::array<Quota, event_topics.size()> event_subscribers;
   Audiences audiences;
 };

@@ -12,9 +12,22 @@ std::string epoch_text(std::uint64_t epoch) {
   return fmt::format("{:016x}", epoch);
 }
 
+/// With the records that are still with the device.
+std::string pending_fates(const LoadedDevice& loaded, const FateQuery& query, Time now) {
+  const DeviceName& name = loaded.profile.name;
+  FateWriter out;
+  if (loaded.fates) out.add_frames(loaded.fates->frames());
+  FateWriter::Run run = 0;
+  loaded.mailbox.for_each([&](const LogEntry& entry, Seq, bool ever_sent) {
+    if (entry.log->is_for_topic() || !query.asks_for(entry.message().id)) return;
+    out.add(run, {query.user, now, name.device, name.app}, ever_sent ? MessageState::sent : MessageState::queued,
+            entry.message(), ever_sent);
+  });
+  return out.take();
+}
+
 DeviceKey key_of(const Device& device) {
-  const DeviceHead head = device.head();
-  return {*device.user->name, {std::string(head.device), std::string(head.app)}};
+  return {*device.user->name, device.name()};
 }
 
 }  // namespace
@@ -44,14 +57,16 @@ Device& Shard::connect(const ConnectRequest& request, Receiver& receiver, Time n
     if (known) last_seq = known->loaded ? known->loaded->mailbox.last_seq() : state_for_run(*known).numbering.last_seq;
     if (request.seq > last_seq) throw unknown_seq(request.seq, last_seq);
   }
-  if (request.topics) check_room_for(request.key, *request.topics);
+  const NewTopics topics = topics_after(topics_apart(known), request, grants_for(request.key.user, request.grants));
+  if (request.topics) check_room_for(request.key, topics.all);
   if (known) check_room_for_backlog(*known);
 
   Device& device = make_device(request.key, request.ephemeral, now);
   User& user = *device.user;
   detach(device, CloseReason::replaced, now);
   // Messages wait only while no device matches, so a device that finds some has never been sent anything.
-  const auto has_waiting = [&] { return user.logs && user.logs->has_waiting_for(request.key.name); };
+  const bool is_new = device.head().is_new;
+  const auto has_waiting = [&] { return user.logs && user.logs->has_waiting_for(request.key.name, is_new); };
   if (has_waiting()) expire_logs(user, now);
   const bool takes_waiting = has_waiting();
   if (takes_waiting && device.loaded) unload(device, now);
@@ -60,6 +75,7 @@ Device& Shard::connect(const ConnectRequest& request, Receiver& receiver, Time n
   DeviceProfile& profile = loaded.profile;
   profile.context = request.context;
   profile.ephemeral = request.ephemeral;
+  loaded.is_new = false;
 
   const bool missed_waiting = user.logs && user.logs->owes_gap(request, profile, takes_waiting, now);
   if (missed_waiting) mailbox.lose(Gap::overflow);
@@ -68,12 +84,14 @@ Device& Shard::connect(const ConnectRequest& request, Receiver& receiver, Time n
   const bool is_foreign = request.epoch && !request.epoch->empty() && *request.epoch != epoch_text(loaded.epoch);
   const bool is_unknown = request.seq > mailbox.last_seq();
   if (is_unknown && !is_foreign) loaded.epoch = new_epoch();
-  if (is_unknown || is_foreign || missed_waiting || takes_waiting) mark_unsaved(device);
+  if (is_unknown || is_foreign || missed_waiting || takes_waiting || is_new) mark_unsaved(device);
 
   // What the client has handled is acknowledged, even if it has since lost its right to the topic.
   MailboxObserver observer(*this, device, now);
   if (!is_foreign && mailbox.ack(request.seq, observer) && request.seq > 0) profile.last_ack = now;
-  apply_topics(device, request, now);
+  finish_acks(device, now);
+  apply_topics(device, topics, now);
+  loaded.has_new_topics = false;
   mailbox.shrink(limits_of(user), now, observer);
   mailbox.open(request.seq, is_foreign, observer);
   loaded.receiver = &receiver;
@@ -86,7 +104,7 @@ Device& Shard::connect(const ConnectRequest& request, Receiver& receiver, Time n
 }
 
 Opened Shard::opened(const Device& device) {
-  return {epoch_text(device.loaded->epoch), device.loaded->profile.topics};
+  return {epoch_text(device.loaded->epoch), device.loaded->profile.topics_apart()};
 }
 
 Receiver* Shard::end_connection(Device& device, CloseReason reason, Time now) {
@@ -114,6 +132,10 @@ void Shard::disconnect(Device& device, Time now, CloseReason reason) {
 std::optional<Delivery> Shard::take(Device& device, Time now) {
   LoadedDevice& loaded = *device.loaded;
   RAMEN_ASSERT(loaded.receiver != nullptr);
+  if (loaded.has_new_topics) {
+    loaded.has_new_topics = false;
+    return Delivery{0, nullptr, Gap::none, nullptr, &loaded.profile};
+  }
   if (loaded.mailbox.last_seq() >= device.reserved_seq) return std::nullopt;
   device.numbered = true;
   if (loaded.pace_ticket != 0) return take_behind(device, now);
@@ -121,9 +143,9 @@ std::optional<Delivery> Shard::take(Device& device, Time now) {
   return loaded.mailbox.take(now, observer);
 }
 
-void Shard::wake_for_gap(Device& device) {
+void Shard::wake_for_event(Device& device) {
   const LoadedDevice& loaded = *device.loaded;
-  if (loaded.receiver && loaded.mailbox.has_gap_to_send()) loaded.receiver->on_ready(false);
+  if (loaded.receiver && loaded.mailbox.has_event_to_send()) loaded.receiver->on_ready(false);
 }
 
 std::size_t Shard::ack(const Ack& ack, Time now) {
@@ -138,10 +160,11 @@ std::size_t Shard::ack(const Ack& ack, Time now) {
   const Seq last_seq = loaded.mailbox.last_seq();
   MailboxObserver observer(*this, *device, now);
   if (!is_foreign && loaded.mailbox.ack(ack.seq, observer)) {
+    finish_acks(*device, now);
     loaded.mailbox.expire(now, observer);
     if (ack.seq > 0) loaded.profile.last_ack = now;
     touch(*device, now);
-    wake_for_gap(*device);
+    wake_for_event(*device);
   }
   const std::size_t pending = loaded.mailbox.size();
   park(*device, now);
@@ -151,7 +174,7 @@ std::size_t Shard::ack(const Ack& ack, Time now) {
   return pending;
 }
 
-UserReport Shard::report(std::string_view name, std::string_view device_id, Time now) {
+UserReport Shard::report(std::string_view name, std::string_view device_id, Time now, const FateQuery* query) {
   UserReport report;
   const auto found = users_.find(name);
   if (found == users_.end()) return report;
@@ -164,7 +187,7 @@ UserReport Shard::report(std::string_view name, std::string_view device_id, Time
     LoadedDevice& loaded = load(*device, now);
     MailboxObserver observer(*this, *device, now);
     loaded.mailbox.expire(now, observer);
-    wake_for_gap(*device);
+    wake_for_event(*device);
     auto& entry = report.devices.emplace_back();
     entry.id = key_of(*device).id();
     entry.profile = loaded.profile;
@@ -172,6 +195,7 @@ UserReport Shard::report(std::string_view name, std::string_view device_id, Time
     entry.online = loaded.receiver != nullptr;
     if (entry.online) entry.profile.last_seen = now;
     entry.pending_count = loaded.mailbox.size();
+    if (query) entry.fates = pending_fates(loaded, *query, now);
     if (entry.id == device_id) {
       loaded.mailbox.for_each([&](const LogEntry& each, Seq, bool ever_sent) {
         const Message& message = each.message();
@@ -192,6 +216,26 @@ bool Shard::forget(std::string_view name, std::string_view device_id, Time now) 
   remove_device(**found, now);
   update_charges();
   return true;
+}
+
+/// Its record stays for as long as the store may have messages that it shares with other users.
+void Shard::erase(const std::string& name, Time now) {
+  const auto found = users_.find(name);
+  if (found == users_.end()) return;
+  User& user = found->second;
+  while (!user.devices.empty()) remove_device(*user.devices.back(), now);
+  if (user.logs) {
+    for (const auto& log : user.logs->list())
+      log->for_each([&](const LogEntry& entry) { cancel_fallback(user, entry.message()); });
+    user.logs->drop_claims();
+    user.logs->waiting_gap_until = {};
+  }
+  fallback_reads_.clear();
+  user.recent_keys.reset();
+  set_grants(user, {});
+  mark_logs_dirty(user);
+  schedule(user, now);
+  update_charges();
 }
 
 const User* Shard::find(std::string_view user) const {
@@ -228,7 +272,7 @@ void Shard::update_charges() {
   index_charge_.resize(log_totals_.bytes + log_totals_.departure_bytes + list_bytes_);
   mailbox_charge_.resize(slot_bytes_);
   header_charge_.resize(pool_.footprint());
-  subscription_charge_.resize(topics_.footprint());
+  subscription_charge_.resize(topics_.footprint() + grant_bytes_);
 }
 
 }  // namespace ramen

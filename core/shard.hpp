@@ -12,12 +12,14 @@
 #include "core/catch_up.hpp"
 #include "core/changes.hpp"
 #include "core/event.hpp"
+#include "core/fate_records.hpp"
 #include "core/holds.hpp"
 #include "core/internal_users.hpp"
 #include "core/pace.hpp"
 #include "core/quotas.hpp"
 #include "core/stats.hpp"
 #include "core/text.hpp"
+#include "core/topic_changes.hpp"
 #include "core/topic_logs.hpp"
 #include "core/user.hpp"
 
@@ -49,7 +51,7 @@ class Shard {
   };
 
   struct ChangedTopics {
-    TopicSet topics;
+    DeviceTopics topics;
     bool must_be_saved = false;  ///< Before it is answered.
   };
 
@@ -84,8 +86,30 @@ class Shard {
   /// Only adding a topic creates the device. Throws `Error` past a limit.
   ChangedTopics change_topics(const TopicChange& change, Time now);
 
-  /// `device_id` chooses the device whose pending messages are listed.
-  UserReport report(std::string_view user, std::string_view device_id, Time now);
+  /// Gives the user's grants, and has all the user's devices follow. Throws `Error` past a limit.
+  TopicSet change_grants(const GrantChange& change, Time now);
+
+  /// `device_id` chooses the device whose pending messages are listed. With a `query`, each device has its `fates`.
+  UserReport report(std::string_view user, std::string_view device_id, Time now, const FateQuery* query = nullptr);
+
+  /// Forgets the user's devices, mail and grants.
+  void erase(const std::string& user, Time now);
+
+  /// It rises with each change that must be saved before it is confirmed. Few acks are such a change.
+  std::uint64_t last_change() const { return stamp_; }
+
+  // Fates.
+
+  /// Adds what is pending here. What has ended is in the records.
+  void read_pending(Fates& fates, Time now);
+
+  /// The records of what has ended since the last call. They must be saved with or before the devices.
+  std::string take_fates() { return fates_.take(); }
+  std::size_t fate_bytes() const { return fates_.frames().size(); }
+
+  /// Makes the events of some fallbacks that are due, and gives their users, who must be saved in one step with them.
+  /// Those whose payloads must first be read are made by the next call after that.
+  std::vector<std::string> fall_back(Time now);
   bool forget(std::string_view user, std::string_view device_id, Time now);
 
   /// Expires messages, gives offline devices' receipts and forgets unseen devices, for about `most_work` users, logs
@@ -103,7 +127,7 @@ class Shard {
 
   // Payloads that are only in the store.
 
-  bool wants_payloads() const { return !is_reading_ && !payload_waiters_.empty(); }
+  bool wants_payloads() const { return !is_reading_ && (!payload_waiters_.empty() || !fallback_reads_.empty()); }
 
   /// The messages whose payloads must be read, once `wants_payloads`. Then call `finish_read`, as `MessagePool`'s.
   /// `on_added` is told where each is.
@@ -152,7 +176,7 @@ class Shard {
   Device* find_device(const DeviceKey& key);
   Receiver* end_connection(Device& device, CloseReason reason, Time now);
   void detach(Device& device, CloseReason reason, Time now);
-  void wake_for_gap(Device& device);
+  void wake_for_event(Device& device);
   void update_charges();
 
   // shard_routing.cpp
@@ -164,11 +188,24 @@ class Shard {
   void pass_on_loss(const MessageRef& notice, Time now, const CountListed& listed);
   EntryRef append(TopicLog& log, const MessageRef& message, Time now, const CountListed& listed, Log::Arrival arrival);
   void route(User& user, const MessageRef& message, Time now, std::uint32_t listed = 0);
-  Claims claims_on(const User& user, const UserLog& log, const Message& message) const;
+  Claims claims_on(const User& user, const UserLog& log, const Message& message, std::uint32_t listed) const;
   UserLogs& make_logs(User& user);
   UserLog& make_log(User& user, const DeviceName& address, Time now);
   void enqueue(Device& device, std::span<const EntryRef> entries, Time now);
   static bool is_for(const Device& device, const Message& message);
+
+  // shard_notes.cpp
+  void deliver_note(const Publication& publication, Time now);
+  void apply_note(User& user, const Message& note, Time now);
+  void apply_note(TopicLog& log, const Message& note, Time now);
+  void withdraw(Device& device, const MessageId& id, Time now);
+  void finish_acks(Device& device, Time now);
+  void schedule_fallback(const User& user, const LogEntry& entry);
+  void cancel_fallback(const User& user, const Message& message);
+
+  // shard_fates.cpp
+  FateWriter& fates_of(Device& device);
+  void record_on_topic(std::span<const MessageRef> messages, bool has_subscriber);
 
   // shard_devices.cpp
   static Mailbox::Owner owner_of(const User& user);
@@ -212,11 +249,14 @@ class Shard {
   void check_room_for(const DeviceKey& key, const TopicSet& topics);
   void check_room_for_backlog(const Device& device) const;
   static TopicSet topics_of(const Device& device);
+  static DeviceTopics topics_apart(const Device* device);
+  const Grants* grants_for(const std::string& user, const std::optional<Grants>& given) const;
+  void set_grants(User& user, TopicSet topics);
   bool is_room_scarce() const;
   bool may_pass_share(const User& user) const;
   void trim_to_share(User& user, Time now);
   void set_topics(Device& device, TopicSet topics, Time now);
-  void apply_topics(Device& device, const ConnectRequest& request, Time now);
+  void apply_topics(Device& device, const NewTopics& topics, Time now);
 
   // shard_saving.cpp
   void mark_dirty(User& user);
@@ -243,7 +283,11 @@ class Shard {
   TextMap<User> users_;
   std::array<std::list<Device>, 3> devices_;  ///< By `DeviceGroup`.
 
-  std::set<std::pair<Time, std::string_view>> agenda_;  ///< Users by `due`.
+  std::set<std::pair<Time, std::string_view>> agenda_;           ///< Users by `due`.
+  std::set<std::tuple<Time, Position, std::string>> fallbacks_;  ///< When each is due, its message and its user.
+  std::list<MessageRef> fallback_reads_;                         ///< Those that are due, and need their payloads.
+  std::vector<std::shared_ptr<Message>> ack_notes_;              ///< Of the ack under way.
+  FateWriter fates_;
   std::deque<std::string> visits_;  ///< The keys of the topics whose offline devices are being visited.
   std::size_t work_ = 0;            ///< Of the sweep under way.
   Position position_ = 0;           ///< Of the last message delivered.
@@ -262,6 +306,7 @@ class Shard {
 
   std::size_t slot_bytes_ = 0;  ///< Of the mailboxes, without their messages.
   std::size_t list_bytes_ = 0;  ///< Of what offline devices list.
+  std::size_t grant_bytes_ = 0;
   Charge index_charge_;
   Charge mailbox_charge_;
   Charge header_charge_;

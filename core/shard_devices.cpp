@@ -44,6 +44,7 @@ Device& Shard::make_device(const DeviceKey& key, bool is_ephemeral, Time now) {
   LoadedDevice& loaded = *device.loaded;
   loaded.mailbox = Mailbox(owner_of(user), {}, {position_, position_, position_});
   loaded.created = position_;
+  loaded.is_new = true;
   loaded.epoch = new_epoch();
   loaded.profile.name = key.name;
   loaded.profile.ephemeral = is_ephemeral;
@@ -66,7 +67,9 @@ void Shard::remove_device(Device& device, Time now) {
   detach(device, CloseReason::revoked, now);
   LoadedDevice& loaded = load(device, now);
   MailboxObserver observer(*this, device, now);
+  observer.is_forgetting = true;
   loaded.mailbox.remove_if([](const LogEntry&) { return Fate::dropped; }, observer);
+  if (loaded.fates) fates_.add_frames(loaded.fates->frames());
   if (options_.saved && !options_.is_shared)
     removed_devices_[*user.name].push_back(device_record_name(loaded.profile.name.device, loaded.profile.name.app));
   erase_device(device, now);
@@ -132,6 +135,7 @@ LoadedDevice& Shard::load(Device& device, Time now, bool takes_waiting) {
   MailboxObserver observer(*this, device, state.profile, now);
   loaded->mailbox = catch_up(state, sources, {limits_of(user), now, owner_of(user), takes_waiting}, observer);
   loaded->created = state.created;
+  loaded->is_new = state.is_new;
   loaded->epoch = state.epoch;
   loaded->profile = std::move(state.profile);
   work_ += observer.joined / 16;
@@ -153,6 +157,7 @@ DeviceState Shard::state_of(const Device& device, bool claims) const {
   state.profile = loaded.profile;
   state.profile.trim_undelivered();
   state.created = loaded.created;
+  state.is_new = loaded.is_new;
   // A device's memberships are in the order of its topics.
   for (const Membership& membership : device.memberships) state.since.push_back(membership.since);
   state.as_of = position_;
@@ -204,6 +209,7 @@ void Shard::join_lists(Device& device, const DeviceState& state) {
     if (!list.topic.empty() && !std::ranges::binary_search(held, list.topic))
       topics_.join(device, list.topic, 0, false);
   }
+  device.list_bytes += static_cast<std::uint32_t>(sizeof(Withdrawal) * state.numbering.withdrawals.size());
   list_bytes_ += device.list_bytes;
   if (device.has_long_lists()) schedule(*device.user, state.lists_expire_at);
 }

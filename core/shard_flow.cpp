@@ -51,7 +51,7 @@ void Shard::check_paces(Time now) {
     MailboxObserver observer(*this, *device, now);
     loaded.mailbox.shrink(limits, now, observer);
     if (pace.is_too_slow() || loaded.mailbox.excess(limits) <= Pace::slack_bytes) set_holding(pace, false);
-    wake_for_gap(*device);
+    wake_for_event(*device);
   }
 }
 
@@ -91,6 +91,7 @@ MessagePool::Messages Shard::start_read(const std::function<void(const Device&, 
   const std::size_t most_bytes = std::min(4 * mib, limits_.payload_cache_bytes / options_.count / 4);
   std::size_t messages = 0;
   std::size_t bytes = 0;
+  for (const MessageRef& message : std::exchange(fallback_reads_, {})) pool_.add_to_read(message.pooled());
   for (const auto& waiter : payload_waiters_) {
     const Device* device = waiter.second;
     last_served_ticket_ = waiter.first;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/assert.hpp"
+#include "core/notes.hpp"
 #include "core/shard.hpp"
 
 namespace ramen {
@@ -25,13 +26,15 @@ class Shard::MailboxObserver final : public CatchUpObserver {
     shard_.slot_bytes_ += Mailbox::footprint_of(message);
   }
 
-  void on_leave(const Message& message, Fate fate, bool ever_sent) override {
+  void on_leave(LogEntry& entry, Fate fate, bool ever_sent) override {
+    const Message& message = entry.message();
     RAMEN_ASSERT(shard_.stats_.pending > 0);
     --shard_.stats_.pending;
     shard_.slot_bytes_ -= Mailbox::footprint_of(message);
     if (!device_.dirty) shard_.mark_dirty(device_);
     if (message.receipt) on_receipt(message, fate);
     if (device_.user->is_queue) return;
+    if (!entry.log->is_for_topic() && !entry.log->is_internal()) on_own_leave(entry, fate, ever_sent);
     ++shard_.stats_.by_fate[static_cast<std::size_t>(fate)];
     if (fate == Fate::acked) return shard_.stats_.ack_latency.record(now_ - message.published_at);
     // Trimming in bulk keeps a mailbox that overflows all the time cheap.
@@ -60,9 +63,21 @@ class Shard::MailboxObserver final : public CatchUpObserver {
   }
 
   std::size_t joined = 0;
-  bool is_firm = false;  ///< Even a client that is reading is held to the bounds.
+  bool is_firm = false;        ///< Even a client that is reading is held to the bounds.
+  bool is_forgetting = false;  ///< What leaves is still kept for the user.
 
  private:
+  /// For a message to the user.
+  void on_own_leave(LogEntry& entry, Fate fate, bool ever_sent) {
+    const Message& message = entry.message();
+    if (entry.claims.is_kept && !is_forgetting) entry.log->end_claim(entry, &Claims::is_kept);
+    shard_.fates_of(device_).add(run_, {*device_.user->name, now_, profile_.name.device, profile_.name.app},
+                                 ramen::state_of(fate), message, ever_sent);
+    if (fate != Fate::acked) return;
+    if (auto note = note_of_ack(message, now_)) shard_.ack_notes_.push_back(std::move(note));
+  }
+
+  FateWriter::Run run_ = 0;
   Shard& shard_;
   Device& device_;
   DeviceProfile& profile_;
@@ -75,17 +90,23 @@ class Shard::LogObserver final : public Log::Observer {
   LogObserver(Shard& shard, TopicLog& log) : shard_(shard), topic_(&log), is_internal_(log.is_internal()) {}
   LogObserver(Shard& shard, User& user) : shard_(shard), user_(&user), is_internal_(is_internal(*user.name)) {}
 
-  void on_leave(const Message& message, Fate fate, std::size_t devices, bool waited) override {
-    if (!is_internal_) shard_.stats_.by_fate[static_cast<std::size_t>(fate)] += devices + (waited ? 1 : 0);
+  void on_leave(const LogEntry& entry, Fate fate, Time time, Claims ended) override {
+    const Message& message = entry.message();
+    if (!is_internal_)
+      shard_.stats_.by_fate[static_cast<std::size_t>(fate)] += ended.behind + ended.listed + (ended.waits ? 1U : 0U);
     if (topic_) {
       shard_.topics_.note_departures(*topic_);
       if (!shard_.options_.saved) return;
       shard_.topics_.mark_dirty(*topic_);
-      if (fate == Fate::replaced) shard_.changes_.replaced.push_back(message.position);
+      if (fate == Fate::replaced || fate == Fate::withdrawn) shard_.changes_.ended.push_back({message.position, fate});
       return;
     }
     shard_.mark_logs_dirty(*user_);
-    if (!waited) return;
+    if (!is_internal_) record(entry, fate, time, ended);
+    if (ended.falls_back) shard_.cancel_fallback(*user_, message);
+    // Its devices take note soon, so that its entry can go.
+    if (fate == Fate::withdrawn) shard_.schedule(*user_, time);
+    if (!ended.waits) return;
     if (message.receipt) shard_.report_fate(*user_, nullptr, message, fate);
     if (fate == Fate::expired && user_->is_queue) ++shard_.expired_in_queues_[*user_->name];
     if (fate == Fate::dropped)
@@ -103,6 +124,11 @@ class Shard::LogObserver final : public Log::Observer {
   }
 
  private:
+  /// For each offline device that it was pending for, or else for the user.
+  void record(const LogEntry& entry, Fate fate, Time time, Claims ended);
+
+  /// By position: whether the device was sent it.
+  std::map<const Device*, std::unordered_map<Position, bool>> listed_;
   Shard& shard_;
   TopicLog* topic_ = nullptr;
   User* user_ = nullptr;

@@ -69,6 +69,7 @@ void Shard::Restorer::add_blank_device(const DeviceKey& key, Position last, cons
   state.created = state.as_of = last;
   state.passed.fill(last);
   state.numbering.gap = Gap::reset;
+  state.is_new = true;
   state.epoch = shard_.new_epoch();
   state.generation = run.generation;
   if (shard_.find_device(key)) return;
@@ -80,13 +81,22 @@ void Shard::Restorer::add_blank_device(const DeviceKey& key, Position last, cons
 void Shard::Restorer::add_user(User& user, std::string_view bytes) {
   UserState state = decode_user(bytes);
   last_position_ = std::max(last_position_, state.as_of);
-  UserLogs& logs = shard_.make_logs(user);
-  logs.waiting_gap_until = logs.keep_until = state.waiting_gap_until;
-  for (auto& log : state.logs) logs.make(log.address).restore_marks(std::move(log.marks));
+  shard_.set_grants(user, std::exchange(state.grants.topics, {}));
+  user.is_record_stale = false;
+  // There may be millions that have only grants.
+  if (!user.grants || !state.logs.empty() || state.waiting_gap_until != Time()) {
+    UserLogs& logs = shard_.make_logs(user);
+    logs.waiting_gap_until = logs.keep_until = state.waiting_gap_until;
+    for (auto& log : state.logs) logs.make(log.address).restore_marks(std::move(log.marks));
+    shard_.schedule(user, Time());
+  }
   std::erase_if(state.logs, [](const UserState::Log& log) { return log.members.empty(); });
   users_.emplace(&user, std::move(state));
   user.has_record = true;
-  shard_.schedule(user, Time());
+}
+
+bool Shard::Restorer::is_in_record(const User& user, Position position) const {
+  return user.has_record && position <= users_.at(&user).as_of;
 }
 
 std::uint32_t Shard::Restorer::count_listed(const Log& log, Position position) const {
@@ -103,7 +113,9 @@ void Shard::Restorer::start_before(Position position) {
 }
 
 /// Each message comes at its own time, so what was replaced before it expired is not taken for expired.
-void Shard::Restorer::replay(const Publication& publication, bool is_replaced) {
+void Shard::Restorer::replay(const Publication& publication, std::optional<Fate> ended) {
+  // Doing what a note says a second time changes nothing.
+  if (publication.message->is_note()) return shard_.deliver_note(publication, publication.message->published_at);
   const MessageRef message = shard_.keep(publication);
   if (!message) return;
   const Message& stored = *publication.message;
@@ -115,7 +127,9 @@ void Shard::Restorer::replay(const Publication& publication, bool is_replaced) {
   shard_.fan_out(
       {&message, 1}, stored.published_at,
       [this](const Log& log, Position position) { return count_listed(log, position); },
-      is_replaced ? Log::Arrival::replaced : Log::Arrival::usual);
+      !ended                    ? Log::Arrival::usual
+      : ended == Fate::replaced ? Log::Arrival::replaced
+                                : Log::Arrival::withdrawn);
 }
 
 /// Of the messages up to its `as_of`, a user's record says which are in its logs.
@@ -125,21 +139,23 @@ void Shard::Restorer::replay(User& user, const MessageRef& message) {
   UserLogs& logs = shard_.make_logs(user);
   const UserLog* known = logs.find(address);
   const std::uint32_t listed = known ? count_listed(*known, stored.position) : 0;
-  const UserState* state = user.has_record ? &users_.at(&user) : nullptr;
-  if (!state || stored.position > state->as_of) return shard_.route(user, message, stored.published_at, listed);
+  if (!is_in_record(user, stored.position)) return shard_.route(user, message, stored.published_at, listed);
 
+  const UserState* state = &users_.at(&user);
   logs.keep_until = std::max(logs.keep_until, stored.expires_at);
+  shard_.schedule(user, Time());
   const auto saved = std::ranges::find(state->logs, address, &UserState::Log::address);
   if (saved == state->logs.end()) return;
   const UserState::Member* member = saved->find(stored.position);
   if (!member) return;
 
   UserLog& log = logs.make(address);
-  const Claims claims{shard_.claims_on(user, log, stored).behind, listed, member->waits};
+  const Claims claims = claims_of_member(shard_.claims_on(user, log, stored, listed), *member);
   LogObserver observer(shard_, user);
-  const EntryRef entry = log.append(message, claims, member->is_replaced ? Log::Arrival::replaced : Log::Arrival::usual,
-                                    stored.published_at, shard_.limits_of(user), observer);
+  const EntryRef entry =
+      log.append(message, claims, member->arrival(), stored.published_at, shard_.limits_of(user), observer);
   for (const DeviceName& other : member->replaced_for) log.add_replaced_for(*entry, other);
+  shard_.schedule_fallback(user, *entry);
 }
 
 void Shard::Restorer::finish(const Run& run, Position last, Time now) {
@@ -150,8 +166,8 @@ void Shard::Restorer::finish(const Run& run, Position last, Time now) {
   for (Device* device : were_online_) {
     DeviceState state = decode_device(device->record);
     shard_.report_presence(*device->user, state.profile, CloseReason::vanished);
-    state.online = false;
-    device->last_seen = state.profile.last_seen = now;
+    note_vanished(state, now);
+    device->last_seen = now;
     device->record = encode_state(state);
     shard_.mark_dirty(*device);
     last_seen_.emplace_back(now, device);

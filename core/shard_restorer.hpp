@@ -23,8 +23,8 @@ class Shard::Restorer {
   /// In place of a device whose record is damaged: one that has nothing but a gap. `last` is the store's last position.
   void add_blank_device(const DeviceKey& key, Position last, const Run& run, Time now);
 
-  /// `is_replaced` says that `Changes::replaced` has named it.
-  void replay(const Publication& publication, bool is_replaced);
+  /// `ended` is what `Changes::ended` has said of it.
+  void replay(const Publication& publication, std::optional<Fate> ended);
 
   /// The highest position in the records so far. The store's last position must not be below it.
   Position last_position() const { return last_position_; }
@@ -49,6 +49,7 @@ class Shard::Restorer {
   void add_user(User& user, std::string_view bytes);
   void start_before(Position position);
   void replay(User& user, const MessageRef& message);
+  bool is_in_record(const User& user, Position position) const;
   std::uint32_t count_listed(const Log& log, Position position) const;
 
   Shard& shard_;

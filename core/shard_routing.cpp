@@ -28,6 +28,12 @@ void Shard::deliver(std::span<const Publication> publications, Time now) {
   // `messages` is a run for one topic, or else has one for each of `names`.
   for (const Publication& publication : publications) {
     RAMEN_ASSERT(publication.message->position > position_);
+    if (publication.message->is_note()) {
+      flush();
+      position_ = publication.message->position;
+      deliver_note(publication, now);
+      continue;
+    }
     const bool goes_on =
         messages.empty() ||
         (publication.users.empty() ? names.empty() && publication.message->topic() == messages.front()->topic()
@@ -62,7 +68,12 @@ void Shard::fan_out(std::span<const MessageRef> messages, Time now, const CountL
     for (const MessageRef& notice : messages) pass_on_loss(notice, now, listed);
     return;
   }
-  topics_.index().match(topic, [&](TopicLog& log) { fan_out_on(log, messages, now, listed, arrival); });
+  bool has_subscriber = false;
+  topics_.index().match(topic, [&](TopicLog& log) {
+    has_subscriber = has_subscriber || !log.loaded.empty() || log.behind[log.lane_of(*messages.front())] > 0;
+    fan_out_on(log, messages, now, listed, arrival);
+  });
+  record_on_topic(messages, has_subscriber);
 }
 
 void Shard::fan_out_on(TopicLog& log, std::span<const MessageRef> messages, Time now, const CountListed& listed,
@@ -102,7 +113,7 @@ void Shard::pass_on_loss(const MessageRef& notice, Time now, const CountListed& 
       if (!MailboxObserver(*this, *device, now).minds_losses()) continue;
       device->loaded->mailbox.lose(Gap::overflow);
       mark_dirty(*device);
-      wake_for_gap(*device);
+      wake_for_event(*device);
     }
   });
   TopicLog* notices = topics_.find(TopicLogs::key_of(loss_topic, true));
@@ -132,11 +143,11 @@ void Shard::route(User& user, const MessageRef& message, Time now, std::uint32_t
     if (!user.recent_keys) user.recent_keys = std::make_unique<RecentKeys>();
     is_late = user.recent_keys->comes_late(added);
   }
-  Claims claims = claims_on(user, log, added);
-  claims.listed = listed;
+  const Claims claims = claims_on(user, log, added, listed);
   LogObserver observer(*this, user);
   const EntryRef entry = user.logs->append(log, message, claims, is_late ? Log::Arrival::late : Log::Arrival::usual,
                                            now, limits_of(user), observer);
+  schedule_fallback(user, *entry);
   if (user.logs->dirty) mark_dirty(user);
   if (user.logs->has_partly_replaced) schedule(user, now);
   for (Device* device : user.devices) {
@@ -144,16 +155,14 @@ void Shard::route(User& user, const MessageRef& message, Time now, std::uint32_t
   }
 }
 
-/// In a replay, a device may be younger than the message, or have passed it.
-Claims Shard::claims_on(const User& user, const UserLog& log, const Message& message) const {
-  Claims claims{0, 0, !options_.is_shared};
+/// On a shared store only mailboxes need what is here.
+Claims Shard::claims_on(const User& user, const UserLog& log, const Message& message, std::uint32_t listed) const {
+  if (options_.is_shared) return {};
+  ClaimCount count(message, log.lane_of(message));
   for (const Device* device : user.devices) {
-    const DeviceHead head = device->head();
-    if (!head.matches(log.address) || message.position <= head.created) continue;
-    claims.waits = false;
-    if (!device->loaded && message.position > head.passed[log.lane_of(message)]) ++claims.behind;
+    if (const DeviceHead head = device->head(); head.matches(log.address)) count.add(head, !device->loaded);
   }
-  return claims;
+  return count.claims(listed, log.is_internal());
 }
 
 UserLogs& Shard::make_logs(User& user) {

@@ -47,9 +47,12 @@ void Shard::save(const std::string& name, std::vector<Record>& records, SaveTick
 
   User& user = found->second;
   user.dirty = false;
-  if (user.logs ? std::exchange(user.logs->dirty, false) : user.has_record) {
-    user.has_record = user.logs != nullptr;
-    records.push_back({Kind::user, name, {}, user.logs ? encode_state(user.logs->state(position_)) : ""});
+  const bool have_logs_changed = user.logs && std::exchange(user.logs->dirty, false);
+  if (std::exchange(user.is_record_stale, false) || have_logs_changed) {
+    UserState state = user.logs ? user.logs->state(position_) : UserState{position_, {}, {}};
+    if (user.grants) state.grants = *user.grants;
+    user.has_record = user.logs || user.grants;
+    records.push_back({Kind::user, name, {}, user.has_record ? encode_state(state) : ""});
   }
   for (Device* device : user.devices) {
     const bool is_awaited = ticket && (device->unsaved_change != 0 || is_low_on_numbers(*device));

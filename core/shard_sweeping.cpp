@@ -47,7 +47,7 @@ void Shard::sweep_user(User& user, Time now) {
     if (!device->loaded) continue;
     MailboxObserver observer(*this, *device, now);
     device->loaded->mailbox.expire(now, observer);
-    wake_for_gap(*device);
+    wake_for_event(*device);
     due = std::min(due, device->loaded->mailbox.next_expiry());
   }
   if (user.logs) sweep_logs(user, now);
@@ -62,10 +62,11 @@ void Shard::sweep_user(User& user, Time now) {
       due = std::min(due, user.logs->keep_until);
     } else if (user.logs->list().empty()) {
       user.logs.reset();
+      user.is_record_stale = user.is_record_stale || user.has_record;
       if (user.has_record) mark_dirty(user);
     }
   }
-  if (!user.logs && user.devices.empty()) {
+  if (!user.logs && user.devices.empty() && !user.grants) {
     users_.erase(users_.find(*user.name));
     return;
   }

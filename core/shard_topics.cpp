@@ -34,49 +34,105 @@ TopicSet Shard::topics_of(const Device& device) {
   return TopicSet(std::move(topics));
 }
 
-void Shard::apply_topics(Device& device, const ConnectRequest& request, Time now) {
-  const TopicSet& held = device.loaded->profile.topics;
-  TopicSet kept = held;
-  TopicSet lost;
-  for (const auto& topic : held.list()) {
-    if (!request.allowed || request.allowed->covers(topic)) continue;
-    kept.remove(topic);
-    lost.add(topic);
+/// None for no device.
+DeviceTopics Shard::topics_apart(const Device* device) {
+  if (!device) return {};
+  if (device->loaded) return device->loaded->profile.topics_apart();
+  // Its record need not be read unless it has some.
+  return device->user->grants || !device->memberships.empty() ? decode_device(device->record).profile.topics_apart()
+                                                              : DeviceTopics();
+}
+
+const Grants* Shard::grants_for(const std::string& name, const std::optional<Grants>& given) const {
+  static const Grants none;
+  if (options_.is_shared) return given ? &*given : nullptr;
+  const User* user = find(name);
+  return user && user->grants ? user->grants.get() : &none;
+}
+
+/// Of a loaded device.
+void Shard::apply_topics(Device& device, const NewTopics& topics, Time now) {
+  DeviceProfile& profile = device.loaded->profile;
+  const Grants& granted = topics.apart.granted;
+  TopicSet hidden;
+  for (const auto& topic : topics.apart.own.list()) {
+    if (granted.topics.covers(topic)) hidden.add(topic);
   }
-  if (request.topics) kept = *request.topics;
-  if (is_relay_queue(*device.user->name)) kept.add(loss_topic);
-  set_topics(device, std::move(kept), now);
-  if (!request.allowed) return;
+  if (hidden != profile.hidden || granted.topics != profile.granted.topics) mark_unsaved(device);
+  profile.hidden = std::move(hidden);
+  profile.granted = granted;
+  set_topics(device, topics.all, now);
+  if (!topics.takes_any_back()) return;
+
   MailboxObserver observer(*this, device, now);
   device.loaded->mailbox.remove_if(
-      [&](const LogEntry& entry) -> std::optional<Fate> {
+      [&topics](const LogEntry& entry) -> std::optional<Fate> {
         const auto topic = entry.message().topic();
-        if (topic.empty()) return std::nullopt;
-        const bool is_revoked = !request.allowed->covers(topic) || (lost.covers(topic) && !held.covers(topic));
-        return is_revoked ? std::optional(Fate::dropped) : std::nullopt;
+        return !topic.empty() && topics.takes_back(topic) ? std::optional(Fate::dropped) : std::nullopt;
       },
       observer);
 }
 
 Shard::ChangedTopics Shard::change_topics(const TopicChange& change, Time now) {
-  Device* device = find_device(change.key);
-  TopicSet topics = device ? topics_of(*device) : TopicSet();
-  if (change.kind == TopicChange::Kind::read || (!device && change.kind == TopicChange::Kind::remove))
-    return {std::move(topics)};
-  if (change.kind == TopicChange::Kind::add) {
-    topics.add(change.topic);
-    topics.check_size(limits_);
-    check_room_for(change.key, topics);
-  } else {
-    topics.remove(change.topic);
+  using Kind = TopicChange::Kind;
+  if (const User* user = find(change.key.user); user && change.is_device_assumed && !options_.is_shared) {
+    std::vector<DeviceName> names;
+    for (const Device* each : user->devices) names.push_back(each->name());
+    check_assumed_device(change.key, names);
   }
+  Device* device = find_device(change.key);
+  Receiver* receiver = device && device->loaded ? device->loaded->receiver : nullptr;
+  if (change.kind == Kind::renew && !receiver) throw not_connected();
+  const DeviceTopics before = topics_apart(device);
+  const NewTopics topics = topics_after(before, change, grants_for(change.key.user, change.grants), limits_);
+  if (change.kind == Kind::read || (!device && change.kind != Kind::add)) return {topics.apart};
+  if (change.kind == Kind::add) check_room_for(change.key, topics.all);
+
   if (!device) device = &make_device(change.key, change.ephemeral, now);
-  load(*device, now);
-  set_topics(*device, topics, now);
-  touch(*device, now);
+  LoadedDevice& loaded = load(*device, now);
+  apply_topics(*device, topics, now);
+  if (change.kind != Kind::regrant) touch(*device, now);
+  const bool is_news = before.granted.topics != topics.apart.granted.topics ||
+                       (change.kind == Kind::regrant && before.own != topics.apart.own);
+  if (receiver && is_news) {
+    loaded.has_new_topics = true;
+    receiver->on_ready(true);
+  }
+  if (receiver && change.kind == Kind::renew) {
+    loaded.has_token = true;
+    receiver->on_renewed(change.principal);
+  }
   park(*device, now);
   update_charges();
-  return {std::move(topics), device->unsaved_change != 0};
+  return {topics.apart, device->unsaved_change != 0};
+}
+
+TopicSet Shard::change_grants(const GrantChange& change, Time now) {
+  const TopicSet before = grants_for(change.user, {})->topics;
+  TopicSet after = grants_after(before, change, limits_);
+  if (change.kind == TopicChange::Kind::read) return after;
+  // They count as the subscriptions of one more device.
+  if (change.kind == TopicChange::Kind::add && after != before) check_room_for({change.user, {"", ""}}, after);
+  User& user = make_user(change.user);
+  set_grants(user, after);
+  mark_dirty(user);
+  for (const Device* device : user.devices) change_topics(regrant_of(change, device->name()), now);
+  if (!user.grants) schedule(user, now);
+  update_charges();
+  return after;
+}
+
+void Shard::set_grants(User& user, TopicSet topics) {
+  const auto bytes = [&user] {
+    if (!user.grants) return std::size_t{0};
+    std::size_t sum = UserLogs::own_bytes;
+    for (const auto& topic : user.grants->topics.list()) sum += TopicLogs::membership_bytes(topic);
+    return sum;
+  };
+  grant_bytes_ -= bytes();
+  user.grants = topics.list().empty() ? nullptr : std::make_unique<Grants>(Grants{std::move(topics)});
+  grant_bytes_ += bytes();
+  user.is_record_stale = true;
 }
 
 /// Of a loaded device. What its mailbox has stays there.
@@ -177,7 +233,7 @@ void Shard::trim_to_share(User& user, Time now) {
       MailboxObserver observer(*this, *device, now);
       observer.is_firm = true;
       mailbox.shrink_to(mailbox.size(), most, now, observer);
-      wake_for_gap(*device);
+      wake_for_event(*device);
     }
   }
   for (Device* device : user.devices) park(*device, now);

@@ -5,11 +5,16 @@
 namespace ramen {
 namespace encoding {
 
+void layout(auto& io, Is<Withdrawal> auto& withdrawal) {
+  io(withdrawal.id, withdrawal.seq);
+}
+
 void layout(auto& io, Is<Numbering> auto& numbering) {
-  io(numbering.last_seq, numbering.lost_seq, numbering.lost_gap, numbering.gap, numbering.gap_seq);
+  io(numbering.last_seq, numbering.lost_seq, numbering.lost_gap, numbering.gap, numbering.gap_seq,
+     numbering.withdrawals, numbering.unsure_until);
 }
 void layout(auto& io, Is<DeviceHead> auto& head) {
-  io(head.device, head.app, head.created, head.passed, head.lists_expire_at);
+  io(head.device, head.app, head.created, head.passed, head.lists_expire_at, head.is_new);
 }
 void layout(auto& io, Is<LogMarks::Departure> auto& departure) {
   io(departure.position, departure.lane, departure.record);
@@ -21,10 +26,11 @@ void layout(auto& io, Is<LogMarks> auto& marks) {
 void layout(Writer& write, const UserState::Log& log) {
   write(log.address, log.marks, log.members.size());
   Position last = 0;
-  for (const auto& [position, waits, is_replaced, replaced_for] : log.members) {
-    write((position - std::exchange(last, position)) << 3U | (waits ? 1U : 0U) | (is_replaced ? 2U : 0U) |
-          (replaced_for.empty() ? 0U : 4U));
-    if (!replaced_for.empty()) write(replaced_for);
+  for (const auto& member : log.members) {
+    write((member.position - std::exchange(last, member.position)) << 6U | (member.waits ? 1U : 0U) |
+          (member.is_replaced ? 2U : 0U) | (member.replaced_for.empty() ? 0U : 4U) | (member.is_withdrawn ? 8U : 0U) |
+          (member.is_kept ? 16U : 0U) | (member.falls_back ? 32U : 0U));
+    if (!member.replaced_for.empty()) write(member.replaced_for);
   }
 }
 void layout(Reader& read, UserState::Log& log) {
@@ -34,12 +40,13 @@ void layout(Reader& read, UserState::Log& log) {
   for (auto& member : log.members) {
     std::uint64_t packed = 0;
     read(packed);
-    member = {position += packed >> 3U, (packed & 1U) != 0, (packed & 2U) != 0};
-    if ((packed & 4U) != 0) read(member.replaced_for);
+    const auto has = [packed](unsigned flag) { return (packed & flag) != 0; };
+    member = {position += packed >> 6U, has(1), has(2), {}, has(8), has(16), has(32)};
+    if (has(4)) read(member.replaced_for);
   }
 }
 void layout(auto& io, Is<UserState> auto& user) {
-  io(user.as_of, user.waiting_gap_until, user.logs);
+  io(user.as_of, user.waiting_gap_until, user.logs, user.grants);
 }
 
 /// An item is its flags, and how far its position and any number are from the last ones: about three bytes.
@@ -73,25 +80,39 @@ void layout(Reader& read, DeviceState::List& list) {
 /// It starts as a `DeviceHead` does.
 void layout(auto& io, Is<DeviceState> auto& state) {
   auto& profile = state.profile;
-  auto round_trip = static_cast<std::uint64_t>(profile.round_trip.count());
-  io(profile.name, state.created, state.passed, state.lists_expire_at);
+  io(profile.name, state.created, state.passed, state.lists_expire_at, state.is_new);
   io(state.as_of, state.numbering, state.epoch, state.generation, state.online, profile.topics, state.since,
      state.lists);
-  io(profile.context, profile.ephemeral, profile.last_seen, profile.last_ack, round_trip, profile.undelivered);
+  io(profile.context, profile.ephemeral, profile.last_seen, profile.last_ack, profile.round_trip, profile.undelivered,
+     profile.granted, profile.hidden);
   if constexpr (std::remove_reference_t<decltype(io)>::reads) {
-    profile.round_trip = Duration(round_trip);
     if (state.since.size() != profile.topics.list().size()) throw Damaged();
   }
 }
 
 }  // namespace encoding
 
+std::unordered_map<Position, bool> listed_of_user(const DeviceState& state) {
+  std::unordered_map<Position, bool> listed;
+  for (const auto& list : state.lists) {
+    if (!list.topic.empty()) continue;
+    for (const auto& item : list.items) listed.emplace(item.position, item.ever_sent);
+  }
+  return listed;
+}
+
 void void_numbers(DeviceState& state, std::uint64_t crashes) {
   state.numbering.last_seq += crashes * seq_block;
   state.numbering.gap_seq = 0;
+  for (auto& withdrawal : state.numbering.withdrawals) withdrawal.seq = 0;
   for (auto& list : state.lists) {
     for (auto& item : list.items) item.seq = 0;
   }
+}
+
+void note_vanished(DeviceState& state, Time now) {
+  state.online = false;
+  state.profile.last_seen = state.numbering.unsure_until = now;
 }
 
 void reset_state(DeviceState& state, std::uint64_t salt) {

@@ -2,6 +2,7 @@
 
 #include <string>
 #include <string_view>
+#include <unordered_map>
 #include <vector>
 
 #include "core/mailbox.hpp"
@@ -39,6 +40,7 @@ struct DeviceState {
   std::uint64_t epoch = 0;
   std::uint64_t generation = 0;  ///< Of the run that wrote it.
   bool online = false;
+  bool is_new = false;  ///< It has never connected.
 };
 
 /// The start of an encoded `DeviceState`: what a user's message needs, and is read without copying.
@@ -47,20 +49,34 @@ struct DeviceHead {
     return (address.device.empty() || address.device == device) && (address.app.empty() || address.app == app);
   }
 
+  /// Whether it has had the message, or never will, unless it lists it.
+  bool has_passed(Position position, std::size_t lane) const {
+    return position > created ? position <= passed[lane] : !is_new;
+  }
+
   std::string_view device;
   std::string_view app;
   Position created = 0;
   LanePositions passed{};
   Time lists_expire_at = {};
+  bool is_new = false;
 };
 
 /// A user's logs as of one position. With the messages after that, it gives them at any later one.
 struct UserState {
   struct Member {
+    ramen::Log::Arrival arrival() const {
+      using enum ramen::Log::Arrival;
+      return is_withdrawn ? withdrawn : is_replaced ? replaced : usual;
+    }
+
     Position position = 0;
     bool waits = false;
     bool is_replaced = false;
     std::vector<DeviceName> replaced_for = {};
+    bool is_withdrawn = false;
+    bool is_kept = false;  ///< Unless a device has been done with it since.
+    bool falls_back = false;
   };
 
   struct Log {
@@ -77,13 +93,20 @@ struct UserState {
   Position as_of = 0;
   Time waiting_gap_until;
   std::vector<Log> logs;
+  Grants grants = {};
 };
+
+/// The positions that it lists in its user's logs, each with whether it was sent.
+std::unordered_map<Position, bool> listed_of_user(const DeviceState& state);
 
 /// A device may give this many numbers beyond its last saved one. A crash skips as many, so none is given twice.
 inline constexpr Seq seq_block = Seq{1} << 20U;
 
 /// For a state that was saved before so many crashes. Each run may have given a block of numbers, and voided any.
 void void_numbers(DeviceState& state, std::uint64_t crashes);
+
+/// For a device that was connected when its gateway ended, at `now` or before.
+void note_vanished(DeviceState& state, Time now);
 
 /// For one that was saved before the store lost something: it is owed a gap, and has a new epoch.
 void reset_state(DeviceState& state, std::uint64_t salt);

@@ -12,6 +12,7 @@ struct MailboxStats {
   MailboxStats& operator+=(const MailboxStats& other) {
     devices += other.devices;
     pending += other.pending;
+    unacked += other.unacked;
     for (std::size_t i = 0; i < by_fate.size(); ++i) by_fate[i] += other.by_fate[i];
     depth += other.depth;
     ack_latency += other.ack_latency;
@@ -20,6 +21,7 @@ struct MailboxStats {
 
   std::uint64_t devices = 0;
   std::uint64_t pending = 0;
+  std::uint64_t unacked = 0;  ///< Fallbacks whose time has come.
   std::array<std::uint64_t, fate_names.size()> by_fate{};
   Histogram depth;        ///< Of a mailbox, each time that a message joins it.
   Histogram ack_latency;  ///< From publishing.
@@ -29,6 +31,7 @@ struct StoreStats {
   MailboxStats mailboxes;
   std::uint64_t stored_bytes = 0;
   std::uint64_t resident_bytes = 0;
+  std::uint64_t fate_bytes = 0;
   std::uint64_t published = 0;
   Histogram commit_time;
 };

@@ -19,6 +19,10 @@ inline Error wrong_epoch() {
           "epoch is not this device's, so nothing was acknowledged; connect again to learn the present one"};
 }
 
+inline Error not_connected() {
+  return {Status::not_found, "not_connected", "this device has no open stream; connect with the new token"};
+}
+
 inline Error too_many_subscriptions(std::size_t count, const Limits& limits) {
   return {Status::invalid, "too_many_subscriptions",
           "topic would make {} subscriptions; the most is {} (--max-subscriptions)", count, limits.subscriptions};

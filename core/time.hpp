@@ -11,4 +11,8 @@ using Time = std::chrono::sys_time<Duration>;
 
 inline constexpr Time never = Time::max();
 
+inline std::chrono::seconds::rep unix_seconds(Time time) {
+  return std::chrono::floor<std::chrono::seconds>(time).time_since_epoch().count();
+}
+
 }  // namespace ramen

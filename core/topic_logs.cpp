@@ -5,6 +5,16 @@
 
 namespace ramen {
 
+void write_if_kept(const Log& log, const FateQuery& query, Time now, FateWriter& out) {
+  const LogEntry* entry = query.id ? log.find(*query.id) : nullptr;
+  if (!entry || entry->message().topic() != query.topic) return;
+  const bool is_needed = !entry->has_overflowed || entry->references > 0 || entry->claims.listed > 0;
+  const bool is_kept = !entry->fate && is_needed && entry->message().expires_at > now;
+  const std::string owner = query.owner();
+  out.add({owner, now}, MessageState::heard, entry->message());
+  if (is_kept) out.add({owner, now}, MessageState::waiting, entry->message());
+}
+
 std::string TopicLogs::key_of(std::string_view topic, bool is_internal) {
   return std::string(is_internal ? "\xFF" : "").append(topic);
 }

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "core/changes.hpp"
+#include "core/fate_records.hpp"
 #include "core/quotas.hpp"
 #include "core/topic_index.hpp"
 #include "core/user.hpp"
@@ -30,6 +31,9 @@ struct TopicLog : Log {
   bool has_record = false;
   std::uint64_t departures_ticket = 0;  ///< Not 0 while it has departures.
 };
+
+/// Writes the state of the message that `query` asks for, if the log still has it.
+void write_if_kept(const Log& log, const FateQuery& query, Time now, FateWriter& out);
 
 /// A shard's logs of topics. A topic has one for as long as some device holds it, or has messages in it.
 class TopicLogs {

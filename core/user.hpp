@@ -30,24 +30,32 @@ struct Membership {
 /// What a device has while it is connected, or for the moment in which something is done to it.
 struct LoadedDevice {
   Receiver* receiver = nullptr;  ///< Null while offline.
+  bool has_new_topics = false;   ///< Its receiver has yet to be sent them.
+  bool has_token = false;
+  bool is_new = false;  ///< It has never connected.
   Mailbox mailbox;
   std::uint64_t pace_ticket = 0;  ///< Not 0 from when its mailbox passes its bounds until it has been sent everything.
   std::uint64_t read_ticket = 0;  ///< Not 0 while it waits for payloads from the store.
-  bool has_token = false;
   Position created = 0;
   std::uint64_t epoch = 0;
   DeviceProfile profile;
+  std::unique_ptr<FateWriter> fates;  ///< On a shared store, those that are saved with it.
 };
 
 /// There may be millions, so an offline one is kept as the bytes that the store has of it.
 struct Device {
   DeviceHead head() const {
     if (!loaded) return decode_head(record);
-    return {loaded->profile.name.device, loaded->profile.name.app, loaded->created};
+    return {loaded->profile.name.device, loaded->profile.name.app, loaded->created, {}, {}, loaded->is_new};
+  }
+
+  DeviceName name() const {
+    const DeviceHead own = head();
+    return {std::string(own.device), std::string(own.app)};
   }
 
   /// Whether it is worth a visit once all that it lists has expired. A short list waits for the device to return.
-  bool has_long_lists() const { return list_bytes > 64; }
+  bool has_long_lists() const { return list_bytes > 64 && head().lists_expire_at != Time(); }
 
   User* user = nullptr;
   std::unique_ptr<LoadedDevice> loaded;
@@ -73,11 +81,13 @@ struct User {
   std::vector<Device*> devices;
   std::unique_ptr<UserLogs> logs;
   std::unique_ptr<RecentKeys> recent_keys;  ///< They are not saved.
+  std::unique_ptr<Grants> grants;           ///< A shared store keeps them itself.
   Time due = never;                         ///< Nothing of the user's expires before this.
   HoldAllowance hold_allowance;
   bool is_queue = false;
-  bool dirty = false;       ///< It is among the changes that the store has yet to ask about.
-  bool has_record = false;  ///< Of its logs, in the store.
+  bool dirty = false;            ///< It is among the changes that the store has yet to ask about.
+  bool has_record = false;       ///< Of its logs and grants, in the store.
+  bool is_record_stale = false;  ///< Whatever its logs say.
 };
 
 }  // namespace ramen

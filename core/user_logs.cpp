@@ -27,6 +27,13 @@ UserLog* UserLogs::find(const DeviceName& address) const {
   return found == logs_.end() ? nullptr : found->get();
 }
 
+LogEntry* UserLogs::find_entry(Position position) const {
+  for (const auto& log : logs_) {
+    if (LogEntry* entry = log->find(position)) return entry;
+  }
+  return nullptr;
+}
+
 UserLog& UserLogs::make(const DeviceName& address) {
   if (UserLog* known = find(address)) return *known;
   UserLog& log = *logs_.emplace_back(std::make_unique<UserLog>(totals_, is_internal_, address));
@@ -55,8 +62,34 @@ void UserLogs::erase_empty(const std::function<bool(const UserLog&)>& is_needed)
   });
 }
 
-bool UserLogs::has_waiting_for(const DeviceName& name) const {
-  return std::ranges::any_of(logs_, [&](const auto& log) { return log->waiting() > 0 && name.matches(log->address); });
+EntryRef UserLogs::apply(const Message& note, Time now, Log::Observer& observer) {
+  for (const auto& log : logs_) {
+    EntryRef entry = log->apply(note, now, observer);
+    dirty = dirty || entry;
+    if (entry) return entry;
+  }
+  return {};
+}
+
+bool UserLogs::has_waiting_for(const DeviceName& name, bool is_new) const {
+  return std::ranges::any_of(logs_, [&](const auto& log) {
+    return (log->waiting() > 0 || (is_new && log->keeps_any())) && name.matches(log->address);
+  });
+}
+
+void UserLogs::write_waiting(const FateQuery& query, Time now, FateWriter& out) const {
+  FateWriter::Run run = 0;
+  for (const auto& log : logs_) {
+    log->for_each([&](const LogEntry& entry) {
+      if ((entry.claims.waits || entry.claims.is_kept) && query.asks_for(entry.message().id))
+        out.add(run, {query.user, now}, MessageState::waiting, entry.message());
+    });
+  }
+}
+
+void UserLogs::drop_claims() {
+  for (const auto& log : logs_) log->drop_claims();
+  erase_empty([](const UserLog&) { return false; });
 }
 
 /// What overflowed may have been for any device, so each new one is told, for as long as it could have lived. Its last
@@ -81,7 +114,10 @@ UserState::Log state_of_log(const Log& log, const DeviceName& address) {
       state.members.push_back({entry.message().position,
                                entry.claims.waits,
                                entry.fate == Fate::replaced,
-                               {replaced_for.begin(), replaced_for.end()}});
+                               {replaced_for.begin(), replaced_for.end()},
+                               entry.fate == Fate::withdrawn,
+                               entry.claims.is_kept,
+                               entry.claims.falls_back});
     });
   }
   std::ranges::sort(state.members, {}, &UserState::Member::position);

@@ -3,6 +3,7 @@
 #include <memory>
 #include <vector>
 
+#include "core/fate_records.hpp"
 #include "core/states.hpp"
 
 namespace ramen {
@@ -17,6 +18,39 @@ struct UserLog : Log {
 
 inline DeviceName address_of(const Message& message) {
   return {std::string(message.device()), std::string(message.app())};
+}
+
+/// Adds up the claims of a user's devices on a message, as it comes or in a replay.
+class ClaimCount {
+ public:
+  ClaimCount(const Message& message, std::size_t lane) : message_(message), lane_(lane) {}
+
+  /// For each device that the message's address matches.
+  void add(const DeviceHead& head, bool is_offline) {
+    if (is_offline && head.has_passed(message_.position, lane_)) ++passed_;
+    if (message_.position <= head.created) return;
+    has_device_ = true;
+    if (is_offline && message_.position > head.passed[lane_]) ++behind_;
+  }
+
+  /// `listed` is how many of them list it. One that has passed it and does not is done with it, so an ordinary ack
+  /// need not be saved anywhere but in its own device's record.
+  Claims claims(std::uint32_t listed, bool is_internal) const {
+    return {behind_, listed, !has_device_, !is_internal && passed_ <= listed, message_.has_fallback()};
+  }
+
+ private:
+  const Message& message_;
+  std::size_t lane_;
+  std::uint32_t behind_ = 0;
+  std::uint32_t passed_ = 0;
+  bool has_device_ = false;
+};
+
+/// The claims of a message that a saved log has as `member`.
+inline Claims claims_of_member(Claims counted, const UserState::Member& member) {
+  return {counted.behind, counted.listed, counted.waits && member.waits, counted.is_kept && member.is_kept,
+          member.falls_back};
 }
 
 /// What is saved of a log.
@@ -39,6 +73,7 @@ class UserLogs {
   const List& list() const { return logs_; }
   UserLog* find(const DeviceName& address) const;
   UserLog& make(const DeviceName& address);
+  LogEntry* find_entry(Position position) const;
 
   /// Each message looks through its user's logs, so past a bound the oldest that none of the `devices` reads overflows.
   template <class IsRead>
@@ -47,7 +82,10 @@ class UserLogs {
     constexpr std::size_t most_unread = 1024;
     // A device reads its own address, and two that are wider; all read the widest.
     if (logs_.size() >= most_unread + 3 * devices + 1 && !find(address)) {
-      UserLog& oldest = **std::ranges::find_if(logs_, [&](const auto& log) { return !is_read(*log); });
+      const auto found =
+          std::ranges::find_if(logs_, [&](const auto& log) { return !log->has_fallbacks() && !is_read(*log); });
+      if (found == logs_.end()) return make(address);
+      UserLog& oldest = **found;
       oldest.drop_all(now, observer);
       erase_empty([&](const UserLog& log) { return &log != &oldest; });
     }
@@ -58,7 +96,17 @@ class UserLogs {
   EntryRef append(UserLog& log, const MessageRef& stored, Claims claims, Log::Arrival arrival, Time now,
                   const Limits& limits, Log::Observer& observer);
 
-  bool has_waiting_for(const DeviceName& name) const;
+  /// As `Log::apply`, in whichever log has the mail.
+  EntryRef apply(const Message& note, Time now, Log::Observer& observer);
+
+  /// With `is_new`, what is kept counts too.
+  bool has_waiting_for(const DeviceName& name, bool is_new) const;
+
+  /// Writes the state of the messages that `query` asks for, and that are there for a device yet to come.
+  void write_waiting(const FateQuery& query, Time now, FateWriter& out) const;
+
+  /// Ends every claim, and removes the logs that no mailbox then refers to.
+  void drop_claims();
 
   /// Whether a device that connects may have missed a message that overflowed while it waited.
   bool owes_gap(const ConnectRequest& request, const DeviceProfile& profile, bool takes_waiting, Time now) const;

@@ -16,12 +16,44 @@ std::string ack_answer(std::size_t pending) {
   return json_text({{"pending", pending}});
 }
 
-std::string topics_answer(const TopicSet& topics) {
+OrderedJson with_topics(OrderedJson object, const DeviceTopics& topics) {
+  object["topics"] = topics.own.list();
+  if (!topics.granted.topics.list().empty()) object["granted"] = topics.granted.topics.list();
+  return object;
+}
+
+std::pair<std::string_view, OrderedJson> event_of(const Delivery& delivery) {
+  if (delivery.new_topics) return {"topics", with_topics({}, delivery.new_topics->topics_apart())};
+  if (delivery.withdrawn) return {"withdrawn", {{"message_id", delivery.withdrawn->text()}}};
+  return {"gap", {{"reason", name_of(delivery.gap)}}};
+}
+
+std::string topics_answer(const DeviceTopics& topics) {
+  return json_text(with_topics({}, topics));
+}
+
+std::string grants_answer(const TopicSet& topics) {
   return json_text({{"topics", topics.list()}});
 }
 
-std::string deleted_answer() {
-  return json_text({{"deleted", true}});
+std::string deleted_answer(bool was_there) {
+  return json_text({{"deleted", was_there}});
+}
+
+std::string withdrawn_answer() {
+  return json_text({{"withdrawn", true}});
+}
+
+std::string revoked_answer(const Revocation& revocation) {
+  OrderedJson answer{{"revoked", true}};
+  if (revocation.token == 0)
+    answer["issued_before"] = std::chrono::ceil<std::chrono::seconds>(revocation.time).time_since_epoch().count();
+  return json_text(answer);
+}
+
+std::string token_answer(Time expires_at) {
+  return json_text({{"event", "token"},
+                    {"expires_at", expires_at == never ? OrderedJson() : OrderedJson(unix_seconds(expires_at))}});
 }
 
 }  // namespace ramen

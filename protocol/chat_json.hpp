@@ -22,6 +22,9 @@ struct ChatAuthor {
 
 std::string chat_topic(std::string_view room);
 
+/// Covers every room's.
+inline constexpr std::string_view rooms_topic = "chat";
+
 /// Reads `{"content":…}`, from a request or a frame. Throws `Error`.
 ChatPost parse_chat_post(std::string_view body, std::string_view room, const ChatAuthor& author, const Limits& limits,
                          MessageId id, Time now);

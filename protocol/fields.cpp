@@ -5,6 +5,14 @@
 
 namespace ramen {
 
+namespace {
+
+double seconds_in(Duration time) {
+  return std::chrono::duration<double>(time).count();
+}
+
+}  // namespace
+
 std::string read_name(JsonReader& reader, std::string_view field, const Limits& limits) {
   std::string name = reader.read_string(field);
   check_name(field, name, limits);
@@ -42,13 +50,24 @@ Priority parse_priority(std::string_view text) {
   throw invalid("priority", "priority is {}; it must be high, medium or low", excerpt(text));
 }
 
-Duration parse_ttl(std::string_view text) {
+Duration parse_ttl(std::string_view text, const Limits& limits, std::string_view field) {
   const auto ttl = parse_duration(text);
-  if (!ttl) throw invalid("ttl", R"(ttl is {}; it must be from 1 s to 1800 s, as in 30, "30s" or "5m")", excerpt(text));
-  const auto seconds = [](Duration time) { return std::chrono::duration<double>(time).count(); };
-  if (*ttl < min_ttl) throw invalid("ttl", "ttl is {} s; the least is {} s", seconds(*ttl), seconds(min_ttl));
-  if (*ttl > max_ttl) throw invalid("ttl", "ttl is {} s; the most is {} s", seconds(*ttl), seconds(max_ttl));
+  if (!ttl) {
+    throw invalid(field, R"({} is {}; it must be from 1 s to {} s, as in 30, "30s" or "5m")", field, excerpt(text),
+                  seconds_in(limits.max_ttl));
+  }
+  if (*ttl < min_ttl)
+    throw invalid(field, "{} is {} s; the least is {} s", field, seconds_in(*ttl), seconds_in(min_ttl));
+  if (*ttl > limits.max_ttl)
+    throw invalid(field, "{} is {} s; the most is {} s (--max-ttl)", field, seconds_in(*ttl),
+                  seconds_in(limits.max_ttl));
   return *ttl;
+}
+
+void check_fallback(Duration fallback_after, Duration ttl) {
+  if (fallback_after < ttl) return;
+  throw invalid("fallback_after", "fallback_after is {} s; it must be shorter than the ttl, which is {} s",
+                seconds_in(fallback_after), seconds_in(ttl));
 }
 
 }  // namespace ramen

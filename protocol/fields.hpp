@@ -18,6 +18,11 @@ std::string read_topic(JsonReader& reader, const Limits& limits);
 
 Seq parse_seq(std::string_view field, std::string_view text);
 Priority parse_priority(std::string_view text);
-Duration parse_ttl(std::string_view text);
+
+/// A `ttl`, or another time with its bounds.
+Duration parse_ttl(std::string_view text, const Limits& limits, std::string_view field = "ttl");
+
+/// Throws unless a message with this TTL can have that fallback.
+void check_fallback(Duration fallback_after, Duration ttl);
 
 }  // namespace ramen

@@ -15,6 +15,7 @@ std::string forward_json(const Publication& publication) {
                      {"idempotency_key", publication.idempotency_key.empty() ? id : publication.idempotency_key},
                      {"priority", name_of(message.priority)}};
   if (message.has_default_ttl) fields["ttl"] = nullptr;
+  if (message.once) fields["once"] = true;
   add_unless_empty(fields, "type", message.type());
   add_unless_empty(fields, "dedup", message.dedup_key());
   add_unless_empty(fields, "device", message.device());

@@ -6,7 +6,8 @@
 
 namespace ramen {
 
-/// A message to users as another region takes it, less its TTL. It asks for no receipt, and may be sent repeatedly.
+/// A message to users as another region takes it, less its TTL. It has no receipt or fallback, and may be sent
+/// repeatedly.
 std::string forward_json(const Publication& publication);
 
 /// Appends what `forward_json` gave, with the TTL that is left.

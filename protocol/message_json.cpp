@@ -45,7 +45,7 @@ std::shared_ptr<Message> make_message(const MessageDraft& draft, MessageId id, T
   json += '"';
   if (!draft.type.empty()) json.append(R"(,"type":)").append(json_string(draft.type));
   if (!draft.topic.empty()) json.append(R"(,"topic":)").append(json_string(draft.topic));
-  if (draft.receipt) json += R"(,"ack":true)";
+  if (draft.receipt || draft.fallback_after != Duration()) json += R"(,"ack":true)";
   if (draft.payload.is_json) {
     concatenate(json, R"(,"data":)", draft.payload.bytes, "}");
   } else {
@@ -60,6 +60,8 @@ std::shared_ptr<Message> make_message(const MessageDraft& draft, MessageId id, T
   message->priority = draft.priority;
   message->receipt = draft.receipt;
   message->has_default_ttl = draft.has_default_ttl;
+  message->once = draft.once;
+  message->fallback_after = draft.fallback_after;
   return message;
 }
 
@@ -75,7 +77,9 @@ MessageDraft draft_of(const Message& message, Time now) {
           message.priority,
           message.expires_at - now,
           message.receipt,
-          message.has_default_ttl};
+          message.has_default_ttl,
+          message.once,
+          message.fallback_after};
 }
 
 }  // namespace ramen

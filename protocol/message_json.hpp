@@ -36,6 +36,8 @@ struct MessageDraft {
   Duration ttl = default_ttl;
   bool receipt = false;
   bool has_default_ttl = true;  ///< No publisher chose `ttl`, so a device that misses the message is owed a gap.
+  bool once = false;
+  Duration fallback_after{};  ///< Zero for none.
 };
 
 /// Encodes the object that devices receive.

@@ -21,7 +21,9 @@ class PublicationReader {
  public:
   /// Without `ids`, it reads a forwarded message, which has its id already.
   PublicationReader(JsonReader& reader, const Limits& limits, IdSource* ids)
-      : reader_(reader), limits_(limits), ids_(ids) {}
+      : reader_(reader), limits_(limits), ids_(ids) {
+    draft_.ttl = std::min(default_ttl, limits.max_ttl);
+  }
 
   Publication read(Time now) {
     if (reader_.peek() != Kind::object) {
@@ -43,7 +45,7 @@ class PublicationReader {
  private:
   void read_field(std::string_view key) {
     using Read = void (*)(PublicationReader&);
-    static constexpr std::array<std::pair<std::string_view, Read>, 13> fields{{
+    static constexpr std::array<std::pair<std::string_view, Read>, 15> fields{{
         {"data", [](auto& self) { self.read_data(); }},
         {"user", [](auto& self) { self.read_user(); }},
         {"topic", [](auto& self) { self.read_topic(); }},
@@ -56,13 +58,15 @@ class PublicationReader {
         {"ttl", [](auto& self) { self.read_ttl(); }},
         {"dedup", [](auto& self) { self.read_dedup(); }},
         {"idempotency_key", [](auto& self) { self.publication_.idempotency_key = self.name("idempotency_key"); }},
-        {"receipt", [](auto& self) { self.read_receipt(); }},
+        {"receipt", [](auto& self) { self.draft_.receipt = self.read_switch("receipt"); }},
+        {"once", [](auto& self) { self.draft_.once = self.read_switch("once"); }},
+        {"fallback_after", [](auto& self) { self.draft_.fallback_after = self.read_time("fallback_after"); }},
     }};
     const auto* field = std::ranges::find(fields, key, &std::pair<std::string_view, Read>::first);
     if (field == fields.end()) {
       throw unknown_field(key,
                           "user, users, topic, device, app, data, data_base64, type, priority, ttl, dedup, "
-                          "idempotency_key and receipt");
+                          "idempotency_key, receipt, once and fallback_after");
     }
     if (!reader_.skip_null()) {
       field->second(*this);
@@ -80,8 +84,8 @@ class PublicationReader {
       draft_.trail = reader_.read_string("trail");
     } else if (key == "ttl_ms") {
       const auto left = reader_.peek() == Kind::number ? parse_unsigned(reader_.read_number()) : std::nullopt;
-      if (!left || std::cmp_greater(*left, max_ttl / std::chrono::milliseconds(1))) {
-        throw invalid("ttl_ms", "ttl_ms must be a whole number of milliseconds, up to 30 minutes");
+      if (!left || std::cmp_greater(*left, longest_ttl(limits_) / std::chrono::milliseconds(1))) {
+        throw invalid("ttl_ms", "ttl_ms must be a whole number of milliseconds, up to --max-ttl");
       }
       draft_.ttl = std::chrono::milliseconds(*left);
       has_ttl_ms_ = true;
@@ -138,13 +142,13 @@ class PublicationReader {
 
   void read_ttl() {
     draft_.has_default_ttl = false;
-    if (reader_.peek() == Kind::number) {
-      draft_.ttl = parse_ttl(reader_.read_number());
-    } else if (reader_.peek() == Kind::string) {
-      draft_.ttl = parse_ttl(reader_.read_string("ttl"));
-    } else {
-      throw invalid("ttl", R"(ttl must be seconds, or text such as "30s" or "5m")");
-    }
+    draft_.ttl = read_time("ttl");
+  }
+
+  Duration read_time(std::string_view field) {
+    if (reader_.peek() == Kind::number) return parse_ttl(reader_.read_number(), limits_, field);
+    if (reader_.peek() == Kind::string) return parse_ttl(reader_.read_string(field), limits_, field);
+    throw invalid(field, R"({} must be seconds, or text such as "30s" or "5m")", field);
   }
 
   void read_dedup() {
@@ -157,9 +161,9 @@ class PublicationReader {
     }
   }
 
-  void read_receipt() {
-    if (reader_.peek() != Kind::boolean) throw invalid("receipt", "receipt must be true or false");
-    draft_.receipt = reader_.read_boolean();
+  bool read_switch(std::string_view field) {
+    if (reader_.peek() != Kind::boolean) throw invalid(field, "{} must be true or false", field);
+    return reader_.read_boolean();
   }
 
   void check_whole() {
@@ -168,6 +172,12 @@ class PublicationReader {
       const std::string_view field = draft_.device.empty() ? "app" : "device";
       throw invalid(field, "{} narrows user or users; it cannot go with topic", field);
     }
+    const bool has_fallback = draft_.fallback_after != Duration();
+    if (!draft_.topic.empty() && (draft_.once || has_fallback)) {
+      const std::string_view field = draft_.once ? "once" : "fallback_after";
+      throw invalid(field, "{} is for user or users; it cannot go with topic", field);
+    }
+    if (has_fallback) check_fallback(draft_.fallback_after, draft_.ttl);
     // `null` is a JSON value like any other, unless it only fills the field that was not used.
     if (payloads_ == 0 && data_is_null_) {
       draft_.payload = {"null"};

@@ -1,5 +1,6 @@
 #include "protocol/report_json.hpp"
 
+#include "protocol/answers.hpp"
 #include "protocol/json_text.hpp"
 #include "protocol/json_writer.hpp"
 
@@ -9,17 +10,17 @@ namespace {
 OrderedJson device_json(const UserReport::Device& device) {
   const DeviceProfile& profile = device.profile;
   const std::chrono::duration<double, std::milli> round_trip = profile.round_trip;
-  return {{"id", device.id},
-          {"device", profile.name.device},
-          {"app", profile.name.app},
-          {"context", context_json(profile.context)},
-          {"ephemeral", profile.ephemeral},
-          {"online", device.online},
-          {"last_seen", iso_time(profile.last_seen)},
-          {"last_ack", text_or_null(profile.last_ack == Time() ? "" : iso_time(profile.last_ack))},
-          {"rtt_ms", profile.round_trip == Duration() ? OrderedJson() : OrderedJson(round_trip.count())},
-          {"pending", device.pending_count},
-          {"topics", profile.topics.list()}};
+  return with_topics({{"id", device.id},
+                      {"device", profile.name.device},
+                      {"app", profile.name.app},
+                      {"context", context_json(profile.context)},
+                      {"ephemeral", profile.ephemeral},
+                      {"online", device.online},
+                      {"last_seen", iso_time(profile.last_seen)},
+                      {"last_ack", text_or_null(profile.last_ack == Time() ? "" : iso_time(profile.last_ack))},
+                      {"rtt_ms", profile.round_trip == Duration() ? OrderedJson() : OrderedJson(round_trip.count())},
+                      {"pending", device.pending_count}},
+                     profile.topics_apart());
 }
 
 OrderedJson records_json(const std::vector<MessageRecord>& records) {

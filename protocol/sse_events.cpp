@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "protocol/answers.hpp"
 #include "protocol/concatenate.hpp"
 #include "protocol/json_writer.hpp"
 
@@ -9,8 +10,9 @@ namespace ramen::sse {
 
 void append_delivery(std::string& out, const Delivery& delivery) {
   if (!delivery.message) {
-    out +=
-        fmt::format("id: {}\nevent: gap\ndata: {}\n\n", delivery.seq, json_text({{"reason", name_of(delivery.gap)}}));
+    const auto [name, data] = event_of(delivery);
+    if (delivery.seq != 0) out += fmt::format("id: {}\n", delivery.seq);
+    out += fmt::format("event: {}\ndata: {}\n\n", name, json_text(data));
     return;
   }
   const fmt::format_int seq(delivery.seq);

@@ -17,7 +17,7 @@ std::string_view heartbeat(Heartbeat kind);
 /// The first block of a stream, with `hello` unless that is null.
 std::string opening(std::chrono::milliseconds retry, Heartbeat kind, const Hello* hello = nullptr);
 
-/// Appends a message or a gap.
+/// Appends a message or an event.
 void append_delivery(std::string& out, const Delivery& delivery);
 
 /// A `retry:`, and then the event. A stock EventSource reconnects whatever it is told, so one that is to stay away is

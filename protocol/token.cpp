@@ -41,6 +41,16 @@ std::optional<Time> time_of(const Json& claims, const char* name) {
   return Time(Duration(static_cast<Duration::rep>(std::clamp(value->get<double>(), 0.0, far_future) * 1e6)));
 }
 
+/// A token that does not say when it was issued counts as the oldest.
+TokenIdentity identity_of(const Json& claims, std::string_view user) {
+  TokenIdentity identity{fingerprint_of(user)};
+  if (const Json* id = find(claims, "jti"))
+    identity.id = fingerprint_of(id->is_string() ? id->get<std::string>() : id->dump());
+  if (const Json* issued = find(claims, "iat"); issued && issued->is_number())
+    identity.issued_at = time_of(claims, "iat").value_or(Time());
+  return identity;
+}
+
 /// Gives the key that made it.
 const TokenKey& check_signature(const Json& header, std::string_view signed_text, std::string_view signature,
                                 std::span<const TokenKey> keys) {
@@ -152,11 +162,17 @@ Principal verify_token(std::string_view token, std::span<const TokenKey> keys, c
 
   Principal client{Principal::Role::client, text_of(claims, "sub"), text_of(claims, "name"), {}, *expires_at,
                    key.fingerprint()};
+  client.token = identity_of(claims, client.user);
   client.display_name = std::string(truncated(client.display_name, limits.name_bytes));
   try {
     if (!find(claims, "sub")) throw invalid("sub", "sub is missing");
     check_name("sub", client.user, limits);
     client.topics = read_topics(claims, rules.topics_claim, limits);
+    for (auto [name, value] : {std::pair("device", &client.device), std::pair("app", &client.app)}) {
+      if (!find(claims, name)) continue;
+      if (!find(claims, name)->is_string()) throw invalid(name, "{} is not a string", name);
+      check_name(name, *value = text_of(claims, name), limits);
+    }
   } catch (const Error& error) {
     refuse("invalid_token", "in the token, " + error.message);
   }

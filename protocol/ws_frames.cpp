@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "protocol/answers.hpp"
 #include "protocol/concatenate.hpp"
 #include "protocol/fields.hpp"
 #include "protocol/json_writer.hpp"
@@ -48,7 +49,11 @@ std::string frame(std::string_view payload, Opcode opcode) {
 
 void append_delivery(std::string& out, const Delivery& delivery) {
   if (!delivery.message) {
-    out += frame(json_text({{"seq", delivery.seq}, {"event", "gap"}, {"reason", name_of(delivery.gap)}}));
+    const auto [name, data] = event_of(delivery);
+    OrderedJson event = delivery.seq == 0 ? OrderedJson() : OrderedJson{{"seq", delivery.seq}};
+    event["event"] = name;
+    event.update(data);
+    out += frame(json_text(event));
     return;
   }
   // By hand, since it runs for every delivery: nlohmann_json leaves a third of the fan-out rate (docs/performance.md).
@@ -75,8 +80,10 @@ std::string error(const Error& error) {
   return frame(json_text({{"event", "error"}, {"code", error.code}, {"message", error.message}}));
 }
 
-std::string topics(const TopicSet& topics) {
-  return frame(json_text({{"event", "topics"}, {"topics", topics.list()}}));
+std::string answer(const CommandAnswer& answer) {
+  if (const auto* renewed = std::get_if<Renewed>(&answer)) return frame(token_answer(renewed->expires_at));
+  const auto* topics = std::get_if<DeviceTopics>(&answer);
+  return topics ? frame(json_text(with_topics({{"event", "topics"}}, *topics))) : "";
 }
 
 DeviceCommand parse_command(std::string_view text, const Limits& limits) {
@@ -92,13 +99,17 @@ DeviceCommand parse_command(std::string_view text, const Limits& limits) {
       } else if (key == "subscribe" || key == "unsubscribe") {
         command.kind = key == "subscribe" ? DeviceCommand::Kind::subscribe : DeviceCommand::Kind::unsubscribe;
         command.topic = read_subscription(reader, key, limits);
+      } else if (key == "token") {
+        command.kind = DeviceCommand::Kind::token;
+        command.token = reader.read_string("token");
       } else {
-        throw unknown_field(key, "ack, subscribe and unsubscribe");
+        throw unknown_field(key, "ack, subscribe, unsubscribe and token");
       }
     });
     reader.finish();
   }
-  if (count != 1) throw invalid("command", "a frame must be an object with one of ack, subscribe and unsubscribe");
+  if (count != 1)
+    throw invalid("command", "a frame must be an object with one of ack, subscribe, unsubscribe and token");
   return command;
 }
 

@@ -18,7 +18,7 @@ enum class Opcode : std::uint8_t { text = 1, binary = 2, ping = 9 };
 
 std::string frame(std::string_view payload, Opcode opcode = Opcode::text);
 
-/// Appends a message or a gap.
+/// Appends a message or an event.
 void append_delivery(std::string& out, const Delivery& delivery);
 
 std::string heartbeat();
@@ -26,7 +26,9 @@ std::string heartbeat();
 std::string hello(const Hello& hello);
 std::string bye(const Bye& bye);
 std::string error(const Error& error);
-std::string topics(const TopicSet& topics);
+
+/// Empty for none.
+std::string answer(const CommandAnswer& answer);
 
 /// Throws `Error`.
 DeviceCommand parse_command(std::string_view text, const Limits& limits);

@@ -19,28 +19,16 @@ void layout(auto& io, Is<KeptHold> auto& hold) {
 
 namespace {
 
-void put_fixed(char* out, std::uint64_t value, std::size_t bytes) {
-  for (std::size_t i = 0; i < bytes; ++i) out[i] = static_cast<char>(value >> (8 * i));
-}
-
-std::uint64_t get_fixed(std::string_view bytes, std::size_t at, std::size_t size) {
-  if (at + size > bytes.size()) throw encoding::Damaged();
-  std::uint64_t value = 0;
-  for (std::size_t i = 0; i < size; ++i) value |= std::uint64_t{static_cast<unsigned char>(bytes[at + i])} << (8 * i);
-  return value;
-}
+using encoding::get_fixed;
+using encoding::put_fixed;
 
 void entry_texts(auto& io, Is<MessageTexts> auto& texts, auto& json_size) {
   io(texts.type, texts.topic, texts.dedup_key, texts.device, texts.app, texts.trail, json_size);
 }
 
-void entry_fields(auto& io, Is<Message> auto& message) {
-  io(message.published_at, message.expires_at, message.priority, message.receipt, message.has_default_ttl);
-}
-
 void record_fields(auto& io, Is<DeviceRecord> auto& record) {
   io(record.position, record.loss_position, record.holds, record.held_at, record.connected_at, record.recent_keys,
-     record.kept_holds);
+     record.kept_holds, record.fates);
 }
 
 }  // namespace
@@ -62,6 +50,13 @@ std::vector<Position> LogSummary::members() const {
   std::ranges::sort(positions);
   positions.erase(std::unique(positions.begin(), positions.end()), positions.end());
   return positions;
+}
+
+bool is_withdrawn(const UserState& saved, Position position) {
+  return std::ranges::any_of(saved.logs, [position](const UserState::Log& log) {
+    const auto* member = log.find(position);
+    return member && member->is_withdrawn;
+  });
 }
 
 std::size_t entry_bytes(std::string_view bytes) {
@@ -88,7 +83,7 @@ std::string encode_entry(const Message& message) {
   const std::size_t json_size = message.size();
   encoding::Writer write(bytes);
   entry_texts(write, texts, json_size);
-  entry_fields(write, message);
+  encoding::message_fields(write, message);
   put_fixed(bytes.data(), bytes.size() - entry_header_at, 4);
   put_fixed(bytes.data() + 4, message.payload_bytes(), 4);
   put_fixed(bytes.data() + entry_id_at, message.id.high, 8);
@@ -121,7 +116,7 @@ std::shared_ptr<Message> take_entry(std::string_view& bytes, Position position) 
     bytes.remove_prefix(payload_bytes);
   }
   auto message = std::make_shared<Message>(texts, size);
-  entry_fields(read, *message);
+  encoding::message_fields(read, *message);
   message->id = id;
   message->position = position;
   return message;

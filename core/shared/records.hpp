@@ -39,6 +39,9 @@ inline std::string queues_log(std::string_view topic) {
   return std::string("queues:").append(topic);
 }
 
+/// Each entry's type is an encoded `Revocation`.
+inline const std::string revocations_log = "revocations:all";
+
 inline bool is_user_log(std::string_view log) {
   return log.starts_with("user:");
 }
@@ -83,6 +86,7 @@ struct DeviceRecord {
   RecentKeys recent_keys;
   OwedReceipts receipts;
   std::vector<KeptHold> kept_holds;
+  std::string fates;  ///< Of a connected device: the last few, as a `FateWriter` has them.
 };
 
 /// What the last replay of a log came to.
@@ -95,6 +99,8 @@ struct LogSummary {
   std::vector<Position> trash;  ///< Entries that may have yet to be deleted.
   std::vector<Position> owed;   ///< A topic's members that have left it, and stay for its offline devices' receipts.
 };
+
+bool is_withdrawn(const UserState& saved, Position position);
 
 /// What an entry counts for in its log's size, besides its bytes.
 inline constexpr std::size_t entry_overhead = 128;

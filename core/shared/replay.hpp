@@ -21,6 +21,9 @@ struct Workspace {
 /// How many messages a replay has seen leave, for each device.
 using FateCounts = std::array<std::uint64_t, fate_names.size()>;
 
+/// A fallback waits this much longer, for an ack that another gateway has just been given.
+inline constexpr Duration fallback_grace = std::chrono::milliseconds(100);
+
 /// What to save after a replay.
 struct Tidied {
   LogSummary summary;
@@ -28,7 +31,7 @@ struct Tidied {
   std::size_t size = 0;         ///< The weight of the others.
   Time due = never;             ///< When to replay it again, if nothing is added.
   bool has_receipts = false;
-  bool has_waiting = false;  ///< Something is kept for a device that has yet to come.
+  bool has_waiting = false;  ///< Something is kept that no device accounts for.
 };
 
 /// Sorts `entries` into those that `state` has, and trash.

@@ -22,6 +22,7 @@ DeviceRecord Shard::Sharing::new_device(const DeviceName& name, bool is_ephemera
   record.state.profile.last_seen = record.held_at = now;
   record.state.created = record.position = position;
   record.state.epoch = shard_.new_epoch();
+  record.state.is_new = true;
   return record;
 }
 
@@ -35,6 +36,7 @@ Device& Shard::Sharing::adopt(const std::string& name, DeviceRecord record, std:
   device.loaded = std::make_unique<LoadedDevice>();
   LoadedDevice& loaded = *device.loaded;
   shard_.set_topics(device, state.profile.topics, now);
+  if (!record.fates.empty()) shard_.fates_of(device).add_frames(record.fates);
 
   std::vector<Source> sources;
   for (const auto& [topic, saved, entries, is_gone] : topics) {
@@ -50,8 +52,9 @@ Device& Shard::Sharing::adopt(const std::string& name, DeviceRecord record, std:
   }
   UserLogs& logs = backlog.user->logs();
   // Messages wait only while no device matches, so a device that finds some has never been sent anything.
-  if (connecting && logs.has_waiting_for(state.profile.name)) backlog.user->expire(now);
-  const bool takes_waiting = connecting && logs.has_waiting_for(state.profile.name);
+  const auto has_waiting = [&] { return connecting && logs.has_waiting_for(state.profile.name, state.is_new); };
+  if (has_waiting()) backlog.user->expire(now);
+  const bool takes_waiting = has_waiting();
   for (const auto& log : logs.list()) {
     if (state.profile.name.matches(log->address))
       sources.push_back({log.get(), {}, &log->address, std::max(state.created, record.position)});
@@ -72,6 +75,7 @@ Device& Shard::Sharing::adopt(const std::string& name, DeviceRecord record, std:
   }
 
   loaded.created = state.created;
+  loaded.is_new = state.is_new;
   loaded.epoch = state.epoch;
   loaded.profile = std::move(state.profile);
   device.last_seen = loaded.profile.last_seen;
@@ -121,6 +125,8 @@ DeviceRecord Shard::Sharing::record_of(Device& device, Time now) {
   state.profile.trim_undelivered();
   if (loaded.receiver) state.profile.last_seen = now;
   state.created = loaded.created;
+  state.is_new = loaded.is_new;
+  if (loaded.fates) record.fates = loaded.fates->frames();
   state.epoch = loaded.epoch;
   state.as_of = std::numeric_limits<Position>::max();
   write_positions(loaded.mailbox, {}, source_of, false, state);
@@ -151,6 +157,11 @@ DeviceRecord Shard::Sharing::record_of(Device& device, Time now) {
   return record;
 }
 
+std::string Shard::Sharing::take_fates(Device& device) {
+  const auto fates = std::move(device.loaded->fates);
+  return fates ? fates->take() : "";
+}
+
 void Shard::Sharing::release(Device& device, Time now) {
   LoadedDevice& loaded = *device.loaded;
   shard_.end_pace(device, now);
@@ -169,6 +180,21 @@ void Shard::Sharing::prefetch(std::span<const std::string_view> users) {
 }
 
 void Shard::Sharing::deliver(std::string_view log, std::span<const std::shared_ptr<const Message>> entries, Time now) {
+  while (!entries.empty()) {
+    const auto mail = static_cast<std::size_t>(std::ranges::find_if(entries, &Message::is_note) - entries.begin());
+    mail > 0 ? deliver_mail(log, entries.first(mail), now) : deliver_note(log, *entries.front(), now);
+    entries = entries.subspan(std::max<std::size_t>(mail, 1));
+  }
+}
+
+/// The logs here have nothing that a mailbox does not.
+void Shard::Sharing::deliver_note(std::string_view log, const Message& note, Time now) {
+  if (note.kind != MessageKind::withdrawal) return;
+  for (Device* device : readers_of(log)) shard_.withdraw(*device, note.id, now);
+}
+
+void Shard::Sharing::deliver_mail(std::string_view log, std::span<const std::shared_ptr<const Message>> entries,
+                                  Time now) {
   const std::string_view subject = shared::subject_of(log);
   // Only a store that has lost its clock gives a position again. The message is then lost, but not in silence.
   const auto goes_back = [&](const Log& live) {
@@ -214,20 +240,28 @@ void Shard::Sharing::miss(std::string_view log, const UserState& saved, Position
   }
 }
 
-/// What was replaced must go, although its replacement may have gone too.
+/// What was replaced or withdrawn must go, although its replacement or its note may have gone too.
 void Shard::Sharing::miss(Device& device, std::string_view topic, const UserState::Log& saved, Position heard,
                           Position as_of, Time now) {
   Mailbox& mailbox = device.loaded->mailbox;
   const LogMarks& marks = saved.marks;
   const auto is_for_device = [&](const DeviceName& address) { return device.loaded->profile.name.matches(address); };
   MailboxObserver observer(shard_, device, now);
+  const auto is_here = [&](const LogEntry& entry) {
+    const Source source = source_of(*entry.log);
+    return source.address ? topic.empty() && *source.address == saved.address : source.topic == topic;
+  };
   mailbox.expire(now, observer);
+  std::vector<MessageId> withdrawn;
+  mailbox.for_each([&](const LogEntry& entry, Seq, bool) {
+    const auto* member = is_here(entry) ? saved.find(entry.message().position) : nullptr;
+    if (member && member->is_withdrawn) withdrawn.push_back(entry.message().id);
+  });
+  for (const MessageId& id : withdrawn) shard_.withdraw(device, id, now);
   mailbox.remove_if(
       [&](const LogEntry& entry) -> std::optional<Fate> {
         const Message& message = entry.message();
-        const Source source = source_of(*entry.log);
-        const bool is_here = source.address ? topic.empty() && *source.address == saved.address : source.topic == topic;
-        if (!is_here || entry.log->is_internal() || message.dedup_key().empty() || message.position > as_of ||
+        if (!is_here(entry) || entry.log->is_internal() || message.dedup_key().empty() || message.position > as_of ||
             message.position <= marks.overflowed[entry.lane]) {
           return std::nullopt;
         }
@@ -242,13 +276,13 @@ void Shard::Sharing::miss(Device& device, std::string_view topic, const UserStat
   if (std::ranges::max(marks.expired) > heard && owner_of(*device.user) != Mailbox::Owner::worker)
     mailbox.lose(Gap::expired);
   shard_.mark_dirty(device);
-  shard_.wake_for_gap(device);
+  shard_.wake_for_event(device);
 }
 
 void Shard::Sharing::reset(Device& device) {
   device.loaded->mailbox.lose(Gap::reset);
   shard_.mark_dirty(device);
-  shard_.wake_for_gap(device);
+  shard_.wake_for_event(device);
 }
 
 std::vector<Device*> Shard::Sharing::readers_of(std::string_view log) {

@@ -83,10 +83,23 @@ class Shard::Sharing {
   /// As the shard's own, with the log that each message is in.
   MessagePool::Messages start_read(std::vector<std::string>& logs);
 
+  /// Takes a withdrawn message from a device that does not read the log which has the note.
+  void withdraw(Device& device, const MessageId& id, Time now) { shard_.withdraw(device, id, now); }
+
+  /// The records of fates that a device has gathered. The shard's own are those of the devices that it has forgotten.
+  static std::string take_fates(Device& device);
+  static std::size_t fate_bytes(const Device& device) {
+    return device.loaded->fates ? device.loaded->fates->frames().size() : 0;
+  }
+
+  void count_unacked() { ++shard_.stats_.unacked; }
+
   /// Counts what a replay for `user` has seen leave.
   void count(const std::string& user, const shared::FateCounts& fates);
 
  private:
+  void deliver_mail(std::string_view log, std::span<const std::shared_ptr<const Message>> entries, Time now);
+  void deliver_note(std::string_view log, const Message& note, Time now);
   void give_receipts(const User& user, const shared::DeviceRecord& record, TopicLog& log, Time now);
   void miss(Device& device, std::string_view topic, const UserState::Log& saved, Position heard, Position as_of,
             Time now);

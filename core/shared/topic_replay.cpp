@@ -19,11 +19,12 @@ void TopicReplay::restore(const UserState& saved) {
 }
 
 void TopicReplay::add(const std::shared_ptr<const Message>& message, Claims claims, const UserState& saved) {
+  if (message->is_note()) return void(log_.apply(*message, message->published_at, *this));
   auto arrival = Log::Arrival::usual;
   if (message->position <= saved.as_of) {
     const auto* member = saved.logs.at(log_.is_internal() ? 1 : 0).find(message->position);
     if (!member) return;
-    if (member->is_replaced) arrival = Log::Arrival::replaced;
+    arrival = member->arrival();
   }
   log_.append(workspace_.pool.keep(message), claims, arrival, message->published_at, limits_, *this);
 }
@@ -62,8 +63,8 @@ EntryRef TopicReplay::add_claimless(const std::shared_ptr<const Message>& messag
   return log_.append(workspace_.pool.keep(message), {}, Log::Arrival::usual, message->published_at, limits_, *this);
 }
 
-void TopicReplay::on_leave(const Message& /*message*/, Fate fate, std::size_t devices, bool /*waited*/) {
-  fates[static_cast<std::size_t>(fate)] += devices;
+void TopicReplay::on_leave(const LogEntry& /*entry*/, Fate fate, Time /*time*/, Claims ended) {
+  fates[static_cast<std::size_t>(fate)] += ended.behind + ended.listed;
 }
 
 bool TopicReplay::wants_receipts(const Message& message, Fate /*fate*/) {
@@ -112,7 +113,8 @@ Entries missed_in_switch(const LeftLog& left, const Entries& entries, bool is_in
   TextMap<Position> newest;
   for (const Entries* log : {left.entries, &entries}) {
     for (const auto& message : *log) {
-      if (log == left.entries && is_in_left(*message)) had.insert(message->id);
+      // A note has the id of what it withdraws.
+      if (message->is_note() || (log == left.entries && is_in_left(*message))) had.insert(message->id);
       if (message->dedup_key().empty() || is_internal) continue;
       Position& position = newest[dedup_scope(*message)];
       position = std::max(position, message->position);
@@ -143,12 +145,17 @@ Tidied tidy_topic(Workspace workspace, std::string_view topic, const UserState& 
     if (rules.drops_all) limits.mailbox_messages = limits.queue_messages = 0;
     TopicReplay replay({workspace.pool, workspace.totals, limits}, topic, is_internal);
     replay.add_all(saved, is_internal && !rules.has_internal_readers ? Entries() : entries, is_owed, now);
+    replay.log().for_each([&](LogEntry& entry) {
+      const Message& message = entry.message();
+      if (entry.fate != Fate::withdrawn) {
+        if (entry.fate || entry.has_overflowed) owed.push_back(message.position);
+      } else if (std::ranges::binary_search(rules.settled, message.position)) {
+        replay.log().end_withdrawn(entry);
+      } else if (message.receipt && rules.wants_receipts && !is_internal) {
+        owed.push_back(message.position);
+      }
+    });
     state.logs.push_back(state_of_log(replay.log(), {"", ""}));
-    for (std::size_t lane = 0; lane < lane_count; ++lane) {
-      replay.log().for_each_after(lane, 0, [&owed](const LogEntry& entry) {
-        if (entry.fate || entry.has_overflowed) owed.push_back(entry.message().position);
-      });
-    }
   }
   Tidied result = tidied(std::move(state), entries, now);
   std::ranges::sort(owed);

@@ -33,7 +33,7 @@ class TopicReplay final : Log::Observer {
   void restore(const UserState& saved);
   void add(const std::shared_ptr<const Message>& message, Claims claims, const UserState& saved);
 
-  void on_leave(const Message& message, Fate fate, std::size_t devices, bool waited) override;
+  void on_leave(const LogEntry& entry, Fate fate, Time time, Claims ended) override;
   bool wants_receipts(const Message& message, Fate fate) override;
   bool has_room_for_departures() const override { return !log_.is_internal(); }
 

@@ -29,6 +29,15 @@ class UserReplay final : Log::Observer {
   /// The device has caught up, and needs no mark that is there now.
   void set_caught_up(const DeviceName& name);
 
+  /// The positions of some messages whose fallbacks are due.
+  std::vector<Position> due_fallbacks(Time now) const;
+
+  /// Makes the events of those that still are. `whole` has them with their payloads.
+  void fall_back(const std::vector<Position>& due, const Entries& whole);
+
+  /// Lets go of all that no mailbox has, and of the grants.
+  void erase();
+
   /// What to save, while the mailboxes of the devices that have caught up still exist.
   Tidied finish(Time now);
 
@@ -41,22 +50,24 @@ class UserReplay final : Log::Observer {
   const RecentKeys& recent_keys() const { return recent_keys_; }
 
   FateCounts fates{};
-  std::vector<Event> receipts;  ///< Of the messages that found no device.
+  std::vector<Event> events;  ///< Fallbacks, and the receipts of the messages that found no device.
+  FateWriter records;         ///< Of what it has seen leave.
+  Grants grants;
 
  private:
   struct Reader {
     DeviceName name;
-    Position created = 0;
-    LanePositions passed{};
+    DeviceHead head;  ///< Without the names.
     Position needed_after = 0;
     bool is_connected = false;
+    std::unordered_map<Position, bool> listed;  ///< Each with whether it was sent.
   };
 
   void add_entry(const std::shared_ptr<const Message>& message);
   Claims claims_on(const UserLog& log, const Message& message) const;
   UserLog& make_log(const DeviceName& address, Time now);
 
-  void on_leave(const Message& message, Fate fate, std::size_t devices, bool waited) override;
+  void on_leave(const LogEntry& entry, Fate fate, Time time, Claims ended) override;
   bool wants_receipts(const Message& message, Fate fate) override;
   bool has_room_for_departures() const override { return !is_internal(user_); }
 
@@ -65,7 +76,6 @@ class UserReplay final : Log::Observer {
   Limits limits_;
   UserState saved_;
   std::vector<Reader> readers_;
-  std::unordered_map<Position, std::uint32_t> listed_;
   RecentKeys recent_keys_;
   Entries entries_;
   Position last_ = 0;

@@ -70,6 +70,8 @@ struct Rule {
   Duration ttl = default_ttl;
   bool has_default_ttl = true;
   bool receipt = false;
+  bool once = false;
+  Duration fallback_after{};
   bool only_changed = false;
   Duration throttle{};
 };

@@ -20,7 +20,8 @@ std::string_view bearer_or_token(const Credentials& credentials) {
 
 }  // namespace
 
-Access::Access(const Settings& settings) : settings_(settings), key_ring_(settings) {
+Access::Access(const Settings& settings, Revocations& revocations)
+    : settings_(settings), key_ring_(settings), revocations_(revocations) {
   reload();
 }
 
@@ -38,6 +39,23 @@ void Access::reload() {
 }
 
 Principal Access::authenticate(const Credentials& credentials) const {
+  const Time now = time_now();
+  Principal principal = identify(credentials, now);
+  principal.admitted_at = now;
+  if (principal.role != Principal::Role::client) return principal;
+  // Asked first, since what makes it current has been added by then.
+  const bool is_current = revocations_.is_current(now);
+  if (revocations_.refuses(principal.token)) {
+    throw Error(Status::unauthorized, "token_revoked",
+                "the token has been revoked, by its jti or with all of its user's; a new one needs a later iat");
+  }
+  if (!is_current)
+    throw Error(Cause::revocations_unknown,
+                "the store does not answer, so it is not known whether the token has been revoked");
+  return principal;
+}
+
+Principal Access::identify(const Credentials& credentials, Time now) const {
   if (settings_.open_mode()) return {};
   const auto credential = credentials.api_key ? *credentials.api_key : bearer_or_token(credentials);
   const auto api_keys = api_keys_.get();
@@ -50,14 +68,20 @@ Principal Access::authenticate(const Credentials& credentials) const {
   }
   if (credentials.api_key) throw Error(Status::unauthorized, "invalid_api_key", "X-API-Key is not a known API key");
   try {
-    return verify_token(credential, *key_ring_.keys(), settings_.token_rules, settings_.limits, time_now());
+    return verify_token(credential, *key_ring_.keys(), settings_.token_rules, settings_.limits, now);
   } catch (const Error& error) {
     if (error.cause != Cause::unknown_key || !key_ring_.is_incomplete()) throw;
     throw Error(Cause::keys_unavailable, "the keys at --jwks-url could not be fetched yet");
   }
 }
 
-bool Access::wants_new_keys(const Error& error) const {
+bool Access::refresh(const Error& error, std::function<void()> then) {
+  return error.cause == Cause::revocations_unknown ? revocations_.after_next_check(std::move(then))
+                                                   : key_ring_.refresh(std::move(then));
+}
+
+bool Access::wants_refresh(const Error& error) const {
+  if (error.cause == Cause::revocations_unknown) return true;
   return !settings_.jwks_url.empty() && (error.cause == Cause::unknown_key || error.cause == Cause::keys_unavailable);
 }
 

@@ -21,8 +21,8 @@ Admission Gate::authorize(Principal principal, const Request& request, std::opti
   return {std::move(principal), std::move(account), client_address(request)};
 }
 
-bool Gate::fetch_keys(Loop& loop, std::function<void()> then) const {
-  return access_.key_ring().refresh([&loop, then = std::move(then)] { loop.post(then); });
+bool Gate::refresh(const Error& error, Loop& loop, std::function<void()> then) const {
+  return access_.refresh(error, [&loop, then = std::move(then)] { loop.post(then); });
 }
 
 /// Each proxy appends its peer, so only the entries from the right, up to the first untrusted one, can be believed.

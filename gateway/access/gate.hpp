@@ -25,11 +25,9 @@ class Gate {
   /// With a `backend_scope`, tokens are refused. With none, an API key needs the scope `users`. Throws a 403.
   Admission authorize(Principal principal, const Request& request, std::optional<Scope> backend_scope) const;
 
-  /// Whether fetching `--jwks-url` again might make `identify` succeed, where it threw `error`.
-  bool wants_new_keys(const Error& error) const { return access_.wants_new_keys(error); }
-
-  /// Calls `then` on `loop` after the next fetch. False, with no call, if it is too soon for one.
-  bool fetch_keys(Loop& loop, std::function<void()> then) const;
+  // As `Access`'s, for an error that `identify` has thrown. `then` is called on `loop`.
+  bool wants_refresh(const Error& error) const { return access_.wants_refresh(error); }
+  bool refresh(const Error& error, Loop& loop, std::function<void()> then) const;
 
   const Origins& origins() const { return origins_; }
   const Budget& budget() const { return budget_; }

@@ -17,7 +17,8 @@ using std::chrono::milliseconds;
 
 Gateway::Gateway(const Settings& settings)
     : settings_(settings),
-      access_(settings),
+      revocations_(settings.limits.revocations),
+      access_(settings, revocations_),
       budget_(settings.buffered_bytes, settings.connections, settings.user_connections),
       throttles_(settings),
       gate_(settings, access_, budget_),
@@ -29,7 +30,7 @@ Gateway::Gateway(const Settings& settings)
       listener_(loops_.front(), listener_options(settings.listen, "--listen"), sockets_, http_sockets_,
                 [this](Socket socket) { accept(std::move(socket)); }) {
   // Only now, so that a gateway which cannot start leaves no file behind.
-  store_backend_ = (is_redis_url(settings.store) ? open_redis_backend : open_embedded_backend)(settings);
+  store_backend_ = (is_redis_url(settings.store) ? open_redis_backend : open_embedded_backend)(settings, revocations_);
   build_layers();
   // Loading a large store leaves much freed memory behind.
   ::malloc_trim(0);
@@ -57,13 +58,17 @@ Listener::Options Gateway::listener_options(const HostPort& address, std::string
 
 void Gateway::build_layers() {
   health_.emplace(*store_backend_, access_.key_ring());
-  group_.emplace(NodeGroup{settings_, *store_backend_, *health_, access_, budget_, throttles_});
+  group_.emplace(NodeGroup{settings_, *store_backend_, *health_, access_, revocations_, budget_, throttles_});
   metrics_.emplace(group_->counts, *health_, loops_.front(), [this](Exposition& out) { add_metrics(out); });
   for (std::size_t index = 0; index < loops_.size(); ++index) {
     Node& node = nodes_.emplace_back(*group_, index, loops_[index]);
     fronts_.emplace_back(node, *group_, gate_, stream_hosts_, *metrics_);
     tickers_.emplace_back(node.loop).repeat(tick_interval, [this, index] { tick(index); });
   }
+  revocations_.on_change([this](const std::vector<std::uint64_t>& users) {
+    group_->sessions.post_to_all([shared = std::make_shared<const std::vector<std::uint64_t>>(users)](
+                                     SessionContext& sessions) { sessions.on_revoked(*shared); });
+  });
 }
 
 void Gateway::start_loops() {
@@ -108,6 +113,8 @@ void Gateway::accept(Socket socket) {
 void Gateway::add_metrics(Exposition& out) const {
   out.single("ramen_reload_failed", Exposition::Type::Gauge, "Whether the last SIGHUP left some file unread.",
              reload_failed_ ? 1 : 0);
+  out.single("ramen_revocations", Exposition::Type::Gauge, "What counts against --max-revocations.",
+             revocations_.size());
   if (services_) services_->add_metrics(out);
 }
 
@@ -166,6 +173,8 @@ void Gateway::stop() {
   }
   on_every_loop([this](std::size_t loop) { nodes_[loop].store->stop([&stopped = loops_[loop]] { stopped.stop(); }); });
   threads_.clear();
+  // The requests that wait for a check must go with their loops.
+  revocations_.finish_check(std::nullopt);
   if (!store_backend_->close())
     log::warn("the store could not record a clean stop, so the next start will renumber messages");
 }

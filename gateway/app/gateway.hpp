@@ -44,6 +44,7 @@ class Gateway {
 
   // Members are destroyed from the last to the first. A loop's pending tasks hold parts of the budget and the store.
   const Settings& settings_;
+  Revocations revocations_;
   Access access_;
   Budget budget_;
   Throttles throttles_;

@@ -35,7 +35,8 @@ int serve(Settings settings) {
 }
 
 void check_files(const Settings& settings) {
-  const Access access(settings);
+  Revocations none(0);
+  const Access access(settings, none);
   read_rules(settings);
   if (!settings.tls_cert.empty()) const TlsServer checked(settings.tls_cert, settings.tls_key);
 }

@@ -239,6 +239,10 @@ void add_limits(Table& table, Settings& s) {
               "Most events kept for one trigger rule, relay or region");
   table.bytes("queue-bytes", limits.queue_bytes, 1024 * gib, "Most bytes kept for one of those");
   table.count("room-messages", limits.room_messages, billion, "Messages that a chat room keeps");
+  table.add("max-ttl", "TIME", values::show_time(limits.max_ttl), "Longest ttl of a message", [&limits](Text text) {
+    limits.max_ttl = values::parse_time(text, min_ttl);
+    if (limits.max_ttl > std::chrono::days(365)) throw BadValue("is over 365d, which is the most");
+  });
   table.time("device-ttl", limits.device_ttl, "A device unseen for this long is forgotten");
   table.time("ephemeral-ttl", limits.ephemeral_ttl, "The same for an ephemeral device");
   table.bytes("max-payload-bytes", limits.payload_bytes, 64 * mib, "Largest data in a message");
@@ -261,6 +265,8 @@ void add_limits(Table& table, Settings& s) {
               "Most connections; by default, what memory and the open-file limit allow");
   table.count("max-user-connections", s.user_connections, billion, "Most connections that one user's tokens may hold");
   table.count("max-devices", limits.devices, billion, "Most devices in all");
+  table.count("max-revocations", limits.revocations, billion, "Most users and tokens that are revoked");
+  table.bytes("fate-bytes", limits.fate_bytes, 16 * gib, "Memory for what became of messages; not for Redis");
   table.count("max-rooms", limits.rooms, billion, "Most chat rooms");
   table.count("max-user-rooms", limits.user_rooms, billion,
               "Most rooms that a user may open with a token for all of chat");

@@ -11,7 +11,7 @@ void Chat::post(const ChatUser& user, std::string body, Done<ChatMessage> done) 
   throttles_.chat.check(user.admission, user.username);
   const Principal& principal = user.admission.principal;
   const bool is_clients = principal.role == Principal::Role::client;
-  const bool chose_room = is_clients && principal.topics && principal.topics->covers("chat");
+  const bool chose_room = is_clients && principal.topics && principal.topics->covers(rooms_topic);
   // One loop makes a room's ids and times, so that they rise in the room's order.
   auto store = [room = user.room, author = ChatAuthor{user.username, principal.display_name}, body = std::move(body),
                 is_clients, chose_room](Chat& owner, Done<ChatMessage> posted) {
@@ -24,9 +24,14 @@ void Chat::post(const ChatUser& user, std::string body, Done<ChatMessage> done) 
   all_.ask<ChatMessage>(loop_, user.room, std::move(store), std::move(done));
 }
 
-void Chat::post_frame(const ChatUser& user, std::string body, Done<ChatMessage> done) {
-  throttles_.frame.check(user.admission, user.username);
-  post(user, std::move(body), std::move(done));
+void Chat::check_grant(const Principal& token, const std::string& room, Done<Nothing> done) {
+  const std::string topic = chat_topic(room);
+  users_.is_granted(
+      token.user, topic,
+      [topic, topics = token.topics.value_or(TopicSet()), done = std::move(done)](const Result<bool>& is_granted) {
+        if (!is_granted) return done(is_granted.error());
+        done(*is_granted ? Result(Nothing()) : topic_forbidden(topic, topics));
+      });
 }
 
 void Chat::check_may_join(const ChatUser& user) const {

@@ -5,6 +5,7 @@
 #include "gateway/node/history_reads.hpp"
 #include "gateway/node/per_loop.hpp"
 #include "gateway/node/rooms.hpp"
+#include "gateway/node/users.hpp"
 
 namespace ramen {
 
@@ -18,10 +19,11 @@ struct ChatUser {
 /// One loop's part of the chat API: posting, and following a room.
 class Chat {
  public:
-  Chat(Loop& loop, Store& store, Rooms& rooms, const Limits& limits, const Health& health, Throttles& throttles,
-       const PerLoop<Chat>& all)
+  Chat(Loop& loop, Store& store, Users& users, Rooms& rooms, const Limits& limits, const Health& health,
+       Throttles& throttles, const PerLoop<Chat>& all)
       : loop_(loop),
         store_(store),
+        users_(users),
         rooms_(rooms),
         limits_(limits),
         health_(health),
@@ -29,11 +31,14 @@ class Chat {
         all_(all),
         history_(loop, store, limits) {}
 
+  /// For a token that does not cover the room. Gives a 403 unless a grant does.
+  void check_grant(const Principal& token, const std::string& room, Done<Nothing> done);
+
   /// Posts the body of a request. Throws `Error`, or gives it to `done`.
   void post(const ChatUser& user, std::string body, Done<ChatMessage> done);
 
-  /// The same for a frame, which also counts against the rate of frames.
-  void post_frame(const ChatUser& user, std::string body, Done<ChatMessage> done);
+  /// Throws a 429.
+  void check_frame_rate(const ChatUser& user) const { throttles_.frame.check(user.admission, user.username); }
 
   /// Throws `Error` if the user may not open a socket now.
   void check_may_join(const ChatUser& user) const;
@@ -47,6 +52,7 @@ class Chat {
  private:
   Loop& loop_;
   Store& store_;
+  Users& users_;
   Rooms& rooms_;
   const Limits& limits_;
   const Health& health_;

@@ -28,7 +28,7 @@ Seq read_seq(const Request& request) {
   return 0;
 }
 
-std::optional<TopicSet> read_topics(const Request& request, const Principal& principal, const Limits& limits) {
+std::optional<TopicSet> read_topics(const Request& request, const Limits& limits) {
   std::vector<std::string_view> named;
   for (const auto& [name, topic] : request.query) {
     if (name == "topic") named.emplace_back(topic);
@@ -39,7 +39,7 @@ std::optional<TopicSet> read_topics(const Request& request, const Principal& pri
   TopicSet topics;
   for (const auto topic : named) {
     if (topic.empty()) continue;
-    check_may_subscribe(topic, principal, limits);
+    check_subscription(topic, limits);
     topics.add(topic);
     topics.check_size(limits);
   }
@@ -61,12 +61,13 @@ DeviceKey read_device_key(const Request& request, const Principal& principal, co
   DeviceKey key{read_user(request, principal, limits), {}};
   if (key.user.empty())
     throw Error(Status::invalid, "missing_user", "there is no user: give user= or the x-username header");
-  const auto read = [&](std::string_view field, std::string& name) {
-    name = request.parameter(field).value_or("default");
+  const auto read = [&](std::string_view field, std::string_view claim, std::string& name) {
+    name = request.parameter(field).value_or(claim.empty() ? "default" : claim);
     check_name(field, name, limits);
   };
-  read("device", key.name.device);
-  read("app", key.name.app);
+  read("device", principal.device, key.name.device);
+  read("app", principal.app, key.name.app);
+  principal.require_device(key.name.device, key.name.app);
   return key;
 }
 
@@ -88,17 +89,12 @@ bool read_ephemeral(const Request& request) {
   throw invalid("ephemeral", "ephemeral is {}; it must be 1 or 0", excerpt(value));
 }
 
-void check_may_subscribe(std::string_view topic, const Principal& principal, const Limits& limits) {
-  check_subscription(topic, limits);
-  principal.require_topic(topic);
-}
-
 ConnectRequest read_connect_request(const Request& request, const Principal& principal, const Limits& limits) {
   return {read_device_key(request, principal, limits),
           read_context(request, limits),
           read_ephemeral(request),
           read_seq(request),
-          read_topics(request, principal, limits),
+          read_topics(request, limits),
           principal.topics,
           read_epoch(request)};
 }

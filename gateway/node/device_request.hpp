@@ -14,7 +14,8 @@ std::string read_user(const Request& request, const Principal& principal, const 
 DeviceKey read_device_key(const Request& request, const Principal& principal, const Limits& limits);
 std::optional<std::string> read_epoch(const Request& request);
 bool read_ephemeral(const Request& request);
-void check_may_subscribe(std::string_view topic, const Principal& principal, const Limits& limits);
+
+/// Whether the token covers its topics is left to the store, which knows the user's grants.
 ConnectRequest read_connect_request(const Request& request, const Principal& principal, const Limits& limits);
 
 }  // namespace ramen

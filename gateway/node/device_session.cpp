@@ -6,7 +6,7 @@ namespace ramen {
 
 void DeviceSession::open(const SessionRequest& request, Direction direction) {
   const DeviceKey& key = request.connect.key;
-  await_start(request.admission.principal);
+  await_start(request.admission.principal, key.user);
   if (direction == Direction::two_way) sender_ = std::make_unique<Sender>(Sender{key, request.admission});
   auto refusal = error_of([this] { context_.health_.check_accepting(); });
   if (!refusal) refusal = request.refusal;
@@ -49,26 +49,51 @@ void DeviceSession::check_frame_rate() const {
 }
 
 void DeviceSession::run(const DeviceCommand& command) {
-  using Answer = Result<std::optional<TopicSet>>;
+  using Answer = Result<CommandAnswer>;
+  if (command.kind == DeviceCommand::Kind::token) return renew_with(command.token);
   if (command.kind == DeviceCommand::Kind::ack) {
     return ack(command.seq, lifetime_.guard([this](const Result<std::size_t>& pending) {
-      answer(pending ? Answer(std::nullopt) : pending.error());
+      answer(pending ? Answer(CommandAnswer()) : pending.error());
     }));
   }
   const bool adds = command.kind == DeviceCommand::Kind::subscribe;
-  if (adds) check_may_subscribe(command.topic, sender_->admission.principal, context_.settings_.limits);
-  const TopicChange change{sender_->key, adds ? TopicChange::Kind::add : TopicChange::Kind::remove, command.topic};
+  if (adds) check_subscription(command.topic, context_.settings_.limits);
+  TopicChange change{sender_->key, adds ? TopicChange::Kind::add : TopicChange::Kind::remove, command.topic};
+  if (adds) change.principal.topics = sender_->admission.principal.topics;
   const auto veto = [account = sender_->admission.account, session = lifetime_.handle()] {
     return session.is_alive() ? account->refusal_of_more() : Error(Status::gone, "closed", "the stream has ended");
   };
-  context_.users_.change_topics(change, veto, lifetime_.guard([this](Result<TopicSet> topics) {
+  context_.users_.change_topics(change, veto, lifetime_.guard([this](Result<DeviceTopics> topics) {
     answer(topics ? Answer(std::move(*topics)) : topics.error());
   }));
 }
 
-void DeviceSession::answer(const Result<std::optional<TopicSet>>& result) {
+/// The store takes away what the token does not cover, and then calls `on_renewed`.
+void DeviceSession::renew_with(const std::string& token) {
+  context_.verify_renewal(token, sender_->key.user, lifetime_.guard([this](const Result<Principal>& verified) {
+    if (!verified) return answer(verified.error());
+    const DeviceKey& key = sender_->key;
+    if (const auto error = error_of([&] { verified->require_device(key.name.device, key.name.app); }))
+      return answer(*error);
+    const auto renewed = [this, expires_at = verified->expires_at] {
+      context_.stats_.count(UserAction::renew);
+      answer(CommandAnswer(Renewed{expires_at}));
+    };
+    if (verified->role != Principal::Role::client) return renewed();
+    context_.users_.renew(key, *verified, lifetime_.guard([this, renewed](const Result<DeviceTopics>& topics) {
+      topics ? renewed() : answer(topics.error());
+    }));
+  }));
+}
+
+void DeviceSession::on_renewed(const Principal& token) {
+  if (sender_) sender_->admission.principal = token;
+  renew(token);
+}
+
+void DeviceSession::answer(const Result<CommandAnswer>& result) {
   transport_.on_answer(result);
-  if (!result || *result) on_written();
+  if (!result || !std::holds_alternative<std::monostate>(*result)) on_written();
 }
 
 void DeviceSession::answer_soon(const Error& error) {

@@ -78,11 +78,13 @@ class DeviceSession final : public Session, Receiver {
   void answer_soon(const Error& error);
   void check_frame_rate() const;
   void run(const DeviceCommand& command);
-  void answer(const Result<std::optional<TopicSet>>& result);
+  void renew_with(const std::string& token);
+  void answer(const Result<CommandAnswer>& result);
 
   void on_ready(bool urgent) override { transport_.on_ready(urgent); }
   bool is_reading() const override { return transport_.is_reading(); }
   void on_detached(CloseReason reason) override { transport_.end(reason); }
+  void on_renewed(const Principal& token) override;
 
   std::unique_ptr<Feed> feed_;
   std::unique_ptr<Sender> sender_;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "gateway/node/chat.hpp"
+#include "gateway/node/messages.hpp"
 #include "gateway/node/publisher.hpp"
 #include "gateway/node/session_context.hpp"
 #include "gateway/node/totals.hpp"
@@ -14,10 +15,12 @@ struct NodeGroup {
   const Settings& settings;
   StoreBackend& store_backend;
   const Health& health;
-  const Access& access;
+  Access& access;
+  Revocations& revocations;
   const Budget& budget;
   Throttles& throttles;
   PerLoop<Users> users = {};
+  PerLoop<Messages> messages = {};
   PerLoop<Chat> chat = {};
   PerLoop<SessionContext> sessions = {};
   PerLoop<Counts> counts = {};
@@ -31,11 +34,13 @@ struct Node {
         rooms(group.settings.chat_frames),
         store(group.store_backend.attach(index, loop, rooms)),
         publisher(*store),
-        users(loop, *store, group.users),
-        chat(loop, *store, rooms, group.settings.limits, group.health, group.throttles, group.chat),
+        users(loop, *store, group.revocations, group.users),
+        messages(loop, *store, group.messages),
+        chat(loop, *store, users, rooms, group.settings.limits, group.health, group.throttles, group.chat),
         sessions(loop, group.settings, group.health, group.access, group.budget, group.throttles, *store, users, stats),
         counts{stats, *store} {
     group.users.add(loop, users);
+    group.messages.add(loop, messages);
     group.chat.add(loop, chat);
     group.sessions.add(loop, sessions);
     group.counts.add(loop, counts);
@@ -47,6 +52,7 @@ struct Node {
   std::unique_ptr<Store> store;
   Publisher publisher;
   Users users;
+  Messages messages;
   Chat chat;
   SessionContext sessions;
   Counts counts;

@@ -1,20 +1,41 @@
 #include "gateway/node/session.hpp"
 
+#include "core/assert.hpp"
+#include "core/internal_users.hpp"
+#include "protocol/token_key.hpp"
+
 namespace ramen {
 
-void Session::await_start(const Principal& principal) {
+void Session::await_start(const Principal& principal, std::string_view user) {
+  note_credential(principal);
+  admitted_at_ = principal.admitted_at;
+  if (principal.role != Principal::Role::client && !user.empty() && !is_internal(user))
+    token_.user = fingerprint_of(user);
+  if (token_.user != 0) context_.by_user_.emplace(token_.user, this);
+  transport_.set_deadline(instant_now() + context_.settings_.request_timeout);
+}
+
+void Session::note_credential(const Principal& principal) {
   key_use_ = {principal.key, principal.role};
-  const Instant now = instant_now();
-  if (const Duration left = principal.expires_at - time_now(); left < std::chrono::years(100)) expires_at_ = now + left;
-  transport_.set_deadline(now + context_.settings_.request_timeout);
+  token_ = principal.token;
+  const Duration left = principal.expires_at - time_now();
+  expires_at_ = left < std::chrono::years(100) ? instant_now() + left : Instant::max();
+}
+
+/// Its deadline moves, so a heartbeat goes now.
+void Session::renew(const Principal& token) {
+  RAMEN_ASSERT(token.token.user == token_.user);
+  note_credential(token);
+  if (has_started_) on_due();
+  check_access();
 }
 
 void Session::start(const Hello* hello) {
   has_started_ = true;
   transport_.on_opened(hello);
   on_written();
-  // Its key may have gone while the connection was on its way to this loop.
-  check_key();
+  // It may have lost its right while the connection was on its way to this loop.
+  check_access();
 }
 
 void Session::on_written() {
@@ -28,8 +49,16 @@ void Session::on_due() {
   on_written();
 }
 
-void Session::check_key() {
-  if (const auto ending = context_.access_.ending_of(key_use_)) transport_.end(*ending);
+bool Session::is_shut_out(std::string_view topic) const {
+  return token_.user != 0 && context_.access_.revocations().ends_stream(token_.user, admitted_at_, topic);
+}
+
+void Session::check_access() {
+  const bool has_token = key_use_.role == Principal::Role::client;
+  if (is_shut_out() || (has_token && context_.access_.revocations().refuses(token_)))
+    return transport_.end(CloseReason::revoked);
+  const auto ending = context_.access_.ending_of(key_use_);
+  ending ? transport_.end(*ending) : transport_.on_access_checked();
 }
 
 }  // namespace ramen

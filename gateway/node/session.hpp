@@ -4,6 +4,7 @@
 #include "core/principal.hpp"
 #include "gateway/base/clock.hpp"
 #include "gateway/node/session_context.hpp"
+#include "protocol/device_command.hpp"
 #include "protocol/hello.hpp"
 
 namespace ramen {
@@ -31,8 +32,11 @@ class Session {
     /// Memory is short: call `take` again at the next tick.
     virtual void on_congested() = 0;
 
-    /// A command is done, and the next may be given. Send the topics or the error; an ack has neither.
-    virtual void on_answer(const Result<std::optional<TopicSet>>& /*answer*/) {}
+    /// A command is done, and the next may be given. Send the answer or the error.
+    virtual void on_answer(const Result<CommandAnswer>& /*answer*/) {}
+
+    /// Its credential still holds, but something else that let it in may not.
+    virtual void on_access_checked() {}
 
     /// Send one, unless the client is behind with reading.
     virtual void send_heartbeat() = 0;
@@ -49,8 +53,15 @@ class Session {
 
   Session(SessionContext& context, Transport& transport) : context_(context), transport_(transport) {}
 
-  /// Sets the deadline by which `start` must be called, and notes when the credential expires.
-  void await_start(const Principal& principal);
+  ~Session() { context_.by_user_.erase({token_.user, this}); }
+  Session(const Session&) = delete;
+  Session& operator=(const Session&) = delete;
+
+  /// Sets the deadline by which `start` must be called, and notes the credential. `user` may be empty.
+  void await_start(const Principal& principal, std::string_view user);
+
+  /// It goes on under a new token of the same user.
+  void renew(const Principal& token);
 
   void start(const Hello* hello = nullptr);
   bool has_started() const { return has_started_; }
@@ -60,16 +71,23 @@ class Session {
 
   void on_due();
 
-  /// Ends it if its key has gone, or has lost its scope.
-  void check_key();
+  /// Ends it if its key has gone or has lost its scope, or if it has been revoked.
+  void check_access();
+
+  /// Whether its user has been shut out since it was let in: altogether, or from the room that has `topic`.
+  bool is_shut_out(std::string_view topic = {}) const;
 
  protected:
   SessionContext& context_;
   Transport& transport_;
 
  private:
+  void note_credential(const Principal& principal);
+
   Instant expires_at_ = Instant::max();
   KeyUse key_use_;
+  TokenIdentity token_;  ///< With no token, it has only the user.
+  Time admitted_at_;
   bool has_started_ = false;
 };
 

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <set>
+
 #include "gateway/access/throttle.hpp"
 #include "gateway/node/device_request.hpp"
 #include "gateway/node/health.hpp"
@@ -9,6 +11,7 @@
 namespace ramen {
 
 class DeviceSession;
+class Session;
 
 /// What a device's session is opened with.
 struct SessionRequest {
@@ -20,7 +23,7 @@ struct SessionRequest {
 /// What one loop's sessions share.
 class SessionContext {
  public:
-  SessionContext(Loop& loop, const Settings& settings, const Health& health, const Access& access, const Budget& budget,
+  SessionContext(Loop& loop, const Settings& settings, const Health& health, Access& access, const Budget& budget,
                  Throttles& throttles, Store& store, Users& users, TrafficStats& stats)
       : loop_(loop),
         settings_(settings),
@@ -44,6 +47,16 @@ class SessionContext {
     throttles_.connect.check(admission, user);
   }
 
+  /// Checks a new token for an open stream of `user`'s. In open mode it gives what anyone is.
+  void verify_renewal(const std::string& token, const std::string& user, const Done<Principal>& done,
+                      bool may_wait = true);
+
+  /// For `POST /ramen/token`, whose credential is the new token. Gives when that expires. Throws `Error`.
+  void renew(const DeviceKey& key, const Admission& admission, Done<Time> done);
+
+  /// As a `Revocations::Listener`.
+  void on_revoked(const std::vector<std::uint64_t>& users);
+
   /// Starts recording the connected devices, for rules with `every`. It costs memory for each connection.
   void keep_presences() { keeps_presences_ = true; }
 
@@ -57,12 +70,13 @@ class SessionContext {
   Loop& loop_;
   const Settings& settings_;
   const Health& health_;
-  const Access& access_;
+  Access& access_;
   const Budget& budget_;
   Throttles& throttles_;
   Store& store_;
   Users& users_;
   TrafficStats& stats_;
+  std::set<std::pair<std::uint64_t, Session*>> by_user_;  ///< With their users' fingerprints.
   bool keeps_presences_ = false;
   std::unordered_map<const DeviceSession*, std::string> presences_;
 };

@@ -9,6 +9,8 @@
 #include "core/chat.hpp"
 #include "core/device.hpp"
 #include "core/error.hpp"
+#include "core/fates.hpp"
+#include "core/revocations.hpp"
 #include "core/stats.hpp"
 #include "core/text.hpp"
 #include "gateway/base/done.hpp"
@@ -51,7 +53,7 @@ class Store {
 
   /// Done once the messages are safe; by then they are in order, and ahead of any published later.
   /// A repeated idempotency key gives the first id. The store may keep a `Message` even after an error, so to try
-  /// again, give it an `unstored_copy`.
+  /// again, give it an `unstored_copy`. Notes come by themselves, and are taken even when it is full.
   virtual void publish(std::vector<Publication> publications, Done<std::vector<MessageId>> done) = 0;
 
   /// `opened` comes once the request's effects are safe, unless the feed has gone or been detached by then.
@@ -60,13 +62,26 @@ class Store {
 
   /// Gives the number of messages still pending.
   virtual void ack(const Ack& ack, Done<std::size_t> done) = 0;
-  virtual void change_topics(const TopicChange& change, Done<TopicSet> done) = 0;
+  virtual void change_topics(const TopicChange& change, Done<DeviceTopics> done) = 0;
+
+  /// Gives the user's grants, once all the user's devices have them.
+  virtual void change_grants(const GrantChange& change, Done<TopicSet> done) = 0;
 
   /// `device_id` chooses the device whose pending messages are listed.
   virtual void report(const std::string& user, const std::string& device_id, Done<UserReport> done) = 0;
 
   /// Gives whether there was such a device.
   virtual void forget(const std::string& user, const std::string& device_id, Done<bool> done) = 0;
+
+  /// Forgets the user's devices, mail, grants and fates.
+  virtual void erase(const std::string& user, Done<Nothing> done) = 0;
+
+  /// A query about a topic names one message. It must be put to every loop, unless one `knows_all_topics`.
+  virtual void read_fates(const FateQuery& query, Done<Fates> done) = 0;
+  virtual bool knows_all_topics() const = 0;
+
+  /// Passes it on to the `Revocations` of later runs, and of other gateways.
+  virtual void keep_revocation(const Revocation& revocation, Done<Nothing> done) = 0;
 
   /// Adds to the room's history and publishes on its topic. A repeated idempotency key gives the first message.
   virtual void post(ChatPost post, Done<ChatMessage> done) = 0;

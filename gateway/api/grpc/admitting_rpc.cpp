@@ -18,7 +18,7 @@ class AdmittingRpc final : public RpcHandler {
 
  private:
   void work() override {
-    if (awaits_keys_ || (!is_admitted_ && !admit())) return;
+    if (awaits_refresh_ || (!is_admitted_ && !admit())) return;
     if (method_.needs_first_frame) {
       auto frame = rpc_->receive();
       if (!frame && rpc_->state().input_ended) throw invalid("frame", "the call ended before its first frame");
@@ -29,7 +29,7 @@ class AdmittingRpc final : public RpcHandler {
     release();
   }
 
-  /// False while it waits for new keys. Throws `Error`.
+  /// False while it waits for new keys or revocations. Throws `Error`.
   bool admit() {
     if (method_.is_public) {
       rpc_->admit({gate_.budget().strangers(), {}, {}, kib});
@@ -39,12 +39,12 @@ class AdmittingRpc final : public RpcHandler {
       exchange_.admission =
           gate_.authorize(gate_.identify(exchange_.request), exchange_.request, method_.backend_scope);
     } catch (const Error& error) {
-      if (!gate_.wants_new_keys(error) || std::exchange(has_fetched_keys_, true)) throw;
-      awaits_keys_ = gate_.fetch_keys(set_.loop(), lifetime_.guard([this] {
-        awaits_keys_ = false;
+      if (!gate_.wants_refresh(error) || std::exchange(has_refreshed_, true)) throw;
+      awaits_refresh_ = gate_.refresh(error, set_.loop(), lifetime_.guard([this] {
+        awaits_refresh_ = false;
         wake();
       }));
-      if (!awaits_keys_) throw;
+      if (!awaits_refresh_) throw;
       return false;
     }
     const auto& [principal, account, address] = exchange_.admission;
@@ -64,8 +64,8 @@ class AdmittingRpc final : public RpcHandler {
   const Method& method_;
   RpcExchange exchange_;
   bool is_admitted_ = false;
-  bool has_fetched_keys_ = false;
-  bool awaits_keys_ = false;
+  bool has_refreshed_ = false;
+  bool awaits_refresh_ = false;
 };
 
 }  // namespace

@@ -39,7 +39,7 @@ class DeviceRpc final : public SessionRpc {
     if (!is_streaming() || !rpc_->has_room()) return;
     const Time now = time_now();
     session_.take([&](const Delivery& delivery) {
-      round_trip_.on_sent(delivery.seq, now);
+      if (delivery.seq != 0) round_trip_.on_sent(delivery.seq, now);
       return rpc_->send(frames::delivery(delivery, own_mark_, now));
     });
   }
@@ -54,11 +54,12 @@ class DeviceRpc final : public SessionRpc {
     });
   }
 
-  void on_answer(const Result<std::optional<TopicSet>>& answer) override {
+  void on_answer(const Result<CommandAnswer>& answer) override {
     if (has_ended()) return;
     if (const auto time = answer ? round_trip_.on_ack(acknowledged_, command_came_at_) : std::nullopt)
       session_.record_round_trip(*time, round_trip_.smoothed());
-    if (!answer || *answer) rpc_->send(answer ? frames::topics(**answer) : frames::error(answer.error()));
+    if (std::string frame = answer ? frames::answer(*answer) : frames::error(answer.error()); !frame.empty())
+      rpc_->send(std::move(frame));
     is_executing_ = false;
     wake();
   }

@@ -1,10 +1,21 @@
 #include "gateway/api/grpc/frames.hpp"
 
+#include <limits>
+
 #include "core/trail.hpp"
 #include "protocol/fields.hpp"
 #include "protocol/message_json.hpp"
 
 namespace ramen::frames {
+
+namespace {
+
+void set_topics(auto& out, const DeviceTopics& topics) {
+  out.mutable_topics()->Add(topics.own.list().begin(), topics.own.list().end());
+  out.mutable_granted()->Add(topics.granted.topics.list().begin(), topics.granted.topics.list().end());
+}
+
+}  // namespace
 
 std::string opened() {
   v1::ServerFrame frame;
@@ -15,9 +26,8 @@ std::string opened() {
 std::string hello(const Hello& hello) {
   v1::ServerFrame frame;
   v1::Hello& out = *frame.mutable_hello();
-  const auto& topics = hello.device.topics.list();
   out.set_epoch(hello.device.epoch);
-  out.mutable_topics()->Add(topics.begin(), topics.end());
+  set_topics(out, hello.device.topics);
   out.set_heartbeat_ms(static_cast<std::uint32_t>(hello.heartbeat.count()));
   return frame.SerializeAsString();
 }
@@ -43,14 +53,24 @@ std::string error(const Error& error) {
   return frame.SerializeAsString();
 }
 
-std::string topics(const TopicSet& topics) {
+std::string answer(const CommandAnswer& answer) {
   v1::ServerFrame frame;
-  frame.mutable_topics()->mutable_topics()->Add(topics.list().begin(), topics.list().end());
+  if (const auto* topics = std::get_if<DeviceTopics>(&answer)) set_topics(*frame.mutable_topics(), *topics);
+  if (const auto* renewed = std::get_if<Renewed>(&answer)) {
+    const Time time = renewed->expires_at;
+    frame.mutable_token()->set_expires_at(time == never ? 0 : static_cast<std::uint64_t>(unix_seconds(time)));
+  }
   return frame.SerializeAsString();
 }
 
 std::string delivery(const Delivery& delivery, std::string_view own_mark, Time now) {
+  if (delivery.new_topics) return answer(delivery.new_topics->topics_apart());
   v1::ServerFrame frame;
+  if (delivery.withdrawn) {
+    frame.mutable_withdrawn()->set_seq(delivery.seq);
+    frame.mutable_withdrawn()->set_message_id(delivery.withdrawn->text());
+    return frame.SerializeAsString();
+  }
   if (!delivery.message) {
     frame.mutable_gap()->set_seq(delivery.seq);
     frame.mutable_gap()->set_reason(std::string(name_of(delivery.gap)));
@@ -65,12 +85,13 @@ std::string delivery(const Delivery& delivery, std::string_view own_mark, Time n
   out.set_topic(std::string(message.topic()));
   out.set_data(std::move(payload.bytes));
   out.set_is_json(payload.is_json);
-  out.set_ack(message.receipt);
+  out.set_ack(message.asks_for_ack());
   if (!own_mark.empty()) {
     v1::Routing& routing = *out.mutable_routing();
     const auto left = std::chrono::ceil<std::chrono::milliseconds>(message.expires_at - now);
     routing.set_priority(static_cast<v1::Priority>(static_cast<int>(message.priority) + 1));
-    routing.set_ttl_ms(static_cast<std::uint32_t>(std::max<std::int64_t>(left.count(), 0)));
+    routing.set_ttl_ms(static_cast<std::uint32_t>(
+        std::clamp<std::int64_t>(left.count(), 0, std::numeric_limits<std::uint32_t>::max())));
     routing.set_has_default_ttl(message.has_default_ttl);
     routing.set_dedup(std::string(message.dedup_key()));
     routing.set_trail(trail::extended(message.trail(), own_mark));
@@ -82,8 +103,9 @@ std::string delivery(const Delivery& delivery, std::string_view own_mark, Time n
 DeviceCommand command_of(const v1::ClientFrame& frame, const Limits& limits) {
   using Kind = DeviceCommand::Kind;
   if (frame.has_ack()) return {Kind::ack, parse_seq("ack", std::to_string(frame.ack())), {}};
+  if (frame.has_token()) return {Kind::token, 0, {}, frame.token()};
   if (!frame.has_subscribe() && !frame.has_unsubscribe()) {
-    throw invalid("frame", "a frame after the first must be ack, subscribe or unsubscribe");
+    throw invalid("frame", "a frame after the first must be ack, subscribe, unsubscribe or token");
   }
   const std::string& topic = frame.has_subscribe() ? frame.subscribe() : frame.unsubscribe();
   check_topic(topic, limits);

@@ -18,7 +18,9 @@ std::string hello(const Hello& hello);
 std::string heartbeat();
 std::string bye(const Bye& bye);
 std::string error(const Error& error);
-std::string topics(const TopicSet& topics);
+
+/// Empty for none.
+std::string answer(const CommandAnswer& answer);
 
 /// A relay is also sent the routing, with `own_mark` added to the trail. For a device that is empty.
 std::string delivery(const Delivery& delivery, std::string_view own_mark, Time now);

@@ -39,6 +39,8 @@ std::string json_of(const v1::Publication& message, const Limits& limits) {
   add_unless_empty(fields, "idempotency_key", message.idempotency_key());
   for (const std::string& user : message.users()) fields["users"].push_back(user);
   if (message.ttl_seconds() > 0) fields["ttl"] = message.ttl_seconds();
+  if (message.once()) fields["once"] = true;
+  if (message.fallback_after_seconds() > 0) fields["fallback_after"] = message.fallback_after_seconds();
   return json_text(fields, payload_of(message, limits));
 }
 

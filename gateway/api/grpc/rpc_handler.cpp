@@ -13,7 +13,8 @@ RpcStatus status_of(CloseReason reason) {
     case CloseReason::replaced:
       return {Code::aborted, "the device has connected again", name};
     case CloseReason::revoked:
-      return {Code::permission_denied, "the device or the API key was removed", name};
+      return {Code::permission_denied, "the device or the API key was removed, or the user or the token was revoked",
+              name};
     case CloseReason::shutdown:
       return {Code::unavailable, "the gateway is shutting down", name};
     case CloseReason::overloaded:

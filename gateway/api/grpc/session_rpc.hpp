@@ -32,7 +32,7 @@ class SessionRpc : public RpcHandler, protected Session::Transport {
   void set_deadline(Instant due) override { due_ = due; }
 
   void on_due() override { session_.on_due(); }
-  void check_key() override { session_.check_key(); }
+  void check_key() override { session_.check_access(); }
 };
 
 }  // namespace ramen

@@ -53,9 +53,9 @@ class TransistorSubscriber final : public SessionRpc {
   }
 
   /// The service has no frame for an error, so one ends the call.
-  void on_answer(const Result<std::optional<TopicSet>>& topics) override {
-    if (!topics) return fail(topics.error());
-    topics_ = topics->value_or(TopicSet());
+  void on_answer(const Result<CommandAnswer>& answer) override {
+    if (!answer) return fail(answer.error());
+    if (const auto* topics = std::get_if<DeviceTopics>(&*answer)) topics_ = topics->own;
     is_changing_ = false;
     wake();
   }

@@ -1,4 +1,7 @@
 #include "core/store_errors.hpp"
+
+#include <functional>
+#include <memory>
 #include "gateway/api/http/routes.hpp"
 #include "gateway/api/streams/chat_socket.hpp"
 #include "gateway/api/streams/websocket_stream.hpp"
@@ -6,18 +9,17 @@
 namespace ramen::routes {
 namespace {
 
-ChatUser admit_to_room(const Exchange& exchange) {
-  const std::string& room = exchange.arguments.front();
-  check_token("chat_id", room, exchange.limits);
-  exchange.admission.principal.require_topic(chat_topic(room));
-  return {room, exchange.user(), exchange.admission};
-}
-
-std::optional<MessageId> read_id(const Request& request, std::string_view field) {
-  const auto text = request.parameter(field);
-  if (!text) return std::nullopt;
-  if (const auto id = MessageId::parse(*text)) return id;
-  throw invalid(field, "{} is {}; it must be a message_id", field, excerpt(*text));
+/// Goes on to `serve` if the credential covers the room, or else once a grant is found to.
+void admit_to_room(Exchange& exchange, Chat& chat, std::function<void(Exchange&, ChatUser)> serve) {
+  check_token("chat_id", exchange.arguments.front(), exchange.limits);
+  ChatUser user{exchange.arguments.front(), exchange.user(), exchange.admission};
+  const Principal& principal = user.admission.principal;
+  if (principal.may_read(chat_topic(user.room))) return serve(exchange, std::move(user));
+  const auto kept = std::make_shared<Exchange>(std::move(exchange));
+  chat.check_grant(principal, user.room, [kept, user, serve = std::move(serve)](const Result<Nothing>& granted) {
+    if (const auto error = granted ? error_of([&] { serve(*kept, user); }) : granted.error())
+      kept->responder.fail(*error);
+  });
 }
 
 HistoryQuery read_start(const Exchange& exchange) {
@@ -26,7 +28,7 @@ HistoryQuery read_start(const Exchange& exchange) {
   if (exchange.request.parameter("after") == "start") {
     query.after_index = 0;
   } else {
-    query.after = read_id(exchange.request, "after");
+    query.after = exchange.message_id("after", "a message_id");
   }
   return query;
 }
@@ -59,25 +61,11 @@ class HistoryRest {
   Lifetime lifetime_;
 };
 
-}  // namespace
-
-void chat_post(Exchange& exchange, Chat& chat) {
-  const ChatUser user = admit_to_room(exchange);
-  chat.post(user, std::move(exchange.request.body), exchange.answer_with<ChatMessage>(201, chat_answer));
-}
-
-void chat_history(Exchange& exchange, HistoryReads& history) {
-  constexpr std::size_t most_messages = 1000;
-  admit_to_room(exchange);
+void send_history(Exchange& exchange, HistoryReads& history) {
   HistoryQuery query = read_start(exchange);
-  query.before = read_id(exchange.request, "before");
+  query.before = exchange.message_id("before", "a message_id");
   if (query.before && (query.after || query.after_index)) throw invalid("before", "give before or after, not both");
-  if (const auto text = exchange.request.parameter("limit")) {
-    query.limit = parse_unsigned(*text).value_or(0);
-    if (query.limit == 0 || query.limit > most_messages) {
-      throw invalid("limit", "limit is {}; it must be from 1 to {}", excerpt(*text), most_messages);
-    }
-  }
+  query.limit = exchange.limit();
   const auto on_page = [&history, room = query.room, responder = exchange.responder](
                            const Result<HistoryPage>& page, const std::shared_ptr<Charge>& reserved) {
     if (!page) return responder.fail(page.error());
@@ -94,14 +82,27 @@ void chat_history(Exchange& exchange, HistoryReads& history) {
   history.read(std::move(query), exchange.admission.account, on_page);
 }
 
+}  // namespace
+
+void chat_post(Exchange& exchange, Chat& chat) {
+  admit_to_room(exchange, chat, [&chat](Exchange& admitted, const ChatUser& user) {
+    chat.post(user, std::move(admitted.request.body), admitted.answer_with<ChatMessage>(201, chat_answer));
+  });
+}
+
+void chat_history(Exchange& exchange, Chat& chat) {
+  admit_to_room(exchange, chat,
+                [&chat](Exchange& admitted, const ChatUser&) { send_history(admitted, chat.history()); });
+}
+
 void chat_websocket(Exchange& exchange, Chat& chat, StreamHost& host) {
-  ChatUser user = admit_to_room(exchange);
-  WebSocketOffer offer = websocket_offer(exchange.request);
-  HistoryQuery start = read_start(exchange);
-  chat.check_may_join(user);
-  if (auto handoff = exchange.responder.take_over()) {
-    start_chat_socket(host, chat, std::move(*handoff), std::move(user), std::move(start), std::move(offer));
-  }
+  admit_to_room(exchange, chat, [&chat, &host](Exchange& admitted, ChatUser user) {
+    WebSocketOffer offer = websocket_offer(admitted.request);
+    HistoryQuery start = read_start(admitted);
+    chat.check_may_join(user);
+    if (auto handoff = admitted.responder.take_over())
+      start_chat_socket(host, chat, std::move(*handoff), std::move(user), std::move(start), std::move(offer));
+  });
 }
 
 }  // namespace ramen::routes

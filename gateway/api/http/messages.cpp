@@ -2,10 +2,32 @@
 #include "gateway/base/clock.hpp"
 #include "gateway/base/random.hpp"
 #include "protocol/answers.hpp"
+#include "protocol/fate_json.hpp"
 #include "protocol/fields.hpp"
 #include "protocol/publish_request.hpp"
 
 namespace ramen::routes {
+
+namespace {
+
+FateQuery read_recipient(const Exchange& exchange) {
+  const auto user = exchange.request.parameter("user");
+  if (user.has_value() == exchange.request.parameter("topic").has_value())
+    throw invalid("recipient", "give exactly one of user= and topic=: the one that the message was published to");
+  if (!user) return {.topic = exchange.topic()};
+  check_name("user", *user, exchange.limits);
+  return {.user = std::string(*user)};
+}
+
+FateQuery query_for_one(const Exchange& exchange) {
+  FateQuery query = read_recipient(exchange);
+  query.id = MessageId::parse(exchange.arguments.front());
+  if (query.id) return query;
+  throw Error(Status::not_found, "unknown_message", "{} is not a message's id, which is a UUID",
+              excerpt(exchange.arguments.front()));
+}
+
+}  // namespace
 
 void publish(Exchange& exchange, const Health& health, Publisher& publisher) {
   health.check_accepting();
@@ -21,27 +43,23 @@ void forward(Exchange& exchange, const Health& health, Publisher& publisher) {
                               exchange.answer_with<std::vector<MessageId>>(202, encode));
 }
 
-void ack(Exchange& exchange, Users& users) {
-  const DeviceKey key = exchange.device_key();
-  const auto text = exchange.request.parameter("seq");
-  if (!text) throw invalid("seq", "seq is missing: give the last number that was handled, as in ?seq=3");
-  users.ack({key, parse_seq("seq", *text), read_epoch(exchange.request).value_or("")},
-            exchange.answer_with<std::size_t>(200, ack_answer));
+void message_fate(Exchange& exchange, Messages& messages, TrafficStats& stats) {
+  messages.find(query_for_one(exchange),
+                stats.counting(UserAction::lookup, exchange.answer_with<Fates>(200, fate_answer)));
 }
 
-void subscriptions(Exchange& exchange, Users& users) {
-  TopicChange change{exchange.device_key(), TopicChange::Kind::read, {}, read_ephemeral(exchange.request)};
-  if (exchange.request.method != "GET") {
-    change.kind = exchange.request.method == "PUT" ? TopicChange::Kind::add : TopicChange::Kind::remove;
-    const auto topic = exchange.request.parameter("topic");
-    if (!topic) throw invalid("topic", "topic is missing: give one, as in ?topic=news");
-    change.topic = *topic;
-    check_topic(change.topic, exchange.limits);
-    if (change.kind == TopicChange::Kind::add)
-      check_may_subscribe(change.topic, exchange.admission.principal, exchange.limits);
-  }
-  const auto veto = [account = exchange.admission.account] { return account->refusal_of_more(); };
-  users.change_topics(change, veto, exchange.answer_with<TopicSet>(200, topics_answer));
+void recent_messages(Exchange& exchange, Messages& messages, TrafficStats& stats) {
+  FateQuery query = read_recipient(exchange);
+  if (!query.topic.empty()) throw invalid("topic", "only a user's messages can be listed: give user=");
+  query.before = exchange.message_id("before", "a message's id");
+  query.limit = exchange.limit();
+  messages.read_fates(query, stats.counting(UserAction::lookup, exchange.answer_with<Fates>(200, fates_answer)));
+}
+
+void withdraw(Exchange& exchange, Messages& messages, TrafficStats& stats) {
+  const auto encode = [](Nothing) { return withdrawn_answer(); };
+  messages.withdraw(query_for_one(exchange),
+                    stats.counting(UserAction::withdraw, exchange.answer_with<Nothing>(200, encode)));
 }
 
 }  // namespace ramen::routes

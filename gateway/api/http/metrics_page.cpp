@@ -29,12 +29,16 @@ std::string MetricsPage::text_of(const Totals& totals) const {
              traffic.write_latency.count());
   out.family("ramen_messages_total", counter, "Messages that have left a mailbox.");
   out.samples("fate", fate_names, store.mailboxes.by_fate);
+  out.single("ramen_unacked_total", counter, "Fallbacks whose time has come.", store.mailboxes.unacked);
+  out.family("ramen_actions_total", counter, "What has been done to users and messages.");
+  out.samples("action", user_action_names, traffic.actions);
   out.single("ramen_devices", gauge, "Known devices, connected or not.", store.mailboxes.devices);
   out.single("ramen_pending_messages", gauge, "Pending messages, once for each device; on Redis, once for each log.",
              store.mailboxes.pending);
   out.single("ramen_stored_bytes", gauge, "What counts against --max-stored-bytes, or Redis's maxmemory.",
              store.stored_bytes);
   out.single("ramen_resident_bytes", gauge, "What counts against --max-resident-bytes.", store.resident_bytes);
+  out.single("ramen_fate_bytes", gauge, "What counts against --fate-bytes.", store.fate_bytes);
   out.histogram("ramen_mailbox_depth", "Messages in a mailbox, each time that one joins it.", store.mailboxes.depth, 0,
                 16, 1);
   out.seconds("ramen_publish_to_write_seconds", "From a publish to each write of its message.", traffic.write_latency);

@@ -7,11 +7,6 @@
 namespace ramen::routes {
 namespace {
 
-const std::string& named_user(const Exchange& exchange) {
-  check_name("user", exchange.arguments.front(), exchange.limits);
-  return exchange.arguments.front();
-}
-
 Error unknown_device(const std::string& id) {
   return {Status::not_found, "unknown_device", "the user has no device with the id {}", excerpt(id)};
 }
@@ -34,12 +29,12 @@ void metrics(Exchange& exchange, const MetricsPage& page, Loop& loop) {
 }
 
 void devices(Exchange& exchange, Users& users) {
-  users.report(named_user(exchange), "", exchange.answer_with<UserReport>(200, devices_answer));
+  users.report(exchange.named_user(), "", exchange.answer_with<UserReport>(200, devices_answer));
 }
 
 void device_messages(Exchange& exchange, Users& users) {
   const std::string id = lower_case(exchange.arguments.back());
-  users.report(named_user(exchange), id, [id, responder = exchange.responder](const Result<UserReport>& report) {
+  users.report(exchange.named_user(), id, [id, responder = exchange.responder](const Result<UserReport>& report) {
     if (!report) return responder.fail(report.error());
     const auto device = std::ranges::find(report->devices, id, &UserReport::Device::id);
     if (device == report->devices.end()) return responder.fail(unknown_device(id));
@@ -48,7 +43,7 @@ void device_messages(Exchange& exchange, Users& users) {
 }
 
 void forget_device(Exchange& exchange, Users& users) {
-  const std::string& user = named_user(exchange);
+  const std::string& user = exchange.named_user();
   const std::string id = lower_case(exchange.arguments.back());
   users.forget(user, id, [id, responder = exchange.responder](const Result<bool>& found) {
     if (!found || !*found) return responder.fail(found ? unknown_device(id) : found.error());

@@ -36,28 +36,40 @@ bool needs_no_credential(const Request& request, const Route* route) {
   return is_public(route) || is_preflight(request);
 }
 
-Response preflight(const Request& request, const Route& route) {
-  return {204, "", "",
-          fmt::format("Allow: {0}\r\nAccess-Control-Allow-Methods: {0}\r\nAccess-Control-Allow-Headers: "
-                      "{1}\r\nAccess-Control-Max-Age: 7200\r\n",
-                      route.methods,
-                      request.header("access-control-request-headers").value_or("authorization, content-type"))};
+Response preflight(const Request& request, std::string_view methods) {
+  return {
+      204, "", "",
+      fmt::format("Allow: {0}\r\nAccess-Control-Allow-Methods: {0}\r\nAccess-Control-Allow-Headers: "
+                  "{1}\r\nAccess-Control-Max-Age: 7200\r\n",
+                  methods, request.header("access-control-request-headers").value_or("authorization, content-type"))};
 }
 
-Response wrong_method(const Request& request, const Route& route) {
-  Response response =
-      Response::of(Error(Status::wrong_method, "method_not_allowed", "the method is {}; this route takes {}",
-                         excerpt(request.method), route.methods));
-  response.headers = fmt::format("Allow: {}\r\n", route.methods);
+Response wrong_method(const Request& request, std::string_view methods) {
+  Response response = Response::of(Error(Status::wrong_method, "method_not_allowed",
+                                         "the method is {}; this route takes {}", excerpt(request.method), methods));
+  response.headers = fmt::format("Allow: {}\r\n", methods);
   return response;
 }
 
 }  // namespace
 
-const Route* Router::find_route(std::string_view path, std::vector<std::string>& arguments) const {
-  const auto found =
-      std::ranges::find_if(routes_, [&](const Route& each) { return matches(each.path, path, arguments); });
-  return found == routes_.end() ? nullptr : &*found;
+/// If none of the path's routes takes the method, it gives one of them.
+const Route* Router::find_route(const Request& request, std::vector<std::string>& arguments) const {
+  const auto first =
+      std::ranges::find_if(routes_, [&](const Route& each) { return matches(each.path, request.path, arguments); });
+  if (first == routes_.end()) return nullptr;
+  auto found = first;
+  while (!allows(*found, request.method) && std::next(found) != routes_.end() && std::next(found)->path == first->path)
+    ++found;
+  return &*found;
+}
+
+std::string Router::methods_of(const Route& route) const {
+  std::string methods;
+  for (const Route& each : routes_) {
+    if (each.path == route.path) methods.append(methods.empty() ? "" : ", ").append(each.methods);
+  }
+  return methods;
 }
 
 /// `route` is null for an unknown path.
@@ -70,7 +82,10 @@ Admission Router::admit(const Request& request, const Responder& responder, cons
   }
   Principal principal = gate_.identify(request);
   if (!route) return {};
-  Admission admission = gate_.authorize(std::move(principal), request, route->audience.backend_scope);
+  const Audience& audience = route->audience;
+  const bool has_other = audience.other_scope && principal.scopes[static_cast<std::size_t>(*audience.other_scope)];
+  Admission admission =
+      gate_.authorize(std::move(principal), request, has_other ? audience.other_scope : audience.backend_scope);
   try {
     responder.seat(admission.account);
   } catch (const Error&) {
@@ -83,22 +98,22 @@ void Router::run_route(Exchange& exchange, const Route* route) const {
   const Request& request = exchange.request;
   exchange.admission = admit(request, exchange.responder, route);
   if (!route) throw Error(Status::not_found, "not_found", "there is no route {}", excerpt(request.path));
-  if (is_preflight(request)) return exchange.responder.send(preflight(request, *route));
+  if (is_preflight(request)) return exchange.responder.send(preflight(request, methods_of(*route)));
   const bool is_health_check = request.method == "OPTIONS" && is_public(route);
   if (!is_health_check && !allows(*route, request.method))
-    return exchange.responder.send(wrong_method(request, *route));
+    return exchange.responder.send(wrong_method(request, methods_of(*route)));
   for (auto& argument : exchange.arguments) argument = decode_url_part(argument, "path");
   route->serve(exchange);
 }
 
-void Router::dispatch(Exchange& exchange, bool may_fetch_keys) {
-  const Route* route = find_route(exchange.request.path, exchange.arguments);
+void Router::dispatch(Exchange& exchange, bool may_refresh) {
+  const Route* route = find_route(exchange.request, exchange.arguments);
   auto error = error_of([&] { run_route(exchange, route); });
   if (!error) return;
-  if (may_fetch_keys && gate_.wants_new_keys(*error)) {
+  if (may_refresh && gate_.wants_refresh(*error)) {
     auto retry =
         lifetime_.guard([this, kept = std::make_shared<Exchange>(std::move(exchange))] { dispatch(*kept, false); });
-    if (!gate_.fetch_keys(loop_, retry)) retry();
+    if (!gate_.refresh(*error, loop_, retry)) retry();
     return;
   }
   if (error->is_retryable() && route && route->turn_away) error = error_of([&] { route->turn_away(exchange, *error); });
@@ -114,11 +129,11 @@ void Router::serve(Request request, Responder responder) {
 
 bool Router::screen(const Request& request, const Responder& responder) {
   std::vector<std::string> arguments;
-  const Route* route = find_route(request.path, arguments);
+  const Route* route = find_route(request, arguments);
   try {
     admit(request, responder, route);
   } catch (const Error& error) {
-    if (!gate_.wants_new_keys(error)) throw;
+    if (!gate_.wants_refresh(error)) throw;
   }
   return needs_no_credential(request, route);
 }

@@ -11,8 +11,10 @@ struct Audience {
   bool needs_credential;
   std::optional<Scope> backend_scope = {};  ///< As `Gate::authorize` takes it.
   bool is_served_when_full = false;         ///< Past `--max-connections`, for those who watch the gateway.
+  std::optional<Scope> other_scope = {};    ///< It does as well as `backend_scope`.
 };
 
+/// A path has several, one after another, if its methods have different audiences.
 struct Route {
   std::string_view methods;
   std::string_view path;  ///< A `*` stands for one segment.
@@ -35,10 +37,11 @@ class Router final : public RequestHandler {
   bool is_draining() const override { return health_.is_draining(); }
 
  private:
-  const Route* find_route(std::string_view path, std::vector<std::string>& arguments) const;
+  std::string methods_of(const Route& route) const;
+  const Route* find_route(const Request& request, std::vector<std::string>& arguments) const;
   Admission admit(const Request& request, const Responder& responder, const Route* route) const;
   void run_route(Exchange& exchange, const Route* route) const;
-  void dispatch(Exchange& exchange, bool may_fetch_keys);
+  void dispatch(Exchange& exchange, bool may_refresh);
 
   Loop& loop_;
   const Gate& gate_;

@@ -4,6 +4,7 @@
 #include "gateway/api/http/metrics_page.hpp"
 #include "gateway/api/streams/stream.hpp"
 #include "gateway/node/chat.hpp"
+#include "gateway/node/messages.hpp"
 #include "gateway/node/publisher.hpp"
 #include "gateway/node/session_context.hpp"
 
@@ -14,8 +15,21 @@ namespace ramen::routes {
 // messages.cpp
 void publish(Exchange& exchange, const Health& health, Publisher& publisher);
 void forward(Exchange& exchange, const Health& health, Publisher& publisher);
+void message_fate(Exchange& exchange, Messages& messages, TrafficStats& stats);
+void recent_messages(Exchange& exchange, Messages& messages, TrafficStats& stats);
+void withdraw(Exchange& exchange, Messages& messages, TrafficStats& stats);
+
+// devices.cpp
 void ack(Exchange& exchange, Users& users);
 void subscriptions(Exchange& exchange, Users& users);
+void renew_token(Exchange& exchange, SessionContext& sessions, TrafficStats& stats);
+void sign_out(Exchange& exchange, Users& users, TrafficStats& stats);
+
+// users.cpp
+void read_grants(Exchange& exchange, Users& users);
+void change_grants(Exchange& exchange, Users& users, TrafficStats& stats);
+void revoke(Exchange& exchange, Users& users, TrafficStats& stats);
+void erase_user(Exchange& exchange, Users& users, TrafficStats& stats);
 
 // streams.cpp
 void receive_sse(Exchange& exchange, const SessionContext& sessions, const PerLoop<StreamHost>& hosts);
@@ -25,7 +39,7 @@ void turn_away_websocket(Exchange& exchange, const Error& refusal, StreamHost& h
 
 // chat.cpp
 void chat_post(Exchange& exchange, Chat& chat);
-void chat_history(Exchange& exchange, HistoryReads& history);
+void chat_history(Exchange& exchange, Chat& chat);
 void chat_websocket(Exchange& exchange, Chat& chat, StreamHost& host);
 
 // operators.cpp

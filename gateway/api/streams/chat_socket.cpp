@@ -1,6 +1,7 @@
 #include "gateway/api/streams/chat_socket.hpp"
 
 #include "gateway/api/streams/websocket_stream.hpp"
+#include "protocol/token_requests.hpp"
 #include "protocol/ws_frames.hpp"
 
 namespace ramen {
@@ -18,7 +19,7 @@ class ChatSocket final : public WebSocketStream, Rooms::Member {
         session_(host.sessions, *this) {}
 
   void start(HistoryQuery query) {
-    session_.await_start(user_.admission.principal);
+    session_.await_start(user_.admission.principal, user_.username);
     chat_.join(user_.room, *this);
     query.limit = query.after || query.after_index ? page_messages : 0;
     try {
@@ -81,12 +82,44 @@ class ChatSocket final : public WebSocketStream, Rooms::Member {
   void on_message(std::string_view text) override {
     if (!is_open()) return;
     try {
-      chat_.post_frame(user_, std::string(text), lifetime_.guard([this](const Result<ChatMessage>& posted) {
+      chat_.check_frame_rate(user_);
+      if (const auto token = read_token_frame(text, host_.limits)) return verify(*token);
+      chat_.post(user_, std::string(text), lifetime_.guard([this](const Result<ChatMessage>& posted) {
         posted ? read_next() : refuse_post(posted.error());
       }));
     } catch (const Error& error) {
       refuse_post(error);
     }
+  }
+
+  void verify(const std::string& token) {
+    host_.sessions.verify_renewal(token, user_.username, lifetime_.guard([this](const Result<Principal>& verified) {
+      if (!verified) return refuse_post(verified.error());
+      if (verified->may_read(chat_topic(user_.room))) return renew(*verified);
+      chat_.check_grant(*verified, user_.room, lifetime_.guard([this, verified](const Result<Nothing>& granted) {
+        granted ? renew(*verified) : refuse_post(granted.error());
+      }));
+    }));
+  }
+
+  void renew(const Principal& token) {
+    if (!is_open()) return;
+    host_.stats.count(UserAction::renew);
+    if (token.role == Principal::Role::client) {
+      user_.admission.principal = token;
+      session_.renew(token);
+    }
+    read_next();
+  }
+
+  /// The grant is read again, since the time at which it was taken back may be on another gateway's clock.
+  void on_access_checked() override {
+    const std::string topic = chat_topic(user_.room);
+    if (session_.is_shut_out(topic)) return end(CloseReason::revoked);
+    if (!is_open() || user_.admission.principal.may_read(topic)) return;
+    chat_.check_grant(user_.admission.principal, user_.room, lifetime_.guard([this](const Result<Nothing>& granted) {
+      if (!granted) end(granted.error().is_retryable() ? CloseReason::overloaded : CloseReason::revoked);
+    }));
   }
 
   void refuse_post(const Error& error) {

@@ -36,8 +36,8 @@ class DeviceSocket final : public WebSocketStream {
     if (is_open()) session_.execute([&] { return ws::parse_command(text, host_.limits); });
   }
 
-  void on_answer(const Result<std::optional<TopicSet>>& answer) override {
-    if (!answer || *answer) send(answer ? ws::topics(**answer) : ws::error(answer.error()));
+  void on_answer(const Result<CommandAnswer>& answer) override {
+    if (const std::string frame = answer ? ws::answer(*answer) : ws::error(answer.error()); !frame.empty()) send(frame);
     read_next();
   }
 

@@ -18,7 +18,7 @@ class Stream : public Connection, protected Session::Transport {
  public:
   void end(CloseReason reason) override;
   void on_drain() override { end(CloseReason::shutdown); }
-  void on_keys_changed() override { session().check_key(); }
+  void on_keys_changed() override { session().check_access(); }
 
  protected:
   Stream(StreamHost& host, Handoff& handoff, StreamKind kind);

@@ -95,10 +95,28 @@ CLI::App& add_publish(CLI::App& parent, cli::PublishArguments& arguments) {
   app.add_option("--app", arguments.app, "Only the users' devices with this app");
   app.add_option("--type", arguments.type, "The app's name for this kind of message");
   app.add_option("--priority", arguments.priority, "high, medium or low [medium]");
-  app.add_option("--ttl", arguments.ttl, "From 1s to 30m [5m]");
+  app.add_option("--ttl", arguments.ttl, "From 1s to the gateway's --max-ttl [5m]");
   app.add_option("--dedup", arguments.dedup, "Replace the pending message that has this key");
   app.add_option("--idempotency-key", arguments.idempotency_key, "Makes a retry safe");
   app.add_flag("--receipt", arguments.receipt, "Report its fate on $events");
+  app.add_flag("--once", arguments.once, "Withdraw it from a user's other devices when one acknowledges it");
+  app.add_option("--fallback-after", arguments.fallback_after,
+                 "Publish $events/unacked if no device has acknowledged it by then");
+  return app;
+}
+
+CLI::App& add_revoke(CLI::App& parent, cli::RevokeArguments& arguments) {
+  CLI::App& app = *parent.add_subcommand("revoke", "End a user's streams, and refuse the tokens issued so far");
+  app.add_option("USER,--user", arguments.user, "The tokens' sub")->required();
+  app.add_option("--jti", arguments.jti, "Only the token that has this jti");
+  return app;
+}
+
+CLI::App& add_message(CLI::App& parent, cli::MessageArguments& arguments) {
+  CLI::App& app = *parent.add_subcommand("message", "Print what became of a message");
+  app.add_option("ID", arguments.id, "The id that publishing gave")->required();
+  app.add_option("--user", arguments.user, "The user that it was published to");
+  app.add_option("--topic", arguments.topic, "In place of --user");
   return app;
 }
 
@@ -174,6 +192,10 @@ int run_command_line(int argc, char** argv) {
   CLI::App& token = add_token(app, token_arguments);
   CLI::App& publish = add_publish(app, publish_arguments);
   CLI::App& tail = add_tail(app, tail_arguments, remote);
+  cli::RevokeArguments revoke_arguments;
+  CLI::App& revoke = add_revoke(app, revoke_arguments);
+  cli::MessageArguments message_arguments;
+  CLI::App& message = add_message(app, message_arguments);
   CLI::App& dry_run = add_dry_run(app, dry_run_arguments);
   CLI::App& check = *app.add_subcommand("check-config", "Check the settings and the files that they name, and exit");
   std::string copy;
@@ -183,14 +205,13 @@ int run_command_line(int argc, char** argv) {
   restore.add_option("BACKUP", copy, "A backup, or any other copy of a store")->required();
   cli::MigrateArguments migrate_arguments;
   CLI::App& migrate = add_migrate(app, migrate_arguments);
-  add_remote(publish, remote);
-  add_remote(tail, remote);
+  for (CLI::App* command : {&publish, &tail, &revoke, &message}) add_remote(*command, remote);
   flags.add_to(token, {"jwt-"});
   flags.add_to(dry_run, {"triggers", "store"});
   flags.add_to(check);
   flags.add_to(backup, {"store", "log-"});
   flags.add_to(restore, {"store", "log-"});
-  flags.add_to(migrate, {"redis-", "device-ttl", "ephemeral-ttl", "log-"});
+  flags.add_to(migrate, {"redis-", "device-ttl", "ephemeral-ttl", "max-ttl", "log-"});
 
   std::string topic;
   app.set_help_flag();
@@ -218,6 +239,12 @@ int run_command_line(int argc, char** argv) {
   } else if (publish) {
     flags.refuse_any("publish");
     cli::publish(remote, publish_arguments);
+  } else if (revoke) {
+    flags.refuse_any("revoke");
+    cli::revoke(remote, revoke_arguments);
+  } else if (message) {
+    flags.refuse_any("message");
+    cli::message(remote, message_arguments);
   } else if (dry_run) {
     cli::dry_run(dry_run_arguments, flags.load());
   } else if (backup) {

@@ -41,6 +41,12 @@ std::string Remote::problem_of(const HttpAnswer& answer) const {
   return fmt::format("{}: {}", answer.problem(), trimmed(truncated(answer.body, kib)));
 }
 
+void Remote::print_answer(const HttpCall& made) const {
+  const HttpAnswer answer = call_and_wait(made);
+  if (!answer.succeeded()) throw std::runtime_error(problem_of(answer));
+  std::cout << answer.body << '\n';
+}
+
 void token(const TokenArguments& arguments, const Settings& settings) {
   if (settings.jwt_secrets.empty())
     throw UsageError("a token needs --jwt-secret, --jwt-secret-file, RAMEN_JWT_SECRET or a --config that has one");
@@ -74,12 +80,26 @@ void publish(const Remote& remote, const PublishArguments& arguments) {
   add_unless_empty(fields, "dedup", arguments.dedup);
   add_unless_empty(fields, "idempotency_key", arguments.idempotency_key);
   if (arguments.receipt) fields["receipt"] = true;
+  if (arguments.once) fields["once"] = true;
+  add_unless_empty(fields, "fallback_after", arguments.fallback_after);
 
   HttpCall call = remote.call("/ramen/publish");
   call.body = json_text(fields, {read_json("DATA", arguments.data)});
-  const HttpAnswer answer = call_and_wait(call);
-  if (!answer.succeeded()) throw std::runtime_error(remote.problem_of(answer));
-  std::cout << answer.body << '\n';
+  remote.print_answer(call);
+}
+
+void revoke(const Remote& remote, const RevokeArguments& arguments) {
+  HttpCall call = remote.call(fmt::format("/ramen/users/{}/revoke", percent_encode(arguments.user)));
+  call.body = arguments.jti ? json_text({{"jti", *arguments.jti}}) : "{}";
+  remote.print_answer(call);
+}
+
+void message(const Remote& remote, const MessageArguments& arguments) {
+  const bool is_on_topic = arguments.user.empty();
+  if (is_on_topic == arguments.topic.empty()) throw UsageError("give --user or --topic, and not both");
+  remote.print_answer(remote.call(fmt::format("/ramen/messages/{}?{}={}", percent_encode(trimmed(arguments.id)),
+                                              is_on_topic ? "topic" : "user",
+                                              percent_encode(is_on_topic ? arguments.topic : arguments.user))));
 }
 
 }  // namespace ramen::cli

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -16,6 +17,9 @@ struct Remote {
 
   /// The gateway's own message for a refusal, or why it did not answer.
   std::string problem_of(const HttpAnswer& answer) const;
+
+  /// Throws if it is refused.
+  void print_answer(const HttpCall& made) const;
 
   std::string url = "http://127.0.0.1:8080";
   std::string api_key;
@@ -42,9 +46,24 @@ struct PublishArguments {
   std::string dedup;
   std::string idempotency_key;
   bool receipt = false;
+  bool once = false;
+  std::string fallback_after;
   std::string data;
 };
 void publish(const Remote& remote, const PublishArguments& arguments);
+
+struct RevokeArguments {
+  std::string user;
+  std::optional<std::string> jti;
+};
+void revoke(const Remote& remote, const RevokeArguments& arguments);
+
+struct MessageArguments {
+  std::string id;
+  std::string user;
+  std::string topic;
+};
+void message(const Remote& remote, const MessageArguments& arguments);
 
 struct DryRunArguments {
   std::string event;

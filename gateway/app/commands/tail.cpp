@@ -93,8 +93,8 @@ class Tail {
       return;
     }
     failures_ = 0;
-    if (event.name == "gap") {
-      OrderedJson line{{"event", "gap"}};
+    if (event.name == "gap" || event.name == "withdrawn" || event.name == "topics") {
+      OrderedJson line{{"event", event.name}};
       line.update(object_in(event));
       std::cout << json_text(line) << '\n' << std::flush;
     } else if (is_new(event.data)) {

@@ -143,7 +143,7 @@ void Upstream::announce_loss(Instant now) {
   notice.payload = {"null"};
   notice.topic = loss_topic;
   notice.priority = Priority::high;
-  notice.ttl = max_ttl;
+  notice.ttl = event_ttl;
   for (const auto& topic : topics()) {
     notice.dedup_key = topic;
     stored.add();
@@ -167,7 +167,7 @@ Publication Upstream::publication_of(const v1::Message& message) const {
   draft.trail = routing.trail();
   draft.original = routing.original();
   draft.priority = priority_of(routing.priority());
-  draft.ttl = std::min<Duration>(std::chrono::milliseconds(routing.ttl_ms()), max_ttl);
+  draft.ttl = std::min<Duration>(std::chrono::milliseconds(routing.ttl_ms()), longest_ttl(settings_.limits));
   draft.has_default_ttl = routing.has_default_ttl();
   draft.receipt = message.ack();
   return {make_message(draft, *id, time_now()), {}, message.id()};

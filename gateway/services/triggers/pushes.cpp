@@ -26,6 +26,8 @@ const Message& Pushes::add(const Action& action, const Payload& payload, Retryin
     draft.trail = firing.trail;
     draft.priority = rule.priority;
     draft.receipt = rule.receipt;
+    draft.once = rule.once;
+    draft.fallback_after = rule.fallback_after;
     draft.ttl = rule.url ? rule.ttl : std::min(rule.ttl, firing.deadline - now);
     draft.has_default_ttl = rule.has_default_ttl;
     publication.message = make_message(draft, id, now);

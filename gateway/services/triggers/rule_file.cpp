@@ -129,11 +129,16 @@ class RuleReader {
         {"priority", [](RuleReader& r, Node n) { r.rule_.priority = parse_priority(text_of(n)); }},
         {"ttl",
          [](RuleReader& r, Node n) {
-           r.rule_.ttl = parse_ttl(text_of(n));
+           r.rule_.ttl = parse_ttl(text_of(n), r.settings_.limits);
            r.rule_.has_default_ttl = false;
          }},
         {"dedup", [](RuleReader& r, Node n) { r.read_dedup(n); }},
         {"receipt", [](RuleReader& r, Node n) { r.rule_.receipt = values::parse_switch(text_of(n)); }},
+        {"once", [](RuleReader& r, Node n) { r.rule_.once = values::parse_switch(text_of(n)); }},
+        {"fallback_after",
+         [](RuleReader& r, Node n) {
+           r.rule_.fallback_after = parse_ttl(text_of(n), r.settings_.limits, "fallback_after");
+         }},
         {"only_changed", [](RuleReader& r, Node n) { r.rule_.only_changed = values::parse_switch(text_of(n)); }},
         {"throttle",
          [](RuleReader& r, Node n) { r.rule_.throttle = values::parse_time(text_of(n), milliseconds(100)); }},
@@ -243,7 +248,8 @@ class RuleReader {
   void check_action() {
     rule_.is_webhook = has("webhook");
     if (rule_.is_webhook) {
-      forbid({"fetch", "users", "topic", "device", "app", "type", "priority", "dedup", "receipt", "only_changed"},
+      forbid({"fetch", "users", "topic", "device", "app", "type", "priority", "dedup", "receipt", "once",
+              "fallback_after", "only_changed"},
              "it is for a push, and this rule has a webhook; write a second rule");
     } else {
       forbid({"secret"}, "it goes with webhook");
@@ -254,7 +260,9 @@ class RuleReader {
     if (rule_.answers_device() && (has("stream") || !std::ranges::all_of(rule_.on, is_reserved))) {
       refuse("no device causes its events, so it needs users, topic or webhook");
     }
-    if (rule_.throttle > max_ttl) forbid({"throttle"}, "the most is 30m");
+    if (has("topic")) forbid({"once", "fallback_after"}, "it is for users, and this rule has a topic");
+    if (rule_.fallback_after >= rule_.ttl) forbid({"fallback_after"}, "it must be shorter than the ttl");
+    if (rule_.throttle > std::chrono::minutes(30)) forbid({"throttle"}, "the most is 30m");
     if (dedup_by_type_ && !has("type")) forbid({"dedup"}, "true uses type as the key, but there is no type");
     if (dedup_by_type_) rule_.dedup = rule_.type;
   }

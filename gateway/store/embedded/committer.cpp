@@ -4,7 +4,9 @@
 
 #include "core/assert.hpp"
 #include "core/idempotency.hpp"
+#include "core/notes.hpp"
 #include "core/store_errors.hpp"
+#include "gateway/store/embedded/fate_table.hpp"
 
 namespace ramen {
 namespace {
@@ -15,6 +17,7 @@ void fail_writes(Job& job, const Error& error) {
   for (auto& task : job.publishes) task.result = error;
   for (auto& task : job.posts) task.result = error;
   for (auto& task : job.saves) task.result = error;
+  for (auto& task : job.scrubs) task.result = error;
 }
 
 template <class Answer, class Read>
@@ -38,16 +41,19 @@ Committer::Committer(const Options& options, const Limits& limits, Quotas& quota
       messages_(database_, shards_),
       records_(database_),
       keys_(durable_ ? &database_ : nullptr, quotas.index_bytes),
-      history_(database_, limits) {}
+      history_(database_, limits),
+      fates_(limits, durable_),
+      fate_charge_(quotas.fate_bytes, 0) {}
 
 void Committer::load(std::span<Shard::Restorer> shards, Time now) {
+  fate_table::load(database_, fates_, now);
   std::vector<DeviceKey> damaged_devices;
   const bool are_records_sound = load_records(shards, damaged_devices);
   last_position_ = file_.last_position();
-  const bool are_messages_sound = messages_.load([&](const Publication& publication, bool is_replaced) {
+  const bool are_messages_sound = messages_.load([&](const Publication& publication, std::optional<Fate> ended) {
     quotas_.charge(*publication.message, quotas_.stored_bytes);
     last_position_ = std::max(last_position_, publication.message->position);
-    for (auto& shard : shards) shard.replay(publication, is_replaced);
+    for (auto& shard : shards) shard.replay(publication, ended);
   });
   if (!are_records_sound || !are_messages_sound) {
     log::error("the store is damaged, and has lost {}; every device gets a gap",
@@ -86,16 +92,37 @@ bool Committer::load_records(std::span<Shard::Restorer> shards, std::vector<Devi
   return is_sound;
 }
 
+/// Takes what is kept through failures.
+void Committer::take_over(Job& job) {
+  for (Record& record : job.records) records_.add(std::move(record), job.shard);
+  for (const Ending& ending : job.ended) messages_.mark_ended(ending);
+  for (const Position position : job.released) messages_.release(position);
+  if (!health_error_ || unsaved_events_.size() < limits_.queue_messages)
+    std::ranges::move(job.events, std::back_inserter(unsaved_events_));
+  fates_.add(std::exchange(job.fates, {}));
+  for (const auto& task : job.scrubs) {
+    if (task.request.empty()) continue;
+    fates_.erase(task.request);
+    messages_.start_scrub();
+  }
+}
+
+Result<bool> Committer::finish_scrub() {
+  try {
+    return !durable_ || (!messages_.is_scrubbing() && file_.wipe_log());
+  } catch (const SqliteError& error) {
+    return store_unavailable(error.what());
+  }
+}
+
 Batch Committer::commit(std::span<Job> jobs, Time now) {
-  late_commits_.start(now);
+  late_commits_.start(now, longest_ttl(limits_));
   for (Job& job : jobs) {
     for (auto& task : job.payload_reads) read_or_fail(task.result, [&] { return read_payloads(task.request); });
-    for (Record& record : job.records) records_.add(std::move(record), job.shard);
-    for (const Position position : job.replaced) messages_.mark_replaced(position);
-    for (const Position position : job.released) messages_.release(position);
-    if (!health_error_ || unsaved_events_.size() < limits_.queue_messages)
-      std::ranges::move(job.events, std::back_inserter(unsaved_events_));
+    take_over(job);
   }
+  fates_.trim(now);
+  fate_charge_.resize(fates_.bytes());
 
   Batch batch;
   // A failing disk is tried only now and then, so that refusals are quick.
@@ -112,8 +139,15 @@ Batch Committer::commit(std::span<Job> jobs, Time now) {
     settle(!health_error_);
   }
 
+  std::optional<Result<bool>> is_scrubbed;
   for (Job& job : jobs) {
+    if (!health_error_ && !job.scrubs.empty() && !is_scrubbed) is_scrubbed = finish_scrub();
+    for (auto& task : job.scrubs) task.result = is_scrubbed;
     if (health_error_) fail_writes(job, *health_error_);
+    for (auto& task : job.fate_reads) {
+      fates_.read(task.request);
+      task.result = std::move(task.request);
+    }
     for (auto& task : job.reads) read_or_fail(task.result, [&] { return history_.read(task.request); });
   }
   return batch;
@@ -150,7 +184,8 @@ void Committer::write(std::span<Job> jobs, Time now, Batch& batch) {
     for (auto& task : job.saves) task.result = Nothing();
   }
   if (durable_) {
-    if (messages_.tidy()) file_.set_last_position(last_position_);
+    if (messages_.tidy(batch.publications)) file_.set_last_position(last_position_);
+    fate_table::write(database_, fates_);
     records_.write();
     messages_.append(batch.publications);
   }
@@ -173,7 +208,9 @@ void Committer::settle(bool committed) {
   keys_.settle(committed);
   late_commits_.settle(committed);
   history_.settle(committed);
-  if (committed) unsaved_events_ = {};
+  if (!committed) return;
+  fates_.mark_saved();
+  unsaved_events_ = {};
 }
 
 /// A user who holds nothing may post one message of any size.
@@ -185,7 +222,7 @@ std::optional<Error> Committer::check_share_for(const ChatPost& post, const Quot
 }
 
 Result<std::vector<MessageId>> Committer::accept(std::vector<Publication>& publications, Time now, Batch& batch) {
-  if (auto full = batch.room.add(publications, limits_)) return *full;
+  if (auto full = are_notes(publications) ? std::nullopt : batch.room.add(publications, limits_)) return *full;
   std::vector<MessageId> ids;
   ids.reserve(publications.size());
   for (auto& publication : publications) ids.push_back(accept(publication, now, batch));
@@ -239,7 +276,8 @@ void Committer::admit(Publication& publication, Quota& quota, Batch& batch) {
 }
 
 bool Committer::close(Time now) {
-  commit({}, std::max(now, last_failure_ + retry_interval));
+  // The first may leave some rows for a later one.
+  for (int i = 0; i < 2; ++i) commit({}, std::max(now, last_failure_ + retry_interval));
   try {
     if (!health_error_) file_.mark_clean();
   } catch (const SqliteError& error) {

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "core/fate_book.hpp"
 #include "core/shard.hpp"
 #include "gateway/store/embedded/chat_history.hpp"
 #include "gateway/store/embedded/idempotency_keys.hpp"
@@ -31,6 +32,7 @@ class Committer final : public Storage {
   Batch commit(std::span<Job> jobs, Time now) override;
   std::optional<Error> health_error() const override { return health_error_; }
 
+  std::vector<Revocation> load_revocations(Time now) { return records_.load_revocations(now); }
   const std::string& identity() const { return file_.identity(); }
 
   /// Records a clean stop, if all was saved. Returns whether it was.
@@ -45,6 +47,8 @@ class Committer final : public Storage {
   std::optional<Error> check_share_for(const ChatPost& post, const Quota& share) const;
   bool load_records(std::span<Shard::Restorer> shards, std::vector<DeviceKey>& damaged_devices);
   MessagePool::Messages read_payloads(const MessagePool::Messages& headers);
+  void take_over(Job& job);
+  Result<bool> finish_scrub();
   void probe();
   void settle(bool committed);
 
@@ -59,6 +63,8 @@ class Committer final : public Storage {
   IdempotencyKeys keys_;
   LateCommits late_commits_;
   ChatHistory history_;
+  FateBook fates_;
+  Charge fate_charge_;
   std::vector<Publication> unsaved_events_;  ///< Saved with or before the states that they tell of.
   Position last_position_ = 0;
   std::optional<Error> health_error_;

@@ -26,13 +26,15 @@ auto naming_the_store(const std::string& name, Work work) {
 /// With a file, one thread commits, so no loop waits on the disk. In memory the loop that submits also commits.
 class EmbeddedBackend final : public StoreBackend {
  public:
-  EmbeddedBackend(const Settings& settings, const Committer::Options& options)
+  EmbeddedBackend(const Settings& settings, const Committer::Options& options, Revocations& revocations)
       : limits_(settings.limits),
         shards_(options.shards),
         durable_(options.path.has_value()),
         committer_(options, limits_, quotas_),
         commit_queue_(committer_, shards_),
-        name_(settings.store) {}
+        name_(settings.store) {
+    revocations.add(committer_.load_revocations(time_now()));
+  }
 
   std::unique_ptr<Store> attach(std::size_t index, Loop& loop, RoomListener& rooms) override {
     EmbeddedStore::Host host{time_now, [this, index, &loop] { loop.post([this, index] { stores_[index]->turn(); }); },
@@ -109,10 +111,11 @@ class EmbeddedBackend final : public StoreBackend {
 
 }  // namespace
 
-std::unique_ptr<StoreBackend> open_embedded_backend(const Settings& settings) {
+std::unique_ptr<StoreBackend> open_embedded_backend(const Settings& settings, Revocations& revocations) {
   Committer::Options options{std::nullopt, settings.sync_full, settings.threads};
   if (!equal_ignoring_case(settings.store, "memory")) options.path = settings.store;
-  return naming_the_store(settings.store, [&] { return std::make_unique<EmbeddedBackend>(settings, options); });
+  return naming_the_store(settings.store,
+                          [&] { return std::make_unique<EmbeddedBackend>(settings, options, revocations); });
 }
 
 }  // namespace ramen

@@ -7,7 +7,8 @@
 
 namespace ramen {
 
-/// The memory or SQLite store. Throws `std::runtime_error` if the file cannot be used.
-std::unique_ptr<StoreBackend> open_embedded_backend(const Settings& settings);
+/// The memory or SQLite store. Throws `std::runtime_error` if the file cannot be used. It adds those that it has to
+/// `revocations`.
+std::unique_ptr<StoreBackend> open_embedded_backend(const Settings& settings, Revocations& revocations);
 
 }  // namespace ramen

@@ -11,16 +11,6 @@
 namespace ramen {
 namespace {
 
-/// Runs a shard's call, which may throw a refusal.
-template <class Call>
-auto attempt(Call call) -> Result<decltype(call())> {
-  try {
-    return call();
-  } catch (const Error& error) {
-    return error;
-  }
-}
-
 /// One waiter's exception must not leave the others unanswered.
 template <class Tasks, class Dones>
 void answer_each(Tasks& tasks, const Dones& dones) {
@@ -40,6 +30,8 @@ void refuse(const Waiters& waiters, const Error& error) {
   refuse_each(waiters.saves);
   refuse_each(waiters.reads);
   refuse_each(waiters.payload_reads);
+  refuse_each(waiters.fate_reads);
+  refuse_each(waiters.scrubs);
 }
 
 }  // namespace
@@ -73,6 +65,7 @@ class EmbeddedStore::DeviceFeed final : public Feed, public Receiver {
   }
 
   bool is_reading() const override { return receiver_.is_reading(); }
+  void on_renewed(const Principal& token) override { receiver_.on_renewed(token); }
 
   void on_detached(CloseReason reason) override {
     attachment.cancel();
@@ -139,6 +132,8 @@ void EmbeddedStore::turn() {
     answer_each(job.saves, waiters.saves);
     answer_each(job.reads, waiters.reads);
     answer_each(job.payload_reads, waiters.payload_reads);
+    answer_each(job.fate_reads, waiters.fate_reads);
+    answer_each(job.scrubs, waiters.scrubs);
   }
   if (is_stalled) refuse_waiters();
   answer_deferred();
@@ -161,6 +156,7 @@ void EmbeddedStore::read_payloads() {
     has_read_failed_ = !whole;
     if (!whole && read_errors_.is_due(instant_now())) log::error("messages cannot be read: {}", whole.error().message);
     shard_.finish_read(whole ? *whole : MessagePool::Messages());
+    fall_back();
     if (shard_.wants_payloads()) request_turn();
   });
 }
@@ -172,9 +168,17 @@ void EmbeddedStore::answer_deferred() {
 void EmbeddedStore::submit() {
   if (job_.empty()) return;
   job_.shard = options_.index;
+  const bool needs_fates =
+      !job_.records.empty() || !job_.released.empty() || !job_.fate_reads.empty() || !job_.scrubs.empty();
+  if (needs_fates || shard_.fate_bytes() >= 64 * kib) take_fates();
   submitted_.push_back(std::exchange(waiters_, {}));
   commit_queue_.submit(std::exchange(job_, {}));
   host_.on_submitted();
+}
+
+void EmbeddedStore::take_fates() {
+  std::string frames = shard_.take_fates();
+  job_.fates = job_.fates.empty() ? std::move(frames) : std::move(job_.fates) + frames;
 }
 
 /// What the commit queue has already may still be committed, if the disk comes back.
@@ -184,6 +188,8 @@ void EmbeddedStore::refuse_waiters() {
   job_.saves.clear();
   job_.reads.clear();
   job_.payload_reads.clear();
+  job_.fate_reads.clear();
+  job_.scrubs.clear();
   const Waiters latest = std::exchange(waiters_, {});
   for (Waiters& waiters : submitted_) refuse(std::exchange(waiters, {}), CommitQueue::stall_error());
   refuse(latest, CommitQueue::stall_error());
@@ -200,7 +206,7 @@ void EmbeddedStore::take_notices() noexcept {  // NOLINT(bugprone-exception-esca
     if (!notice.batch) continue;
     // Every shard gets every batch, so only one counts.
     if (options_.index == 0)
-      published_ += static_cast<std::uint64_t>(std::ranges::count(notice.batch->publications, false, is_for_queue));
+      published_ += static_cast<std::uint64_t>(std::ranges::count_if(notice.batch->publications, counts_as_published));
     shard_.deliver(notice.batch->publications, now);
     // A member that misses one of these finds it in the history when the next comes.
     for (const auto& posted : notice.batch->chat) log::contain([&] { rooms_.on_chat(posted.first, posted.second); });
@@ -243,16 +249,21 @@ std::unique_ptr<Feed> EmbeddedStore::connect(const ConnectRequest& request, Rece
 
 void EmbeddedStore::ack(const Ack& ack, Done<std::size_t> done) {
   take_notices();
-  defer_answer(std::move(done), attempt([&] { return shard_.ack(ack, host_.now()); }));
+  const std::uint64_t last_change = shard_.last_change();
+  auto pending = attempt([&] { return shard_.ack(ack, host_.now()); });
+  if (!pending || shard_.last_change() == last_change) return defer_answer(std::move(done), std::move(pending));
+  // It holds even if the disk fails, for as long as the process does.
+  save_now(ack.key.user, [pending, done = std::move(done)](const auto&) { done(pending); });
 }
 
-void EmbeddedStore::change_topics(const TopicChange& change, Done<TopicSet> done) {
+void EmbeddedStore::change_topics(const TopicChange& change, Done<DeviceTopics> done) {
   take_notices();
   auto changed = attempt([&] { return shard_.change_topics(change, host_.now()); });
   if (!changed) return defer_answer(std::move(done), changed.error());
-  if (!changed->must_be_saved) return defer_answer(std::move(done), std::move(changed->topics));
-  save_now(change.key.user, [topics = std::move(changed->topics), done = std::move(done)](
-                                const Result<Nothing>& saved) { done(saved ? Result(topics) : saved.error()); });
+  // A stream that has a new token keeps it, whatever the disk does.
+  if (!changed->must_be_saved || change.kind == TopicChange::Kind::renew)
+    return defer_answer(std::move(done), std::move(changed->topics));
+  answer_when_saved(change.key.user, std::move(done), std::move(changed->topics));
 }
 
 void EmbeddedStore::report(const std::string& user, const std::string& device_id, Done<UserReport> done) {
@@ -263,9 +274,7 @@ void EmbeddedStore::report(const std::string& user, const std::string& device_id
 void EmbeddedStore::forget(const std::string& user, const std::string& device_id, Done<bool> done) {
   take_notices();
   const bool found = shard_.forget(user, device_id, host_.now());
-  if (!found || !options_.saved) return defer_answer(std::move(done), found);
-  save_now(user,
-           [done = std::move(done)](const Result<Nothing>& saved) { done(saved ? Result(true) : saved.error()); });
+  found ? answer_when_saved(user, std::move(done), true) : defer_answer(std::move(done), false);
 }
 
 /// Of a user whose state is large, one copy at a time is on its way to the disk.
@@ -304,6 +313,12 @@ void EmbeddedStore::tick() {
   constexpr unsigned ticks_between_checkpoints = 10;
   take_notices();
   shard_.sweep(host_.now(), users_in_a_tick);
+  fall_back();
+  for (const auto& task : std::exchange(at_tick_, {})) task();
+  if (++ticks_ % ticks_between_checkpoints == 0 && shard_.fate_bytes() > 0) {
+    take_fates();
+    request_turn();
+  }
   has_read_failed_ = false;
   if (shard_.have_holds_changed() || shard_.wants_payloads() || !held_answers_.empty()) request_turn();
   if (!options_.saved) return;
@@ -316,7 +331,7 @@ void EmbeddedStore::tick() {
       if (!saved) low_on_numbers_.insert(user);
     });
   }
-  if (++ticks_ >= ticks_between_checkpoints && changes_.users.empty()) {
+  if (ticks_ >= ticks_between_checkpoints && changes_.users.empty()) {
     ticks_ = 0;
     changes_ = shard_.take_changes(false);
   }
@@ -330,16 +345,21 @@ void EmbeddedStore::checkpoint(std::size_t max_users) {
   }
   if (!changes_.users.empty()) return;
   for (Record& record : changes_.topics) job().records.push_back(std::move(record));
-  for (const Position position : changes_.replaced) job().replaced.push_back(position);
+  for (const Ending& ending : changes_.ended) job().ended.push_back(ending);
   for (const Position position : changes_.released) job().released.push_back(position);
   changes_ = {};
 }
 
-void EmbeddedStore::stop(std::function<void()> stopped) {
+void EmbeddedStore::checkpoint_all(bool numbers) {
   constexpr auto all = std::numeric_limits<std::size_t>::max();
   checkpoint(all);
-  changes_ = shard_.take_changes(options_.saved);
+  changes_ = shard_.take_changes(numbers);
   checkpoint(all);
+}
+
+void EmbeddedStore::stop(std::function<void()> stopped) {
+  checkpoint_all(options_.saved);
+  take_fates();
   submit();
   turn();
   defer(std::move(stopped));
@@ -351,6 +371,7 @@ void EmbeddedStore::add_stats(StoreStats& stats) {
   stats.published += published_;
   stats.stored_bytes = quotas_.stored_bytes.used();
   stats.resident_bytes = quotas_.resident_bytes();
+  stats.fate_bytes = quotas_.fate_bytes.used();
   stats.commit_time = commit_queue_.commit_time();
 }
 

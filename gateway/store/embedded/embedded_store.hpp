@@ -36,7 +36,12 @@ class EmbeddedStore final : public Store {
   void publish(std::vector<Publication> publications, Done<std::vector<MessageId>> done) override;
   std::unique_ptr<Feed> connect(const ConnectRequest& request, Receiver& receiver, Done<Opened> opened) override;
   void ack(const Ack& ack, Done<std::size_t> done) override;
-  void change_topics(const TopicChange& change, Done<TopicSet> done) override;
+  void change_topics(const TopicChange& change, Done<DeviceTopics> done) override;
+  void change_grants(const GrantChange& change, Done<TopicSet> done) override;
+  void erase(const std::string& user, Done<Nothing> done) override;
+  void read_fates(const FateQuery& query, Done<Fates> done) override;
+  bool knows_all_topics() const override { return options_.count == 1; }
+  void keep_revocation(const Revocation& revocation, Done<Nothing> done) override;
   void report(const std::string& user, const std::string& device_id, Done<UserReport> done) override;
   void forget(const std::string& user, const std::string& device_id, Done<bool> done) override;
   void post(ChatPost post, Done<ChatMessage> done) override;
@@ -59,6 +64,7 @@ class EmbeddedStore final : public Store {
     defer([done = std::move(done), result = std::move(result)]() mutable { done(std::move(result)); });
   }
   void submit();
+  void take_fates();
   void refuse_waiters();
   void take_notices() noexcept;
   void hold_answers(const Job& job, const Batch& batch, Waiters& waiters);
@@ -66,6 +72,28 @@ class EmbeddedStore final : public Store {
   void save_now(const std::string& user, Done<Nothing> done);
   void save_again(const std::string& user);
   void checkpoint(std::size_t max_users);
+  void checkpoint_all(bool numbers);
+  void fall_back();
+  void scrub(const std::string& user, Time deadline, const Done<Nothing>& done);
+
+  /// Runs a shard's call, which may throw a refusal.
+  template <class Call>
+  static auto attempt(Call call) -> Result<decltype(call())> {
+    try {
+      return call();
+    } catch (const Error& error) {
+      return error;
+    }
+  }
+
+  /// Answers with `value` once the user is saved.
+  template <class T>
+  void answer_when_saved(const std::string& user, Done<T> done, std::type_identity_t<T> value) {
+    if (!options_.saved) return defer_answer(std::move(done), std::move(value));
+    save_now(user, [done = std::move(done), value = std::move(value)](const Result<Nothing>& saved) {
+      done(saved ? Result<T>(value) : saved.error());
+    });
+  }
 
   const Limits& limits_;
   Quotas& quotas_;
@@ -84,6 +112,7 @@ class EmbeddedStore final : public Store {
   bool has_read_failed_ = false;  ///< Since the last tick.
   Interval read_errors_{std::chrono::minutes(1)};
   std::vector<std::function<void()>> deferred_;
+  std::vector<std::function<void()>> at_tick_;
   Changes changes_;  ///< What the checkpoint under way has yet to save.
   unsigned ticks_ = 0;
   std::set<std::string> low_on_numbers_;

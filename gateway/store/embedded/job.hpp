@@ -6,6 +6,7 @@
 
 #include "core/changes.hpp"
 #include "core/chat.hpp"
+#include "core/fates.hpp"
 #include "core/message_pool.hpp"
 #include "core/quotas.hpp"
 #include "gateway/base/done.hpp"
@@ -29,7 +30,8 @@ struct PublishTask : Task<std::vector<Publication>, std::vector<MessageId>> {
 struct Job {
   bool empty() const {
     return publishes.empty() && posts.empty() && reads.empty() && payload_reads.empty() && saves.empty() &&
-           records.empty() && replaced.empty() && released.empty() && events.empty();
+           fate_reads.empty() && scrubs.empty() && records.empty() && ended.empty() && released.empty() &&
+           events.empty() && fates.empty();
   }
 
   std::size_t shard = 0;
@@ -39,12 +41,18 @@ struct Job {
 
   /// Each message is answered by itself with its payload, or by null if that is damaged.
   std::vector<Task<MessagePool::Messages, MessagePool::Messages>> payload_reads;
-  std::vector<Task<Nothing, Nothing>> saves;  ///< Each waits for `records` to be safe.
+  std::vector<Task<Nothing, Nothing>> saves;   ///< Each waits for `records` to be safe.
+  std::vector<Task<Fates, Fates>> fate_reads;  ///< Each is given what has been recorded.
+
+  /// Each erases a user's fates, and starts to wipe from the files whatever has been released. It is answered with
+  /// whether that is done. With no user, it only goes on.
+  std::vector<Task<std::string, bool>> scrubs;
 
   // No one waits for these, so they are kept through failures.
   std::vector<Publication> events;
   std::vector<Record> records;
-  std::vector<Position> replaced;
+  std::string fates;
+  std::vector<Ending> ended;
   std::vector<Position> released;
 };
 
@@ -55,6 +63,8 @@ struct Waiters {
   std::vector<Done<HistoryPage>> reads;
   std::vector<Done<MessagePool::Messages>> payload_reads;
   std::vector<Done<Nothing>> saves;
+  std::vector<Done<Fates>> fate_reads;
+  std::vector<Done<bool>> scrubs;
 };
 
 /// What one commit accepted. Every shard gets it.

@@ -15,7 +15,7 @@ namespace ramen {
 class LateCommits {
  public:
   /// Call at the start of each commit, which is at least at each tick.
-  void start(Time now) {
+  void start(Time now, Duration max_ttl) {
     constexpr std::chrono::seconds long_commit{4};
     const bool follows_long_one = now - std::exchange(started_, now) >= long_commit;
     if (std::exchange(is_late_, follows_long_one) || follows_long_one) {

@@ -13,7 +13,8 @@ void header_texts(auto& io, Is<MessageTexts> auto& texts, Is<PayloadSize> auto& 
 }
 
 void header_fields(auto& io, Is<Message> auto& message) {
-  io(message.id, message.published_at, message.expires_at, message.priority, message.receipt, message.has_default_ttl);
+  io(message.id);
+  encoding::message_fields(io, message);
 }
 
 }  // namespace

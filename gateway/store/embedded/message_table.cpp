@@ -15,17 +15,23 @@ namespace {
 
 constexpr std::size_t row_bytes = 16 * kib;
 
-std::uint32_t checksum_of_mark(Position position) {
-  return checksum(position, {"replaced"});
+std::uint32_t checksum_of_mark(Ending ending) {
+  return checksum(ending.position, {ending.fate == Fate::replaced ? "replaced" : "withdrawn"});
 }
 
 }  // namespace
 
 bool MessageTable::load(const Visit& visit) {
   bool is_sound = true;
-  std::vector<Position> replaced;
-  for (auto rows = database_.query("SELECT position, checksum FROM replaced ORDER BY position"); rows.next();)
-    (rows.number(1) == checksum_of_mark(rows.number(0)) ? replaced : damaged_marks_).push_back(rows.number(0));
+  std::vector<Ending> ended;
+  for (auto rows = database_.query("SELECT position, fate, checksum FROM ended ORDER BY position"); rows.next();) {
+    const bool is_replaced = rows.number(1) == static_cast<std::uint64_t>(Fate::replaced);
+    const Ending ending{rows.number(0), is_replaced ? Fate::replaced : Fate::withdrawn};
+    rows.number(2) == checksum_of_mark(ending) ? ended.push_back(ending) : damaged_marks_.push_back(ending.position);
+  }
+  const auto mark_from = [&ended](Position position) {
+    return std::ranges::lower_bound(ended, position, {}, &Ending::position);
+  };
 
   Position last = 0;
   for (auto rows = database_.query("SELECT first_position, headers FROM log ORDER BY first_position"); rows.next();) {
@@ -42,18 +48,18 @@ bool MessageTable::load(const Visit& visit) {
       last = frame.position;
       const Publication publication = message_rows::read_header(frame);
       add_to_row(entry, publication, frame.size);
-      const bool is_replaced = std::ranges::binary_search(replaced, frame.position);
-      visit(publication, is_replaced);
+      const auto mark = mark_from(frame.position);
+      visit(publication,
+            mark != ended.end() && mark->position == frame.position ? std::optional(mark->fate) : std::nullopt);
     });
-    const auto mark = std::ranges::lower_bound(replaced, first);
-    row.has_replaced = mark != replaced.end() && *mark <= last;
+    row.has_ended = mark_from(first) != mark_from(last + 1);
     row.was_damaged = row.was_damaged || !is_whole || row.slots.empty();
     is_sound = is_sound && !row.was_damaged;
     if (row.slots.empty()) {
       lost_rows_.push_back(first);
       continue;
     }
-    if (row.was_damaged) untidy_.insert(first);
+    if (row.was_damaged) tidying_.insert(first);
     rows_.insert(rows_.end(), std::move(entry));
   }
   return is_sound && damaged_marks_.empty();
@@ -121,32 +127,61 @@ void MessageTable::release(Position position) {
   // A second release by one shard would delete a message that another still needs.
   RAMEN_ASSERT(slot.holders > 0);
   if (--slot.holders > 0) return;
+  if (row.live_bytes == row.stored_bytes) worn_.insert(worn_.end(), first);
+  const bool was_untidy = row.live_bytes <= row.stored_bytes / 2;
   row.live_bytes -= slot.bytes;
-  if (row.live_bytes <= row.stored_bytes / 2 || row.has_receipts) untidy_.insert(first);
+  if (row.has_receipts) {
+    tidying_.insert(first);
+  } else if (!was_untidy && row.live_bytes <= row.stored_bytes / 2) {
+    untidy_.insert(untidy_.end(), first);
+  }
 }
 
-bool MessageTable::tidy() {
+void MessageTable::choose_rows(std::span<const Publication> appending) {
+  constexpr std::size_t most_waiting = 8192;
+  constexpr std::size_t scrubbed_bytes = 8 * mib;
+  const bool is_busy = std::exchange(was_appending_, !appending.empty()) || !appending.empty();
+  const auto choose = [this](const std::set<Position>& rows, std::size_t bytes, std::size_t most_left) {
+    std::size_t chosen = 0;
+    std::size_t left = rows.size();
+    for (auto next = rows.begin(); next != rows.end() && (chosen < bytes || left > most_left); ++next, --left) {
+      chosen += rows_.at(*next).stored_bytes;
+      tidying_.insert(*next);
+    }
+  };
+  std::size_t bytes = 0;
+  for (const Publication& each : appending) bytes += each.message->payload_bytes() + 64;
+  choose(untidy_, bytes, is_busy ? most_waiting : 0);
+  choose(scrubbed_, scrubbed_bytes, scrubbed_.size());
+}
+
+bool MessageTable::tidy(std::span<const Publication> appending) {
+  choose_rows(appending);
   for (const Position first : lost_rows_) {
     if (!rows_.contains(first)) database_.run("DELETE FROM log WHERE first_position = ?", first);
   }
-  for (const Position position : damaged_marks_) database_.run("DELETE FROM replaced WHERE position = ?", position);
-  for (const Position position : replaced_) {
-    auto& [first, row] = *row_of(position);
-    if (row.live_bytes == 0) continue;
-    row.has_replaced = true;
-    database_.run("INSERT OR IGNORE INTO replaced VALUES (?, ?)", position, checksum_of_mark(position));
+  for (const Position position : damaged_marks_) database_.run("DELETE FROM ended WHERE position = ?", position);
+  for (const Ending& ending : ended_) {
+    auto& [first, row] = *row_of(ending.position);
+    if (row.live_bytes == 0) {
+      tidying_.insert(first);
+      continue;
+    }
+    row.has_ended = true;
+    database_.run("INSERT OR IGNORE INTO ended VALUES (?, ?, ?)", ending.position,
+                  static_cast<std::uint64_t>(ending.fate), checksum_of_mark(ending));
   }
-  for (const Position first : untidy_) {
+  for (const Position first : tidying_) {
     const Row& row = rows_.at(first);
     if (row.live_bytes > 0) {
       rewrite(first, row);
       continue;
     }
     database_.run("DELETE FROM log WHERE first_position = ?", first);
-    if (row.has_replaced)
-      database_.run("DELETE FROM replaced WHERE position >= ? AND position < ?", first, first + row.slots.size());
+    if (row.has_ended)
+      database_.run("DELETE FROM ended WHERE position >= ? AND position < ?", first, first + row.slots.size());
   }
-  return !untidy_.empty();
+  return !tidying_.empty();
 }
 
 /// Damage that has come since the start is left as it is, for the next start to find.
@@ -170,8 +205,8 @@ void MessageTable::rewrite(Position first, const Row& row) {
   if (!is_sound && !row.was_damaged) return;
   database_.run("UPDATE log SET headers = ?, payloads = ? WHERE first_position = ?", kept[0], kept[1], first);
   // After a start, the row would not reach as far as these.
-  if (row.has_replaced)
-    database_.run("DELETE FROM replaced WHERE position > ? AND position < ?", std::max(first, last_kept),
+  if (row.has_ended)
+    database_.run("DELETE FROM ended WHERE position > ? AND position < ?", std::max(first, last_kept),
                   first + row.slots.size());
 }
 
@@ -180,10 +215,11 @@ void MessageTable::settle(bool committed) {
     if (!committed) rows_.erase(first);
   }
   if (!committed) return;
-  replaced_.clear();
+  ended_.clear();
   damaged_marks_.clear();
   lost_rows_.clear();
-  for (const Position first : std::exchange(untidy_, {})) {
+  for (const Position first : std::exchange(tidying_, {})) {
+    for (auto* rows : {&worn_, &scrubbed_, &untidy_}) rows->erase(first);
     Row& row = rows_.at(first);
     row.stored_bytes = row.live_bytes;
     row.was_damaged = false;

@@ -2,10 +2,13 @@
 
 #include <functional>
 #include <map>
+#include <optional>
 #include <set>
 #include <span>
 #include <vector>
 
+#include "core/changes.hpp"
+#include "core/delivery.hpp"
 #include "core/message.hpp"
 #include "gateway/store/embedded/sqlite.hpp"
 
@@ -15,7 +18,7 @@ namespace ramen {
 /// `append` and `tidy` are called within a transaction, and `settle` after it.
 class MessageTable {
  public:
-  using Visit = std::function<void(const Publication&, bool is_replaced)>;
+  using Visit = std::function<void(const Publication&, std::optional<Fate> ended)>;
 
   MessageTable(Sqlite& database, std::size_t shards) : database_(database), shards_(shards) {}
 
@@ -30,11 +33,18 @@ class MessageTable {
 
   /// One shard no longer needs the message.
   void release(Position position);
-  void mark_replaced(Position position) { replaced_.push_back(position); }
+  void mark_ended(Ending ending) { ended_.push_back(ending); }
 
   /// Deletes the rows that no shard needs, and rewrites those that are at least half dead. A message with `receipt`
   /// goes at once: replayed after its user was forgotten, it would be reported a second time. Gives whether any went.
-  bool tidy();
+  ///
+  /// SQLite writes zeros over a freed page, unless the same transaction fills it again. So while messages keep coming,
+  /// it frees only about as much as is `appending`.
+  bool tidy(std::span<const Publication> appending);
+
+  /// Has the next few `tidy` remove every message that no shard needs now.
+  void start_scrub() { scrubbed_.merge(worn_); }
+  bool is_scrubbing() const { return !scrubbed_.empty(); }
 
   void settle(bool committed);
 
@@ -49,7 +59,7 @@ class MessageTable {
     std::uint32_t live_bytes = 0;
     std::uint32_t stored_bytes = 0;
     bool has_receipts = false;
-    bool has_replaced = false;
+    bool has_ended = false;
     bool was_damaged = false;
   };
 
@@ -57,14 +67,19 @@ class MessageTable {
 
   void add_to_row(Rows::value_type& entry, const Publication& publication, std::size_t header_bytes) const;
   Rows::iterator row_of(Position position);
+  void choose_rows(std::span<const Publication> appending);
   void rewrite(Position first, const Row& row);
 
   Sqlite& database_;
   std::size_t shards_;
   Rows rows_;
   std::vector<Position> appended_;  ///< Rows of the open transaction.
+  std::set<Position> worn_;         ///< The rows that have a dead message,
+  std::set<Position> scrubbed_;     ///< unless they are here.
   std::set<Position> untidy_;
-  std::vector<Position> replaced_;  ///< Yet to be written.
+  std::set<Position> tidying_;  ///< Those that must not wait.
+  bool was_appending_ = false;
+  std::vector<Ending> ended_;  ///< Yet to be written.
   std::vector<Position> damaged_marks_;
   std::vector<Position> lost_rows_;  ///< Those of which nothing could be loaded.
 };

@@ -176,6 +176,14 @@ class Migration {
   Position last_position_ = 0;
 };
 
+/// Format 1 left deleted mail in them, which erasing a user would not find.
+void wipe_free_pages(Sqlite& database) {
+  database.run_script("CREATE TABLE filler (bytes BLOB)");
+  while (database.number("PRAGMA freelist_count") > 0)
+    database.run_script("INSERT INTO filler VALUES (zeroblob(65536))");
+  database.run_script("DROP TABLE filler");
+}
+
 }  // namespace
 
 void migrate_from_format_1(Sqlite& database) {
@@ -198,6 +206,7 @@ void migrate_from_format_1(Sqlite& database) {
     migration.convert_users();
     ChatHistory::add_checksums(database);
     IdempotencyKeys::add_checksums(database);
+    wipe_free_pages(database);
     database.run_script("DROP TABLE old_log; DROP TABLE old_users; PRAGMA user_version = 2; COMMIT;");
   } catch (const std::runtime_error& error) {
     database.roll_back();

@@ -1,6 +1,8 @@
 #include "gateway/store/embedded/record_tables.hpp"
 
 #include "core/checksum.hpp"
+#include "core/encoding.hpp"
+#include "gateway/base/log.hpp"
 
 namespace ramen {
 namespace {
@@ -19,7 +21,8 @@ struct Statements {
              "DELETE FROM " table " WHERE owner = ? AND name = ?", "DELETE FROM " table " WHERE rowid = ?"}
 
 const Statements& statements_of(Record::Kind kind) {
-  static constexpr std::array all{RAMEN_STATEMENTS("devices"), RAMEN_STATEMENTS("users"), RAMEN_STATEMENTS("topics")};
+  static constexpr std::array all{RAMEN_STATEMENTS("devices"), RAMEN_STATEMENTS("users"), RAMEN_STATEMENTS("topics"),
+                                  RAMEN_STATEMENTS("revocations")};
   return all[static_cast<std::size_t>(kind)];
 }
 
@@ -44,6 +47,22 @@ void RecordTables::load(Record::Kind kind, const Visit& visit) {
       unwanted_rows_.emplace_back(kind, rows.number(4));
     }
   }
+}
+
+std::vector<Revocation> RecordTables::load_revocations(Time now) {
+  std::vector<Revocation> all;
+  load(Record::Kind::revocation, [&](const std::string& key, std::string_view, std::string_view bytes) {
+    if (!bytes.empty()) return all.push_back(decode_revocation(bytes));
+    log::error("a stored revocation is damaged, and may no longer hold; make recent ones again");
+    try {
+      all.push_back(decode_revocation(key));
+    } catch (const encoding::Damaged&) {
+      return;
+    }
+    all.back().time = now;
+    add(record_of(all.back()), 0);
+  });
+  return all;
 }
 
 void RecordTables::add(Record record, std::size_t shard) {

@@ -6,13 +6,14 @@
 #include <string>
 
 #include "core/changes.hpp"
+#include "core/revocations.hpp"
 #include "core/shard.hpp"
 #include "gateway/store/embedded/sqlite.hpp"
 
 namespace ramen {
 
-/// The records of devices, users and topics, each with a checksum. `write` is called within a transaction, and `settle`
-/// after it.
+/// The records of devices, users, topics and revocations, each with a checksum. `write` is called within a transaction,
+/// and `settle` after it.
 class RecordTables {
  public:
   /// `bytes` is empty if the record is damaged.
@@ -22,6 +23,9 @@ class RecordTables {
 
   /// Visits all records of a kind. The damaged ones go at the next `write`, and so do topics' that no shard holds.
   void load(Record::Kind kind, const Visit& visit);
+
+  /// One whose time is damaged is given `now`, and saved again.
+  std::vector<Revocation> load_revocations(Time now);
 
   std::size_t count_devices() { return database_.number("SELECT count(*) FROM devices"); }
 
@@ -33,6 +37,10 @@ class RecordTables {
 
   void write();
   void settle(bool committed);
+
+  static Record record_of(const Revocation& revocation) {
+    return {Record::Kind::revocation, revocation.key(), {}, encode_revocation(revocation)};
+  }
 
   /// Writes one at once.
   static void put(Sqlite& database, const Record& record);

@@ -5,7 +5,10 @@ namespace ramen::schema {
 /// Where messages, devices and logs are kept.
 inline constexpr const char* delivery_tables = R"(
   CREATE TABLE log (first_position INTEGER PRIMARY KEY, headers BLOB NOT NULL, payloads BLOB NOT NULL);
-  CREATE TABLE replaced (position INTEGER PRIMARY KEY, checksum INTEGER NOT NULL);
+  CREATE TABLE ended (position INTEGER PRIMARY KEY, fate INTEGER NOT NULL, checksum INTEGER NOT NULL);
+  CREATE TABLE fates (page INTEGER PRIMARY KEY, checksum INTEGER NOT NULL, frames BLOB NOT NULL);
+  CREATE TABLE revocations (owner BLOB, name BLOB, checksum INTEGER NOT NULL, record BLOB NOT NULL,
+                            PRIMARY KEY (owner, name));
   CREATE TABLE devices (owner BLOB, name BLOB, checksum INTEGER NOT NULL, record BLOB NOT NULL, PRIMARY KEY (owner, name));
   CREATE TABLE users (owner BLOB, name BLOB, checksum INTEGER NOT NULL, record BLOB NOT NULL, PRIMARY KEY (owner, name));
   CREATE TABLE topics (owner BLOB, name BLOB, checksum INTEGER NOT NULL, record BLOB NOT NULL, PRIMARY KEY (owner, name));

@@ -86,7 +86,7 @@ StoreFile::StoreFile(const std::optional<std::string>& path, bool sync_full) {
 
   // That this run began must outlive even a power cut, or its numbers would be given again.
   database.run_script(R"(
-    PRAGMA journal_mode = WAL; PRAGMA journal_size_limit = 16777216; PRAGMA secure_delete = OFF;
+    PRAGMA journal_mode = WAL; PRAGMA journal_size_limit = 16777216; PRAGMA secure_delete = ON;
     PRAGMA synchronous = FULL;
   )");
   // Only a clean stop removes the write-ahead log, so this is a copy that was made of a running store.
@@ -137,6 +137,17 @@ Position StoreFile::last_position() {
 
 void StoreFile::set_last_position(Position position) {
   database_->run("UPDATE runs SET last_position = ?", position);
+}
+
+/// An empty log would be taken for the sign of a copy. So the next commit, which starts it again, is what cuts it
+/// short.
+bool StoreFile::wipe_log() {
+  Sqlite& database = *database_;
+  if (database.number("PRAGMA wal_checkpoint(RESTART)") != 0) return false;
+  const auto limit = database.number("PRAGMA journal_size_limit");
+  database.run_script(fmt::format(
+      "PRAGMA journal_size_limit = 0; UPDATE runs SET probe = randomblob(8); PRAGMA journal_size_limit = {}", limit));
+  return true;
 }
 
 void StoreFile::mark_clean() {

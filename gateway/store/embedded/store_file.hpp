@@ -38,6 +38,9 @@ class StoreFile {
   void reset();
   void mark_clean();
 
+  /// Leaves no old copy of a page in the write-ahead log. False if a reader, such as a backup, still needs some.
+  bool wipe_log();
+
   /// No message has had a higher position, unless the store still has it.
   Position last_position();
   void set_last_position(Position position);

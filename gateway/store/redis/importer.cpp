@@ -2,6 +2,7 @@
 
 #include "core/idempotency.hpp"
 #include "core/internal_users.hpp"
+#include "core/shared/revocation_log.hpp"
 #include "gateway/store/redis/storage.hpp"
 #include "gateway/store/shared/context.hpp"
 #include "gateway/store/shared/event_queue.hpp"
@@ -23,8 +24,8 @@ struct NewHead {
   std::string bytes() const {
     constexpr std::uint64_t none = 0;
     constexpr std::uint64_t least_growth = 64 * kib;
-    return pack(born, last, born, as_of, size, size, 2 * size + least_growth, count, readers, due, never, none, none,
-                internal_until, none, std::uint64_t{has_receipts}, std::uint64_t{has_waiting}, none, keys);
+    return pack(born, last, born, as_of, size, size, 2 * size + least_growth, count, readers, due, never, kept_until,
+                none, internal_until, none, std::uint64_t{has_receipts}, std::uint64_t{has_waiting}, none, keys);
   }
 
   Position born = 0;  ///< Also its version.
@@ -34,6 +35,7 @@ struct NewHead {
   std::uint64_t count = 0;
   std::uint64_t readers = 0;
   Time due = never;
+  Time kept_until;
   Time internal_until;
   bool has_receipts = false;
   bool has_waiting = false;
@@ -50,10 +52,13 @@ void add_key_fields(std::vector<ImportedKey> keys, bool is_room, auto& fields, N
   }
 }
 
-/// Whether a message may wait for a first device. Of one that has not been replayed, that is not known.
+/// Whether it may have something that no device accounts for. Of a message that has not been replayed, that is not
+/// known.
 bool may_have_waiting(const ImportedLog& log, Time now) {
+  if (log.devices.empty() && !log.state.grants.topics.list().empty()) return true;
   const auto has_waiting = [](const UserState::Log& each) {
-    return std::ranges::any_of(each.members, &UserState::Member::waits);
+    return std::ranges::any_of(each.members,
+                               [](const auto& one) { return one.waits || one.is_kept || one.falls_back; });
   };
   return log.state.waiting_gap_until > now || std::ranges::any_of(log.state.logs, has_waiting) ||
          (!log.entries.empty() && log.entries.back()->position > log.state.as_of);
@@ -106,7 +111,12 @@ void RedisImporter::add(ImportedLog log) {
   head.readers = log.devices.size();
   head.has_waiting = may_have_waiting(log, now);
   // A part of the gateway may have messages pending on a topic that it no longer holds.
-  if (shared::is_topic_log(log.name) && !log.state.logs.at(1).members.empty()) head.internal_until = now + max_ttl;
+  if (shared::is_topic_log(log.name) && !log.state.logs.at(1).members.empty())
+    head.internal_until = now + longest_ttl(limits);
+  if (!log.state.grants.topics.list().empty()) {
+    pending.lifetime = shared::lasting_lifetime;
+    head.kept_until = now + pending.lifetime;
+  }
   if (log.state.waiting_gap_until > now) head.due = log.state.waiting_gap_until;
 
   for (const auto& message : log.entries) {
@@ -116,6 +126,8 @@ void RedisImporter::add(ImportedLog log) {
     head.size += shared::weight_of(*message);
     head.due = std::min(head.due, message->expires_at);
     head.has_receipts = head.has_receipts || message->receipt;
+    if (message->has_fallback())
+      pending.fallbacks.push_back(shared::fallback_on_agenda(*message, shared::subject_of(log.name)));
   }
   head.last = std::max(head.last, head.as_of);
   add_key_fields(std::move(log.keys), false, pending.fields, head);
@@ -128,7 +140,7 @@ void RedisImporter::add(ImportedLog log) {
     head.due = std::min(head.due, record.catch_up_due());
   }
   // A log that has nothing goes when it is tidied.
-  if (head.due == never) head.due = now + max_ttl;
+  if (head.due == never) head.due = now + event_ttl;
   pending.fields.emplace_back("devices", std::move(ids));
   pending.fields.emplace_back("summary", shared::encode_summary({std::move(log.state), {}, {}}));
   pending.fields.emplace_back("head", head.bytes());
@@ -250,10 +262,26 @@ Command RedisImporter::write_all_but_last(Pending& pending) {
 
 /// What is due later, or misses the agenda, is found by the census.
 void RedisImporter::schedule(const Pending& pending) {
-  if (pending.due >= time_now() + std::chrono::hours(1)) return;
-  const std::string key = context_.layout.key("agenda", shared::Context::agenda_of(pending.log.name));
-  const std::uint64_t due = packing::milliseconds_of(pending.due);
-  client_.write(key, context_.function("schedule", key, log_lifetime_).add("LT", due, pending.log.name));
+  const auto add = [this](const std::string& agenda, const std::pair<Time, std::string>& name) {
+    const std::string key = context_.layout.key("agenda", agenda);
+    client_.write(key, schedule_command(context_, key, log_lifetime_, {name}));
+  };
+  for (const auto& fallback : pending.fallbacks) add(shared::fallback_agenda, fallback);
+  if (pending.due < time_now() + std::chrono::hours(1))
+    add(shared::Context::agenda_of(pending.log.name), {pending.due, pending.log.name});
+}
+
+void RedisImporter::add_revocations(std::span<const Revocation> revocations) {
+  const std::string key = context_.layout.key(shared::revocations_log);
+  while (!revocations.empty()) {
+    const auto part = revocations.first(std::min(revocations.size(), most_imported_items));
+    revocations = revocations.subspan(part.size());
+    Command append = context_.function("append_event", key);
+    append.add(pack(part.size(), never, idempotency_window, shared::lasting_lifetime, false));
+    for (const Revocation& each : part) append.add("", shared::revocation_entry(each));
+    client_.write(key, std::move(append));
+    client_.wait();
+  }
 }
 
 /// Each has a key, so a repeat does not show.

@@ -3,6 +3,7 @@
 #include <span>
 
 #include "core/event.hpp"
+#include "core/revocations.hpp"
 #include "gateway/store/redis/blocking_client.hpp"
 #include "gateway/store/redis/imported.hpp"
 
@@ -36,6 +37,8 @@ class RedisImporter {
   /// To the subscribers that have been added.
   void publish(std::span<const Event> events);
 
+  void add_revocations(std::span<const Revocation> revocations);
+
   /// Lets gateways serve.
   void finish(std::string_view identity);
 
@@ -49,6 +52,7 @@ class RedisImporter {
     ImportedLog log = {};  ///< Its name, and the devices that have yet to join `fields`.
     Time due = never;
     bool is_claimed = false;
+    shared::DueNames fallbacks = {};
   };
 
   void hold_back(Pending pending);

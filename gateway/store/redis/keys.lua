@@ -21,6 +21,20 @@ register('claim_due', function(keys, arguments)
   return names
 end, { 'allow-oom' })
 
+-- Takes how many pages a ring has and the bytes that fill one, and then rings' letters, each with bytes to add. A
+-- letter's field counts that ring's pages, and the letter and a number is a page.
+register('add_to_rings', function(keys, arguments)
+  local key, pages, page_bytes = keys[1], struct.unpack('<dd', arguments[2])
+  for at = 3, #arguments, 2 do
+    local ring = arguments[at]
+    local last = tonumber(redis.call('HGET', key, ring) or 0)
+    local page = redis.call('HGET', key, ring .. last % pages) or ''
+    if #page >= page_bytes then last, page = last + 1, '' end
+    redis.call('HSET', key, ring, last, ring .. last % pages, page .. arguments[at + 1])
+  end
+  keep(key, arguments[1])
+end, {})
+
 -- Sets a key unless it has another value, which it gives. With no lifetime it deletes it instead.
 register('claim', function(keys, arguments)
   local _, _, lifetime = read_context(arguments[1])

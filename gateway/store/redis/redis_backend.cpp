@@ -14,16 +14,19 @@ namespace {
 
 /// What all loops share.
 struct RedisCommon {
-  explicit RedisCommon(const Settings& given)
+  RedisCommon(const Settings& given, Revocations& known)
       : settings(given),
+        revocations(known),
         server(parse_redis_url(settings.store, settings)),
         layout(settings.redis_prefix, server.database),
         findings(settings.threads) {
     server.library = layout.library();
     server.is_store = true;
+    revocations.expect_checks();
   }
 
   const Settings& settings;
+  Revocations& revocations;
   redis::Server server;
   RedisLayout layout;
   RedisFindings findings;
@@ -45,6 +48,7 @@ class RedisStore final : public Store {
  public:
   RedisStore(RedisCommon& common, std::size_t index, Loop& loop, RoomListener& rooms)
       : index_(index),
+        revocations_(common.revocations),
         context_(common.settings, common.layout, common.server, loop),
         memory_(context_.client, common.writes, index == 0),
         storage_(context_, memory_),
@@ -75,8 +79,26 @@ class RedisStore final : public Store {
     if (!refuses(done)) store_.ack(ack, std::move(done));
   }
 
-  void change_topics(const TopicChange& change, Done<TopicSet> done) override {
+  void change_topics(const TopicChange& change, Done<DeviceTopics> done) override {
     if (!refuses(done)) store_.change_topics(change, std::move(done));
+  }
+
+  void change_grants(const GrantChange& change, Done<TopicSet> done) override {
+    if (!refuses(done)) store_.change_grants(change, std::move(done));
+  }
+
+  void erase(const std::string& user, Done<Nothing> done) override {
+    if (!refuses(done)) store_.erase(user, std::move(done));
+  }
+
+  void read_fates(const FateQuery& query, Done<Fates> done) override {
+    if (!refuses(done)) store_.read_fates(query, std::move(done));
+  }
+
+  bool knows_all_topics() const override { return true; }
+
+  void keep_revocation(const Revocation& revocation, Done<Nothing> done) override {
+    if (!refuses(done)) store_.revocations().append({&revocation, 1}, std::move(done));
   }
 
   void report(const std::string& user, const std::string& device_id, Done<UserReport> done) override {
@@ -110,6 +132,8 @@ class RedisStore final : public Store {
     storage_.channels().tick(now);
     memory_.tick(now);
     if (!is_stopping_) health_.tick(now);
+    if (index_ == 0)
+      health_.format_error() ? revocations_.finish_check(std::nullopt) : store_.revocations().check(revocations_);
     if (health_.format_error()) return;
     store_.tick(index_ == 0 && !is_stopping_);
     storage_.flush_agendas();
@@ -179,6 +203,7 @@ class RedisStore final : public Store {
   }
 
   std::size_t index_;
+  Revocations& revocations_;
   RedisContext context_;
   RedisMemory memory_;
   RedisStorage storage_;
@@ -198,13 +223,18 @@ class RedisStore final : public Store {
 
 class RedisBackend final : public StoreBackend {
  public:
-  explicit RedisBackend(const Settings& settings) : common_(settings) {}
+  RedisBackend(const Settings& settings, Revocations& revocations) : common_(settings, revocations) {}
 
   std::unique_ptr<Store> attach(std::size_t index, Loop& loop, RoomListener& rooms) override {
     return std::make_unique<RedisStore>(common_, index, loop, rooms);
   }
 
-  std::optional<Error> health_error() const override { return common_.findings.health_error(); }
+  std::optional<Error> health_error() const override {
+    auto error = common_.findings.health_error();
+    if (error || common_.revocations.has_been_checked()) return error;
+    return Error(Cause::starting, "the revocations have yet to be read from Redis");
+  }
+
   std::string identity() const override { return common_.findings.identity(); }
   bool close() override { return true; }
 
@@ -214,8 +244,8 @@ class RedisBackend final : public StoreBackend {
 
 }  // namespace
 
-std::unique_ptr<StoreBackend> open_redis_backend(const Settings& settings) {
-  return std::make_unique<RedisBackend>(settings);
+std::unique_ptr<StoreBackend> open_redis_backend(const Settings& settings, Revocations& revocations) {
+  return std::make_unique<RedisBackend>(settings, revocations);
 }
 
 }  // namespace ramen

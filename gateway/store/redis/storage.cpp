@@ -13,7 +13,6 @@ using redis::Reply;
 
 constexpr Duration claim_time = std::chrono::seconds(30);
 constexpr std::size_t hold_token_bytes = 16;
-constexpr std::size_t most_scheduled = 256;
 
 redis::Safety safety_of(shared::Safety safety) {
   if (safety == shared::Safety::replica_if_able) return redis::Safety::replica_if_able;
@@ -75,6 +74,13 @@ Command hold_command(const RedisContext& context, const std::string& key, Durati
       context.function("hold", key, lifetime).add(pack(owner_number(user), is_internal(user)), hold_name(user, token)));
 }
 
+Command schedule_command(const RedisContext& context, const std::string& key, Duration lifetime,
+                         const shared::DueNames& names) {
+  Command command = context.function("schedule", key, lifetime).add("LT");
+  for (const auto& [due, name] : names) command.add(milliseconds_of(due), name);
+  return command;
+}
+
 RedisStorage::RedisStorage(RedisContext& context, RedisMemory& memory)
     : context_(context),
       memory_(memory),
@@ -112,7 +118,9 @@ void RedisStorage::write(const std::string& key, Command command, shared::Safety
 void RedisStorage::append(const shared::Append& append, Done<shared::Appended> done) {
   if (appends_ && (appends_->safety != append.safety || appends_->may_pass_limit != append.may_pass_limit))
     send_appends();
-  const Duration lifetime = append.needs_no_hold ? log_lifetime_ : Duration();
+  const Duration lifetime = append.is_lasting      ? shared::lasting_lifetime
+                            : append.needs_no_hold ? log_lifetime_
+                                                   : Duration();
   const std::string facts =
       pack(append.items.size(), append.first_expiry, idempotency_window, lifetime, append.has_receipts);
   if (appends_) {
@@ -216,7 +224,8 @@ void RedisStorage::save(const shared::LogSave& save, Done<shared::Saved> done) {
   static const shared::LogSave::Summary none;
   const std::string key = context_.layout.key(save.log);
   const auto& summary = save.summary ? *save.summary : none;
-  Command command = context_.function("save_log", key, lifetime_of(save.log));
+  Command command =
+      context_.function("save_log", key, save.is_lasting ? shared::lasting_lifetime : lifetime_of(save.log));
   command.add(pack(save.version, save.due, summary.as_of, summary.size, summary.added, summary.has_receipts,
                    summary.has_waiting),
               summary.bytes, pack(std::span(save.trash)));
@@ -252,7 +261,8 @@ void RedisStorage::unhold(const std::string& log, std::string_view user, std::ui
   const std::string key = context_.layout.key(log);
   write(key,
         std::move(context_.function("unhold", key)
-                      .add(pack(owner_number(user), is_internal(user), max_ttl), hold_name(user, token))),
+                      .add(pack(owner_number(user), is_internal(user), longest_ttl(context_.settings.limits)),
+                           hold_name(user, token))),
         shared::Safety::primary, false, reading(std::move(done), [](Reply) { return Nothing(); }));
 }
 
@@ -310,10 +320,15 @@ void RedisStorage::schedule(const std::string& agenda, std::string_view name, Ti
 void RedisStorage::flush_agendas() {
   for (const auto& [agenda, gathered] : std::exchange(unscheduled_, {})) {
     const std::string key = context_.layout.key("agenda", agenda);
-    Command command = context_.function("schedule", key, log_lifetime_).add("LT");
-    for (const auto& [due, name] : gathered) command.add(milliseconds_of(due), name);
-    context_.client.call(key, std::move(command), {});
+    context_.client.call(key, schedule_command(context_, key, log_lifetime_, gathered), {});
   }
+}
+
+void RedisStorage::schedule_safely(const std::string& agenda, const shared::DueNames& names, shared::Safety safety,
+                                   Done<Nothing> done) {
+  const std::string key = context_.layout.key("agenda", agenda);
+  context_.client.call(key, schedule_command(context_, key, log_lifetime_, names),
+                       reading(std::move(done), [](Reply) { return Nothing(); }), safety_of(safety));
 }
 
 void RedisStorage::claim_due(const std::string& agenda, Done<std::vector<std::string>> done) {
@@ -322,8 +337,9 @@ void RedisStorage::claim_due(const std::string& agenda, Done<std::vector<std::st
     for (const Reply name : reply) names.emplace_back(name.text());
     return names;
   };
-  context_.call("claim_due", context_.layout.key("agenda", agenda), {}, reading(std::move(done), names_in),
-                milliseconds_of(time_now() + claim_time));
+  context_.call(
+      "claim_due", context_.layout.key("agenda", agenda), {}, reading(std::move(done), names_in),
+      milliseconds_of(time_now() + (agenda == shared::fallback_agenda ? std::chrono::seconds(2) : claim_time)));
 }
 
 void RedisStorage::settle_claim(const std::string& agenda, std::string_view name, bool is_finished) {
@@ -356,6 +372,7 @@ void RedisStorage::on_subscribed(std::string_view channel) {
 void RedisStorage::on_lost(std::string_view channel, const Error& error) {
   const std::string name(context_.layout.name_in_channel(channel));
   if (shared::is_user_log(name) || shared::is_topic_log(name)) listener_->on_deaf(name, error);
+  if (name.starts_with("loop:")) listener_->on_letters_lost();
 }
 
 }  // namespace ramen

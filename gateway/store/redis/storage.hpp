@@ -14,6 +14,10 @@ Duration format_lifetime(const Settings& settings);
 redis::Command hold_command(const RedisContext& context, const std::string& key, Duration lifetime,
                             std::string_view user, std::uint64_t token);
 
+/// The call that adds names to the agenda at `key`, and puts none off.
+redis::Command schedule_command(const RedisContext& context, const std::string& key, Duration lifetime,
+                                const shared::DueNames& names);
+
 /// One loop's shared storage on Redis. Each call is one Lua function, or one plain command.
 class RedisStorage final : public shared::Storage {
  public:
@@ -50,8 +54,15 @@ class RedisStorage final : public shared::Storage {
   const std::string& loop_id() const override { return context_.loop_id; }
   void send(std::string_view loop, const std::string& letter, Done<bool> done) override;
   void schedule(const std::string& agenda, std::string_view name, Time due, Move move) override;
+  void schedule_safely(const std::string& agenda, const shared::DueNames& names, shared::Safety safety,
+                       Done<Nothing> done) override;
   void claim_due(const std::string& agenda, Done<std::vector<std::string>> done) override;
   void settle_claim(const std::string& agenda, std::string_view name, bool is_finished) override;
+  void add_to_rings(const shared::Rings& rings, const shared::Rings::Additions& additions, Done<Nothing> done) override;
+  void read_rings(const shared::Rings& rings, Done<std::vector<shared::Rings::Ring>> done) override;
+  void erase_rings(const shared::Rings& rings, Done<Nothing> done) override;
+
+  bool is_half_full() const override { return memory_.is_half_full(); }
   std::uint64_t run() const override { return witness_.run(); }
   void check_run(Done<Nothing> done) override { witness_.check(std::move(done)); }
   std::optional<Error> refusal_of(Priority priority, std::size_t bytes) override {
@@ -90,7 +101,7 @@ class RedisStorage final : public shared::Storage {
   Listener* listener_ = nullptr;
   redis::Channels::Listener room_listener_;
   const Duration log_lifetime_;
-  std::map<std::string, std::vector<std::pair<Time, std::string>>> unscheduled_;  ///< By agenda.
+  std::map<std::string, shared::DueNames> unscheduled_;  ///< By agenda.
   std::shared_ptr<Appends> appends_;
   Instant last_letter_;
 };

@@ -8,6 +8,7 @@
 #include "gateway/base/clock.hpp"
 #include "gateway/base/join.hpp"
 #include "gateway/base/serial_queues.hpp"
+#include "gateway/store/shared/fate_keeper.hpp"
 #include "gateway/store/shared/storage.hpp"
 
 namespace ramen::shared {
@@ -27,7 +28,16 @@ struct Options {
 
 /// For how long a log that no one touches must last. Its devices renew it well before.
 inline Duration log_lifetime(const Limits& limits, Duration lease) {
-  return 2 * (std::max(limits.device_ttl, limits.ephemeral_ttl) + lease + max_ttl);
+  return 2 * (std::max(limits.device_ttl, limits.ephemeral_ttl) + lease + longest_ttl(limits));
+}
+
+/// For a log that `is_lasting`.
+inline constexpr Duration lasting_lifetime = std::chrono::years(100);
+
+/// What a user has on the agenda for one fallback. Each time has a name of its own, so none depends on an earlier one.
+inline std::pair<Time, std::string> fallback_on_agenda(const Message& message, std::string_view user) {
+  const auto due = std::chrono::ceil<std::chrono::milliseconds>(message.fallback_at() + fallback_grace);
+  return {due, fmt::format("fallback:{}:{}", due.time_since_epoch().count(), user)};
 }
 
 inline Time forget_time(const DeviceProfile& profile, const Limits& limits) {
@@ -57,6 +67,7 @@ class Context {
         host(std::move(own)),
         shard(limits, quotas, options.shard),
         sharing(shard),
+        fates(storage, limits, host.now),
         random(options.shard.seed) {}
 
   static std::string agenda(std::size_t index) { return std::to_string(index % agendas); }
@@ -108,6 +119,7 @@ class Context {
   const Host host;
   Shard shard;
   Shard::Sharing sharing;
+  FateKeeper fates;
   std::mt19937_64 random;
   Interval takeover_lines{std::chrono::minutes(1)};
   SerialQueues turns;  ///< By user. A device comes to this loop, is saved and leaves only in its user's turn.

@@ -8,7 +8,7 @@ std::optional<Delivery> DeviceFeed::take(Time now) {
   if (!held_) return std::nullopt;
   Shard& shard = held_->context.shard;
   if (Shard::is_low_on_numbers(*held_->device)) holder_.request_save(*held_);
-  auto delivery = held_->needs_repair ? std::nullopt : shard.take(*held_->device, now);
+  auto delivery = held_->must_wait() ? std::nullopt : shard.take(*held_->device, now);
   if (delivery) return delivery;
   held_->is_told = false;
   if (shard.wants_payloads()) holder_.request_payloads();

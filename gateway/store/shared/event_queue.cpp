@@ -18,11 +18,14 @@ EventQueue::EventQueue(Context& context, LogPublisher& publisher)
 /// again. Its key keeps that from showing.
 void EventQueue::add(const Event& event) {
   if (captured_) return captured_->push_back(event);
-  if (queue_.size() >= context_.limits.queue_messages) return;
+  const bool is_note = event.kind == EventKind::note;
+  if (queue_.size() >= context_.limits.queue_messages && !is_note && event.kind != EventKind::unacked) return;
   const Time now = context_.host.now();
-  Publication publication = event_publication(event, ids_.next(now), now);
-  publication.may_be_retried = true;
-  if (!event.is_presence()) publication.idempotency_key = receipt_key(event);
+  Publication publication = is_note ? Publication{event.message->unstored_copy(), {event.user}, {}}
+                                    : event_publication(event, ids_.next(now), now);
+  // A repeated note does no harm.
+  publication.may_be_retried = !is_note;
+  if (!event.is_presence() && !is_note) publication.idempotency_key = receipt_key(event);
   queue_.push_back({event.user, std::move(publication)});
   if (!std::exchange(is_sending_, true)) context_.host.post([this] { send(); });
 }
@@ -30,6 +33,15 @@ void EventQueue::add(const Event& event) {
 void EventQueue::when_stored(const Done<Nothing>& done) {
   if (queue_.empty()) return done(Nothing());
   waiters_.emplace_back(stored_ + queue_.size(), done);
+}
+
+void EventQueue::ack(const Ack& ack, const Done<std::size_t>& done) {
+  const std::uint64_t last_change = context_.shard.last_change();
+  std::size_t pending = 0;
+  if (const auto error = error_of([&] { pending = context_.shard.ack(ack, context_.host.now()); }))
+    return context_.answer_soon(done, *error);
+  if (context_.shard.last_change() == last_change || queue_.empty()) return context_.answer_soon(done, pending);
+  when_stored([pending, done](const Result<Nothing>& stored) { done(stored ? Result(pending) : stored.error()); });
 }
 
 void EventQueue::tick() {

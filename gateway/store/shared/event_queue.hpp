@@ -33,6 +33,9 @@ class EventQueue {
   /// Calls `done` once those so far are stored, or one could not be. With none, it does so at once.
   void when_stored(const Done<Nothing>& done);
 
+  /// As `Shard::ack`, but it answers only once the user's log has any note that the ack has made.
+  void ack(const Ack& ack, const Done<std::size_t>& done);
+
   bool is_empty() const { return queue_.empty(); }
 
   void tick();

@@ -7,16 +7,26 @@
 
 namespace ramen::shared {
 
+namespace {
+
+/// Only a replay can tell when a note or a message with a fallback may go.
+std::size_t trimmed_weight_of(const Message& message) {
+  return message.is_note() || message.has_fallback() ? 0 : weight_of(message);
+}
+
+}  // namespace
+
 void Untrimmed::start(const Mailbox& mailbox) {
   mailbox.for_each([this](const LogEntry& entry, Seq, bool) {
-    if (!entry.log->is_for_topic()) entries_.push_back({entry.message().position, weight_of(entry.message())});
+    if (!entry.log->is_for_topic()) entries_.push_back({entry.message().position, trimmed_weight_of(entry.message())});
   });
   std::ranges::sort(entries_, {}, &Entry::position);
 }
 
 void Untrimmed::add(const Message& message, bool is_own) {
-  if (!is_own && !entries_.empty() && entries_.back().weight == 0) entries_.pop_back();
-  entries_.push_back({message.position, is_own ? weight_of(message) : 0});
+  const std::size_t weight = is_own ? trimmed_weight_of(message) : 0;
+  if (weight == 0 && !entries_.empty() && entries_.back().weight == 0) entries_.pop_back();
+  entries_.push_back({message.position, weight});
 }
 
 Untrimmed::Trash Untrimmed::trash(const std::vector<Position>& pending) const {
@@ -57,6 +67,7 @@ DeviceRecord HeldDevice::record(Position loss_position) {
     record.holds.push_back(each.hold);
   }
   sort_dropped();
+  sort_left();
   for (const Subscription& each : kept) record.kept_holds.push_back({each.topic, each.hold.token});
   return record;
 }
@@ -79,6 +90,16 @@ void HeldDevice::sort_dropped() {
   Subscriptions all = std::exchange(kept, {});
   std::ranges::move(std::exchange(dropped, {}), std::back_inserter(all));
   for (Subscription& each : all) (needed.erase(each.topic) > 0 ? kept : dropped).push_back(std::move(each));
+}
+
+void HeldDevice::sort_left() {
+  if (left.empty()) return;
+  std::set<std::string_view> needed;
+  device->loaded->mailbox.for_each([&needed](LogEntry& entry, Seq, bool) {
+    if (entry.log->is_for_topic()) needed.insert(static_cast<TopicLog*>(entry.log)->topic());
+  });
+  for (const Subscription& each : subscriptions) needed.erase(each.topic);
+  std::erase_if(left, [&needed](const LiveLogs::Ref& log) { return needed.erase(subject_of(log->name)) == 0; });
 }
 
 std::size_t HeldDevice::record_bytes() const {
@@ -110,6 +131,10 @@ void HeldDevice::on_ready(bool urgent) {
 
 bool HeldDevice::is_reading() const {
   return receiver && receiver->is_reading();
+}
+
+void HeldDevice::on_renewed(const Principal& token) {
+  if (receiver) receiver->on_renewed(token);
 }
 
 void HeldDevice::on_detached(CloseReason reason) {

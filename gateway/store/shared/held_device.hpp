@@ -46,7 +46,7 @@ class Untrimmed {
  private:
   struct Entry {
     Position position;
-    std::size_t weight;  ///< 0 for a run of other devices' entries, under the position of the last.
+    std::size_t weight;  ///< 0 for a run of entries that it may not delete, under the position of the last.
   };
 
   std::vector<Entry> entries_;
@@ -81,12 +81,21 @@ struct HeldDevice final : Receiver {
   void on_ready(bool urgent) override;
   bool is_reading() const override;
   void on_detached(CloseReason reason) override;
+  void on_renewed(const Principal& token) override;
+
+  /// Whether it may be sent nothing just now.
+  bool must_wait() const { return needs_repair || doubts > 0 || take_backs > 0; }
+
+  /// Stops listening to the `left` logs that it has nothing of.
+  void sort_left();
 
   Receiver* receiver = nullptr;  ///< With `feed`, null unless it is connected.
   bool is_told = true;           ///< The receiver knows that there is something to take.
   bool needs_repair = false;     ///< The store may have lost it, or a hold of its. Until then it is sent nothing.
   bool is_leaving = false;       ///< Its next save is its last.
   bool is_save_queued = false;
+  std::uint32_t doubts = 0;         ///< How often since its last save a grant may have been taken back unheard.
+  std::uint32_t take_backs = 0;     ///< Those that have been heard of, and have yet to be made.
   std::uint32_t changed_bytes = 0;  ///< Of the records that its last change of topics took.
   Device* device = nullptr;
   DeviceFeed* feed = nullptr;
@@ -96,8 +105,9 @@ struct HeldDevice final : Receiver {
   std::string lease;
   LiveLogs::Ref user_log;
   Subscriptions subscriptions;
-  Subscriptions dropped;  ///< To let go of, once a save has shown that it no longer has them.
-  Subscriptions kept;     ///< See `KeptHold`.
+  Subscriptions dropped;            ///< To let go of, once a save has shown that it no longer has them.
+  Subscriptions kept;               ///< See `KeptHold`.
+  std::vector<LiveLogs::Ref> left;  ///< The logs of topics that it has dropped, where something may yet be withdrawn.
   Backlog backlog;
   Untrimmed untrimmed;
   std::uint64_t run = 0;

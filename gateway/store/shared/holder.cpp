@@ -95,38 +95,69 @@ void Holder::serve(const Request& request, Done<Answer> done) {
     // One that is leaving is let go of first, and the asker then finds it in the store.
     if (held.is_leaving || request.kind == Kind::verify) return maintain(held, finish);
     if (request.kind == Kind::change_topics) return change_topics(held, request, finish);
-    if (request.kind == Kind::ack)
-      return finish(Answer{true, context_.shard.ack({held.key, request.seq, request.epoch}, now)});
+    if (request.kind == Kind::ack) {
+      return events_.ack({held.key, request.seq, request.epoch}, [finish](const Result<std::size_t>& pending) {
+        finish(pending ? Result(Answer{true, *pending}) : pending.error());
+      });
+    }
     logs_.settle([this, request, finish] {
-      finish(Answer{true, 0, {}, context_.shard.report(request.key.user, request.device_id, context_.host.now())});
+      finish(Answer{
+          true,
+          0,
+          {},
+          context_.shard.report(request.key.user, request.device_id, context_.host.now(), request.fate_query())});
     });
   };
-  in_turn(request.key.user, request.lease, work, std::move(done));
+  in_turn(request.key.user, request.lease, work, pause_for(request, std::move(done)));
+}
+
+/// A letter may be read late, with messages behind it that were published after a grant was taken back. Its asker may
+/// even have taken the lease by then, and says so with a `verify`.
+Done<Answer> Holder::pause_for(const Request& request, Done<Answer> done) {
+  HeldDevice* held = find(request.key.user, request.lease);
+  if (held && request.kind == Request::Kind::verify && request.topic.empty()) ++held->doubts;
+  const bool takes_back = request.kind == Request::Kind::change_topics &&
+                          request.change.kind == TopicChange::Kind::regrant && !request.change.topic.empty();
+  if (!held || !takes_back) return done;
+  ++held->take_backs;
+  return [this, user = request.key.user, lease = request.lease, done = std::move(done)](Result<Answer> answer) {
+    if (HeldDevice* still = find(user, lease)) {
+      --still->take_backs;
+      if (!answer) {
+        ++still->doubts;
+        failed_.push_back(user);
+      }
+      still->on_ready(true);
+    }
+    done(std::move(answer));
+  };
 }
 
 void Holder::change_topics(HeldDevice& held, const Request& request, const Done<Answer>& done) {
-  const TopicChange change{held.key, request.change, request.topic};
-  TopicSet after = held.device->loaded->profile.topics;
-  if (change.kind == TopicChange::Kind::read) return done(Answer{true, 0, after});
-  if (change.kind == TopicChange::Kind::remove) {
-    after.remove(change.topic);
+  using Kind = TopicChange::Kind;
+  const TopicChange& change = request.change;
+  const DeviceProfile& profile = held.device->loaded->profile;
+  const NewTopics after =
+      topics_after(profile.topics_apart(), change, change.grants ? &*change.grants : nullptr, context_.limits);
+  if (change.kind == Kind::read) return done(Answer{true, 0, after.apart});
+  if (change.kind == Kind::renew && after.all == profile.topics)
+    return done(Answer{true, 0, context_.shard.change_topics(change, context_.host.now()).topics});
+  if (change.kind != Kind::add) {
     held.changed_bytes = static_cast<std::uint32_t>(held.record_bytes());
     return switch_topics(held, change, after, done);
   }
-  after.add(change.topic);
-  after.check_size(context_.limits);
   const auto on_read = [this, &held, change, after, done](const Result<Snapshot>& read) {
     if (!read) return done(read.error());
     held.changed_bytes = static_cast<std::uint32_t>(read->device_bytes());
     const auto error =
-        error_of([&] { check_room_for_topics(context_, held.key.user, held.key.id(), read->devices, after); });
+        error_of([&] { check_room_for_topics(context_, held.key.user, held.key.id(), read->devices, after.all); });
     error ? done(*error) : switch_topics(held, change, after, done);
   };
   read_log(context_, held.user_log->name, summary_only, 0, on_read);
 }
 
 /// What was published before the change has been delivered by the time that it is made.
-void Holder::switch_topics(HeldDevice& held, const TopicChange& change, const TopicSet& after,
+void Holder::switch_topics(HeldDevice& held, const TopicChange& change, const NewTopics& after,
                            const Done<Answer>& done) {
   const std::string& user = held.key.user;
   TopicSwitch& topics = *(switches_[user] = std::make_unique<TopicSwitch>(context_, logs_, user));
@@ -141,15 +172,16 @@ void Holder::switch_topics(HeldDevice& held, const TopicChange& change, const To
     switches_.erase(user);
     if (error) return done(*error);
     const auto on_answer = [after, done](Result<Answer> saved) {
-      if (saved) saved->topics = after;
+      if (saved) saved->topics = after.apart;
       done(std::move(saved));
     };
     save(held, Safety::replica, on_answer, true);
   };
-  topics.prepare(held.device->loaded->profile.topics, after, [this, make_change, go_on](const Result<Nothing>& ready) {
-    if (!ready) return context_.host.post([go_on, error = ready.error()] { go_on(error); });
-    logs_.settle([make_change, go_on] { go_on(error_of(make_change)); });
-  });
+  topics.prepare(held.device->loaded->profile.topics, after.all,
+                 [this, make_change, go_on](const Result<Nothing>& ready) {
+                   if (!ready) return context_.host.post([go_on, error = ready.error()] { go_on(error); });
+                   logs_.settle([make_change, go_on] { go_on(error_of(make_change)); });
+                 });
 }
 
 void Holder::disconnect(HeldDevice& held, CloseReason reason) {
@@ -183,7 +215,12 @@ void Holder::remove(HeldDevice& held, CloseReason reason) {
 }
 
 void Holder::on_entries(const std::string& log, std::span<const std::shared_ptr<const Message>> entries) {
-  if (!is_user_log(log)) return;
+  if (!is_user_log(log)) {
+    for (const auto& message : entries) {
+      if (message->is_note()) withdraw_from_leavers(log, message->id);
+    }
+    return;
+  }
   const User* user = context_.shard.find(subject_of(log));
   if (!user) return;
   for (const Device* device : user->devices) {
@@ -191,6 +228,15 @@ void Holder::on_entries(const std::string& log, std::span<const std::shared_ptr<
     if (!held) continue;
     for (const auto& message : entries)
       held->untrimmed.add(*message, held->key.name.matches(message->device(), message->app()));
+  }
+}
+
+void Holder::withdraw_from_leavers(const std::string& log, const MessageId& id) {
+  for (const auto& [user, devices] : by_user_) {
+    for (const auto& held : devices) {
+      if (std::ranges::any_of(held->left, [&log](const auto& each) { return each->name == log; }))
+        context_.sharing.withdraw(*held->device, id, context_.host.now());
+    }
   }
 }
 
@@ -219,7 +265,21 @@ void Holder::start_repair(HeldDevice& held) {
   unsaved_.emplace_back(held.key.user, true);
 }
 
+void Holder::doubt_all() {
+  for (const auto& [user, devices] : by_user_) {
+    for (const auto& held : devices) {
+      if (!held->device->loaded->profile.granted.topics.list().empty()) ++held->doubts;
+    }
+  }
+}
+
+void Holder::on_letters_lost() {
+  if (!std::exchange(are_letters_lost_, true)) doubt_all();
+}
+
 void Holder::verify_all() {
+  are_letters_lost_ = false;
+  doubt_all();
   for (const auto& [user, devices] : by_user_) unsaved_.emplace_back(user, true);
 }
 

@@ -49,6 +49,9 @@ class Holder {
   void on_reborn(const std::string& log, Position born);
   void on_new_run();
 
+  /// While it hears no letters, a grant may be taken back from one of its devices. Those that have any then wait.
+  void on_letters_lost();
+
   /// Saves each soon, which shows whether it is still held.
   void verify_all();
 
@@ -63,7 +66,10 @@ class Holder {
   static HeldDevice* find(const Device& device);
   void in_turn(const std::string& user, const std::string& lease, Work work, Done<Answer> done);
   void change_topics(HeldDevice& held, const Request& request, const Done<Answer>& done);
-  void switch_topics(HeldDevice& held, const TopicChange& change, const TopicSet& after, const Done<Answer>& done);
+  void switch_topics(HeldDevice& held, const TopicChange& change, const NewTopics& after, const Done<Answer>& done);
+  Done<Answer> pause_for(const Request& request, Done<Answer> done);
+  void doubt_all();
+  void withdraw_from_leavers(const std::string& log, const MessageId& id);
   void start_repair(HeldDevice& held);
   void remove(HeldDevice& held, CloseReason reason);
   void renew_some(Time now);
@@ -94,6 +100,7 @@ class Holder {
   Interval checkpoints_{std::chrono::seconds(1)};
   Interval renewals_{std::chrono::minutes(1)};
   bool are_payloads_requested_ = false;
+  bool are_letters_lost_ = false;
 };
 
 }  // namespace ramen::shared

@@ -84,10 +84,12 @@ void Holder::reclaim(HeldDevice& held, std::uint64_t run, const Done<Answer>& do
   });
 }
 
-/// The receipts of what has left its mailbox are stored first, or a crash would lose them. With `is_all_asked`, a last
-/// save answers as if it were still held, or the asker would make its change a second time.
+/// The receipts and fates of what has left its mailbox are stored first, or a crash would lose them. With
+/// `is_all_asked`, a last save answers as if it were still held, or the asker would make its change a second time.
 void Holder::save(HeldDevice& held, Safety safety, const Done<Answer>& done, bool is_all_asked) {
   const bool is_last = held.is_leaving;
+  const bool has_many_fates = Shard::Sharing::fate_bytes(*held.device) > FateKeeper::most_with_device;
+  const std::string fates = is_last || has_many_fates ? Shard::Sharing::take_fates(*held.device) : "";
   const DeviceRecord record = held.record(losses_->delivered);
   const auto trash = std::make_shared<Untrimmed::Trash>(held.untrimmed.trash(held.pending_for_user()));
   auto save = std::make_shared<DeviceSave>(DeviceSave{held.user_log->name, held.lease, held.stored(record, !is_last)});
@@ -99,7 +101,8 @@ void Holder::save(HeldDevice& held, Safety safety, const Done<Answer>& done, boo
   save->safety = held.dropped.empty() ? safety : Safety::replica;
 
   const auto on_answer = [this, &held, is_last, is_all_asked, trash, last_seq = record.state.numbering.last_seq,
-                          safety = save->safety, done](const Result<Saved>& saved) {
+                          safety = save->safety, doubts = are_letters_lost_ ? 0 : held.doubts,
+                          done](const Result<Saved>& saved) {
     if (!saved) {
       failed_.push_back(held.key.user);
       return done(saved.error());
@@ -107,13 +110,19 @@ void Holder::save(HeldDevice& held, Safety safety, const Done<Answer>& done, boo
     if (!saved->is_saved()) return on_refused(held, saved->outcome, done);
     context_.schedule(held.user_log->name, saved->due);
     on_saved(held, last_seq, safety);
+    held.doubts -= doubts;
+    if (doubts > 0) held.on_ready(true);
     trim(held, std::move(*trash), *saved);
     if (is_last) remove(held, CloseReason::closed);
     done(Answer{!is_last || is_all_asked});
   };
-  events_.when_stored([this, save, on_answer](const Result<Nothing>& stored) {
-    stored ? context_.storage.save(*save, on_answer) : on_answer(stored.error());
+  const Join join([this, save, on_answer](const std::optional<Error>& error) {
+    error ? on_answer(*error) : context_.storage.save(*save, on_answer);
   });
+  join.add();
+  context_.fates.write(held.key.user, fates, [join] { join.finish(); });
+  events_.when_stored(join.step());
+  join.finish();
 }
 
 /// Another has taken its lease, unless the store has lost that.

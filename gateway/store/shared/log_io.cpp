@@ -105,6 +105,11 @@ void read_log(Context& context, std::string log, Position after, std::size_t pay
                                               after == summary_only ? 0 : Read::from_last}));
 }
 
+void read_log_again(Context& context, std::string log, const LogHead& known, Position last, Done<Snapshot> done) {
+  read_next(std::make_shared<Reading>(
+      Reading{&context, std::move(log), known.last, 0, true, std::move(done), last, {}, 0, 0, known.version}));
+}
+
 void read_entries(Context& context, std::string log, std::vector<Position> positions, Done<Entries> done) {
   auto on_read = [done = std::move(done)](Result<Snapshot> read) {
     done(read ? Result<Entries>(std::move(read->entries)) : read.error());

@@ -34,6 +34,9 @@ inline constexpr Position summary_only = std::numeric_limits<Position>::max();
 /// Reads the entries after a position, with the payloads of up to `payload_bytes`.
 void read_log(Context& context, std::string log, Position after, std::size_t payload_bytes, Done<Snapshot> done);
 
+/// Gives just the headers of the entries after `known.last`, of a log that has since come to `last` at least.
+void read_log_again(Context& context, std::string log, const LogHead& known, Position last, Done<Snapshot> done);
+
 /// Gives those of the entries at `positions` that the log still has, whole.
 void read_entries(Context& context, std::string log, std::vector<Position> positions, Done<Entries> done);
 

@@ -27,7 +27,7 @@ std::size_t copies_bytes(const Publication& publication) {
 void LogPublisher::publish(std::vector<Publication> publications, Origin origin, Done<std::vector<MessageId>> done) {
   std::size_t bytes = 0;
   Priority lowest = Priority::high;
-  bool waits = origin == Origin::chat || context_.options.waits_for_all;
+  bool waits = origin == Origin::chat || origin == Origin::note || context_.options.waits_for_all;
   std::vector<Item> items;
   items.reserve(publications.size());
   for (Publication& publication : publications) {
@@ -36,7 +36,7 @@ void LogPublisher::publish(std::vector<Publication> publications, Origin origin,
     waits = waits || publication.message->priority == Priority::high;
     items.push_back({std::move(publication)});
   }
-  if (origin != Origin::event) {
+  if (origin != Origin::event && origin != Origin::note) {
     if (auto full = context_.storage.refusal_of(lowest, context_.quotas.unanswered_bytes.used() + bytes))
       return context_.answer_soon(std::move(done), *full);
   }
@@ -46,7 +46,29 @@ void LogPublisher::publish(std::vector<Publication> publications, Origin origin,
   request.place = std::prev(requests_.end());
   request.charge = Charge(context_.quotas.unanswered_bytes, bytes);
   claim_keys(request);
+  schedule_fallbacks(request);
   if (request.open == 0) make_ready(request);
+}
+
+/// Before their messages are appended, since a log's own place on an agenda may be lost with the gateway that gives it.
+void LogPublisher::schedule_fallbacks(Request& request) {
+  DueNames names;
+  const auto send = [&] {
+    ++request.open;
+    context_.storage.schedule_safely(fallback_agenda, std::exchange(names, {}), request.safety,
+                                     [this, &request](const Result<Nothing>& scheduled) {
+                                       if (!scheduled) request.error = scheduled.error();
+                                       if (--request.open == 0) make_ready(request);
+                                     });
+  };
+  for (const Item& item : request.items) {
+    if (!item.publication.message->has_fallback()) continue;
+    for (const auto& user : item.publication.users) {
+      names.push_back(fallback_on_agenda(*item.publication.message, user));
+      if (names.size() == Storage::most_scheduled) send();
+    }
+  }
+  if (!names.empty()) send();
 }
 
 void LogPublisher::claim_keys(Request& request) {
@@ -172,12 +194,16 @@ void LogPublisher::plan(Call::Item part, std::string log, Load room, Step& step)
   Request& request = *part.request;
   const Item& item = request.items[part.index];
   const auto [last, is_first] = step.last_call[static_cast<std::size_t>(request.safety)].try_emplace(log);
-  const auto has_room = [room](const Call& call) { return (room + Load{call.items.size(), call.bytes}).fits_a_call(); };
+  const bool is_note = request.origin == Origin::note;
+  const auto has_room = [room, is_note](const Call& call) {
+    return call.has_note == is_note && (room + Load{call.items.size(), call.bytes}).fits_a_call();
+  };
   if (is_first || !has_room(step.calls[last->second])) {
     last->second = step.calls.size();
     step.calls.push_back({std::move(log), request.safety});
   }
   Call& call = step.calls[last->second];
+  call.has_note = is_note;
   part.scope = scope_of(item.publication, call.log);
   call.items.push_back(std::move(part));
   call.bytes += item.entry.size();
@@ -189,16 +215,20 @@ void LogPublisher::send_calls() {
   for (bool is_joined = false; !unsent_.empty() && (is_joined || bytes_in_flight_ < 2 * mib); unsent_.pop_front()) {
     const auto call = std::make_shared<const Call>(std::move(unsent_.front()));
     Append append{call->log, {}};
-    append.needs_no_hold = is_user_log(call->log) || subject_of(call->log) == loss_topic;
-    append.may_pass_limit = call->items.front().request->origin == Origin::event;
+    // A device may list a message of a topic that no one holds any more.
+    const Origin origin = call->items.front().request->origin;
+    append.needs_no_hold = is_user_log(call->log) || subject_of(call->log) == loss_topic || call->has_note;
+    append.may_pass_limit = origin == Origin::event || call->has_note;
     append.safety = call->safety;
     append.joins_next = is_joined = call->joins_next;
     append.items.reserve(call->items.size());
     for (const Call::Item& part : call->items) {
       const Item& item = part.request->items[part.index];
       append.items.push_back({part.scope, item.entry});
-      append.first_expiry = std::min(append.first_expiry, item.publication.message->expires_at);
-      append.has_receipts = append.has_receipts || item.publication.message->receipt;
+      const Message& message = *item.publication.message;
+      append.first_expiry = std::min(
+          append.first_expiry, message.has_fallback() ? message.fallback_at() + fallback_grace : message.expires_at);
+      append.has_receipts = append.has_receipts || message.receipt;
     }
     bytes_in_flight_ += call->bytes;
     context_.storage.append(append, [this, call](const Result<Appended>& appended) { on_appended(*call, appended); });
@@ -211,6 +241,7 @@ void LogPublisher::on_appended(const Call& call, const Result<Appended>& appende
   for (std::size_t i = 0; i < call.items.size(); ++i) {
     Request& request = *call.items[i].request;
     Item& item = request.items[call.items[i].index];
+    item.is_heard = item.is_heard || (appended && appended->is_held);
     if (!appended) {
       request.error = appended.error();
     } else if (!appended->is_held) {
@@ -261,7 +292,11 @@ void LogPublisher::answer(Request& request) {
     const Publication& publication = item.publication;
     if (request.error) continue;
     ids.push_back(item.is_new ? publication.message->id : item.first_id);
-    if (item.is_new && request.origin != Origin::event && !is_for_queue(publication)) ++published_;
+    if (item.is_new && request.origin != Origin::event && counts_as_published(publication)) ++published_;
+    if (item.is_new && publication.users.empty()) {
+      const MessageState state = item.is_heard ? MessageState::heard : MessageState::unheard;
+      context_.fates.add(*publication.message, request.origin == Origin::note ? MessageState::withdrawn : state);
+    }
     if (claims_key(publication, request.origin) && !item.is_completed) {
       context_.storage.claim_key(topic_key_scope(publication), encode_id(ids.back()) + completed_mark, true,
                                  Safety::primary, [](const auto&) {});

@@ -17,6 +17,7 @@ class LogPublisher {
     request,
     chat,   ///< Waits for a replica, as the room's history has.
     event,  ///< Is never refused for want of room, and keeps its order only within each log.
+    note,   ///< Is never refused for want of room either, and waits for a replica.
   };
 
   /// Tidies a log that has doubled, and calls back when that has been tried.
@@ -35,6 +36,7 @@ class LogPublisher {
     MessageId first_id = {};    ///< Of an earlier request with its key.
     bool is_new = false;        ///< To at least one recipient.
     bool is_completed = false;  ///< By that request.
+    bool is_heard = false;      ///< Some log was held.
   };
 
   /// One item for one log.
@@ -71,6 +73,7 @@ class LogPublisher {
     std::vector<Item> items = {};
     std::size_t bytes = 0;
     bool joins_next = false;
+    bool has_note = false;  ///< And nothing else.
   };
 
   /// Calls that may be made in any order.
@@ -95,6 +98,7 @@ class LogPublisher {
   };
 
   void claim_keys(Request& request);
+  void schedule_fallbacks(Request& request);
   void make_ready(Request& request);
   void request_turn();
   void turn();

@@ -15,7 +15,15 @@ constexpr Duration return_time = 750ms;
 
 void request_fields(auto& io, Is<Request> auto& request) {
   io(request.kind, request.key.user, request.key.name, request.device_id, request.lease, request.seq, request.epoch,
-     request.change, request.topic, request.is_ephemeral, request.reason);
+     request.topic, request.reason);
+  if (request.kind == Request::Kind::report) io(request.query);
+  if (request.kind != Request::Kind::change_topics) return;
+  auto& change = request.change;
+  auto& token = change.principal;
+  io(change.key.user, change.key.name, change.kind, change.topic, change.grants, token.topics);
+  if (change.kind != TopicChange::Kind::renew) return;
+  io(token.role, token.user, token.display_name, token.expires_at, token.key, token.token.user, token.token.id,
+     token.token.issued_at, token.device, token.app);
 }
 
 /// A question names who asks, and an answer does not. Number 0 wants no answer.
@@ -35,12 +43,12 @@ std::string answer_letter(std::uint64_t number, const Result<Answer>& answer) {
     write(answer.error().status, answer.error().cause, answer.error().code, answer.error().message);
     return letter;
   }
-  write(answer->has_device, answer->pending, answer->topics, answer->report.devices.size());
+  write(answer->has_device, answer->pending, answer->topics.own, answer->topics.granted, answer->report.devices.size());
   for (const auto& device : answer->report.devices) {
     DeviceState state;
     state.profile = device.profile;
     state.since.resize(state.profile.topics.list().size());
-    write(device.id, encode_state(state), device.online, device.pending_count, device.pending);
+    write(device.id, encode_state(state), device.online, device.pending_count, device.pending, device.fates);
   }
   return letter;
 }
@@ -54,11 +62,11 @@ Result<Answer> read_answer(encoding::Reader& read) {
     return error;
   }
   Answer answer;
-  read(answer.has_device, answer.pending, answer.topics);
+  read(answer.has_device, answer.pending, answer.topics.own, answer.topics.granted);
   answer.report.devices.resize(read.length());
   for (auto& device : answer.report.devices) {
     std::string_view state;
-    read(device.id, state, device.online, device.pending_count, device.pending);
+    read(device.id, state, device.online, device.pending_count, device.pending, device.fates);
     device.profile = decode_device(state).profile;
   }
   return answer;

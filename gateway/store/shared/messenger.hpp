@@ -20,7 +20,11 @@ struct Request {
     connect,
     forget,
     sweep,
+    change_grants,  ///< Of the user alone, and not yet of the devices. It has the kind and topic of `change`.
+    erase,
   };
+
+  const FateQuery* fate_query() const { return query ? &*query : nullptr; }
 
   Kind kind = Kind::ping;
   DeviceKey key = {};
@@ -28,9 +32,9 @@ struct Request {
   std::string lease = {};      ///< That the asker found on the device. For a sweep: a loop that has died.
   Seq seq = 0;
   std::string epoch = {};
-  TopicChange::Kind change = TopicChange::Kind::read;
+  TopicChange change = {};
+  std::optional<FateQuery> query = {};  ///< For a report.
   std::string topic = {};
-  bool is_ephemeral = false;
   CloseReason reason = CloseReason::closed;
   bool visits_all = false;  ///< A sweep has every offline device catch up,
   Position owed = 0;        ///< and every connected one be saved past this, in the log of `topic`.
@@ -39,8 +43,9 @@ struct Request {
 struct Answer {
   bool has_device = true;  ///< From a holder: whether it has that lease. Otherwise: whether there is such a device.
   std::size_t pending = 0;
-  TopicSet topics = {};
+  DeviceTopics topics = {};
   UserReport report = {};
+  std::vector<DeviceName> devices = {};  ///< All the user's, after a change of grants.
 };
 
 /// Asks the loop that holds a device, which may be this one, through the store.

@@ -1,5 +1,7 @@
 #include "gateway/store/shared/shared_store.hpp"
 
+#include "core/notes.hpp"
+
 namespace ramen::shared {
 namespace {
 
@@ -23,8 +25,18 @@ SharedStore::SharedStore(const Limits& limits, Quotas& quotas, const Options& op
       holder_(context_, logs_, events_,
               [this](const auto& user) { sweeper_.tidy(user_log(user), [](const auto&) {}); }),
       sweeper_(context_, messenger_,
-               [this](Request request, auto done) { visit(std::move(request), {}, std::move(done)); }) {
+               [this](Request request, auto done) { visit(std::move(request), {}, std::move(done)); }),
+      revocations_(context_, sweeper_) {
   storage.set_listener(*this);
+}
+
+/// Any gateway can tell of a topic's withdrawal by the time that it is answered.
+void SharedStore::publish(std::vector<Publication> publications, LogPublisher::Origin origin,
+                          Done<std::vector<MessageId>> done) {
+  if (!are_notes(publications)) return publisher_.publish(std::move(publications), origin, std::move(done));
+  publisher_.publish(
+      std::move(publications), LogPublisher::Origin::note,
+      [this, done = std::move(done)](const auto& ids) { context_.fates.flush([done, ids] { done(ids); }); });
 }
 
 void SharedStore::visit(Request request, std::optional<Connecting> connecting, Done<Answer> done) {
@@ -42,7 +54,7 @@ void SharedStore::visit(Request request, std::optional<Connecting> connecting, D
 std::unique_ptr<Feed> SharedStore::connect(const ConnectRequest& request, Receiver& receiver, Done<Opened> opened) {
   auto feed = std::make_unique<DeviceFeed>(holder_, receiver);
   Request asked{Request::Kind::connect, request.key, request.key.id()};
-  asked.is_ephemeral = request.ephemeral;
+  asked.change.ephemeral = request.ephemeral;
   visit(std::move(asked),
         Connecting{request, feed.get(), feed->attachment.handle(), feed->attachment.guard(std::move(opened))},
         [](const auto&) {});
@@ -50,25 +62,13 @@ std::unique_ptr<Feed> SharedStore::connect(const ConnectRequest& request, Receiv
 }
 
 void SharedStore::ack(const Ack& ack, Done<std::size_t> done) {
-  if (holder_.find(ack.key)) {
-    std::size_t pending = 0;
-    const auto error = error_of([&] { pending = context_.shard.ack(ack, context_.host.now()); });
-    return context_.answer_soon(std::move(done), error ? Result<std::size_t>(*error) : pending);
-  }
+  if (holder_.find(ack.key)) return events_.ack(ack, done);
   visit({Request::Kind::ack, ack.key, ack.key.id(), {}, ack.seq, ack.epoch}, {},
         giving(&Answer::pending, std::move(done)));
 }
 
-void SharedStore::change_topics(const TopicChange& change, Done<TopicSet> done) {
-  Request request{Request::Kind::change_topics,
-                  change.key,
-                  change.key.id(),
-                  {},
-                  0,
-                  {},
-                  change.kind,
-                  change.topic,
-                  change.ephemeral};
+void SharedStore::change_topics(const TopicChange& change, Done<DeviceTopics> done) {
+  Request request{Request::Kind::change_topics, change.key, change.key.id(), {}, 0, {}, change};
   const Done<Answer> finish = giving(&Answer::topics, std::move(done));
   const HeldDevice* held = holder_.find(change.key);
   if (!held) return visit(std::move(request), {}, finish);
@@ -97,6 +97,7 @@ void SharedStore::tick(bool sweeps) {
   logs_.tick();
   events_.tick();
   holder_.tick();
+  context_.fates.flush();
   sweeper_.renew_lease();
   if (sweeps) sweeper_.tick();
 }

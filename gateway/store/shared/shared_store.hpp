@@ -2,6 +2,7 @@
 
 #include <list>
 
+#include "gateway/store/shared/revocation_feed.hpp"
 #include "gateway/store/shared/sweeper.hpp"
 #include "gateway/store/shared/visit.hpp"
 
@@ -13,14 +14,15 @@ class SharedStore final : Storage::Listener {
  public:
   SharedStore(const Limits& limits, Quotas& quotas, const Options& options, Storage& storage, Host host);
 
-  void publish(std::vector<Publication> publications, LogPublisher::Origin origin, Done<std::vector<MessageId>> done) {
-    publisher_.publish(std::move(publications), origin, std::move(done));
-  }
+  void publish(std::vector<Publication> publications, LogPublisher::Origin origin, Done<std::vector<MessageId>> done);
 
   // As `Store`'s.
   std::unique_ptr<Feed> connect(const ConnectRequest& request, Receiver& receiver, Done<Opened> opened);
   void ack(const Ack& ack, Done<std::size_t> done);
-  void change_topics(const TopicChange& change, Done<TopicSet> done);
+  void change_topics(const TopicChange& change, Done<DeviceTopics> done);
+  void change_grants(const GrantChange& change, Done<TopicSet> done);
+  void erase(const std::string& user, Done<Nothing> done);
+  void read_fates(const FateQuery& query, Done<Fates> done);
   void report(const std::string& user, const std::string& device_id, Done<UserReport> done);
   void forget(const std::string& user, const std::string& device_id, Done<bool> done);
   TextMap<std::size_t> take_expired() { return context_.shard.take_expired(); }
@@ -30,14 +32,20 @@ class SharedStore final : Storage::Listener {
   void tick(bool sweeps);
 
   /// Whether it has let go of all its devices, and stored their events.
-  bool is_idle() const { return holder_.is_empty() && visits_.empty() && events_.is_empty(); }
+  bool is_idle() const {
+    return holder_.is_empty() && visits_.empty() && events_.is_empty() && context_.fates.is_idle();
+  }
 
   Context& context() { return context_; }
   Sweeper& sweeper() { return sweeper_; }
+  RevocationFeed& revocations() { return revocations_; }
 
  private:
   void visit(Request request, std::optional<Connecting> connecting, Done<Answer> done);
 
+  void read_topic_fates(const FateQuery& query, bool may_wait, const Done<Fates>& done);
+
+  void on_letters_lost() override { holder_.on_letters_lost(); }
   void on_listening(const std::string& log) override { logs_.on_listening(log); }
   void on_deaf(const std::string& log, const Error& error) override { logs_.on_deaf(log, error); }
   void on_notice(const std::string& log, const Notice& notice) override { logs_.on_notice(log, notice); }
@@ -52,6 +60,7 @@ class SharedStore final : Storage::Listener {
   Messenger messenger_;
   Holder holder_;
   Sweeper sweeper_;
+  RevocationFeed revocations_;
   std::list<std::optional<Visit>> visits_;
 };
 

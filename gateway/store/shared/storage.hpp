@@ -60,6 +60,7 @@ struct Append {
   Time first_expiry = never;
   bool has_receipts = false;
   bool needs_no_hold = false;
+  bool is_lasting = false;      ///< The log is kept however long no one touches it.
   bool may_pass_limit = false;  ///< Of the store's memory.
   Safety safety = Safety::primary;
   bool joins_next = false;  ///< Nothing comes between it and the next append, which is alike. Only on one stream.
@@ -130,6 +131,7 @@ struct LogSave {
   std::vector<Device> devices = {};
   Time due = never;
   Safety safety = Safety::primary;
+  bool is_lasting = false;  ///< As an `Append`'s.
 };
 
 struct Saved {
@@ -151,12 +153,39 @@ struct Notice {
   std::string_view entries;
 };
 
+/// Some rings of pages under one name. Bytes are added to a ring's last page until that is full, and a new page takes
+/// the place of the oldest.
+struct Rings {
+  static constexpr std::size_t page_bytes = 2 * kib;
+
+  /// As one is read.
+  struct Ring {
+    bool has_wrapped = false;
+    std::vector<std::string> pages;
+  };
+
+  /// Each with the index of its ring.
+  using Additions = std::vector<std::pair<std::size_t, std::string>>;
+
+  std::string name;
+  std::size_t count = 0;
+  std::size_t pages = 0;  ///< In each.
+  Duration lifetime{};    ///< From the last addition.
+};
+
+/// Names, each with the time at which it is due.
+using DueNames = std::vector<std::pair<Time, std::string>>;
+
+/// The agenda of the fallbacks. A claim on one of its names lasts only two seconds.
+inline const std::string fallback_agenda = "fallbacks";
+
 /// All that one loop asks of a store that gateways share. It has no rule of delivery, and looks inside nothing but an
 /// entry's first fields. After an error, a write may or may not have been made.
 class Storage {
  public:
   /// No call deletes more entries than this.
   static constexpr std::size_t most_trash = 256;
+  static constexpr std::size_t most_scheduled = 256;
 
   class Listener {
    public:
@@ -166,6 +195,9 @@ class Storage {
     virtual void on_notice(const std::string& log, const Notice& notice) = 0;
 
     virtual void on_letter(std::string_view letter) = 0;
+
+    /// No letter comes from `on_letters_lost` until `on_letters_missed`.
+    virtual void on_letters_lost() = 0;
     virtual void on_letters_missed() = 0;
 
     /// `run` has risen.
@@ -228,9 +260,18 @@ class Storage {
   /// `never` removes it.
   virtual void schedule(const std::string& agenda, std::string_view name, Time due, Move move) = 0;
 
+  /// For up to `most_scheduled` names that must not be lost.
+  virtual void schedule_safely(const std::string& agenda, const DueNames& names, Safety safety, Done<Nothing> done) = 0;
+
   /// Takes off some names that are due. Each comes back unless it is finished, or claimed again, in half a minute.
   virtual void claim_due(const std::string& agenda, Done<std::vector<std::string>> done) = 0;
   virtual void settle_claim(const std::string& agenda, std::string_view name, bool is_finished) = 0;
+
+  // Rings.
+
+  virtual void add_to_rings(const Rings& rings, const Rings::Additions& additions, Done<Nothing> done) = 0;
+  virtual void read_rings(const Rings& rings, Done<std::vector<Rings::Ring>> done) = 0;
+  virtual void erase_rings(const Rings& rings, Done<Nothing> done) = 0;
 
   // The store as a whole.
 
@@ -245,6 +286,8 @@ class Storage {
 
   /// The same for more subscriptions, which would take `bytes` for their user.
   virtual std::optional<Error> refusal_of_subscriptions(std::size_t bytes) = 0;
+
+  virtual bool is_half_full() const = 0;
 
  protected:
   ~Storage() = default;

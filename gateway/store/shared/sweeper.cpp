@@ -1,5 +1,7 @@
 #include "gateway/store/shared/sweeper.hpp"
 
+#include "core/shared/revocation_log.hpp"
+
 #include <algorithm>
 
 namespace ramen::shared {
@@ -24,7 +26,18 @@ void Sweeper::tidy(const std::string& log, Done<Nothing> done) {
     const auto ended = tidying_.extract(log);
     for (const auto& each : ended.mapped()) log::contain([&] { each(tidied); });
   });
+  if (log == revocations_log) return tidy_revocations(finish);
   is_user_log(log) ? visit_(sweep_of(subject_of(log)), finish) : tidy_topic(log, {}, finish);
+}
+
+void Sweeper::tidy_revocations(const Done<Nothing>& done) {
+  read_log(context_, revocations_log, 0, 0, [this, done](const Result<Snapshot>& read) {
+    if (!read) return done(read.error());
+    Tidied tidied;
+    const auto error =
+        error_of([&] { tidied = shared::tidy_revocations(read->entries, read->head.last, context_.host.now()); });
+    error ? done(*error) : save_tidied(context_, *read, std::move(tidied), 0, {revocations_log}, reporting_to(done));
+  });
 }
 
 void Sweeper::empty_topic(const std::string& log, Done<Nothing> done) {
@@ -60,7 +73,7 @@ void Sweeper::read_receipt_readers(Done<bool> done) {
   const Join join([has_readers, done = std::move(done)](const std::optional<Error>& error) {
     done(error ? Result<bool>(*error) : *has_readers);
   });
-  for (const Fate fate : {Fate::expired, Fate::replaced, Fate::dropped}) {
+  for (const Fate fate : {Fate::expired, Fate::replaced, Fate::dropped, Fate::withdrawn}) {
     for (const auto topic : covering_topics(event_topics[static_cast<std::size_t>(fate)])) {
       const std::string log = topic_log(topic);
       join.add();
@@ -128,6 +141,8 @@ void Sweeper::tick() {
   if (claim_renewals_.is_due(now)) {
     for (const auto& [agenda, name] : claims_) context_.storage.settle_claim(agenda, name, false);
   }
+  if (!std::exchange(is_sweeping_fallbacks_, true))
+    sweep(fallback_agenda, "", [this](const auto&) { is_sweeping_fallbacks_ = false; });
   if (!sweeps_.is_due(now)) return;
   for (std::size_t index = 0; index < Context::agendas; ++index) {
     if (std::exchange(is_sweeping_[index], true)) continue;
@@ -169,6 +184,8 @@ void Sweeper::sweep_due(const std::string& name, const std::string& dead_loop, c
       done(swept);
     });
   }
+  if (name == revocations_log) return tidy(name, done);
+  if (name.starts_with("fallback:")) return visit_(sweep_of(subject_of(subject_of(name))), reporting_to(done));
   if (!is_user_log(name)) return sweep_loop(std::string(subject_of(name)), done);
   Request request = sweep_of(subject_of(name));
   request.lease = dead_loop;

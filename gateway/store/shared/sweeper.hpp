@@ -41,6 +41,7 @@ class Sweeper {
   void sweep_due(const std::string& name, const std::string& dead_loop, const Done<Nothing>& done);
   void sweep_loop(const std::string& loop, const Done<Nothing>& done);
   void tidy_topic(const std::string& log, TopicRules rules, Done<std::vector<Position>> done);
+  void tidy_revocations(const Done<Nothing>& done);
   void read_receipt_readers(Done<bool> done);
   void sweep_topic(const std::string& log, const Done<Nothing>& done);
   void settle_topic(const std::string& log, const Done<Nothing>& done);
@@ -54,6 +55,7 @@ class Sweeper {
   std::set<std::string> swept_topics_;
   std::size_t long_sweeps_ = 0;
   std::array<bool, Context::agendas> is_sweeping_{};
+  bool is_sweeping_fallbacks_ = false;
   Interval sweeps_{std::chrono::milliseconds(500)};
   Interval claim_renewals_{std::chrono::seconds(10)};
   Instant next_lease_;

@@ -96,7 +96,9 @@ void Visit::read() {
   constexpr std::size_t usual_payload = 2 * kib;
   attempt_->run = context_.storage.run();
   const Join join = then(&Visit::choose);
-  const Position after = listens_ || request_.kind == Kind::sweep ? 0 : summary_only;
+  const bool only_reads_grants =
+      request_.kind == Kind::change_grants && request_.change.kind == TopicChange::Kind::read;
+  const Position after = listens_ || (!is_about_one() && !only_reads_grants) ? 0 : summary_only;
   read_log(context_, log_, after, connecting_ ? usual_payload : 0, [this, join](Result<Snapshot> read) {
     if (read) attempt_->snapshot = std::move(*read);
     record_bytes_ = attempt_->snapshot.device_bytes();
@@ -105,7 +107,31 @@ void Visit::read() {
 }
 
 bool Visit::creates_device() const {
-  return connecting_ || (request_.kind == Kind::change_topics && request_.change == TopicChange::Kind::add);
+  return connecting_ || (request_.kind == Kind::change_topics && request_.change.kind == TopicChange::Kind::add);
+}
+
+bool Visit::is_about_one() const {
+  const Kind kind = request_.kind;
+  return kind == Kind::connect || kind == Kind::ack || kind == Kind::change_topics || kind == Kind::forget;
+}
+
+/// Finishes a request that has nothing to change, and gives whether this is one.
+bool Visit::answer_from_summary() {
+  const Attempt& attempt = *attempt_;
+  const TopicChange::Kind change = request_.change.kind;
+  if (request_.kind == Kind::change_topics) {
+    if (change == TopicChange::Kind::renew && (!attempt.target || attempt.target->lease.empty())) throw not_connected();
+    if (attempt.target ? change != TopicChange::Kind::read : creates_device()) return false;
+    finish(Answer{attempt.target != nullptr, 0, topics_after().value_or(NewTopics()).apart});
+    return true;
+  }
+  const bool is_grant = request_.kind == Kind::change_grants;
+  const bool makes_log = creates_device() || (is_grant && change == TopicChange::Kind::add);
+  const bool has_subject = is_about_one() ? attempt.target != nullptr : attempt.snapshot.head.born != 0;
+  if ((makes_log || has_subject) && (!is_grant || change != TopicChange::Kind::read)) return false;
+  if (request_.kind == Kind::ack) context_.shard.ack({request_.key, request_.seq, request_.epoch}, context_.host.now());
+  finish(Answer{false, 0, {{}, attempt.snapshot.summary.state.grants}});
+  return true;
 }
 
 void Visit::choose() {
@@ -113,15 +139,11 @@ void Visit::choose() {
   const Time now = context_.host.now();
   if (verify_own()) return;
   for (const StoredDevice& stored : attempt.snapshot.devices) note_device(stored);
+  const Grants& grants = attempt.snapshot.summary.state.grants;
+  auto& known_grants = connecting_ ? connecting_->request.grants : request_.change.grants;
+  if (!known_grants || known_grants->version <= grants.version) known_grants = grants;
   choose_target();
-  const bool is_about_one = request_.kind != Kind::report && request_.kind != Kind::sweep;
-  const bool only_reads = request_.kind == Kind::change_topics && request_.change == TopicChange::Kind::read;
-  if (is_about_one && (attempt.target ? only_reads : !creates_device())) {
-    if (request_.kind == Kind::ack) context_.shard.ack({request_.key, request_.seq, request_.epoch}, now);
-    return finish(attempt.target ? Answer{true, 0, attempt.target->record.state.profile.topics} : Answer{false});
-  }
-  if (attempt.snapshot.head.born == 0 && !creates_device()) return finish(Answer{false});
-  if (ask_holders()) return;
+  if (answer_from_summary() || ask_holders()) return;
 
   attempt.replay =
       std::make_shared<UserReplay>(context_.sharing.workspace(), request_.key.user, attempt.snapshot.summary.state);
@@ -133,10 +155,20 @@ void Visit::choose() {
       slot.is_wanted = slot.is_wanted || slot.may_wait;
     }
   }
-  if (listens_) return open_topics();
-  if (!is_about_one && std::ranges::none_of(attempt.slots, &Slot::is_wanted)) return act();
+  if (listens_) return read_fallbacks(&Visit::open_topics);
+  if (!is_about_one() && std::ranges::none_of(attempt.slots, &Slot::is_wanted)) return read_fallbacks(&Visit::act);
   listens_ = true;
   begin();
+}
+
+void Visit::read_fallbacks(void (Visit::*next)()) {
+  Attempt& attempt = *attempt_;
+  if (request_.kind == Kind::sweep) attempt.due_fallbacks = attempt.replay->due_fallbacks(context_.host.now());
+  if (attempt.due_fallbacks.empty()) return (this->*next)();
+  read_entries(context_, log_, attempt.due_fallbacks, [&attempt, join = then(next)](Result<Entries> read) {
+    if (read) attempt.fallback_payloads = std::move(*read);
+    join.finish(read);
+  });
 }
 
 /// A device whose holder has not answered for it is taken as after a crash.
@@ -157,7 +189,7 @@ void Visit::note_device(const StoredDevice& stored) {
                    (request_.kind == Kind::sweep && !request_.lease.empty() && slot.lease.starts_with(request_.lease));
   if (!slot.has_vanished) return;
   void_numbers(slot.record.state, 1);
-  profile.last_seen = now;
+  note_vanished(slot.record.state, now);
   slot.is_wanted = true;
   slot.lease.clear();
 }
@@ -165,7 +197,10 @@ void Visit::note_device(const StoredDevice& stored) {
 /// Finds the device that the request is about. For one that is new, it checks the limits and makes room.
 void Visit::choose_target() {
   Attempt& attempt = *attempt_;
-  if (request_.kind == Kind::report || request_.kind == Kind::sweep) return;
+  if (request_.kind == Kind::erase) {
+    for (Slot& slot : attempt.slots) slot.is_wanted = slot.is_removed = true;
+  }
+  if (!is_about_one()) return;
   std::vector<Slot*> staying;
   for (Slot& slot : attempt.slots) {
     if (slot.is_removed) continue;
@@ -176,13 +211,16 @@ void Visit::choose_target() {
     attempt.target->is_wanted = true;
     attempt.target->is_removed = request_.kind == Kind::forget;
   }
+  if (request_.change.is_device_assumed) {
+    std::vector<DeviceName> names;
+    for (const Slot* slot : staying) names.push_back(slot->record.state.profile.name);
+    check_assumed_device(request_.key, names);
+  }
   if (!creates_device()) return;
 
   // What will be refused must not first end the device's connection.
-  if (const auto topics = topics_after()) {
-    if (!connecting_) topics->check_size(context_.limits);
-    check_room_for_topics(context_, request_.key.user, request_.device_id, attempt.snapshot.devices, *topics);
-  }
+  if (const auto topics = topics_after())
+    check_room_for_topics(context_, request_.key.user, request_.device_id, attempt.snapshot.devices, topics->all);
   const Seq last_seq = attempt.target ? attempt.target->record.state.numbering.last_seq : 0;
   if (connecting_ &&
       connecting_->request.seq > std::max(max_unknown_seq, last_seq < max_unknown_seq / 2 ? 0 : last_seq + seq_block))
@@ -196,14 +234,14 @@ void Visit::choose_target() {
     staying.back()->is_wanted = staying.back()->is_removed = true;
 }
 
-/// None unless the request may add some.
-std::optional<TopicSet> Visit::topics_after() const {
-  if (!creates_device()) return std::nullopt;
-  TopicSet topics = attempt_->target ? attempt_->target->record.state.profile.topics : TopicSet();
-  if (!connecting_) topics.add(request_.topic);
-  if (connecting_ && connecting_->request.topics) topics = *connecting_->request.topics;
-  if (connecting_ && is_relay_queue(request_.key.user)) topics.add(loss_topic);
-  return topics;
+/// None unless the request may change them.
+std::optional<NewTopics> Visit::topics_after() const {
+  if (!connecting_ && request_.kind != Kind::change_topics) return std::nullopt;
+  DeviceTopics before = attempt_->target ? attempt_->target->record.state.profile.topics_apart() : DeviceTopics();
+  const Grants* grants = nullptr;
+  if (const auto& known = connecting_ ? connecting_->request.grants : request_.change.grants) grants = &*known;
+  return connecting_ ? ramen::topics_after(std::move(before), connecting_->request, grants)
+                     : ramen::topics_after(std::move(before), request_.change, grants, context_.limits);
 }
 
 /// For the answers of holders.

@@ -68,6 +68,8 @@ class Visit {
     std::list<Slot> slots;
     Slot* target = nullptr;
     std::vector<Event> events;
+    std::vector<Position> due_fallbacks;
+    Entries fallback_payloads;
     Answer answer;
     std::uint64_t run = 0;      ///< The store's, before the user was read.
     bool has_more = false;      ///< Some devices have been left for another save.
@@ -93,7 +95,10 @@ class Visit {
   void try_again();
   void finish(Result<Answer> answer);
   bool creates_device() const;
-  std::optional<TopicSet> topics_after() const;
+  bool is_about_one() const;
+  std::optional<NewTopics> topics_after() const;
+  bool answer_from_summary();
+  void read_fallbacks(void (Visit::*next)());
 
   // visit_acting.cpp
   void open_topics();
@@ -104,6 +109,9 @@ class Visit {
   void act();
   void adopt(Slot& slot);
   Answer carry_out();
+  Answer change_grants();
+  Answer report();
+  std::string take_fates();
   void save();
   void on_save_failed(const Error& error);
   void on_conflict();

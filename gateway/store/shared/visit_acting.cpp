@@ -25,11 +25,12 @@ void Visit::open_topics() {
     if (!topics.empty()) need(loss_topic, slot.record.loss_position);
   }
 
+  const auto changed = topics_after();
   const Join join = then(&Visit::settle);
   for (const auto& [topic, after] : needed) open_topic(topic, after, join);
   const TopicSet before = attempt.target ? attempt.target->record.state.profile.topics : TopicSet();
   attempt.topic_switch = std::make_unique<TopicSwitch>(context_, parts_.logs, request_.key.user);
-  attempt.topic_switch->prepare(before, topics_after().value_or(before), join.step());
+  attempt.topic_switch->prepare(before, changed ? changed->all : before, join.step());
   renew(join);
   join.finish();
 }
@@ -132,12 +133,13 @@ void Visit::act() {
           Slot{request_.device_id,
                {},
                {},
-               context_.sharing.new_device(request_.key.name, request_.is_ephemeral, attempt.replay->last(), now)});
+               context_.sharing.new_device(request_.key.name, request_.change.ephemeral, attempt.replay->last(), now)});
       attempt.target->record.state.generation = attempt.run;
       attempt.must_be_safe = true;
       adopt(*attempt.target);
     }
     attempt.answer = carry_out();
+    attempt.replay->fall_back(attempt.due_fallbacks, attempt.fallback_payloads);
   }
   save();
 }
@@ -167,8 +169,10 @@ void Visit::adopt(Slot& slot) {
   std::vector<TopicSource> sources;
   for (const auto& [topic, opened] : attempt.topics) {
     const auto is_listed = [&name = topic](const DeviceState::List& list) { return list.topic == name; };
-    if (state.profile.topics.has(topic) || std::ranges::any_of(state.lists, is_listed))
-      sources.push_back({topic, &opened.copy->saved, &opened.copy->entries, opened.log->born == 0});
+    const bool is_held = state.profile.topics.has(topic);
+    if (!is_held && std::ranges::none_of(state.lists, is_listed)) continue;
+    sources.push_back({topic, &opened.copy->saved, &opened.copy->entries, opened.log->born == 0});
+    if (!is_held) held.left.push_back(opened.log);
   }
   const bool has_lost_hold = !std::ranges::equal(record.holds, held.subscriptions, {}, &Hold::born,
                                                  [](const Subscription& each) { return each.hold.born; });
@@ -185,8 +189,13 @@ Answer Visit::carry_out() {
   Answer answer;
   if (request_.kind == Request::Kind::ack)
     answer.pending = shard.ack({request_.key, request_.seq, request_.epoch}, now);
-  if (request_.kind == Request::Kind::change_topics)
-    answer.topics = shard.change_topics({request_.key, request_.change, request_.topic}, now).topics;
+  if (request_.kind == Request::Kind::change_topics) answer.topics = shard.change_topics(request_.change, now).topics;
+  if (request_.kind == Request::Kind::change_grants) return change_grants();
+  if (request_.kind == Request::Kind::report) return report();
+  if (request_.kind == Request::Kind::erase) {
+    attempt.replay->erase();
+    attempt.must_be_safe = true;
+  }
   if (connecting_) {
     HeldDevice& held = *attempt.target->held;
     constexpr std::size_t short_backlog = 64;
@@ -199,10 +208,39 @@ Answer Visit::carry_out() {
     attempt.topic_switch->finish(*attempt.target->held);
     attempt.must_be_safe = true;
   }
-  if (request_.kind != Request::Kind::report) return answer;
+  return answer;
+}
 
-  UserReport local = shard.report(request_.key.user, request_.device_id, now);
+/// A device that is made after this save has the new grants from the start, so the answer names all that need telling.
+Answer Visit::change_grants() {
+  Attempt& attempt = *attempt_;
+  const std::string& user = request_.key.user;
+  Grants& grants = attempt.replay->grants;
+  TopicSet after = grants_after(grants.topics, {user, request_.change.kind, request_.change.topic}, context_.limits);
+  // They count as the subscriptions of one more device.
+  if (request_.change.kind == TopicChange::Kind::add && after != grants.topics)
+    check_room_for_topics(context_, user, "", attempt.snapshot.devices, after);
+  const auto time = static_cast<std::uint64_t>(context_.host.now().time_since_epoch().count());
+  grants = {std::move(after), std::max(grants.version + 1, time)};
+  attempt.must_be_safe = true;
+  Answer answer{true, 0, {{}, grants}};
+  for (const Slot& slot : attempt.slots) {
+    if (!slot.is_removed) answer.devices.push_back(slot.record.state.profile.name);
+  }
+  return answer;
+}
+
+Answer Visit::report() {
+  Attempt& attempt = *attempt_;
+  const Time now = context_.host.now();
+  Answer answer;
+  UserReport local = context_.shard.report(request_.key.user, request_.device_id, now, request_.fate_query());
   attempt.replay->expire(now);
+  if (request_.query) {
+    FateWriter waiting;
+    attempt.replay->logs().write_waiting(*request_.query, now, waiting);
+    answer.report.fates = waiting.take();
+  }
   answer.report.waiting = attempt.replay->waiting();
   for (const Slot& slot : attempt.slots) {
     const auto here = std::ranges::find(local.devices, slot.id, &UserReport::Device::id);
@@ -219,11 +257,22 @@ Answer Visit::carry_out() {
   return answer;
 }
 
-/// Receipts are stored before the save, or a crash would lose them. Presence follows it, since it may be refused.
+/// Of the devices that have caught up, or have been forgotten.
+std::string Visit::take_fates() {
+  std::string frames = context_.shard.take_fates();
+  for (const Slot& slot : attempt_->slots) {
+    if (slot.held && slot.held->device) frames += Shard::Sharing::take_fates(*slot.held->device);
+  }
+  return frames;
+}
+
+/// Receipts, notes, fallbacks and fates are stored before the save, or a crash would lose them. Presence follows it,
+/// since it may be refused.
 void Visit::save() {
   Attempt& attempt = *attempt_;
   const Time now = context_.host.now();
   LogSave save{log_};
+  std::string fates = take_fates();
   for (Slot& slot : attempt.slots) {
     const bool is_connecting = connecting_ && &slot == attempt.target;
     if (slot.is_removed) {
@@ -253,6 +302,9 @@ void Visit::save() {
   if (attempt.must_be_safe) save.safety = only_connects ? Safety::replica_if_able : Safety::replica;
 
   Tidied tidied = attempt.replay->finish(now);
+  fates += attempt.replay->records.take();
+  save.is_lasting = !attempt.replay->grants.topics.list().empty();
+  tidied.has_waiting = tidied.has_waiting || (save.is_lasting && std::ranges::all_of(attempt.slots, &Slot::is_removed));
   std::size_t added = 0;
   if (listens_) {
     for (const auto& message : entries_after(attempt.user.copy->entries, attempt.snapshot.head.last))
@@ -271,7 +323,7 @@ void Visit::save() {
   attempt.replay->drop_claims();
 
   bool has_receipts = false;
-  for (const auto* events : {&attempt.events, &attempt.replay->receipts}) {
+  for (const auto* events : {&attempt.events, &attempt.replay->events}) {
     for (const Event& event : *events) {
       if (!event.is_presence()) parts_.events.add(event);
       has_receipts = has_receipts || !event.is_presence();
@@ -287,7 +339,12 @@ void Visit::save() {
       });
     });
   };
-  has_receipts ? parts_.events.when_stored(write) : write(Nothing());
+  const Join join = join_for(write);
+  if (has_receipts) parts_.events.when_stored(join.step());
+  join.add();
+  context_.fates.write(request_.key.user, request_.kind == Request::Kind::erase ? "" : fates,
+                       [join] { join.finish(); });
+  join.finish();
 }
 
 /// Only the store knows which of the holds are in a record now.
@@ -312,6 +369,9 @@ void Visit::on_saved() {
     if (event.is_presence()) parts_.events.add(event);
   }
   context_.sharing.count(user, attempt.replay->fates);
+  for (const Event& event : attempt.replay->events) {
+    if (event.kind == EventKind::unacked) context_.sharing.count_unacked();
+  }
   parts_.holder.on_tidied(user, attempt.replay->last());
   for (Slot& slot : attempt.slots) {
     if (!slot.held) continue;

@@ -105,10 +105,13 @@ bool StoppedStore::load_records() {
 }
 
 bool StoppedStore::load_messages() {
-  return messages_.load([this](const Publication& publication, bool is_replaced) {
+  return messages_.load([this](const Publication& publication, std::optional<Fate> ended) {
     const Message& message = *publication.message;
     last_ = std::max(last_, message.position);
-    if (is_replaced) replaced_.push_back(message.position);
+    if (ended == Fate::replaced) replaced_.push_back(message.position);
+    const bool is_topics_note = message.is_note() && publication.users.empty();
+    if (ended == Fate::withdrawn || is_topics_note) withdrawn_.insert(message.id);
+    if (is_topics_note) return;
     if (message.receipt && publication.users.empty()) with_receipts_.emplace(message.position, publication.message);
     for (const auto& user : publication.users) users_[user].headers.push_back(publication.message);
     for (const auto held : shared::logged_topics(message.topic())) {
@@ -116,6 +119,10 @@ bool StoppedStore::load_messages() {
         topic->second.headers.push_back(publication.message);
     }
   });
+}
+
+std::vector<Revocation> StoppedStore::revocations() {
+  return RecordTables(file_.database()).load_revocations(time_now());
 }
 
 void StoppedStore::load_keys() {
@@ -159,7 +166,9 @@ std::optional<ImportedLog> StoppedStore::take_topic() {
     auto& saved = log.state.logs.emplace_back(UserState::Log{{"", ""}, std::move(topic.marks[side]), {}});
     for (const auto& message : log.entries) {
       const bool is_replaced = side == 0 && std::ranges::binary_search(replaced_, message->position);
-      if (is_needed(side, *message)) saved.members.push_back({message->position, false, is_replaced});
+      if (is_needed(side, *message))
+        saved.members.push_back(
+            {message->position, false, is_replaced, {}, !is_replaced && withdrawn_.contains(message->id)});
     }
   }
   return log;
@@ -209,8 +218,8 @@ DeviceState StoppedStore::state_for_run(const std::string& user, std::string_vie
       std::ranges::any_of(state.lists, is_damaged, &DeviceState::List::topic)) {
     state.numbering.gap = Gap::reset;
   }
-  if (std::exchange(state.online, false)) {
-    state.profile.last_seen = time_now();
+  if (state.online) {
+    note_vanished(state, time_now());
     if (!is_internal(user)) events_.push_back(presence_of(user, state.profile, CloseReason::vanished));
   }
   return state;

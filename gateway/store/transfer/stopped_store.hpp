@@ -4,6 +4,7 @@
 #include <set>
 
 #include "core/event.hpp"
+#include "core/revocations.hpp"
 #include "gateway/store/embedded/chat_history.hpp"
 #include "gateway/store/embedded/message_table.hpp"
 #include "gateway/store/embedded/store_file.hpp"
@@ -34,6 +35,7 @@ class StoppedStore {
   const std::vector<Event>& events() const { return events_; }
 
   std::size_t key_count() const { return key_count_; }
+  std::vector<Revocation> revocations();
 
  private:
   struct User {
@@ -69,6 +71,7 @@ class StoppedStore {
   std::map<std::string, Topic, std::less<>> topics_;
   std::map<std::string, std::vector<ImportedKey>, std::less<>> rooms_;
   std::vector<Position> replaced_;                                    ///< Topics' messages, in order.
+  std::set<MessageId> withdrawn_;                                     ///< Topics' messages.
   std::map<Position, std::shared_ptr<const Message>> with_receipts_;  ///< The headers of topics' messages.
   std::vector<ImportedKey> topic_keys_;
   std::vector<Event> events_;

@@ -74,6 +74,7 @@ Transferred fill(StoppedStore& source, RedisImporter& importer) {
   counts.keys = source.key_count();
   importer.flush();
   importer.publish(source.events());
+  importer.add_revocations(source.revocations());
   return counts;
 }
 

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "core/message.hpp"
+#include "core/text.hpp"
+
+namespace ramen {
+
+// A note goes the way of the mail that it is about, and so reaches that mail's logs and readers after it, on every
+// gateway and in every replay. No device is sent one, and no log keeps one: the mail's own entry remembers it.
+
+/// `position` is the mail's, or 0 if that is not known. It only spares a search.
+inline std::shared_ptr<Message> make_note(MessageKind kind, MessageId id, std::string_view topic, Position position,
+                                          Time now) {
+  const std::string place = position == 0 ? "" : std::to_string(position);
+  auto note = std::make_shared<Message>(MessageTexts{.json = {}, .type = place, .topic = topic});
+  note->kind = kind;
+  note->id = id;
+  note->priority = Priority::high;
+  note->published_at = now;
+  note->expires_at = now + min_ttl;
+  return note;
+}
+
+/// What a user's other devices and logs must hear when one device acknowledges `message`. Null if nothing.
+inline std::shared_ptr<Message> note_of_ack(const Message& message, Time now) {
+  if (!message.once && !message.has_fallback()) return nullptr;
+  return make_note(message.once ? MessageKind::withdrawal : MessageKind::ack, message.id, {}, message.position, now);
+}
+
+inline Position noted_position(const Message& note) {
+  return parse_unsigned(note.type()).value_or(0);
+}
+
+inline bool are_notes(const std::vector<Publication>& publications) {
+  return !publications.empty() && publications.front().message->is_note();
+}
+
+}  // namespace ramen

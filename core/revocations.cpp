@@ -1,0 +1,113 @@
+#include "core/revocations.hpp"
+
+#include "core/encoding.hpp"
+
+namespace ramen {
+
+void layout(auto& io, encoding::Is<Revocation> auto& revocation) {
+  io(revocation.user, revocation.token, revocation.time, revocation.topic);
+}
+
+std::string Revocation::key() const {
+  return encode_revocation({user, token, {}, topic});
+}
+
+std::string encode_revocation(const Revocation& revocation) {
+  return encoding::encode(revocation);
+}
+
+Revocation decode_revocation(std::string_view bytes) {
+  return encoding::decode<Revocation>(bytes);
+}
+
+void Revocations::check_room_for(const Revocation& revocation) const {
+  const std::scoped_lock lock(mutex_);
+  if (revocation.is_for_rooms() || times_.size() < most_ || times_.contains({revocation.user, revocation.token}))
+    return;
+  throw Error(Status::conflict, "too_many_revocations",
+              "there are {} revocations, which is the most (--max-revocations)", most_);
+}
+
+void Revocations::add(std::span<const Revocation> revocations) {
+  std::vector<std::uint64_t> users;
+  for (const Revocation& each : revocations) {
+    if (add_one(each)) users.push_back(each.user);
+  }
+  if (listener_ && !users.empty()) listener_(users);
+}
+
+/// Gives whether it is news.
+bool Revocations::add_one(const Revocation& revocation) {
+  const std::scoped_lock lock(mutex_);
+  if (!revocation.is_for_rooms()) {
+    Time& time = times_[{revocation.user, revocation.token}];
+    return std::exchange(time, std::max(time, revocation.time)) < revocation.time;
+  }
+  while (!for_rooms_.empty() &&
+         (for_rooms_.size() >= most_ || for_rooms_.front().time + rooms_time < revocation.time)) {
+    auto place = for_rooms_by_user_.equal_range(for_rooms_.front().user).first;
+    while (place->second != &for_rooms_.front()) ++place;
+    for_rooms_by_user_.erase(place);
+    for_rooms_.pop_front();
+  }
+  for_rooms_by_user_.emplace(revocation.user, &for_rooms_.emplace_back(revocation));
+  return true;
+}
+
+std::vector<Revocation> Revocations::all() const {
+  const std::scoped_lock lock(mutex_);
+  std::vector<Revocation> all;
+  all.reserve(times_.size());
+  for (const auto& [key, time] : times_) all.push_back({key.user, key.token, time});
+  return all;
+}
+
+std::size_t Revocations::size() const {
+  const std::scoped_lock lock(mutex_);
+  return times_.size();
+}
+
+Time Revocations::time_of(Key key) const {
+  const auto found = times_.find(key);
+  return found == times_.end() ? Time() : found->second;
+}
+
+bool Revocations::refuses(const TokenIdentity& token) const {
+  const std::scoped_lock lock(mutex_);
+  return token.issued_at < time_of({token.user, 0}) || (token.id != 0 && times_.contains({token.user, token.id}));
+}
+
+bool Revocations::ends_stream(std::uint64_t user, Time admitted_at, std::string_view topic) const {
+  const std::scoped_lock lock(mutex_);
+  if (admitted_at < time_of({user, 0})) return true;
+  if (topic.empty()) return false;
+  const auto [first, last] = for_rooms_by_user_.equal_range(user);
+  return std::any_of(first, last, [&](const auto& each) {
+    return admitted_at < each.second->time && covers(each.second->topic, topic);
+  });
+}
+
+bool Revocations::is_current(Time now) const {
+  const Time checked_at = checked_at_;
+  return checked_at == never || std::chrono::abs(now - checked_at) < std::chrono::seconds(1);
+}
+
+void Revocations::finish_check(std::optional<Time> started_at) {
+  // After so long, the store may have let go of some for rooms.
+  if (started_at && *started_at - checked_at_.exchange(*started_at) > rooms_time && listener_) listener_({});
+  std::unique_lock lock(mutex_);
+  has_check_failed_ = !started_at;
+  if (has_check_failed_ || !waiters_.empty()) {
+    const auto waiters = std::exchange(waiters_, {});
+    lock.unlock();
+    for (const auto& waiter : waiters) waiter();
+  }
+}
+
+bool Revocations::after_next_check(std::function<void()> then) {
+  const std::scoped_lock lock(mutex_);
+  if (!has_check_failed_) waiters_.push_back(std::move(then));
+  return !has_check_failed_;
+}
+
+}  // namespace ramen

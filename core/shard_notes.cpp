@@ -1,0 +1,111 @@
+// What concerns a message at all of its devices: withdrawing it, `once`, and its fallback.
+
+#include "core/notes.hpp"
+#include "core/shard.hpp"
+#include "core/shard_observer.hpp"
+
+namespace ramen {
+
+void Shard::deliver_note(const Publication& publication, Time now) {
+  // The store has it until the records that remember it are saved.
+  const MessageRef kept = keep(publication);
+  const Message& note = *publication.message;
+  for (const auto& name : publication.users) {
+    if (const auto user = users_.find(name); user != users_.end()) apply_note(user->second, note, now);
+  }
+  if (!publication.users.empty()) return;
+  topics_.index().match(note.topic(), [&](TopicLog& log) { apply_note(log, note, now); });
+  if (options_.index == 0) fates_.add({FateQuery::topic_owner(note.topic()), now}, MessageState::withdrawn, note);
+}
+
+void Shard::apply_note(User& user, const Message& note, Time now) {
+  if (user.logs) {
+    LogObserver observer(*this, user);
+    if (const EntryRef entry = user.logs->apply(note, now, observer)) {
+      cancel_fallback(user, entry->message());
+      mark_dirty(user);
+    }
+  }
+  if (note.kind != MessageKind::withdrawal) return;
+  for (Device* device : user.devices) withdraw(*device, note.id, now);
+}
+
+void Shard::apply_note(TopicLog& log, const Message& note, Time now) {
+  LogObserver observer(*this, log);
+  const EntryRef entry = log.apply(note, now, observer);
+  for (Device* device : log.loaded) withdraw(*device, note.id, now);
+  if (!entry || entry->references == 1) return;
+  // Some device has dropped the topic, and still has the message.
+  for (auto& group : devices_) {
+    for (auto device = group.begin(); device != group.end() && entry->references > 1; ++device)
+      withdraw(*device, note.id, now);
+  }
+}
+
+void Shard::withdraw(Device& device, const MessageId& id, Time now) {
+  if (!device.loaded) return;
+  MailboxObserver observer(*this, device, now);
+  device.loaded->mailbox.withdraw(id, limits_of(*device.user), observer);
+  wake_for_event(device);
+}
+
+/// After an ack, since a mailbox must not change while it reports. On a shared store the user's other devices may be
+/// anywhere, and hear of it through the user's log.
+void Shard::finish_acks(Device& device, Time now) {
+  if (ack_notes_.empty()) return;
+  for (auto& note : std::exchange(ack_notes_, {})) {
+    if (!options_.is_shared) {
+      apply_note(*device.user, *note, now);
+    } else if (event_listener_) {
+      Event event;
+      event.kind = EventKind::note;
+      event.user = *device.user->name;
+      event.message = std::move(note);
+      event_listener_(event);
+    }
+  }
+  mark_unsaved(device);
+}
+
+void Shard::schedule_fallback(const User& user, const LogEntry& entry) {
+  if (entry.claims.falls_back) fallbacks_.emplace(entry.message().fallback_at(), entry.message().position, *user.name);
+}
+
+void Shard::cancel_fallback(const User& user, const Message& message) {
+  if (message.has_fallback()) fallbacks_.erase({message.fallback_at(), message.position, *user.name});
+}
+
+std::vector<std::string> Shard::fall_back(Time now) {
+  constexpr std::size_t most_events = 5000;
+  constexpr std::size_t most_bytes = 8 * mib;
+  std::vector<std::string> users;
+  std::size_t bytes = 0;
+  fallback_reads_.clear();
+  for (auto next = fallbacks_.begin(); next != fallbacks_.end() && std::get<Time>(*next) <= now;) {
+    if (users.size() + fallback_reads_.size() >= most_events || bytes >= most_bytes) break;
+    const auto& [due, position, name] = *next;
+    const auto user = users_.find(name);
+    LogEntry* entry = nullptr;
+    if (user != users_.end() && user->second.logs) entry = user->second.logs->find_entry(position);
+    if (entry && entry->claims.falls_back) {
+      const PooledMessage& pooled = entry->stored.pooled();
+      const bool is_heard = has_subscribers(EventKind::unacked);
+      bytes += pooled.message->payload_bytes();
+      if (is_heard && !pooled.message->has_payload() && pooled.payload != PooledMessage::Payload::damaged) {
+        fallback_reads_.push_back(entry->stored);
+        ++next;
+        continue;
+      }
+      if (is_heard) event_listener_(unacked_of(name, pooled.message));
+      ++stats_.unacked;
+      entry->log->end_claim(*entry, &Claims::falls_back);
+      mark_logs_dirty(user->second);
+      schedule(user->second, now + std::chrono::seconds(1));
+      users.push_back(name);
+    }
+    next = fallbacks_.erase(next);
+  }
+  return users;
+}
+
+}  // namespace ramen

@@ -1,0 +1,25 @@
+#pragma once
+
+#include "gateway/node/per_loop.hpp"
+#include "gateway/store/store.hpp"
+
+namespace ramen {
+
+/// One loop's way to the messages that have been published. It is answered on this loop.
+class Messages {
+ public:
+  Messages(Loop& loop, Store& store, const PerLoop<Messages>& all) : loop_(loop), store_(store), all_(all) {}
+
+  void read_fates(const FateQuery& query, Done<Fates> done);
+
+  // For a query that names one message. Each gives a 404 if that is not known.
+  void find(const FateQuery& query, Done<Fates> done);
+  void withdraw(const FateQuery& query, Done<Nothing> done);
+
+ private:
+  Loop& loop_;
+  Store& store_;
+  const PerLoop<Messages>& all_;
+};
+
+}  // namespace ramen

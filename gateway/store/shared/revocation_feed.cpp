@@ -1,0 +1,76 @@
+#include "gateway/store/shared/revocation_feed.hpp"
+
+#include <algorithm>
+
+#include "core/shared/revocation_log.hpp"
+
+namespace ramen::shared {
+
+/// A part at a time, since there may be very many.
+void RevocationFeed::append(std::span<const Revocation> revocations, Done<Nothing> done) {
+  constexpr std::size_t most_entries = 128;
+  const Join join = join_for(std::move(done));
+  while (!revocations.empty()) {
+    std::vector<std::string> entries;
+    for (; !revocations.empty() && entries.size() < most_entries; revocations = revocations.subspan(1))
+      entries.push_back(revocation_entry(revocations.front()));
+    Append append{revocations_log, {}};
+    for (const std::string& entry : entries) append.items.push_back({{}, entry});
+    append.needs_no_hold = append.is_lasting = append.may_pass_limit = true;
+    append.safety = Safety::replica;
+    join.add();
+    context_.storage.append(append, [this, join](const Result<Appended>& appended) {
+      if (appended && appended->fullness >= 1) sweeper_.tidy(revocations_log, [](const auto&) {});
+      join.finish(appended);
+    });
+  }
+  join.finish();
+}
+
+void RevocationFeed::check(Revocations& known) {
+  if (is_checking_ || !checks_.is_due(context_.host.instant())) return;
+  is_checking_ = true;
+  context_.storage.read({revocations_log}, [this, &known, started_at = context_.host.now()](const Result<Page>& page) {
+    if (!page) return finish(known, std::nullopt);
+    const LogHead& head = page->head;
+    const bool is_new_run = std::exchange(run_, context_.storage.run()) != context_.storage.run();
+    if (head_.born != 0 && (head.born != head_.born || head.last < head_.last || is_new_run)) may_lack_some_ = true;
+    head.last == head_.last && !may_lack_some_ ? finish(known, started_at) : read(known, head, started_at);
+  });
+}
+
+/// The summary is long, and is read only when it has changed.
+void RevocationFeed::read(Revocations& known, const LogHead& head, Time started_at) {
+  const auto on_read = [this, &known, head, started_at](const Result<Snapshot>& read) {
+    std::vector<Revocation> stored;
+    const auto decode = [&] {
+      for (const auto& entry : read->entries) stored.push_back(revocation_in(*entry));
+    };
+    if (!read || !log::contain(decode)) return finish(known, std::nullopt);
+    known.add(stored);
+    head_ = head;
+    if (!may_lack_some_) return finish(known, started_at);
+    restore(known, stored, [this, &known, started_at](const Result<Nothing>& restored) {
+      may_lack_some_ = !restored;
+      finish(known, started_at);
+    });
+  };
+  if (may_lack_some_ || head_.born == 0) return read_log(context_, revocations_log, 0, 0, on_read);
+  read_log_again(context_, revocations_log, head_, head.last, on_read);
+}
+
+/// Gives the store what it has lost.
+void RevocationFeed::restore(const Revocations& known, const std::vector<Revocation>& stored, Done<Nothing> done) {
+  TextMap<Time> times;
+  for (const Revocation& each : stored) times[each.key()] = std::max(times[each.key()], each.time);
+  std::vector<Revocation> lost = known.all();
+  std::erase_if(lost, [&times](const Revocation& each) { return times[each.key()] >= each.time; });
+  append(lost, std::move(done));
+}
+
+void RevocationFeed::finish(Revocations& known, std::optional<Time> started_at) {
+  is_checking_ = false;
+  known.finish_check(started_at);
+}
+
+}  // namespace ramen::shared

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <string>
+
+#include "core/error.hpp"
+#include "core/fates.hpp"
+
+namespace ramen {
+
+/// What became of the one message that was asked for, which must be known.
+std::string fate_answer(const Fates& fates);
+
+/// `{"messages":[…],"next":…,"known_since":…}`
+std::string fates_answer(const Fates& fates);
+
+/// The 404 for the message that was asked for.
+Error unknown_message(const Fates& fates);
+
+}  // namespace ramen
