@@ -18,7 +18,7 @@ Posted& Backend::add() {
   posted.index = posted_.size() - 1;
   posted.draft.type = std::to_string(posted.index);
   posted.draft.payload = {"1"};
-  posted.draft.ttl = max_ttl;
+  posted.draft.ttl = lasting_ttl;
   posted.draft.has_default_ttl = false;
   return posted;
 }

@@ -12,6 +12,9 @@ inline constexpr std::array user_names{"alice", "bob"};
 inline constexpr std::array published_topics{"a", "a/x", "a/x/1", "a/y", "b"};
 inline constexpr std::array held_topics{"a", "a", "a/x", "a/x", "a/x/1", "a/y", "b", "*"};
 
+/// Nothing expires with this before a history has come to rest.
+inline constexpr Duration lasting_ttl = 30min;
+
 /// For what has yet to happen, and may never.
 inline constexpr Moment not_yet = std::numeric_limits<Moment>::max();
 

@@ -54,7 +54,7 @@ void Client::connect(const std::optional<TopicSet>& topics) {
   connection.change = &change;
   const auto on_answer = [this, &connection, &change](const Result<Opened>& opened) {
     if (!opened) return on_refused(change, opened.error());
-    promises.interest.end(change, opened->topics);
+    promises.interest.end(change, opened->topics.own);
     on_opened(connection, *opened);
   };
   chosen->process.after({}, [&connection, request, on_answer] {
@@ -64,7 +64,7 @@ void Client::connect(const std::optional<TopicSet>& topics) {
 
 void Client::on_opened(Connection& connection, const Opened& opened) {
   timeline_.note("hello", "{} on {}, epoch {}, topics {}", promises.name, connection.gateway.name, opened.epoch,
-                 opened.topics.list());
+                 opened.topics.own.list());
   connection.is_open = true;
   connection.stream.epoch = opened.epoch;
   connection.down.send([this, &connection] {
@@ -150,12 +150,12 @@ void Client::change_topics(TopicChange::Kind kind, const std::string& topic) {
   scene_.gateways.ask([this, kind, topic](Gateway& gateway) {
     timeline_.note(names.at(static_cast<std::size_t>(kind)), "{} to {}, {}", promises.name, gateway.name, topic);
     auto& change = promises.interest.ask(gateway, kinds.at(static_cast<std::size_t>(kind)), TopicSet({topic}));
-    gateway.store->change_topics({promises.key, kind, topic}, [this, &change](const Result<TopicSet>& topics) {
+    gateway.store->change_topics({promises.key, kind, topic}, [this, &change](const Result<DeviceTopics>& topics) {
       if (!topics) return on_refused(change, topics.error());
-      timeline_.note("topics", "{}, {}", promises.name, topics->list());
-      require(change.kind != ChangeKind::add || topics->covers(change.topics.list().front()), "{} was not subscribed",
-              promises.name);
-      promises.interest.end(change, topics->list().empty() ? std::nullopt : std::optional(*topics));
+      timeline_.note("topics", "{}, {}", promises.name, topics->own.list());
+      require(change.kind != ChangeKind::add || topics->own.covers(change.topics.list().front()),
+              "{} was not subscribed", promises.name);
+      promises.interest.end(change, topics->own.list().empty() ? std::nullopt : std::optional(topics->own));
     });
   });
 }

@@ -5,6 +5,7 @@ namespace ramen::test::simulation::cluster {
 Deployment::Deployment(Timeline& timeline)
     : gateways(timeline.dice), timeline_(timeline), has_skew_(timeline.dice.one_in(2)) {
   Dice& dice = timeline.dice;
+  limits.max_ttl = lasting_ttl;
   limits.device_ttl = dice.pick(std::array{20min, 40min});
   if (dice.one_in(4)) limits.mailbox_messages = 3 + dice.below(10);
   if (dice.one_in(3)) limits.payload_cache_bytes = 8 * kib;

@@ -193,7 +193,7 @@ void History::check_at_rest() {
   if (timeline_.faults.data_losses) return;
   // A message that found no device waits for the first, unless it expires.
   for (const Posted& message : backend_.posted()) {
-    if (message.accepted_at == not_yet || message.draft.ttl != max_ttl) continue;
+    if (message.accepted_at == not_yet || message.draft.ttl != lasting_ttl) continue;
     for (const std::string& user : message.users) {
       const auto matches = [&](const Client& each) {
         return each.promises.key.user == user && message.is_addressed_to(each.promises.key);
@@ -225,10 +225,10 @@ void History::expire_all() {
   }
   timeline_.run_for(2s);
   await_answers();
-  for (int round = 0; round < 3; ++round) skip(max_ttl + 1min);
+  for (int round = 0; round < 3; ++round) skip(lasting_ttl + 1min);
   for (const Client& client : clients_) client.promises.check_receipts();
   deployment_.redis.primary_of(events_log).unhold(events_log, {timeline_.world.now, 1}, "auditor", 1);
-  for (int round = 0; round < 3; ++round) skip(max_ttl + 1min);
+  for (int round = 0; round < 3; ++round) skip(lasting_ttl + 1min);
   deployment_.check_empty();
 }
 

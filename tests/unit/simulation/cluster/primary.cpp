@@ -258,9 +258,32 @@ std::vector<std::string> Primary::claim_due(const std::string& agenda, const Sta
   std::vector<std::string> claimed;
   for (const auto& [time, name] : due) {
     names.erase(name);
-    names["!" + claimed.emplace_back(name.substr(name.starts_with('!') ? 1 : 0))] = stamp.now + claim_time;
+    names["!" + claimed.emplace_back(name.substr(name.starts_with('!') ? 1 : 0))] =
+        stamp.now + (agenda == shared::fallback_agenda ? fallback_claim_time : claim_time);
   }
   return claimed;
+}
+
+void Primary::add_to_rings(const shared::Rings& rings, const Stamp& stamp, const shared::Rings::Additions& additions) {
+  StoredRings& stored = data.rings[rings.name];
+  if (stored.ends <= stamp.now) stored.rings.assign(rings.count, {0, std::vector<std::string>(rings.pages)});
+  stored.ends = stamp.now + rings.lifetime;
+  for (const auto& [index, bytes] : additions) {
+    auto& [last, pages] = stored.rings.at(index);
+    if (pages[last % rings.pages].size() >= shared::Rings::page_bytes) pages[++last % rings.pages].clear();
+    pages[last % rings.pages] += bytes;
+  }
+}
+
+std::vector<shared::Rings::Ring> Primary::read_rings(const shared::Rings& rings, const Stamp& stamp) const {
+  std::vector<shared::Rings::Ring> read(rings.count);
+  const auto found = data.rings.find(rings.name);
+  if (found == data.rings.end() || found->second.ends <= stamp.now) return read;
+  for (std::size_t index = 0; index < rings.count; ++index) {
+    const auto& [last, pages] = found->second.rings[index];
+    read[index] = {last >= rings.pages, pages};
+  }
+  return read;
 }
 
 }  // namespace ramen::test::simulation::cluster

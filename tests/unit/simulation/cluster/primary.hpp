@@ -50,11 +50,22 @@ class Primary {
     std::deque<std::pair<Time, std::string>> key_queue;
   };
 
+  struct StoredRings {
+    struct Ring {
+      std::size_t last = 0;  ///< Counts its pages.
+      std::vector<std::string> pages;
+    };
+
+    Time ends;
+    std::vector<Ring> rings;
+  };
+
   /// All that a replica has.
   struct Data {
     std::map<std::string, StoredLog> logs;
     std::map<std::string, Key> keys;
     std::map<std::string, std::map<std::string, Time>> agendas;
+    std::map<std::string, StoredRings> rings;
     Position highest = 0;  ///< Kept with the run.
   };
 
@@ -96,11 +107,14 @@ class Primary {
   std::string claim_key(const std::string& scope, const Stamp& stamp, const std::string& value, bool replaces);
   void schedule(const std::string& agenda, const std::string& name, Time due, shared::Storage::Move move);
   std::vector<std::string> claim_due(const std::string& agenda, const Stamp& stamp);
+  void add_to_rings(const shared::Rings& rings, const Stamp& stamp, const shared::Rings::Additions& additions);
+  std::vector<shared::Rings::Ring> read_rings(const shared::Rings& rings, const Stamp& stamp) const;
 
   /// Gives whether anyone listens.
   bool publish(const std::string& channel, const Broadcast& broadcast) const;
 
   static constexpr Duration claim_time = 30s;
+  static constexpr Duration fallback_claim_time = 2s;
 
   Data data;
   Position clock = 0;

@@ -155,7 +155,7 @@ void Promises::check_receipts() const {
   if (faults_.data_losses) return;
   for (const Posted& message : scene_.backend.posted()) {
     // A device that changes its topics between tries may never get what has expired before the last.
-    if (message.tries > 1 && message.draft.ttl < max_ttl && may_come_twice(message)) continue;
+    if (message.tries > 1 && message.draft.ttl < lasting_ttl && may_come_twice(message)) continue;
     // One that is forgotten gives none for a message whose notice was lost.
     if (faults_.silent_losses && interest.may_be_forgotten_after(message.posted_at)) continue;
     require(!message.draft.receipt || !is_due(message) || receipts_.contains(message.index),

@@ -29,7 +29,7 @@ bool is_for_letters(std::string_view channel) {
 RemoteStorage::RemoteStorage(Timeline& timeline, Process& process, Redis& redis, std::string loop)
     : timeline_(timeline), process_(process), redis_(redis), loop_(std::move(loop)) {
   const Line::Callbacks callbacks{[this](const auto& channel) { on_subscribed(channel); },
-                                  [this](const auto& channel) { listener_->on_deaf(channel, link_failure()); },
+                                  [this](const auto& channel) { on_lost(channel); },
                                   [this](const auto& channel, const auto& message) { on_message(channel, message); }};
   for (Primary& primary : redis.primaries) {
     peers_.push_back({Line(timeline, process, primary, loop_, callbacks),
@@ -227,6 +227,15 @@ void RemoteStorage::schedule(const std::string& agenda, std::string_view name, T
                });
 }
 
+void RemoteStorage::schedule_safely(const std::string& agenda, const shared::DueNames& names, Safety safety,
+                                    Done<Nothing> done) {
+  require(names.size() <= most_scheduled, "one call schedules {} names", names.size());
+  ask(agenda, safety, std::move(done), [agenda, names](Primary& primary, const Stamp&) {
+    for (const auto& [due, name] : names) primary.schedule(agenda, name, due, Move::earlier);
+    return Nothing();
+  });
+}
+
 void RemoteStorage::claim_due(const std::string& agenda, Done<std::vector<std::string>> done) {
   ask(agenda, Safety::primary, std::move(done),
       [agenda](Primary& primary, const Stamp& stamp) { return primary.claim_due(agenda, stamp); });
@@ -235,6 +244,27 @@ void RemoteStorage::claim_due(const std::string& agenda, Done<std::vector<std::s
 void RemoteStorage::settle_claim(const std::string& agenda, std::string_view name, bool is_finished) {
   schedule(agenda, std::string("!").append(name), is_finished ? never : process_.now() + Primary::claim_time,
            Move::anywhere);
+}
+
+void RemoteStorage::add_to_rings(const shared::Rings& rings, const shared::Rings::Additions& additions,
+                                 Done<Nothing> done) {
+  ask(rings.name, Safety::primary, std::move(done), [this, rings, additions](Primary& primary, const Stamp& stamp) {
+    timeline_.note("fates saved", "{} by {}", rings.name, loop_);
+    primary.add_to_rings(rings, stamp, additions);
+    return Nothing();
+  });
+}
+
+void RemoteStorage::read_rings(const shared::Rings& rings, Done<std::vector<shared::Rings::Ring>> done) {
+  ask(rings.name, Safety::primary, std::move(done),
+      [rings](Primary& primary, const Stamp& stamp) { return primary.read_rings(rings, stamp); });
+}
+
+void RemoteStorage::erase_rings(const shared::Rings& rings, Done<Nothing> done) {
+  ask(rings.name, Safety::replica, std::move(done), [name = rings.name](Primary& primary, const Stamp&) {
+    primary.data.rings.erase(name);
+    return Nothing();
+  });
 }
 
 /// Unlike the witnesses' counts, it finds a loss even if every gateway that had written before it has died.
@@ -282,6 +312,10 @@ void RemoteStorage::read_run(const std::vector<std::uint64_t>& losses, const Don
 
 void RemoteStorage::on_subscribed(const std::string& channel) {
   is_for_letters(channel) ? listener_->on_letters_missed() : listener_->on_listening(channel);
+}
+
+void RemoteStorage::on_lost(const std::string& channel) {
+  is_for_letters(channel) ? listener_->on_letters_lost() : listener_->on_deaf(channel, link_failure());
 }
 
 void RemoteStorage::on_message(const std::string& channel, const Broadcast& broadcast) {

@@ -36,12 +36,18 @@ class RemoteStorage final : public shared::Storage {
   const std::string& loop_id() const override { return loop_; }
   void send(std::string_view loop, const std::string& letter, Done<bool> done) override;
   void schedule(const std::string& agenda, std::string_view name, Time due, Move move) override;
+  void schedule_safely(const std::string& agenda, const shared::DueNames& names, shared::Safety safety,
+                       Done<Nothing> done) override;
   void claim_due(const std::string& agenda, Done<std::vector<std::string>> done) override;
   void settle_claim(const std::string& agenda, std::string_view name, bool is_finished) override;
+  void add_to_rings(const shared::Rings& rings, const shared::Rings::Additions& additions, Done<Nothing> done) override;
+  void read_rings(const shared::Rings& rings, Done<std::vector<shared::Rings::Ring>> done) override;
+  void erase_rings(const shared::Rings& rings, Done<Nothing> done) override;
   std::uint64_t run() const override { return run_; }
   void check_run(Done<Nothing> done) override;
   std::optional<Error> refusal_of(Priority /*priority*/, std::size_t /*bytes*/) override { return std::nullopt; }
   std::optional<Error> refusal_of_subscriptions(std::size_t /*bytes*/) override { return std::nullopt; }
+  bool is_half_full() const override { return false; }
 
  private:
   /// Calls that wait for a replica have a connection of their own.
@@ -63,6 +69,7 @@ class RemoteStorage final : public shared::Storage {
 
   void read_run(const std::vector<std::uint64_t>& losses, const Done<Nothing>& done);
   void on_subscribed(const std::string& channel);
+  void on_lost(const std::string& channel);
   void on_message(const std::string& channel, const Broadcast& broadcast);
   void saw_position(Position position) { highest_ = std::max(highest_, position); }
 
