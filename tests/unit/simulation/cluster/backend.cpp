@@ -11,6 +11,8 @@ Backend::Backend(Timeline& timeline, Gateways& gateways)
       topic_odds_(timeline.dice.pick(std::array{1U, 2U, 2U, 8U})),
       dedup_odds_(timeline.dice.pick(std::array{2U, 4U, 100U})),
       brief_odds_(timeline.dice.pick(std::array{2U, 6U, 100U})),
+      once_odds_(timeline.dice.pick(std::array{2U, 6U, 1000U})),
+      fallback_odds_(timeline.dice.pick(std::array{2U, 6U, 1000U})),
       has_defaults_(timeline.dice.one_in(4)) {}
 
 Posted& Backend::add() {
@@ -39,6 +41,11 @@ void Backend::compose(Posted& posted) {
   draft.has_default_ttl = has_defaults_ && dice.one_in(2);
   draft.priority = dice.one_in(2) ? Priority::medium : static_cast<Priority>(dice.below(priority_names.size()));
   draft.receipt = dice.one_in(4);
+  draft.once = draft.topic.empty() && dice.one_in(once_odds_);
+  if (draft.topic.empty() && dice.one_in(fallback_odds_)) {
+    const Duration time = min_ttl * static_cast<int>(1 + dice.below(3));
+    if (time < draft.ttl) draft.fallback_after = time;
+  }
   // A connection reads a long payload only when it comes to it.
   if (dice.one_in(12)) draft.payload.bytes.append(3 * kib, '0');
 }
@@ -58,18 +65,26 @@ void Backend::publish_to_all() {
   start(std::move(request));
 }
 
+std::shared_ptr<Message> Backend::make(const Posted& posted) {
+  const MessageId id = ids_.next(timeline_.world.now);
+  by_id_[id] = &posted;
+  return make_message(posted.draft, id, timeline_.world.now);
+}
+
 void Backend::start(Request request) {
   const Moment moment = timeline_.world.moment();
   const Time now = timeline_.world.now;
   for (Posted* posted : request.messages) {
     const MessageDraft& draft = posted->draft;
     posted->posted_at = moment;
+    posted->posted_time = now;
     posted->expires_at = now + draft.ttl;
-    request.first_try.push_back(make_message(draft, ids_.next(now), now));
-    timeline_.note("publish", "m{} to {} {}/{} {}, {}, {} bytes, ttl {} s{}, dedup key '{}'{}", posted->index,
-                   posted->users, draft.device, draft.app, draft.topic, name_of(draft.priority),
+    request.first_try.push_back(make(*posted));
+    timeline_.note("publish", "m{} to {} {}/{} {}, {}, {} bytes, ttl {} s{}, dedup key '{}'{}{}, fallback {} s",
+                   posted->index, posted->users, draft.device, draft.app, draft.topic, name_of(draft.priority),
                    draft.payload.bytes.size(), draft.ttl / min_ttl, draft.has_default_ttl ? " by default" : "",
-                   draft.dedup_key, draft.receipt ? ", receipt" : "");
+                   draft.dedup_key, draft.receipt ? ", receipt" : "", draft.once ? ", once" : "",
+                   draft.fallback_after / min_ttl);
   }
   post(requests_.emplace_back(std::move(request)));
 }
@@ -80,10 +95,11 @@ void Backend::post(Request& request) {
   std::vector<Publication> publications;
   for (std::size_t i = 0; i < request.messages.size(); ++i) {
     Posted& posted = *request.messages[i];
+    posted.tried_time = now;
     const bool is_new = ++posted.tries > 1 && request.retry == Retry::with_key;
-    publications.push_back(
-        {is_new ? make_message(posted.draft, ids_.next(now), now) : request.first_try[i]->unstored_copy(), posted.users,
-         request.retry == Retry::with_key ? posted.draft.type : "", request.retry == Retry::with_id});
+    publications.push_back({is_new ? make(posted) : request.first_try[i]->unstored_copy(), posted.users,
+                            request.retry == Retry::with_key ? posted.draft.type : "",
+                            request.retry == Retry::with_id});
   }
   gateways_.ask([this, &request, publications](Gateway& gateway) {
     gateway.store->publish(publications, shared::LogPublisher::Origin::request,
@@ -108,6 +124,7 @@ void Backend::on_answer(const Request& request, const Result<std::vector<Message
   for (std::size_t i = 0; ids && i < request.messages.size(); ++i) {
     Posted& posted = *request.messages[i];
     posted.accepted_at = std::min(posted.accepted_at, moment);
+    posted.accepted_time = std::min(posted.accepted_time, timeline_.world.now);
     const bool may_differ = posted.users.size() > 1 || timeline_.faults.data_losses;
     require(posted.id.value_or(ids->at(i)) == ids->at(i) || may_differ, "m{} was accepted under two ids", posted.index);
     posted.id = ids->at(i);

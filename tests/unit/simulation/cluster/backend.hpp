@@ -21,9 +21,12 @@ inline constexpr Moment not_yet = std::numeric_limits<Moment>::max();
 /// A message as its publisher knows it. The store takes it at some unknown moments between its being posted and
 /// accepted.
 struct Posted {
+  bool is_for(const std::string& user) const { return users.empty() || std::ranges::count(users, user) > 0; }
+  bool has_fallback() const { return draft.fallback_after != Duration(); }
+
   /// Whatever the device subscribes to.
   bool is_addressed_to(const DeviceKey& key) const {
-    return users.empty() || (std::ranges::count(users, key.user) > 0 && key.name.matches(draft.device, draft.app));
+    return is_for(key.user) && key.name.matches(draft.device, draft.app);
   }
 
   /// Whether the protocol defines their order so.
@@ -36,12 +39,17 @@ struct Posted {
            draft.topic == other.draft.topic;
   }
 
+  bool may_replace(const Posted& other) const { return shares_key_with(other) && (!precedes(other) || tries > 1); }
+
   std::size_t index = 0;  ///< Its type. Traces show it as `m` and this.
   std::vector<std::string> users;
   MessageDraft draft;
   Time expires_at;  ///< At the earliest.
   Moment posted_at = 0;
   Moment accepted_at = not_yet;
+  Time posted_time;
+  Time tried_time;  ///< Of the last try.
+  Time accepted_time = never;
   std::size_t tries = 0;
   bool is_last_try_refused = false;
   std::optional<MessageId> id;  ///< That it was accepted under.
@@ -60,7 +68,13 @@ class Backend {
   /// One message that lasts, to each user and topic.
   void publish_to_all();
 
-  const Posted& posted_as(const Message& message) const { return posted_.at(std::stoul(std::string(message.type()))); }
+  const Posted& posted_as(const MessageId& id) const { return *by_id_.at(id); }
+
+  /// Whether all its recipients have it under the id that it was accepted under.
+  bool has_one_id(const Posted& message) const {
+    return message.tries == 1 || (message.users.size() <= 1 && !timeline_.faults.data_losses);
+  }
+
   const std::deque<Posted>& posted() const { return posted_; }
 
  private:
@@ -74,6 +88,7 @@ class Backend {
 
   Posted& add();
   void compose(Posted& posted);
+  std::shared_ptr<Message> make(const Posted& posted);
   void start(Request request);
   void post(Request& request);
   void on_answer(const Request& request, const Result<std::vector<MessageId>>& ids);
@@ -85,7 +100,10 @@ class Backend {
   std::size_t topic_odds_;
   std::size_t dedup_odds_;
   std::size_t brief_odds_;
+  std::size_t once_odds_;
+  std::size_t fallback_odds_;
   bool has_defaults_;
+  std::map<MessageId, const Posted*> by_id_;
   std::deque<Posted> posted_;
   std::deque<Request> requests_;
 };

@@ -43,17 +43,20 @@ void Client::connect(const std::optional<TopicSet>& topics) {
   leave();
   ConnectRequest request;
   request.key = promises.key;
-  request.seq = timeline_.dice.one_in(4) ? timeline_.dice.pick(handled_) : handled_.back();
+  request.seq = timeline_.dice.one_in(4) ? timeline_.dice.pick(handled_).seq : handled_.back().seq;
   request.epoch = epoch_;
   request.topics = topics;
-  timeline_.note(request.seq == handled_.back() ? "connect" : "stale connect", "{} to {} at {}, topics {}",
+  timeline_.note(request.seq == handled_.back().seq ? "connect" : "stale connect", "{} to {} at {}, topics {}",
                  promises.name, chosen->name, request.seq, topics ? topics->list() : std::vector<std::string>{"kept"});
   Connection& connection = *(current_ = &connections_.emplace_back(*this, *chosen));
   auto& change =
-      promises.interest.ask(*chosen, topics ? ChangeKind::set : ChangeKind::keep, topics.value_or(TopicSet()));
+      promises.interest.ask(chosen, topics ? ChangeKind::set : ChangeKind::keep, topics.value_or(TopicSet()));
   connection.change = &change;
-  const auto on_answer = [this, &connection, &change](const Result<Opened>& opened) {
+  change.is_connect = true;
+  const auto on_answer = [this, &connection, &change, epoch = epoch_,
+                          covered = cover(request.seq)](const Result<Opened>& opened) {
     if (!opened) return on_refused(change, opened.error());
+    if (opened->epoch == epoch) on_acked(covered, true);
     promises.interest.end(change, opened->topics.own);
     on_opened(connection, *opened);
   };
@@ -66,11 +69,12 @@ void Client::on_opened(Connection& connection, const Opened& opened) {
   timeline_.note("hello", "{} on {}, epoch {}, topics {}", promises.name, connection.gateway.name, opened.epoch,
                  opened.topics.own.list());
   connection.is_open = true;
+  connection.granted = opened.topics.granted.topics;
   connection.stream.epoch = opened.epoch;
   connection.down.send([this, &connection] {
     if (&connection != current_) return;
     promises.on_epoch_learned();
-    if (std::exchange(epoch_, connection.stream.epoch) != connection.stream.epoch) handled_ = {0};
+    if (std::exchange(epoch_, connection.stream.epoch) != connection.stream.epoch) handled_.resize(1);
   });
   connection.on_ready(false);
 }
@@ -81,18 +85,25 @@ void Client::write(Connection& connection) {
     const auto delivery =
         connection.is_attached() ? connection.feed->take(connection.gateway.process.now()) : std::nullopt;
     if (!delivery) return;
-    const Message* message = delivery->message;
-    const Written written{delivery->seq, message ? &scene_.backend.posted_as(*message) : nullptr, delivery->gap,
-                          message ? message->id : MessageId(), timeline_.world.moment()};
+    if (delivery->new_topics) {
+      connection.granted = delivery->new_topics->granted.topics;
+      timeline_.note("new topics", "{} on {}, granted {}", promises.name, connection.gateway.name,
+                     connection.granted.list());
+      continue;
+    }
+    Written written{delivery->seq, nullptr, delivery->gap, {}, timeline_.world.moment()};
+    if (delivery->message) written.message = &scene_.backend.posted_as(written.id = delivery->message->id);
+    if (delivery->withdrawn) written.withdrawn = &scene_.backend.posted_as(*delivery->withdrawn);
     static constexpr std::array kinds{"write", "gap overflow", "gap reset", "gap expired"};
-    timeline_.note(kinds.at(static_cast<std::size_t>(written.gap)), "{} on {}, {} m{}{}", promises.name,
-                   connection.gateway.name, written.seq, message ? message->type() : "-",
-                   &connection == current_ ? "" : ", unheard");
+    const Posted* subject = written.message ? written.message : written.withdrawn;
+    timeline_.note(written.withdrawn ? "write withdrawn" : kinds.at(static_cast<std::size_t>(written.gap)),
+                   "{} on {}, {} m{}{}", promises.name, connection.gateway.name, written.seq,
+                   subject ? subject->draft.type : "-", &connection == current_ ? "" : ", unheard");
     promises.check_written(connection.stream, written, &connection != current_);
     connection.stream.written.push_back(written);
     connection.down.send([this, &connection, written] {
       if (&connection != current_) return;
-      handled_.push_back(written.seq);
+      handled_.push_back(written);
       promises.on_handled(written);
     });
   }
@@ -102,7 +113,7 @@ void Client::write(Connection& connection) {
 void Client::leave() {
   Connection* left = std::exchange(current_, nullptr);
   if (!left) return;
-  timeline_.note("leave", "{} at {}", promises.name, handled_.back());
+  timeline_.note("leave", "{} at {}", promises.name, handled_.back().seq);
   if (!timeline_.dice.one_in(3)) close(*left, timeline_.up_to(timeline_.dice.one_in(3) ? 3000ms : 30ms));
 }
 
@@ -131,13 +142,33 @@ std::size_t Client::attached() const {
   return static_cast<std::size_t>(std::ranges::count_if(connections_, &Connection::is_attached));
 }
 
+Client::Covered Client::cover(Seq seq) {
+  Covered covered;
+  for (const Written& each : handled_) {
+    if (each.seq <= seq && each.message) promises.on_ack_asked(covered.emplace_back(each));
+  }
+  return covered;
+}
+
+/// Taking a device over moves its numbers to another block.
+void Client::on_acked(const Covered& covered, bool is_connect) {
+  const std::string log = shared::user_log(promises.key.user);
+  const auto devices = scene_.redis.primary_of(log).read(log, {log, true}).page.devices;
+  const auto stored = std::ranges::find(devices, promises.key.id(), &shared::StoredDevice::id);
+  if (stored == devices.end()) return;
+  const Seq block = shared::decode_record(stored->record()).state.numbering.last_seq / seq_block;
+  for (const Written& each : covered) {
+    if (each.seq / seq_block == block) promises.on_ack_answered(each, is_connect);
+  }
+}
+
 void Client::ack() {
-  const Ack ack{promises.key, handled_.back(), epoch_};
+  const Ack ack{promises.key, handled_.back().seq, epoch_};
   if (ack.seq == 0) return;
-  const auto send = [this, ack](Gateway& gateway) {
+  const auto send = [this, ack, covered = cover(ack.seq)](Gateway& gateway) {
     timeline_.note("ack", "{} to {}, {}", promises.name, gateway.name, ack.seq);
-    gateway.store->ack(ack, [this](const Result<std::size_t>& pending) {
-      if (!pending) check_refusal(pending.error());
+    gateway.store->ack(ack, [this, covered](const Result<std::size_t>& pending) {
+      pending ? on_acked(covered, false) : check_refusal(pending.error());
     });
   };
   const bool is_late = !timeline_.is_calm && timeline_.dice.one_in(5);
@@ -149,7 +180,7 @@ void Client::change_topics(TopicChange::Kind kind, const std::string& topic) {
   static constexpr std::array names{"read topics", "subscribe", "unsubscribe"};
   scene_.gateways.ask([this, kind, topic](Gateway& gateway) {
     timeline_.note(names.at(static_cast<std::size_t>(kind)), "{} to {}, {}", promises.name, gateway.name, topic);
-    auto& change = promises.interest.ask(gateway, kinds.at(static_cast<std::size_t>(kind)), TopicSet({topic}));
+    auto& change = promises.interest.ask(&gateway, kinds.at(static_cast<std::size_t>(kind)), TopicSet({topic}));
     gateway.store->change_topics({promises.key, kind, topic}, [this, &change](const Result<DeviceTopics>& topics) {
       if (!topics) return on_refused(change, topics.error());
       timeline_.note("topics", "{}, {}", promises.name, topics->own.list());
@@ -176,7 +207,7 @@ void Client::report() {
 void Client::forget() {
   scene_.gateways.ask([this](Gateway& gateway) {
     timeline_.note("forget", "{} to {}", promises.name, gateway.name);
-    auto& change = promises.interest.ask(gateway, ChangeKind::forget, {});
+    auto& change = promises.interest.ask(&gateway, ChangeKind::forget, {});
     gateway.store->forget(promises.key.user, promises.key.id(), [this, &change](const Result<bool>& was_known) {
       was_known ? promises.interest.end(change, std::nullopt) : on_refused(change, was_known.error());
     });

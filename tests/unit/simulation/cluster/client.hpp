@@ -30,6 +30,9 @@ class Client {
   /// The gateway of the connection that it believes in, or null.
   const Gateway* gateway() const { return current_ && current_->is_attached() ? &current_->gateway : nullptr; }
 
+  /// As its connection was last told.
+  const TopicSet& granted() const { return current_->granted; }
+
   /// How many of its connections a gateway still serves.
   std::size_t attached() const;
 
@@ -55,10 +58,16 @@ class Client {
     bool has_ended = false;
     bool is_write_due = false;
     Interest::Change* change = nullptr;
+    TopicSet granted;
     Stream stream;
     std::unique_ptr<Feed> feed;
   };
 
+  /// What an ack of `seq` covers.
+  using Covered = std::vector<Written>;
+
+  Covered cover(Seq seq);
+  void on_acked(const Covered& covered, bool is_connect);
   void on_opened(Connection& connection, const Opened& opened);
   void write(Connection& connection);
   void close(Connection& connection, Duration delay);
@@ -70,7 +79,7 @@ class Client {
   std::deque<Connection> connections_;
   Connection* current_ = nullptr;
   std::string epoch_;
-  std::vector<Seq> handled_{0};  ///< In this epoch, in order.
+  std::vector<Written> handled_{1};  ///< In this epoch, in order, after one with no number.
 };
 
 }  // namespace ramen::test::simulation::cluster

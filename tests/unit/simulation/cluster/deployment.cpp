@@ -3,7 +3,10 @@
 namespace ramen::test::simulation::cluster {
 
 Deployment::Deployment(Timeline& timeline)
-    : gateways(timeline.dice), timeline_(timeline), has_skew_(timeline.dice.one_in(2)) {
+    : has_revocations(timeline.dice.one_in(4)),
+      gateways(timeline.dice),
+      timeline_(timeline),
+      has_skew_(timeline.dice.one_in(2)) {
   Dice& dice = timeline.dice;
   limits.max_ttl = lasting_ttl;
   limits.device_ttl = dice.pick(std::array{20min, 40min});
@@ -21,12 +24,13 @@ Deployment::Deployment(Timeline& timeline)
 
 void Deployment::start_gateway() {
   gateways.all.emplace_back(timeline_, redis, limits, lease, has_skew_ ? timeline_.up_to(200ms) : 0ms,
-                            gateways.all.size());
+                            gateways.all.size(), has_revocations);
 }
 
 void Deployment::kill(Gateway& gateway) {
   gateway.process.kill();
   on_killed(gateway);
+  for (const Task& task : std::exchange(gateway.last_words, {})) task();
   gateway.store.reset();
 }
 
@@ -121,12 +125,16 @@ void Deployment::check_empty() const {
   const bool may_leak_holds = faults.kills || faults.takes_back();
   for (const Primary& primary : redis.primaries) {
     for (const auto& [name, log] : primary.data.logs) {
+      if (name == shared::revocations_log) continue;
       // A holder's trimming that is taken back leaves entries that no walk reaches, until the key expires.
       if (faults.takes_back() && shared::is_user_log(name) && log.devices.empty() && log.head.due == never) continue;
       require(log.entries.empty() && log.devices.empty() && log.keys.empty() && !log.holds.empty() && may_leak_holds,
               "{} is left, with {} entries, {} devices, {} keys and {} holds", name, log.entries.size(),
               log.devices.size(), log.keys.size(), log.holds.size());
+      require(!log.has_waiting, "{} is left, waiting for a device", name);
     }
+    for (const auto& [name, rings] : primary.data.rings)
+      require(rings.ends <= timeline_.world.now, "the records in {} are left", name);
     for (const auto& [agenda, names] : primary.data.agendas) {
       for (const auto& [name, due] : names) {
         const auto is_its_lease = [&own = name](const Gateway& each) {

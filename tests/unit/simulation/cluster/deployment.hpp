@@ -1,6 +1,6 @@
 #pragma once
 
-#include "interest.hpp"
+#include "scene.hpp"
 
 namespace ramen::test::simulation::cluster {
 
@@ -15,6 +15,7 @@ class Deployment {
   /// As the census does: puts the overdue logs back on their agendas.
   void schedule_overdue();
 
+  void start_gateway();
   void kill(Gateway& gateway);
 
   /// Once every device has been forgotten, and every message and key has expired.
@@ -23,6 +24,7 @@ class Deployment {
   static constexpr Duration longest_fault = 6s;
   static constexpr Duration lease = 4s;
 
+  const bool has_revocations;  ///< Asking for them would be much of every history's work.
   Limits limits;
   Redis redis;
   Gateways gateways;
@@ -30,7 +32,6 @@ class Deployment {
   std::function<void(const Gateway&)> on_killed;  ///< Before its store is destroyed.
 
  private:
-  void start_gateway();
   void replace(std::size_t index, Primary::Data data);
   void fail_over(std::size_t index);
   void lose_data(std::size_t index);

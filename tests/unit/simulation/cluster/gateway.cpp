@@ -3,10 +3,13 @@
 namespace ramen::test::simulation::cluster {
 
 Gateway::Gateway(Timeline& timeline, Redis& redis, const Limits& limits, Duration lease, Duration skew,
-                 std::size_t number)
+                 std::size_t number, bool reads_revocations)
     : name(fmt::format("g{}", number)),
       process(timeline, skew),
-      storage(timeline, process, redis, fmt::format("{:_<{}}", name, shared::StoredDevice::loop_bytes)) {
+      storage(timeline, process, redis, fmt::format("{:_<{}}", name, shared::StoredDevice::loop_bytes)),
+      revocations(limits.revocations),
+      reads_revocations_(reads_revocations) {
+  revocations.expect_checks();
   const std::uint64_t seed = timeline.dice.below(std::numeric_limits<std::size_t>::max());
   store.emplace(limits, quotas, shared::Options{{0, 1, true, seed, true}, lease, true}, storage,
                 shared::Host{[this] { return process.now(); },
@@ -17,6 +20,7 @@ Gateway::Gateway(Timeline& timeline, Redis& redis, const Limits& limits, Duratio
 }
 
 void Gateway::tick() {
+  if (reads_revocations_) store->revocations().check(revocations);
   store->tick(true);
   process.after(tick_interval, [this] { tick(); });
 }
@@ -32,6 +36,12 @@ Gateway* Gateways::pick() {
     if (gateway.is_ready()) ready.push_back(&gateway);
   }
   return ready.empty() ? nullptr : dice_.pick(ready);
+}
+
+Duration Gateways::most_skew() const {
+  Duration most{};
+  for (const Gateway& gateway : all) most = std::max(most, gateway.process.skew());
+  return most;
 }
 
 bool Gateways::ask(const std::function<void(Gateway&)>& request) {

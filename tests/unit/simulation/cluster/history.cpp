@@ -2,8 +2,10 @@
 
 #include <fmt/ranges.h>
 
-#include "client.hpp"
+#include "clerk.hpp"
 #include "deployment.hpp"
+#include "fallbacks.hpp"
+#include "revoker.hpp"
 
 namespace ramen::test::simulation::cluster {
 namespace {
@@ -35,6 +37,8 @@ class History {
  private:
   void choose_faults();
   void step();
+  void step_for_user();
+  void watch();
   TopicSet some_topics();
   void on_append(const std::string& log, const Message& message);
   void await_answers();
@@ -44,8 +48,18 @@ class History {
   Timeline timeline_;
   Deployment deployment_{timeline_};
   Backend backend_{timeline_, deployment_.gateways};
-  Scene scene_{timeline_, deployment_.gateways, backend_, deployment_.limits, deployment_.losses};
-  std::deque<Client> clients_;
+  Courses courses_{timeline_};
+  Scene scene_{timeline_, deployment_.gateways, deployment_.redis, backend_,
+               courses_,  deployment_.limits,   deployment_.losses};
+  std::deque<Person> people_;
+  std::vector<std::reference_wrapper<Client>> clients_;
+  std::size_t active_ = 0;  ///< How many of those have begun.
+  Clerk clerk_{scene_, people_};
+  Fallbacks fallbacks_{scene_, people_};
+  Revoker revoker_{scene_};
+  bool withdraws_ = timeline_.dice.one_in(2);
+  bool grants_ = timeline_.dice.one_in(3);
+  bool erases_ = timeline_.dice.one_in(6);
   bool forgets_ = timeline_.dice.one_in(4);
   std::size_t switch_odds_ = timeline_.dice.pick(std::array{1U, 2U, 10U});
 };
@@ -53,9 +67,10 @@ class History {
 History::History(World& world) : timeline_(world) {
   const std::array<DeviceName, 3> names{{{"phone", "rides"}, {"tablet", "rides"}, {"phone", "eats"}}};
   for (const char* user : backend_.users()) {
-    for (const DeviceName& name : std::span(names).first(1 + world.dice.below(names.size())))
-      clients_.emplace_back(scene_, DeviceKey{user, name});
+    Person& person = people_.emplace_back(scene_, user, std::span(names).first(1 + world.dice.below(names.size())));
+    clients_.insert(clients_.end(), person.clients.begin(), person.clients.end());
   }
+  active_ = world.dice.one_in(3) ? 1 + world.dice.below(clients_.size()) : clients_.size();
   deployment_.on_killed = [this](const Gateway& gateway) {
     for (Client& client : clients_) client.on_killed(gateway);
   };
@@ -91,10 +106,20 @@ void History::choose_faults() {
 }
 
 void History::on_append(const std::string& log, const Message& message) {
+  if (log == shared::revocations_log) return;
+  if (message.is_note()) {
+    const Posted& noted = backend_.posted_as(message.id);
+    courses_.of(noted, std::string(shared::subject_of(log))).is_noted = true;
+    return timeline_.note("note", "of m{} to {} at {}", noted.index, log, message.position);
+  }
   if (log != events_log) return timeline_.note("append", "m{} to {} at {}", message.type(), log, message.position);
+  const std::string_view json = message.json();
+  if (message.type() == "unacked") {
+    return fallbacks_.on_event(backend_.posted().at(std::stoul(field_of(json, "type"))),
+                               *std::ranges::find(people_, field_of(json, "user"), &Person::name), message.id);
+  }
   const auto fate = std::ranges::find(fate_names, message.type());
   if (fate == fate_names.end()) return;
-  const std::string_view json = message.json();
   const DeviceKey key{field_of(json, "user"), {field_of(json, "device"), field_of(json, "app")}};
   const Posted& posted = backend_.posted().at(std::stoul(field_of(json, "type")));
   timeline_.note("receipt", "m{} {} for {}'s {}/{}", posted.index, *fate, key.user, key.name.device, key.name.app);
@@ -112,7 +137,9 @@ TopicSet History::some_topics() {
 
 void History::step() {
   Dice& dice = timeline_.dice;
-  Client& client = clients_[dice.below(clients_.size())];
+  if (active_ < clients_.size() && dice.one_in(30)) ++active_;
+  if (dice.one_in(6)) step_for_user();
+  Client& client = clients_[dice.below(active_)];
   const bool switches = dice.one_in(switch_odds_);
   const std::size_t roll = dice.below(100);
   if (roll < 40) return backend_.publish();
@@ -126,10 +153,31 @@ void History::step() {
   if (roll >= 82) deployment_.disturb();
 }
 
+void History::step_for_user() {
+  Dice& dice = timeline_.dice;
+  Person& person = people_[dice.below(people_.size())];
+  const std::size_t roll = dice.below(20);
+  if (deployment_.has_revocations && dice.one_in(2)) revoker_.revoke();
+  if (roll < 8 && withdraws_) return clerk_.withdraw();
+  if (roll >= 8 && roll < 12 && grants_) return person.grant(dice.pick(held_topics));
+  if (roll >= 12 && roll < 16 && grants_) return person.take_back(dice.pick(held_topics));
+  if (roll == 16 && erases_) return person.erase();
+  if (roll == 17) return clerk_.list(person);
+  if (roll > 17) clerk_.look_up();
+}
+
+/// What is promised by a time.
+void History::watch() {
+  revoker_.check_current();
+  if (!timeline_.faults.any()) fallbacks_.check_arrivals(1s);
+  if (!timeline_.is_calm) timeline_.after(100ms, [this] { watch(); });
+}
+
 /// Steps come in bursts, so that requests meet, with lulls between them for timeouts and expiry.
 void History::act() {
   Dice& dice = timeline_.dice;
-  for (Client& client : clients_) {
+  watch();
+  for (Client& client : std::span(clients_).first(active_)) {
     if (!dice.one_in(3)) client.connect(some_topics());
   }
   for (std::size_t steps = dice.pick(std::array{20U, 60U, 150U}); steps > 0; --steps) {
@@ -161,6 +209,9 @@ void History::come_to_rest() {
   timeline_.note("rest", "begins");
   timeline_.run_for(faults.any() ? Deployment::longest_fault + Deployment::lease : 1s);
   await_answers();
+  timeline_.on_recovered();
+  if (deployment_.has_revocations) deployment_.start_gateway();
+  timeline_.run_for(600ms);
   // A gateway that was never told of a takeover finds out only at its next save.
   if (faults.failed_calls || faults.silent_losses || faults.kills || faults.takes_back()) {
     for (Client& client : clients_) client.close_left();
@@ -175,6 +226,7 @@ void History::come_to_rest() {
   timeline_.run_for(1ms);
   await_answers();
   backend_.publish_to_all();
+  for (const Person& person : people_) clerk_.list(person);
   timeline_.run_for(2s);
 }
 
@@ -190,7 +242,10 @@ void History::check_at_rest() {
             "{} is connected to {}, which has no lease on it", promises.name, client.gateway()->name);
     promises.check_arrivals();
   }
+  if (deployment_.has_revocations) revoker_.check_restored();
+  fallbacks_.check_arrivals(1s);
   if (timeline_.faults.data_losses) return;
+  for (const Person& person : people_) person.check_grants();
   // A message that found no device waits for the first, unless it expires.
   for (const Posted& message : backend_.posted()) {
     if (message.accepted_at == not_yet || message.draft.ttl != lasting_ttl) continue;
@@ -223,10 +278,15 @@ void History::expire_all() {
   for (Client& client : clients_) {
     if (timeline_.dice.one_in(3)) client.forget();
   }
+  // Grants never lapse.
+  for (Person& person : people_) {
+    if (grants_) timeline_.dice.one_in(2) ? person.erase() : person.take_back(std::string(root_topic));
+  }
   timeline_.run_for(2s);
   await_answers();
   for (int round = 0; round < 3; ++round) skip(lasting_ttl + 1min);
   for (const Client& client : clients_) client.promises.check_receipts();
+  fallbacks_.check_arrivals(1s);
   deployment_.redis.primary_of(events_log).unhold(events_log, {timeline_.world.now, 1}, "auditor", 1);
   for (int round = 0; round < 3; ++round) skip(lasting_ttl + 1min);
   deployment_.check_empty();

@@ -1,12 +1,6 @@
 #include "promises.hpp"
 
 namespace ramen::test::simulation::cluster {
-namespace {
-
-/// More than any two gateways' clocks differ by.
-constexpr Duration clock_margin = 500ms;
-
-}  // namespace
 
 Promises::Promises(const Scene& scene, DeviceKey device)
     : key(std::move(device)),
@@ -21,13 +15,14 @@ bool Promises::is_due(const Posted& message) const {
          interest.held(message.draft.topic, message.posted_at, message.accepted_at);
 }
 
-bool Promises::is_lost_since(Moment moment) const {
-  return std::ranges::any_of(scene_.losses, [moment](const DataLoss& loss) { return loss.repaired_at > moment; });
-}
-
 void Promises::check_written(const Stream& stream, const Written& written, bool is_left) {
   check_number(stream, written);
+  if (written.message) {
+    written_.insert(written.message->index);
+    check_not_taken_back(stream, written);
+  }
   if (is_left) return;
+  if (written.withdrawn) return check_withdrawal(written);
   if (!written.message) return check_gap(written.gap);
   const Posted& message = *written.message;
   require(message.is_addressed_to(key) && (message.draft.topic.empty() || interest.may_have_held(message.draft.topic)),
@@ -35,14 +30,21 @@ void Promises::check_written(const Stream& stream, const Written& written, bool 
   check_repeat(stream, written);
   check_order(stream, message);
   check_not_replaced(stream, message);
+  check_not_withdrawn(stream, written);
+  check_not_done(message);
 }
 
 void Promises::check_number(const Stream& stream, const Written& written) {
   require(stream.written.empty() || stream.written.back().seq < written.seq, "{}'s numbers went down to {}", name,
           written.seq);
   const Written& first = numbers_.try_emplace({stream.epoch, written.seq}, written).first->second;
-  require(first.message == written.message || is_lost_since(first.at), "{}'s number {} stands for two messages", name,
-          written.seq);
+  require((first.message == written.message && first.withdrawn == written.withdrawn) || scene_.is_lost_since(first.at),
+          "{}'s number {} stands for two messages", name, written.seq);
+}
+
+bool Promises::may_lack_payload(const Posted& message) const {
+  const bool is_read_late = scene_.limits.payload_cache_bytes < mib || message.draft.payload.bytes.size() > kib;
+  return is_read_late && (scene_.may_have_expired(message) || !message.draft.dedup_key.empty());
 }
 
 void Promises::check_gap(Gap gap) const {
@@ -50,18 +52,16 @@ void Promises::check_gap(Gap gap) const {
   std::size_t count = 0;
   bool has_default_ttl = false;
   bool has_expired = false;
-  bool may_lack_payload = false;  // Of a message that has ended in its log, and not yet in the mailbox.
+  bool may_lack_one = false;
   for (const Posted& each : scene_.backend.posted()) {
     if (!each.is_addressed_to(key) && gap != Gap::overflow) continue;
     ++count;
-    const bool is_expired = each.expires_at < scene_.timeline.world.now + clock_margin;
-    const bool is_read_late = scene_.limits.payload_cache_bytes < mib || each.draft.payload.bytes.size() > kib;
     has_default_ttl = has_default_ttl || each.draft.has_default_ttl;
-    has_expired = has_expired || is_expired;
-    may_lack_payload = may_lack_payload || (is_read_late && (is_expired || !each.draft.dedup_key.empty()));
+    has_expired = has_expired || scene_.may_have_expired(each);
+    may_lack_one = may_lack_one || may_lack_payload(each);
   }
   const bool has_cause = gap == Gap::reset      ? interest.may_be_forgotten_after(0)
-                         : gap == Gap::overflow ? count > scene_.limits.mailbox_messages || may_lack_payload
+                         : gap == Gap::overflow ? count > scene_.limits.mailbox_messages || may_lack_one
                                                 : has_default_ttl && has_expired;
   require(has_cause, "{} was sent the gap '{}' without cause", name, name_of(gap));
 }
@@ -74,7 +74,7 @@ bool Promises::may_come_twice(const Posted& message) const {
 
 void Promises::check_repeat(const Stream& stream, const Written& written) {
   const Posted& message = *written.message;
-  const bool is_doubtful = faults_.takes_back() && (message.tries > 1 || is_lost_since(message.posted_at));
+  const bool is_doubtful = faults_.takes_back() && (message.tries > 1 || scene_.is_lost_since(message.posted_at));
   const bool may_repeat = is_doubtful || may_come_twice(message);
   require(may_repeat || std::ranges::count(stream.written, &message, &Written::message) == 0,
           "{} was sent m{} twice on one connection", name, message.index);
@@ -97,7 +97,7 @@ void Promises::check_order(const Stream& stream, const Posted& message) const {
 }
 
 void Promises::check_not_replaced(const Stream& stream, const Posted& message) const {
-  if (is_lost_since(message.posted_at)) return;
+  if (scene_.is_lost_since(message.posted_at)) return;
   if (may_come_twice(message)) return;
   for (const Posted& newer : scene_.backend.posted()) {
     if (!newer.shares_key_with(message) || !message.precedes(newer) || !is_due(newer)) continue;
@@ -112,21 +112,29 @@ void Promises::on_epoch_learned() {
 }
 
 void Promises::on_handled(const Written& written) {
-  if (written.message) handled_.insert(written.message->index);
-  if (!written.message) gap_at_ = std::max(gap_at_, written.at);
+  if (written.message) handled_.try_emplace(written.message->index, written.at);
+  if (written.withdrawn) told_withdrawn_.insert(written.withdrawn->index);
+  if (written.gap != Gap::none) gap_at_ = std::max(gap_at_, written.at);
 }
 
 void Promises::on_receipt(const Posted& message, Fate fate) {
   receipts_.insert(message.index);
-  require(fate != Fate::acked || handled_.contains(message.index) || is_lost_since(0),
+  require(fate != Fate::withdrawn || scene_.courses.may_be_withdrawn(message, key.user),
+          "a receipt says that m{} is withdrawn from {}", message.index, name);
+  require(fate != Fate::acked || handled_.contains(message.index) || scene_.is_lost_since(0),
           "an ack of {} removed m{}, which it had not seen", name, message.index);
+}
+
+/// With no gap, along with the device or the topic.
+bool Promises::may_have_dropped(const Posted& message) const {
+  return interest.may_be_forgotten_after(message.posted_at) ||
+         (message.users.empty() && interest.may_be_taken_back_after(message.draft.topic, message.posted_at));
 }
 
 /// A gap covers what was posted before it was written, since the client then fetches its state afresh.
 bool Promises::is_settled(const Posted& message) const {
   const auto may_replace = [&](const Posted& other) {
-    return other.shares_key_with(message) && other.is_addressed_to(key) &&
-           (!other.precedes(message) || other.tries > 1);
+    return other.may_replace(message) && other.is_addressed_to(key);
   };
   // Only its epoch can show a client that the store has lost its device.
   const bool is_lost_unnoticed = std::ranges::any_of(scene_.losses, [&](const DataLoss& loss) {
@@ -137,15 +145,21 @@ bool Promises::is_settled(const Posted& message) const {
   if (!message.draft.dedup_key.empty() && message.is_last_try_refused && faults_.takes_back() &&
       may_come_twice(message))
     return true;
-  const bool has_expired = message.expires_at < scene_.timeline.world.now + clock_margin;
   return handled_.contains(message.index) || message.posted_at < gap_at_ ||
-         (has_expired && !message.draft.has_default_ttl) || interest.may_be_forgotten_after(message.posted_at) ||
+         (scene_.may_have_expired(message) && !message.draft.has_default_ttl) || may_have_dropped(message) ||
+         scene_.courses.may_be_withdrawn(message, key.user) ||
          std::ranges::any_of(scene_.backend.posted(), may_replace);
 }
 
 void Promises::check_arrivals() const {
-  for (const Posted& message : scene_.backend.posted())
+  for (const Posted& message : scene_.backend.posted()) {
     require(!is_due(message) || is_settled(message), "{} never got m{}, nor a gap", name, message.index);
+    if (is_due(message) || !is_kept_for_it(message)) continue;
+    scene_.timeline.note("kept", "{}, m{}", name, message.index);
+    require(handled_.contains(message.index) || scene_.courses.may_be_withdrawn(message, key.user),
+            "{} never got m{}, which was kept for it", name, message.index);
+  }
+  check_withdrawals();
   for (const DataLoss& loss : scene_.losses) {
     require(loss.at < epoch_known_at_ || gap_at_ > loss.at, "{} got no gap after the store lost data", name);
   }

@@ -4,22 +4,14 @@
 
 namespace ramen::test::simulation::cluster {
 
-/// What all clients of a history share.
-struct Scene {
-  Timeline& timeline;
-  Gateways& gateways;
-  const Backend& backend;
-  const Limits& limits;
-  const std::deque<DataLoss>& losses;
-};
-
-/// A message or a gap, as a gateway has written it.
+/// A message, a gap or a withdrawal, as a gateway has written it.
 struct Written {
   Seq seq = 0;
-  const Posted* message = nullptr;  ///< Null for a gap.
+  const Posted* message = nullptr;
   Gap gap = Gap::none;
   MessageId id;
   Moment at = 0;
+  const Posted* withdrawn = nullptr;
 };
 
 /// All that has been written on one connection.
@@ -40,6 +32,17 @@ class Promises {
   void on_handled(const Written& written);
   void on_receipt(const Posted& message, Fate fate);
 
+  // For each thing that an ack covers. The second only if the store has not voided its number.
+  void on_ack_asked(const Written& written);
+  void on_ack_answered(const Written& written, bool is_connect);
+
+  /// Whether the device was certainly there for it.
+  bool is_due(const Posted& message) const;
+  bool was_written(const Posted& message) const { return written_.contains(message.index); }
+
+  /// Whether it may have ended in its log, and not yet in the mailbox, before its payload was read.
+  bool may_lack_payload(const Posted& message) const;
+
   /// Whether the client has the message, or has no claim to it any more.
   bool is_settled(const Posted& message) const;
 
@@ -54,20 +57,29 @@ class Promises {
   Interest interest;
 
  private:
-  bool is_due(const Posted& message) const;
+  bool may_have_dropped(const Posted& message) const;
   bool may_come_twice(const Posted& message) const;
-  bool is_lost_since(Moment moment) const;
   void check_number(const Stream& stream, const Written& written);
   void check_gap(Gap gap) const;
   void check_repeat(const Stream& stream, const Written& written);
   void check_order(const Stream& stream, const Posted& message) const;
   void check_not_replaced(const Stream& stream, const Posted& message) const;
 
+  // promises_of_user.cpp
+  void check_withdrawal(const Written& written) const;
+  void check_not_withdrawn(const Stream& stream, const Written& written) const;
+  void check_not_taken_back(const Stream& stream, const Written& written) const;
+  void check_not_done(const Posted& message) const;
+  bool is_kept_for_it(const Posted& message) const;
+  void check_withdrawals() const;
+
   const Scene& scene_;
   const Faults& faults_;
   std::map<std::pair<std::string, Seq>, Written> numbers_;  ///< By epoch and number.
   std::map<std::size_t, MessageId> ids_;
-  std::set<std::size_t> handled_;
+  std::set<std::size_t> written_;
+  std::map<std::size_t, Moment> handled_;  ///< Each with when it was first written.
+  std::set<std::size_t> told_withdrawn_;
   std::set<std::size_t> receipts_;
   Moment epoch_known_at_ = not_yet;
   Moment gap_at_ = 0;  ///< When the last one that was handled was written.

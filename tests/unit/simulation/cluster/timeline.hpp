@@ -4,6 +4,7 @@
 #include <deque>
 #include <functional>
 #include <map>
+#include <vector>
 
 #include "simulation/world.hpp"
 
@@ -18,6 +19,9 @@ struct Faults {
     return slow_links || failed_calls || cut_lines || long_cuts || silent_losses || pauses || kills || takes_back();
   }
   bool takes_back() const { return failovers || data_losses; }
+
+  /// Whether a gateway may go on without hearing a log.
+  bool loses_notices() const { return silent_losses || long_cuts || failed_calls || takes_back(); }
 
   bool slow_links = false;  ///< For longer than `Context::switch_grace`.
   bool failed_calls = false;
@@ -50,6 +54,17 @@ class Timeline {
     world.now = end;
   }
 
+  /// Runs `task` once every gateway has heard all that is in the logs now. With faults, that is only at rest.
+  void when_heard(Task task) {
+    if (faults.any() && !has_recovered_) return unheard_.push_back(std::move(task));
+    after(500ms, std::move(task));
+  }
+
+  void on_recovered() {
+    has_recovered_ = true;
+    for (Task& task : std::exchange(unheard_, {})) when_heard(std::move(task));
+  }
+
   void clear() { tasks_.clear(); }
 
   Duration up_to(Duration most) { return Duration(dice.below(static_cast<std::size_t>(most.count()) + 1)); }
@@ -68,6 +83,8 @@ class Timeline {
 
  private:
   std::multimap<Time, Task> tasks_;
+  std::vector<Task> unheard_;
+  bool has_recovered_ = false;
 };
 
 /// One direction of a connection. It delays each task by itself, and keeps their order.
@@ -96,6 +113,7 @@ class Process {
   Process(Timeline& timeline, Duration skew) : timeline_(timeline), skew_(skew) {}
 
   Time now() const { return timeline_.world.now + skew_; }
+  Duration skew() const { return skew_; }
   bool is_alive() const { return is_alive_; }
   bool is_paused() const { return is_paused_; }
 
