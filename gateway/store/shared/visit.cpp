@@ -149,6 +149,7 @@ void Visit::choose() {
       std::make_shared<UserReplay>(context_.sharing.workspace(), request_.key.user, attempt.snapshot.summary.state);
   for (const Slot& slot : attempt.slots) attempt.replay->add_device(slot.record, !slot.lease.empty());
   attempt.replay->add(attempt.snapshot.entries, attempt.snapshot.head.last);
+  if (ask_for_acks()) return;
   if (request_.kind == Kind::report || request_.visits_all || attempt.replay->needs_devices(now)) {
     for (Slot& slot : attempt.slots) {
       slot.may_wait = !slot.is_wanted && slot.lease.empty() && !finished_.contains(slot.id);
@@ -293,6 +294,23 @@ bool Visit::ask_holders() {
     asks = true;
   }
   if (!asks) return false;
+  give_up_turn();
+  join.finish();
+  return true;
+}
+
+/// A new device must not get what another has acknowledged, and only that one's holder may know it yet. Gives whether
+/// any is asked to save.
+bool Visit::ask_for_acks() {
+  const Attempt& attempt = *attempt_;
+  const bool is_new = connecting_ && (!attempt.target || attempt.target->record.state.is_new);
+  if (!is_new || !attempt.replay->logs().has_waiting_for(request_.key.name, true)) return false;
+  const Join join = start_again();
+  const std::size_t verified = verified_.size();
+  for (const Slot& slot : attempt.slots) {
+    if (!slot.lease.empty() && verified_.insert(slot.lease).second) ask(slot, Kind::verify, {}, join);
+  }
+  if (verified_.size() == verified) return false;
   give_up_turn();
   join.finish();
   return true;

@@ -89,6 +89,7 @@ class Visit {
   void choose_target();
   bool verify_own();
   bool ask_holders();
+  bool ask_for_acks();
   Join start_again();
   void give_up_turn();
   void ask(const Slot& slot, Request::Kind kind, CloseReason reason, const Join& join);
