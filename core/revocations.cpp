@@ -87,21 +87,19 @@ bool Revocations::ends_stream(std::uint64_t user, Time admitted_at, std::string_
   });
 }
 
-bool Revocations::is_current(Time now) const {
-  const Time checked_at = checked_at_;
+bool Revocations::is_current(Time checked_at, Time now) {
   return checked_at == never || std::chrono::abs(now - checked_at) < std::chrono::seconds(1);
 }
 
 void Revocations::finish_check(std::optional<Time> started_at) {
   // After so long, the store may have let go of some for rooms.
   if (started_at && *started_at - checked_at_.exchange(*started_at) > rooms_time && listener_) listener_({});
+  if (check_listener_) check_listener_(started_at);
   std::unique_lock lock(mutex_);
   has_check_failed_ = !started_at;
-  if (has_check_failed_ || !waiters_.empty()) {
-    const auto waiters = std::exchange(waiters_, {});
-    lock.unlock();
-    for (const auto& waiter : waiters) waiter();
-  }
+  const auto waiters = std::exchange(waiters_, {});
+  lock.unlock();
+  for (const auto& waiter : waiters) waiter();
 }
 
 bool Revocations::after_next_check(std::function<void()> then) {

@@ -47,6 +47,9 @@ class Revocations {
   /// Before other threads run.
   void on_change(Listener listener) { listener_ = std::move(listener); }
 
+  /// Likewise. It is given what `finish_check` is, after the changes that the check has brought.
+  void on_check(std::function<void(std::optional<Time>)> listener) { check_listener_ = std::move(listener); }
+
   /// Throws if it would be one too many.
   void check_room_for(const Revocation& revocation) const;
   void add(std::span<const Revocation> revocations);
@@ -64,7 +67,8 @@ class Revocations {
 
   void expect_checks() { checked_at_ = Time(); }
   bool has_been_checked() const { return checked_at_.load() != Time(); }
-  bool is_current(Time now) const;
+  bool is_current(Time now) const { return is_current(checked_at_, now); }
+  static bool is_current(Time checked_at, Time now);
 
   /// With a time, all that the store had then has been added. With none, the check has failed.
   void finish_check(std::optional<Time> started_at);
@@ -87,6 +91,7 @@ class Revocations {
 
   const std::size_t most_;
   Listener listener_;
+  std::function<void(std::optional<Time>)> check_listener_;
   std::atomic<Time> checked_at_ = never;
 
   mutable std::mutex mutex_;  ///< Guards all below.

@@ -84,7 +84,7 @@ class PublicationReader {
       draft_.trail = reader_.read_string("trail");
     } else if (key == "ttl_ms") {
       const auto left = reader_.peek() == Kind::number ? parse_unsigned(reader_.read_number()) : std::nullopt;
-      if (!left || std::cmp_greater(*left, longest_ttl(limits_) / std::chrono::milliseconds(1))) {
+      if (!left || std::cmp_greater(*left, limits_.max_ttl / std::chrono::milliseconds(1))) {
         throw invalid("ttl_ms", "ttl_ms must be a whole number of milliseconds, up to --max-ttl");
       }
       draft_.ttl = std::chrono::milliseconds(*left);

@@ -65,6 +65,10 @@ void Gateway::build_layers() {
     fronts_.emplace_back(node, *group_, gate_, stream_hosts_, *metrics_);
     tickers_.emplace_back(node.loop).repeat(tick_interval, [this, index] { tick(index); });
   }
+  revocations_.on_check([this](std::optional<Time> started_at) {
+    group_->sessions.post_to_all(
+        [started_at](SessionContext& sessions) { sessions.on_revocations_checked(started_at); });
+  });
   revocations_.on_change([this](const std::vector<std::uint64_t>& users) {
     group_->sessions.post_to_all([shared = std::make_shared<const std::vector<std::uint64_t>>(users)](
                                      SessionContext& sessions) { sessions.on_revoked(*shared); });

@@ -37,7 +37,7 @@ void DeviceSession::refuse(const Error& error) {
 
 bool DeviceSession::may_take() {
   if (!feed_ || !has_started()) return false;
-  if (!context_.budget_.is_congested()) return true;
+  if (!context_.budget_.is_congested() && may_send()) return true;
   transport_.on_congested();
   return false;
 }

@@ -24,7 +24,8 @@ class DeviceSession final : public Session, Receiver {
   /// Attaches the device. The transport then gets `on_opened`, `on_refused` or `end`.
   void open(const SessionRequest& request, Direction direction);
 
-  /// Whether `take` would look in the mailbox now. If only memory is short, the transport is told `on_congested`.
+  /// Whether `take` would look in the mailbox now. If it only has to wait a little, the transport is told
+  /// `on_congested`.
   bool may_take();
 
   /// Passes what is due to `emit`, until that returns false. Returns whether there may be more.
@@ -42,6 +43,7 @@ class DeviceSession final : public Session, Receiver {
       wants_more = emit(*delivery);
     }
     if (has_emitted) on_written();
+    if (wants_more) on_all_sent();
     return !wants_more;
   }
 

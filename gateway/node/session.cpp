@@ -49,6 +49,18 @@ void Session::on_due() {
   on_written();
 }
 
+/// A gateway that has been cut off or paused may hear messages before it hears of a revocation that came first. So what
+/// there is to send waits for a check that begins after it came. If that fails too, the revocations' primary is down,
+/// and must not stop the others.
+bool Session::may_send_shared() {
+  if (token_.user == 0 || Revocations::is_current(context_.revocations_checked_at_, time_now())) {
+    awaited_check_ = 0;
+    return true;
+  }
+  if (awaited_check_ == 0) awaited_check_ = context_.revocation_checks_ + 2;
+  return context_.revocation_checks_ >= awaited_check_;
+}
+
 bool Session::is_shut_out(std::string_view topic) const {
   return token_.user != 0 && context_.access_.revocations().ends_stream(token_.user, admitted_at_, topic);
 }

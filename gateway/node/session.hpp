@@ -29,7 +29,7 @@ class Session {
     /// Whether the client has room for more, or has made some within the last second.
     virtual bool is_reading() const = 0;
 
-    /// Memory is short: call `take` again at the next tick.
+    /// Memory is short, or `may_send` is false: call `take` again at the next tick.
     virtual void on_congested() = 0;
 
     /// A command is done, and the next may be given. Send the answer or the error.
@@ -66,6 +66,10 @@ class Session {
   void start(const Hello* hello = nullptr);
   bool has_started() const { return has_started_; }
 
+  /// False while it may have been revoked unheard. Ask again at the next tick, and call `on_all_sent` in the end.
+  bool may_send() { return context_.revocations_checked_at_ == never || may_send_shared(); }
+  void on_all_sent() { awaited_check_ = 0; }
+
   /// Puts off the next heartbeat.
   void on_written();
 
@@ -83,11 +87,13 @@ class Session {
 
  private:
   void note_credential(const Principal& principal);
+  bool may_send_shared();
 
   Instant expires_at_ = Instant::max();
   KeyUse key_use_;
   TokenIdentity token_;  ///< With no token, it has only the user.
   Time admitted_at_;
+  std::uint32_t awaited_check_ = 0;
   bool has_started_ = false;
 };
 

@@ -54,8 +54,12 @@ class SessionContext {
   /// For `POST /ramen/token`, whose credential is the new token. Gives when that expires. Throws `Error`.
   void renew(const DeviceKey& key, const Admission& admission, Done<Time> done);
 
-  /// As a `Revocations::Listener`.
+  // As the listeners of `Revocations`.
   void on_revoked(const std::vector<std::uint64_t>& users);
+  void on_revocations_checked(std::optional<Time> started_at) {
+    ++revocation_checks_;
+    revocations_checked_at_ = started_at.value_or(revocations_checked_at_);
+  }
 
   /// Starts recording the connected devices, for rules with `every`. It costs memory for each connection.
   void keep_presences() { keeps_presences_ = true; }
@@ -77,6 +81,8 @@ class SessionContext {
   Users& users_;
   TrafficStats& stats_;
   std::set<std::pair<std::uint64_t, Session*>> by_user_;  ///< With their users' fingerprints.
+  Time revocations_checked_at_ = never;  ///< As far as this loop's sessions have been held against them.
+  std::uint32_t revocation_checks_ = 0;
   bool keeps_presences_ = false;
   std::unordered_map<const DeviceSession*, std::string> presences_;
 };

@@ -49,14 +49,16 @@ class ChatSocket final : public WebSocketStream, Rooms::Member {
     for (const auto& message : page->messages) send(chat_.frame_of(message));
     sent_ = page->reached();
     behind_ = page->messages.size() == page_messages || std::max(page->last, std::exchange(heard_, 0)) > sent_;
+    if (!behind_) session_.on_all_sent();
     wake(true);
   }
 
   void on_room_news(ChatIndex index, std::string_view frame) override {
     if (fetching_) {
       heard_ = std::max(heard_, index);
-    } else if (index == sent_ + 1 && !frame.empty() && has_room_for(frame)) {
+    } else if (index == sent_ + 1 && !frame.empty() && has_room_for(frame) && session_.may_send()) {
       send(frame);
+      session_.on_all_sent();
       sent_ = index;
     } else if (index > sent_) {
       behind_ = true;
@@ -66,6 +68,7 @@ class ChatSocket final : public WebSocketStream, Rooms::Member {
 
   void on_written() override {
     if (!behind_ || fetching_) return;
+    if (!session_.may_send()) return wait_for_room();
     try {
       fetch({user_.room, page_messages, {}, {}, sent_});
     } catch (const Error&) {

@@ -253,6 +253,7 @@ class RuleReader {
              "it is for a push, and this rule has a webhook; write a second rule");
     } else {
       forbid({"secret"}, "it goes with webhook");
+      rule_.ttl = std::min(rule_.ttl, settings_.limits.max_ttl);
     }
     if (!rule_.url) forbid({"headers", "timeout", "concurrency"}, "it goes with fetch or webhook");
     if (has("users")) forbid({"topic"}, "give users or topic, not both");

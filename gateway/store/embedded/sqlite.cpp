@@ -1,11 +1,15 @@
 #include "gateway/store/embedded/sqlite.hpp"
 
+#include "gateway/store/embedded/wiping_vfs.hpp"
+
 #include <sqlite3.h>
 
 #include <cstring>
 
 namespace ramen {
 namespace {
+
+constexpr int busy_timeout_ms = 2000;
 
 std::string immutable_uri(std::string_view path) {
   std::string uri = "file://";
@@ -19,11 +23,19 @@ Sqlite::Sqlite(const std::string& path, Access access) {
   const std::string name = access == Access::read_unchanging ? immutable_uri(path) : path;
   const int flags = SQLITE_OPEN_NOMUTEX | (access == Access::write ? SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE
                                                                    : SQLITE_OPEN_READONLY | SQLITE_OPEN_URI);
-  if (const int result = sqlite3_open_v2(name.c_str(), &handle_, flags, nullptr); result != SQLITE_OK) {
+  if (const int result = sqlite3_open_v2(name.c_str(), &handle_, flags, wiping_vfs()); result != SQLITE_OK) {
     sqlite3_close(handle_);
     throw SqliteError(sqlite3_errstr(result));
   }
-  sqlite3_busy_timeout(handle_, 2000);
+  sqlite3_busy_timeout(handle_, busy_timeout_ms);
+}
+
+bool Sqlite::restart_log() {
+  sqlite3_busy_timeout(handle_, 0);
+  const int result = sqlite3_wal_checkpoint_v2(handle_, nullptr, SQLITE_CHECKPOINT_RESTART, nullptr, nullptr);
+  sqlite3_busy_timeout(handle_, busy_timeout_ms);
+  if (result != SQLITE_OK && result != SQLITE_BUSY) fail();
+  return result == SQLITE_OK;
 }
 
 Sqlite::~Sqlite() {

@@ -95,6 +95,9 @@ class Sqlite {
   /// Ends any open transaction, and does not throw.
   void roll_back();
 
+  /// Moves all of the write-ahead log into the file, so that the next commit starts it again. It waits for no reader.
+  bool restart_log();
+
   /// Whether closing moves the write-ahead log into the file.
   void checkpoint_on_close(bool enabled);
 

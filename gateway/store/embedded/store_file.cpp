@@ -13,6 +13,7 @@
 #include "gateway/base/log.hpp"
 #include "gateway/store/embedded/migration.hpp"
 #include "gateway/store/embedded/schema.hpp"
+#include "gateway/store/embedded/wiping_vfs.hpp"
 
 namespace ramen {
 namespace {
@@ -89,6 +90,7 @@ StoreFile::StoreFile(const std::optional<std::string>& path, bool sync_full) {
     PRAGMA journal_mode = WAL; PRAGMA journal_size_limit = 16777216; PRAGMA secure_delete = ON;
     PRAGMA synchronous = FULL;
   )");
+  database.run_script(fmt::format("PRAGMA max_page_count = {}", most_wiped_pages));
   // Only a clean stop removes the write-ahead log, so this is a copy that was made of a running store.
   if (!had_log) database.run("UPDATE runs SET running = ? WHERE running = ?", copied, running);
   if (database.number("PRAGMA user_version") == 1) migrate_from_format_1(database);
@@ -143,7 +145,9 @@ void StoreFile::set_last_position(Position position) {
 /// short.
 bool StoreFile::wipe_log() {
   Sqlite& database = *database_;
-  if (database.number("PRAGMA wal_checkpoint(RESTART)") != 0) return false;
+  if (!database.restart_log()) return false;
+  // The pages in its cache have not been wiped.
+  database.run_script("PRAGMA shrink_memory");
   const auto limit = database.number("PRAGMA journal_size_limit");
   database.run_script(fmt::format(
       "PRAGMA journal_size_limit = 0; UPDATE runs SET probe = randomblob(8); PRAGMA journal_size_limit = {}", limit));
