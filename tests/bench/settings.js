@@ -16,6 +16,7 @@ import { claimCores } from "./process.js";
  * @property {number} devices
  * @property {number} scale
  * @property {string} build
+ * @property {string} [baseline] Another build, to compare with.
  * @property {string} [chart] The file to draw it in.
  * @property {{server: number, load: number, second: number}} cores
  */
@@ -24,10 +25,11 @@ export const optionsHelp = `\
   --runs N           runs of each server; figures are their median (3)
   --seconds S        measured publishing in each run (3)
   --churn-seconds S  length of churn (600)
-  --devices N        devices in offline (1000000)
+  --devices N        devices in offline and grants (1000000)
   --scale X          multiplies the devices and messages in redis, for a quick try (1)
   --chart FILE       also draw the headline comparisons, as SVG
-  --build DIR        where ramen-gateway and the benchmark's programs are (build)`;
+  --build DIR        where ramen-gateway and the benchmark's programs are (build)
+  --baseline DIR     where another ramen-gateway is, for baseline`;
 
 /**
  * @param {string[]} args
@@ -42,6 +44,7 @@ export function parseSettings(args) {
       runs: { type: "string", default: "3" },
       seconds: { type: "string", default: "3" },
       chart: { type: "string" },
+      baseline: { type: "string" },
       "churn-seconds": { type: "string", default: "600" },
       devices: { type: "string", default: "1000000" },
       scale: { type: "string", default: "1" },
@@ -68,6 +71,7 @@ export function parseSettings(args) {
     devices: positive("devices", "whole number"),
     scale: positive("scale", "number"),
     build: resolve(values.build),
+    baseline: values.baseline && resolve(values.baseline),
     chart: values.chart,
     cores: claimCores(),
   };

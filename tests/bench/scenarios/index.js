@@ -6,11 +6,13 @@ import { bareLoop } from "../servers/bare-loop.js";
 import { bun } from "../servers/bun.js";
 import { onMemory, onSqlite, onTwoThreads, overTls, syncModes } from "../servers/gateway.js";
 import { nchan } from "../servers/nchan.js";
+import { besideBaseline } from "./baseline.js";
 import { churn } from "./churn.js";
 import { grpc } from "./grpc.js";
 import { idle } from "./idle.js";
 import { latency, latencyTable } from "./latency.js";
 import { matching } from "./matching.js";
+import { grants } from "./offline/grants.js";
 import { offline } from "./offline/index.js";
 import { reconnect } from "./reconnect.js";
 import { redis, redisParts } from "./redis/index.js";
@@ -154,4 +156,21 @@ export const scenarios = [
   { name: "grpc", title: () => "Transistor over gRPC: 30-byte messages from one publisher", run: grpc },
   { name: "offline", title: ({ devices }) => `${figure(devices)} offline devices on one topic`, run: offline },
   { name: "churn", title: () => "Memory and store size under churn", run: churn, onlyWhenNamed: true },
+  {
+    name: "grants",
+    title: ({ devices }) => `A topic that ${figure(devices)} users have by grant`,
+    run: grants,
+    onlyWhenNamed: true,
+  },
+  {
+    name: "baseline",
+    title: () => "This build beside that in --baseline",
+    run: (settings) =>
+      besideBaseline(settings, {
+        "One topic to 1,000 WebSocket devices": fanOut,
+        "10,000 users on WebSocket, one message a request": perUser,
+        "10,000 users on WebSocket, arrays of 100": arrays,
+      }),
+    onlyWhenNamed: true,
+  },
 ];

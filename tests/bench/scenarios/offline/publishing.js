@@ -16,23 +16,35 @@ const works = [
  * @param {import("./index.js").Stage} stage
  * @returns {Promise<import("../../report.js").Finding[]>}
  */
-export async function publishing(settings, { instance: { child }, crowd, empty }) {
+export function publishing(settings, { instance: { child }, crowd, empty }) {
   const subjects = [crowd, empty].map((topic) => ({ name: figure(topic.subscribers), topic }));
+  const caption = `Publishing to ${figure(crowd.subscribers)} offline ÷ to none`;
+  return comparePublishing(settings, child.pid, subjects, "offline subscribers", caption);
+}
+
+/**
+ * The first subject's cost, over the second's.
+ * @param {import("../../settings.js").Settings} settings
+ * @param {number} pid The gateway's.
+ * @param {{name: string, topic: import("./topic.js").Topic}[]} subjects
+ * @param {string} heading Of their names.
+ * @param {string} caption
+ * @returns {Promise<import("../../report.js").Finding[]>}
+ */
+export async function comparePublishing(settings, pid, subjects, heading, caption) {
   // The target is narrow, and the disk's flushes vary.
   const runs = 2 * settings.runs - 1;
   const findings = [];
   for (const { name, messages, arraySize } of works) {
-    await untilSaved(child.pid);
-    const results = await alternate(runs, subjects, ({ topic }) =>
-      costOf(child.pid, topic.prepare(messages, arraySize)),
-    );
-    await crowd.verify();
+    await untilSaved(pid);
+    const results = await alternate(runs, subjects, ({ topic }) => costOf(pid, topic.prepare(messages, arraySize)));
+    await subjects[0].topic.verify();
 
     const [own, baseline] = results.values();
-    const work = `Publishing to ${figure(crowd.subscribers)} offline ÷ to none, ${name}`;
+    const work = `${caption}, ${name}`;
     findings.push(
       `Publishing ${figure(messages)} messages, ${name}; runs: ${runs}.`,
-      costTable("offline subscribers", results),
+      costTable(heading, results),
       atMost(mostRatio, `${work}: time`, ratios(own, baseline, "ms")),
       atMost(mostRatio, `${work}: bytes written`, ratios(own, baseline, "bytes")),
     );

@@ -12,7 +12,7 @@ export const largestArray = 1000;
 export const longTtl = "30m";
 
 /** The names are of one length, so that messages to them are too. */
-export const names = { crowd: "crowd", alone: "alone", empty: "empty" };
+export const names = { crowd: "crowd", alone: "alone", empty: "empty", granted: "grant" };
 
 export class Topic {
   /** How many lasting messages it has had. */
