@@ -70,7 +70,7 @@ class Message {
   bool is_note() const { return kind != MessageKind::mail; }
   bool has_fallback() const { return fallback_after != Duration(); }
   Time fallback_at() const { return published_at + fallback_after; }
-  bool asks_for_ack() const { return receipt || has_fallback(); }
+  bool asks_for_ack() const { return receipt || once || has_fallback(); }
 
   bool has_payload() const { return ends_[0] == size_.json; }
   PayloadSize payload_size() const { return size_; }

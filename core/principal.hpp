@@ -60,6 +60,13 @@ struct Principal {
     if (role != Role::client) require(Scope::users);
   }
 
+  /// For a stream's new credential.
+  void require_token() const {
+    if (role == Role::backend)
+      throw Error(Status::forbidden, "token_required",
+                  "a stream can be renewed only with a client's token, and not with an API key");
+  }
+
   /// Without a grant.
   bool may_read(std::string_view topic) const { return !topics || topics->covers(topic); }
 

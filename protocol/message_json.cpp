@@ -45,7 +45,7 @@ std::shared_ptr<Message> make_message(const MessageDraft& draft, MessageId id, T
   json += '"';
   if (!draft.type.empty()) json.append(R"(,"type":)").append(json_string(draft.type));
   if (!draft.topic.empty()) json.append(R"(,"topic":)").append(json_string(draft.topic));
-  if (draft.receipt || draft.fallback_after != Duration()) json += R"(,"ack":true)";
+  if (draft.receipt || draft.once || draft.fallback_after != Duration()) json += R"(,"ack":true)";
   if (draft.payload.is_json) {
     concatenate(json, R"(,"data":)", draft.payload.bytes, "}");
   } else {

@@ -27,9 +27,13 @@ std::optional<std::string> parse_revoke_request(std::string_view body, const Lim
   std::optional<std::string> id;
   reader.read_object([&](std::string_view key) {
     if (key != "jti") throw unknown_field(key, "jti");
-    if (reader.skip_null()) return;
-    id = reader.peek() == JsonReader::Kind::number ? std::string(reader.read_number()) : reader.read_string("jti");
-    if (id->empty()) throw invalid("jti", "jti is empty; leave it out to revoke all of the user's tokens");
+    if (reader.skip_null()) {
+      id.emplace();
+    } else {
+      id = reader.peek() == JsonReader::Kind::number ? std::string(reader.read_number()) : reader.read_string("jti");
+    }
+    // It may be that of a token which has none, and was not meant to stand for all.
+    if (id->empty()) throw invalid("jti", "jti is empty or null; leave it out to revoke all of the user's tokens");
   });
   reader.finish();
   return id;

@@ -3,22 +3,13 @@
 #include "gateway/node/session.hpp"
 
 namespace ramen {
-namespace {
-
-void check_is_token(const Principal& principal) {
-  if (principal.role == Principal::Role::backend)
-    throw Error(Status::forbidden, "token_required",
-                "a stream can be renewed only with a client's token, and not with an API key");
-}
-
-}  // namespace
 
 void SessionContext::verify_renewal(const std::string& token, const std::string& user, const Done<Principal>& done,
                                     bool may_wait) {
   Principal principal;
   const auto error = error_of([&] {
     principal = access_.authenticate({{}, {}, token});
-    check_is_token(principal);
+    principal.require_token();
     if (principal.role == Principal::Role::client && principal.user != user)
       throw Error(Status::forbidden, "wrong_user", "the token is for {}, and the stream is not that user's",
                   excerpt(principal.user));
@@ -32,7 +23,6 @@ void SessionContext::verify_renewal(const std::string& token, const std::string&
 
 void SessionContext::renew(const DeviceKey& key, const Admission& admission, Done<Time> done) {
   const Principal& token = admission.principal;
-  check_is_token(token);
   throttles_.frame.check(admission, key.user);
   if (token.role != Principal::Role::client) return loop_.post([done = std::move(done)] { done(never); });
   users_.renew(key, token,

@@ -31,6 +31,7 @@ void subscriptions(Exchange& exchange, Users& users) {
 }
 
 void renew_token(Exchange& exchange, SessionContext& sessions, TrafficStats& stats) {
+  exchange.admission.principal.require_token();
   sessions.renew(exchange.device_key(), exchange.admission,
                  stats.counting(UserAction::renew, exchange.answer_with<Time>(200, token_answer)));
 }

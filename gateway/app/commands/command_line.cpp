@@ -107,7 +107,7 @@ CLI::App& add_publish(CLI::App& parent, cli::PublishArguments& arguments) {
 
 CLI::App& add_revoke(CLI::App& parent, cli::RevokeArguments& arguments) {
   CLI::App& app = *parent.add_subcommand("revoke", "End a user's streams, and refuse the tokens issued so far");
-  app.add_option("USER,--user", arguments.user, "The tokens' sub")->required();
+  app.add_option("USER", arguments.user, "The tokens' sub")->required();
   app.add_option("--jti", arguments.jti, "Only the token that has this jti");
   return app;
 }
