@@ -191,6 +191,8 @@ void Visit::note_device(const StoredDevice& stored) {
   if (!slot.has_vanished) return;
   void_numbers(slot.record.state, 1);
   note_vanished(slot.record.state, now);
+  // A holder that is only cut off may go on sending, until the client connects again.
+  slot.record.state.numbering.unsure_until = never;
   slot.is_wanted = true;
   slot.lease.clear();
 }

@@ -177,6 +177,7 @@ void Visit::adopt(Slot& slot) {
   const bool has_lost_hold = !std::ranges::equal(record.holds, held.subscriptions, {}, &Hold::born,
                                                  [](const Subscription& each) { return each.hold.born; });
   const ConnectRequest* connecting = connecting_ && &slot == attempt.target ? &connecting_->request : nullptr;
+  if (connecting) state.numbering.unsure_until = std::min(state.numbering.unsure_until, context_.host.now());
   held.device = &context_.sharing.adopt(user, record, sources, attempt.topics.find(loss_topic)->second.copy->entries,
                                         connecting, held.backlog, context_.host.now());
   if (has_lost_hold) context_.sharing.reset(*held.device);
