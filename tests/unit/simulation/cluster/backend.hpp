@@ -70,9 +70,11 @@ class Backend {
 
   const Posted& posted_as(const MessageId& id) const { return *by_id_.at(id); }
 
-  /// Whether all its recipients have it under the id that it was accepted under.
-  bool has_one_id(const Posted& message) const {
-    return message.tries == 1 || (message.users.size() <= 1 && !timeline_.faults.data_losses);
+  /// Whether each log has had it once at most, under one id, and for good. A later try may reach a topic that has been
+  /// held since.
+  bool is_single(const Posted& message) const {
+    if (timeline_.faults.takes_back()) return message.tries == 1 && message.accepted_at != not_yet;
+    return message.tries == 1 || message.users.size() == 1;
   }
 
   const std::deque<Posted>& posted() const { return posted_; }

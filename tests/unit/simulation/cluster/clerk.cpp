@@ -33,7 +33,7 @@ void Clerk::send_note(Gateway& gateway, const Posted& message, const FateQuery& 
   const auto on_answer = [this, &message, &course](const Result<std::vector<MessageId>>& ids) {
     timeline_.note(ids ? "withdrawal answered" : "refusal", "withdrawal of m{}", message.index);
     require(ids || (timeline_.faults.any() && ids.error().is_retryable()), "a withdrawal was refused");
-    if (ids && scene_.backend.has_one_id(message)) scene_.courses.on_withdrawn(course);
+    if (ids && scene_.backend.is_single(message)) scene_.courses.on_withdrawn(course);
   };
   gateway.store->publish({std::move(note)}, shared::LogPublisher::Origin::request, on_answer);
 }
@@ -45,7 +45,8 @@ void Clerk::list(const Person& person) {
     gateway.store->read_fates({question.person->name, {}, {}, {}, 1000}, [this, question](const Result<Fates>& fates) {
       if (!is_answered(fates)) return;
       for (const Posted& message : scene_.backend.posted()) {
-        if (message.is_for(question.person->name) && message.id) check(question, message, *fates);
+        if (!message.users.empty() && message.is_for(question.person->name) && message.id)
+          check(question, message, *fates);
       }
       for (const auto& [id, fate] : fates->messages()) {
         require(scene_.backend.posted().at(std::stoul(fate.type)).is_for(question.person->name), "m{} is listed for {}",
@@ -77,7 +78,7 @@ void Clerk::check(const Question& question, const Posted& message, const Fates& 
   const bool may_be_unrecorded =
       question.person ? question.person->may_have_erased(message) : faults.kills || faults.pauses || faults.slow_links;
   require(may_be_unrecorded || may_lack_records() || message.accepted_at > question.asked_at ||
-              fates.known_since() > message.posted_time || !scene_.backend.has_one_id(message),
+              fates.known_since() > message.posted_time || !scene_.backend.is_single(message),
           "the fate of m{} is unknown", message.index);
 }
 
@@ -103,19 +104,22 @@ void Clerk::check_for_user(const Question& question, const Posted& message, cons
   if (scene_.is_lost_since(0)) return;
   for (const auto& device : fate.devices) check_device(question, message, device);
 
-  const auto* erasure = person.erasure_of(message);
-  require(!erasure || erasure->answered_at > question.asked_at, "m{} is known after erasing", message.index);
   const Course& course = scene_.courses.of(message, person.name);
   const bool is_pending = std::ranges::any_of(fate.devices, std::not_fn(has_ended), &MessageFate::Device::state) ||
                           fate.has(MessageState::waiting);
+  // A record that was on its way may come after the others have been erased.
+  const auto* erasure = person.erasure_of(message);
+  require(!is_pending || !erasure || erasure->answered_at > question.asked_at, "m{} is pending after erasing",
+          message.index);
   require(!is_pending || course.withdrawn_at > question.asked_at || timeline_.faults.loses_notices(),
           "m{} is pending after its withdrawal", message.index);
 
   if (may_lack_records() || person.may_have_erased(message) || message.accepted_at > question.asked_at ||
-      !scene_.backend.has_one_id(message))
+      !scene_.backend.is_single(message))
     return;
   // An ordinary ack is lost with its holder.
-  require(fate.state() == MessageState::acked || course.acked_time >= question.asked_time || timeline_.faults.any(),
+  require(fate.state() == MessageState::acked || course.acked_time >= question.asked_time ||
+              scene_.is_taken_over(person.name),
           "m{} is not said to be acknowledged", message.index);
   for (const Client& client : person.clients) {
     require(std::ranges::count(fate.devices, client.promises.key.name, &MessageFate::Device::name) == 1 ||
@@ -140,7 +144,9 @@ void Clerk::check_device(const Question& question, const Posted& message, const 
       case MessageState::withdrawn:
         return scene_.courses.may_be_withdrawn(message, person.name);
       case MessageState::replaced:
-        return scene_.may_be_replaced(message, person.name);
+        // A holder that has lost its lease takes whatever has left the log for replaced.
+        return scene_.may_be_replaced(message, person.name) ||
+               (scene_.is_taken_over(person.name) && !message.draft.dedup_key.empty());
       case MessageState::expired:
         return scene_.may_have_expired(message);
       case MessageState::dropped:

@@ -12,7 +12,8 @@ Deployment::Deployment(Timeline& timeline)
   limits.device_ttl = dice.pick(std::array{20min, 40min});
   if (dice.one_in(4)) limits.mailbox_messages = 3 + dice.below(10);
   if (dice.one_in(3)) limits.payload_cache_bytes = 8 * kib;
-  const Primary::Sizes sizes{dice.pick(std::array{2U, 5U, 250U}), dice.pick(std::array{512U, 4096U, 65536U})};
+  const Primary::Sizes sizes{timeline.is_quick ? 250U : dice.pick(std::array{2U, 5U, 250U}),
+                             dice.pick(std::array{512U, 4096U, 65536U})};
   redis.primaries.assign(1 + dice.below(3), Primary(sizes));
   redis.salt = dice.below(1U << 20U);
   for (Primary& primary : redis.primaries)
@@ -95,6 +96,7 @@ void Deployment::lose_data(std::size_t index) {
     Primary& primary = redis.primaries[index];
     is_flushed ? void(primary.data = {}) : replace(index, backup);
     ++primary.losses;
+    on_data_lost();
     is_going_back_ = false;
     await_repair(losses.emplace_back(DataLoss{since, timeline_.world.moment()}));
   });

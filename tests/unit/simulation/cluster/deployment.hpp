@@ -30,6 +30,7 @@ class Deployment {
   Gateways gateways;
   std::deque<DataLoss> losses;
   std::function<void(const Gateway&)> on_killed;  ///< Before its store is destroyed.
+  Task on_data_lost;
 
  private:
   void replace(std::size_t index, Primary::Data data);

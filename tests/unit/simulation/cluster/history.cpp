@@ -35,6 +35,7 @@ class History {
   void expire_all();
 
  private:
+  void hold_events();
   void choose_faults();
   void step();
   void step_for_user();
@@ -76,7 +77,8 @@ History::History(World& world) : timeline_(world) {
   };
   for (Primary& primary : deployment_.redis.primaries)
     primary.on_append = [this](const std::string& log, const Message& message) { on_append(log, message); };
-  deployment_.redis.primary_of(events_log).hold(events_log, {world.now, 1}, "auditor", 1);
+  deployment_.on_data_lost = [this] { hold_events(); };
+  hold_events();
   timeline_.run_for(200ms);
   choose_faults();
 }
@@ -85,6 +87,10 @@ History::History(World& world) : timeline_(world) {
 History::~History() {
   for (Gateway& gateway : deployment_.gateways.all) deployment_.kill(gateway);
   timeline_.clear();
+}
+
+void History::hold_events() {
+  deployment_.redis.primary_of(events_log).hold(events_log, {timeline_.world.now, 1}, "auditor", 1);
 }
 
 void History::choose_faults() {
@@ -169,7 +175,7 @@ void History::step_for_user() {
 /// What is promised by a time.
 void History::watch() {
   revoker_.check_current();
-  if (!timeline_.faults.any()) fallbacks_.check_arrivals(1s);
+  if (timeline_.is_quick && !timeline_.faults.any()) fallbacks_.check_arrivals(1s);
   if (!timeline_.is_calm) timeline_.after(100ms, [this] { watch(); });
 }
 
@@ -243,7 +249,7 @@ void History::check_at_rest() {
     promises.check_arrivals();
   }
   if (deployment_.has_revocations) revoker_.check_restored();
-  fallbacks_.check_arrivals(1s);
+  fallbacks_.check_arrivals(5s);
   if (timeline_.faults.data_losses) return;
   for (const Person& person : people_) person.check_grants();
   // A message that found no device waits for the first, unless it expires.

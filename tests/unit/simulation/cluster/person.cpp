@@ -34,9 +34,26 @@ void Person::take_back(const std::string& topic) {
 void Person::erase() {
   start(Interest::Change::Kind::erase, {}, [this](Gateway& gateway, const Finish& finish) {
     timeline_.note("erase", "{} to {}", name, gateway.name);
-    gateway.store->erase(
-        name, [finish](const Result<Nothing>& erased) { finish(erased ? Result(TopicSet()) : erased.error()); });
+    const auto on_answer = [this, finish, moment = timeline_.world.moment()](const Result<Nothing>& erased) {
+      if (erased && !scene_.is_lost_since(0)) check_erased(moment);
+      finish(erased ? Result(TopicSet()) : erased.error());
+    };
+    gateway.store->erase(name, on_answer);
   });
+}
+
+void Person::check_erased(Moment asked_at) const {
+  const std::string fates = "fates:" + name;
+  require(scene_.redis.primary_of(fates).rings_erased_at[fates] > asked_at, "{}'s fates are left after erasing", name);
+  const std::string log = shared::user_log(name);
+  const auto& logs = scene_.redis.primary_of(log).data.logs;
+  if (!logs.contains(log)) return;
+  for (const auto& [position, entry] : logs.at(log).entries) {
+    std::string_view bytes = entry.second;
+    const auto message = shared::take_entry(bytes, position);
+    const Posted& posted = scene_.backend.posted_as(message->id);
+    require(message->is_note() || posted.accepted_at > asked_at, "m{} is left after erasing {}", posted.index, name);
+  }
 }
 
 void Person::start(Interest::Change::Kind kind, TopicSet topics, std::function<void(Gateway&, Finish)> call) {

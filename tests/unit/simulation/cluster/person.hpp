@@ -37,6 +37,7 @@ class Person {
 
   const Promises& first() const { return clients.front().promises; }
   void start(Interest::Change::Kind kind, TopicSet topics, std::function<void(Gateway&, Finish)> call);
+  void check_erased(Moment asked_at) const;
   void try_once(Request& request);
 
   const Scene& scene_;

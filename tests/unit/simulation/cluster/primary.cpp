@@ -173,6 +173,8 @@ Saved Primary::save(const Stamp& stamp, const shared::LogSave& save) {
   }
   for (const auto& [old_tag, stored] : save.devices) {
     const auto device = std::ranges::find(log.devices, stored.id, &StoredDevice::id);
+    if (device != log.devices.end() && !device->lease().empty() && device->lease() != stored.lease())
+      taken_over.insert(save.log);
     if (device == log.devices.end() && !stored.bytes.empty())
       log.devices.push_back(stored);
     else if (!stored.bytes.empty())
@@ -266,7 +268,7 @@ std::vector<std::string> Primary::claim_due(const std::string& agenda, const Sta
 
 void Primary::add_to_rings(const shared::Rings& rings, const Stamp& stamp, const shared::Rings::Additions& additions) {
   StoredRings& stored = data.rings[rings.name];
-  if (stored.ends <= stamp.now) stored.rings.assign(rings.count, {0, std::vector<std::string>(rings.pages)});
+  if (stored.ends <= stamp.now) stored = {{}, {rings.count, {0, std::vector<std::string>(rings.pages)}}};
   stored.ends = stamp.now + rings.lifetime;
   for (const auto& [index, bytes] : additions) {
     auto& [last, pages] = stored.rings.at(index);

@@ -128,6 +128,10 @@ class Primary {
   std::map<std::string, std::map<std::string, std::function<void(const Broadcast&)>>> listeners;
   std::function<void(const std::string& log, const Message&)> on_append;
 
+  // For the checks.
+  std::map<std::string, Moment> rings_erased_at;
+  std::set<std::string> taken_over;  ///< The logs in which a lease has been ended by another than its holder.
+
  private:
   void commit(const std::string& name, const Stamp& stamp);
 

@@ -15,7 +15,7 @@ void Promises::on_ack_answered(const Written& written, bool is_connect) {
   Course& course = scene_.courses.of(message, key.user);
   if (course.acked_time != never || interest.requests_since(written.at) > (is_connect ? 1U : 0U) ||
       scene_.may_overflow() || scene_.may_have_expired(message) || scene_.may_be_replaced(message, key.user) ||
-      scene_.is_lost_since(message.posted_at) || !scene_.backend.has_one_id(message))
+      scene_.is_lost_since(message.posted_at) || !scene_.backend.is_single(message))
     return;
   const bool is_alone = course.acks_asked_at.size() == 1 || !message.draft.once;
   if (course.withdrawal_asked_at != not_yet || !is_alone) return;
@@ -30,13 +30,13 @@ void Promises::check_withdrawal(const Written& written) const {
   const Posted& message = *written.withdrawn;
   require(scene_.courses.may_be_withdrawn(message, key.user), "{} was told that m{} is withdrawn, which it is not",
           name, message.index);
-  require(was_written(message) || faults_.any(), "{} was told that m{} is withdrawn, and was never sent it", name,
-          message.index);
+  require(was_written(message) || scene_.is_taken_over(key.user),
+          "{} was told that m{} is withdrawn, and was never sent it", name, message.index);
 }
 
 void Promises::check_not_withdrawn(const Stream& stream, const Written& written) const {
   const Posted& message = *written.message;
-  if (scene_.is_lost_since(message.posted_at) || !scene_.backend.has_one_id(message)) return;
+  if (scene_.is_lost_since(message.posted_at) || !scene_.backend.is_single(message)) return;
   const Course& course = scene_.courses.of(message, key.user);
   // A topic's log is read only as far as it has been heard.
   const bool may_be_unheard = !message.draft.topic.empty() && faults_.silent_losses;
@@ -49,18 +49,19 @@ void Promises::check_not_taken_back(const Stream& stream, const Written& written
   const Posted& message = *written.message;
   if (scene_.is_lost_since(0)) return;
   const auto* erasure = interest.erasure_of(message);
-  require(!erasure || erasure->answered_at > stream.asked_at, "{} was sent m{} after erasing", name, message.index);
-  if (message.draft.topic.empty()) return;
+  if (message.draft.topic.empty())
+    return require(!erasure || erasure->answered_at > stream.asked_at, "{} was sent m{} after erasing", name,
+                   message.index);
   // A holder that has lost its lease may not know it yet, but it has only what it had then.
-  const Moment known_at = faults_.any() ? stream.asked_at : written.at;
+  const Moment known_at = scene_.is_taken_over(key.user) ? stream.asked_at : written.at;
   require(interest.may_hold(message.draft.topic, known_at, std::max(known_at, message.posted_at)),
           "{} was sent m{}, whose topic had been taken back", name, message.index);
 }
 
-/// An ordinary ack is saved within a second.
+/// An ordinary ack is lost with its holder.
 void Promises::check_not_done(const Posted& message) const {
-  if (faults_.any() || message.users.empty()) return;
-  require(scene_.courses.of(message, key.user).acked_time >= interest.first_asked_time() - 1500ms,
+  if (faults_.takes_back() || scene_.is_taken_over(key.user) || message.users.empty()) return;
+  require(scene_.courses.of(message, key.user).acked_time >= interest.first_asked_time(),
           "{} was sent m{}, which its user had acknowledged before it came", name, message.index);
 }
 
@@ -73,7 +74,7 @@ bool Promises::is_kept_for_it(const Posted& message) const {
   const auto is_earlier = [&](const auto& ack) { return ack.second < connected_at; };
   return std::ranges::none_of(scene_.courses.of(message, key.user).acks_asked_at, is_earlier) &&
          !scene_.may_overflow() && !scene_.may_have_expired(message) && !scene_.may_be_replaced(message, key.user) &&
-         !scene_.is_lost_since(message.posted_at) && !interest.may_be_erased_after(message.posted_at);
+         !scene_.is_lost_since(0) && !interest.may_be_erased_after(message.posted_at);
 }
 
 /// Each that was with it, unacknowledged, when its gateway heard of the withdrawal.
@@ -84,7 +85,7 @@ void Promises::check_withdrawals() const {
     const auto ack = course.acks_asked_at.find(name);
     if (course.heard_at == not_yet || (ack != course.acks_asked_at.end() && ack->second < course.heard_at)) continue;
     if (scene_.may_overflow() || scene_.may_have_expired(message) || scene_.may_be_replaced(message, key.user) ||
-        scene_.is_lost_since(message.posted_at) || may_have_dropped(message))
+        scene_.is_lost_since(message.posted_at) || may_have_dropped(message) || !scene_.backend.is_single(message))
       continue;
     scene_.timeline.note("withdrawal owed", "{}, m{}", name, index);
     require(told_withdrawn_.contains(index) || gap_at_ > handled_at, "{} was never told that m{} is withdrawn", name,

@@ -261,7 +261,8 @@ void RemoteStorage::read_rings(const shared::Rings& rings, Done<std::vector<shar
 }
 
 void RemoteStorage::erase_rings(const shared::Rings& rings, Done<Nothing> done) {
-  ask(rings.name, Safety::replica, std::move(done), [name = rings.name](Primary& primary, const Stamp&) {
+  ask(rings.name, Safety::replica, std::move(done), [this, name = rings.name](Primary& primary, const Stamp&) {
+    primary.rings_erased_at[name] = timeline_.world.moment();
     primary.data.rings.erase(name);
     return Nothing();
   });

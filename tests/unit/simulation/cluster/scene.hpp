@@ -20,6 +20,12 @@ struct Scene {
     return std::ranges::any_of(losses, [moment](const DataLoss& loss) { return loss.repaired_at > moment; });
   }
 
+  /// Whether a device of the user's has been taken from a holder that did not answer.
+  bool is_taken_over(const std::string& user) const {
+    const std::string log = shared::user_log(user);
+    return redis.primary_of(log).taken_over.contains(log);
+  }
+
   bool may_overflow() const { return backend.posted().size() > limits.mailbox_messages; }
   bool may_have_expired(const Posted& message) const { return message.expires_at < timeline.world.now + clock_margin; }
 

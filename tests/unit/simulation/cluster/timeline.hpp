@@ -79,7 +79,8 @@ class Timeline {
   World& world;
   Dice& dice;
   Faults faults;
-  bool is_calm = false;  ///< The faults have ended.
+  const bool is_quick = dice.one_in(5);  ///< Links and pages are as on a real Redis, so what has a deadline meets it.
+  bool is_calm = false;                  ///< The faults have ended.
 
  private:
   std::multimap<Time, Task> tasks_;
@@ -91,7 +92,7 @@ class Timeline {
 class Link {
  public:
   explicit Link(Timeline& timeline)
-      : timeline_(timeline), usual_(timeline.dice.pick(std::array{1ms, 1ms, 4ms, 20ms})) {}
+      : timeline_(timeline), usual_(timeline.is_quick ? 1ms : timeline.dice.pick(std::array{1ms, 1ms, 4ms, 20ms})) {}
 
   void send(Task task) {
     const bool is_slow = timeline_.faults.slow_links && !timeline_.is_calm && timeline_.dice.one_in(40);
