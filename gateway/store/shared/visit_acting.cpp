@@ -297,6 +297,11 @@ void Visit::save() {
     same->stored = save.devices.back().stored;
     if (same != save.devices.end() - 1) save.devices.pop_back();
   }
+  // A user's only device deletes what it has acknowledged as it saves, so a second one must not take that meanwhile.
+  const auto& known = attempt.snapshot.devices;
+  if (connecting_ && known.size() == 1 && !attempt.slots.front().lease.empty() &&
+      !attempt.target->held->pending_for_user().empty())
+    save.devices.push_back({attempt.slots.front().old_tag, known.front()});
   // A replica that lags must not keep devices from their messages.
   const bool only_connects = connecting_ && attempt.target->held->dropped.empty() && !attempt.topic_switch->has_added();
   if (attempt.must_be_safe) save.safety = only_connects ? Safety::replica_if_able : Safety::replica;
