@@ -255,7 +255,9 @@ void LogPublisher::on_appended(const Call& call, const Result<Appended>& appende
   }
   if (appended) context_.schedule(call.log, appended->due);
 
-  if (appended && appended->fullness >= 2) {
+  // Tidying a user's log takes the user's turn, which a save may have while it waits for this very note.
+  const bool may_wait = !is_user_log(call.log) || call.items.front().request->origin != Origin::event;
+  if (appended && appended->fullness >= 2 && may_wait) {
     // Publishers outrun the tidying of this log, and so wait for it.
     tidy_(call.log, [this, items = call.items] {
       for (const auto& item : items) finish_part(*item.request);
