@@ -26,6 +26,7 @@ void EventQueue::add(const Event& event) {
   // A repeated note does no harm.
   publication.may_be_retried = !is_note;
   if (!event.is_presence() && !is_note) publication.idempotency_key = receipt_key(event);
+  if (is_note) ++notes_[event.user];
   queue_.push_back({event.user, std::move(publication)});
   if (!std::exchange(is_sending_, true)) context_.host.post([this] { send(); });
 }
@@ -36,11 +37,10 @@ void EventQueue::when_stored(const Done<Nothing>& done) {
 }
 
 void EventQueue::ack(const Ack& ack, const Done<std::size_t>& done) {
-  const std::uint64_t last_change = context_.shard.last_change();
   std::size_t pending = 0;
   if (const auto error = error_of([&] { pending = context_.shard.ack(ack, context_.host.now()); }))
     return context_.answer_soon(done, *error);
-  if (context_.shard.last_change() == last_change || queue_.empty()) return context_.answer_soon(done, pending);
+  if (!notes_.contains(ack.key.user)) return context_.answer_soon(done, pending);
   when_stored([pending, done](const Result<Nothing>& stored) { done(stored ? Result(pending) : stored.error()); });
 }
 
@@ -66,7 +66,10 @@ void EventQueue::send() {
 
 void EventQueue::on_sent(std::size_t count, const std::optional<Error>& error) {
   if (!error) {
-    queue_.erase(queue_.begin(), queue_.begin() + static_cast<std::ptrdiff_t>(count));
+    for (std::size_t i = 0; i < count; ++i, queue_.pop_front()) {
+      const auto& [user, publication] = queue_.front();
+      if (publication.message->is_note() && --notes_[user] == 0) notes_.erase(user);
+    }
     stored_ += count;
   }
   is_sending_ = !error && !queue_.empty();

@@ -33,7 +33,7 @@ class EventQueue {
   /// Calls `done` once those so far are stored, or one could not be. With none, it does so at once.
   void when_stored(const Done<Nothing>& done);
 
-  /// As `Shard::ack`, but it answers only once the user's log has any note that the ack has made.
+  /// As `Shard::ack`, but it answers only once the user's log has any note that this ack, or an earlier one, has made.
   void ack(const Ack& ack, const Done<std::size_t>& done);
 
   bool is_empty() const { return queue_.empty(); }
@@ -54,6 +54,7 @@ class EventQueue {
   IdSource ids_;
   std::vector<Event>* captured_ = nullptr;
   std::deque<Queued> queue_;
+  TextMap<std::size_t> notes_;  ///< How many of those are notes, by user.
   std::uint64_t stored_ = 0;
   std::deque<std::pair<std::uint64_t, Done<Nothing>>> waiters_;  ///< Each for so many in all.
   bool is_sending_ = false;
