@@ -95,6 +95,7 @@ void Visit::begin() {
 void Visit::read() {
   constexpr std::size_t usual_payload = 2 * kib;
   attempt_->run = context_.storage.run();
+  attempt_->read_at = context_.host.now();
   const Join join = then(&Visit::choose);
   const bool only_reads_grants =
       request_.kind == Kind::change_grants && request_.change.kind == TopicChange::Kind::read;
@@ -164,7 +165,7 @@ void Visit::choose() {
 
 void Visit::read_fallbacks(void (Visit::*next)()) {
   Attempt& attempt = *attempt_;
-  if (request_.kind == Kind::sweep) attempt.due_fallbacks = attempt.replay->due_fallbacks(context_.host.now());
+  if (request_.kind == Kind::sweep) attempt.due_fallbacks = attempt.replay->due_fallbacks(attempt.read_at);
   if (attempt.due_fallbacks.empty()) return (this->*next)();
   read_entries(context_, log_, attempt.due_fallbacks, [&attempt, join = then(next)](Result<Entries> read) {
     if (read) attempt.fallback_payloads = std::move(*read);

@@ -72,6 +72,7 @@ class Visit {
     Entries fallback_payloads;
     Answer answer;
     std::uint64_t run = 0;      ///< The store's, before the user was read.
+    Time read_at;               ///< It may not know of an ack after this.
     bool has_more = false;      ///< Some devices have been left for another save.
     bool must_be_safe = false;  ///< Its save waits for a replica.
   };
