@@ -18,9 +18,8 @@ void SharedStore::change_grants(const GrantChange& change, Done<TopicSet> done) 
       done(error ? Result<TopicSet>(*error) : topics);
     });
     for (const DeviceName& device : answer->devices) {
-      TopicChange regrant = regrant_of(change, device);
-      regrant.grants = answer->topics.granted;
-      change_topics(regrant, join.step());
+      const TopicChange regrant = regrant_of(change, device);
+      visit({Request::Kind::change_topics, regrant.key, regrant.key.id(), {}, 0, {}, regrant}, {}, join.step());
     }
     join.finish();
   });

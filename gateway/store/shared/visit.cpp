@@ -140,9 +140,8 @@ void Visit::choose() {
   const Time now = context_.host.now();
   if (verify_own()) return;
   for (const StoredDevice& stored : attempt.snapshot.devices) note_device(stored);
-  const Grants& grants = attempt.snapshot.summary.state.grants;
-  auto& known_grants = connecting_ ? connecting_->request.grants : request_.change.grants;
-  if (!known_grants || known_grants->version <= grants.version) known_grants = grants;
+  // They go only to a device or lease of the same read, since erasing starts their versions again.
+  (connecting_ ? connecting_->request.grants : request_.change.grants) = attempt.snapshot.summary.state.grants;
   choose_target();
   if (answer_from_summary() || ask_holders()) return;
 
