@@ -34,7 +34,7 @@ void RevocationFeed::check(Revocations& known) {
     if (!page) return finish(known, std::nullopt);
     const LogHead& head = page->head;
     const bool is_new_run = std::exchange(run_, context_.storage.run()) != context_.storage.run();
-    if (head_.born != 0 && (head.born != head_.born || head.last < head_.last || is_new_run)) may_lack_some_ = true;
+    if (is_new_run || (head_.born != 0 && (head.born != head_.born || head.last < head_.last))) may_lack_some_ = true;
     head.last == head_.last && !may_lack_some_ ? finish(known, started_at) : read(known, head, started_at);
   });
 }
