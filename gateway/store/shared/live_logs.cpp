@@ -103,7 +103,7 @@ void LiveLogs::on_read(Live& live, const Result<Snapshot>& read) {
   const std::vector<Position> members = read->summary.members();
   for (const auto& message : read->entries) {
     const bool has_ended = message->position <= saved.as_of && !std::ranges::binary_search(members, message->position);
-    if (!has_ended && !is_withdrawn(saved, message->position)) add(live, message);
+    if (!has_ended) add(live, message, is_withdrawn(saved, message->position));
     has_read_entries_ = true;
   }
   if (read->head.last > live.heard_) add_place(live, read->head.last);

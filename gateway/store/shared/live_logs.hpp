@@ -105,7 +105,8 @@ class LiveLogs {
     std::shared_ptr<const Message> message;  ///< Null for the place of entries that have ended unheard.
     std::uint64_t round;                     ///< How many flushes had been started when it came.
     std::shared_ptr<const UserState> missed =
-        {};  ///< For no message: a summary that covers what comes after `position`.
+        {};                     ///< For no message: a summary that covers what comes after `position`.
+    bool is_withdrawn = false;  ///< By a note that has been tidied away unheard.
   };
 
   struct Settling {
@@ -130,7 +131,7 @@ class LiveLogs {
   void check_some();
 
   // live_order.cpp
-  void add(Live& live, std::shared_ptr<const Message> message);
+  void add(Live& live, std::shared_ptr<const Message> message, bool is_withdrawn = false);
   void add_place(Live& live, Position position);
   void add_missed(Live& live, const UserState& saved);
   void request_turn();

@@ -8,9 +8,9 @@
 // order of their positions.
 namespace ramen::shared {
 
-void LiveLogs::add(Live& live, std::shared_ptr<const Message> message) {
+void LiveLogs::add(Live& live, std::shared_ptr<const Message> message, bool is_withdrawn) {
   live.heard_ = message->position;
-  pending_.push_back({live.heard_, live.self_.lock(), std::move(message), rounds_started_});
+  pending_.push_back({live.heard_, live.self_.lock(), std::move(message), rounds_started_, {}, is_withdrawn});
   request_turn();
 }
 
@@ -83,7 +83,8 @@ void LiveLogs::deliver(std::size_t count) {
     Live& live = *pending_[i].live;
     if (pending_[i].missed) deliver_missed(pending_[i], now);
     if (pending_[i].message) run.push_back(std::move(pending_[i].message));
-    if (i + 1 < count && pending_[i + 1].live.get() == &live && !pending_[i + 1].missed) continue;
+    if (i + 1 < count && pending_[i + 1].live.get() == &live && !pending_[i + 1].missed && !pending_[i].is_withdrawn)
+      continue;
     live.delivered = pending_[i].position;
     if (run.empty()) continue;
     for (std::size_t each = 0; live.work_ && each < live.work_->copies.size(); ++each) {
@@ -92,6 +93,10 @@ void LiveLogs::deliver(std::size_t count) {
     }
     context_.sharing.deliver(live.name, run, now);
     callbacks_.on_entries(live.name, run);
+    if (pending_[i].is_withdrawn) {
+      for (Device* device : context_.sharing.readers_of(live.name))
+        context_.sharing.withdraw(*device, run.back()->id, now);
+    }
     run.clear();
   }
   pending_.erase(pending_.begin(), pending_.begin() + static_cast<std::ptrdiff_t>(count));
