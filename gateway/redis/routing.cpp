@@ -43,7 +43,8 @@ Routing::Decision Routing::on_refusal(NodeId node, Slot slot, const Refusal& ref
   // A new connection loads the functions again, and the name may by now lead to another primary.
   const bool needs_new_connection = refusal.kind == Kind::read_only || refusal.kind == Kind::no_function;
   if (needs_new_connection || refusal.kind == Kind::cluster_down) suspect_slots();
-  return {needs_new_connection ? Action::reconnect_and_fail : Action::fail, node};
+  // A lookup may be on that connection, and under steady refusals would never get its answer.
+  return {needs_new_connection && !is_looking_up_ ? Action::reconnect_and_fail : Action::fail, node};
 }
 
 std::optional<Routing::NodeId> Routing::start_lookup(Instant now) {
