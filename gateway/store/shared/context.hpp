@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <list>
 #include <map>
 #include <random>
 
@@ -12,6 +13,8 @@
 #include "gateway/store/shared/storage.hpp"
 
 namespace ramen::shared {
+
+struct HeldDevice;
 
 /// What a store needs of its loop. It has no thread or clock of its own, so a simulation can drive it step by step.
 struct Host {
@@ -127,6 +130,8 @@ class Context {
   /// By user. This loop's own requests wait here for the turn, so that a holder's saves and answers wait for one at
   /// most.
   SerialQueues requests;
+
+  std::list<HeldDevice*> leavers;  ///< Those that have `left` logs, from before their first save on.
 
  private:
   std::multimap<Instant, std::function<void()>> delayed_;

@@ -51,6 +51,7 @@ void Untrimmed::erase(Position position, const std::vector<Position>& pending) {
 }
 
 HeldDevice::~HeldDevice() {
+  if (!left.empty()) context.leavers.erase(leaver);
   if (feed) feed->unlink();
   if (device) context.sharing.release(*device, context.host.now());
 }
@@ -92,6 +93,11 @@ void HeldDevice::sort_dropped() {
   for (Subscription& each : all) (needed.erase(each.topic) > 0 ? kept : dropped).push_back(std::move(each));
 }
 
+void HeldDevice::add_left(LiveLogs::Ref log) {
+  if (left.empty()) leaver = context.leavers.insert(context.leavers.end(), this);
+  left.push_back(std::move(log));
+}
+
 void HeldDevice::sort_left() {
   if (left.empty()) return;
   std::set<std::string_view> needed;
@@ -100,6 +106,7 @@ void HeldDevice::sort_left() {
   });
   for (const Subscription& each : subscriptions) needed.erase(each.topic);
   std::erase_if(left, [&needed](const LiveLogs::Ref& log) { return needed.erase(subject_of(log->name)) == 0; });
+  if (left.empty()) context.leavers.erase(leaver);
 }
 
 std::size_t HeldDevice::record_bytes() const {

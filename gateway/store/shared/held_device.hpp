@@ -86,6 +86,8 @@ struct HeldDevice final : Receiver {
   /// Whether it may be sent nothing just now.
   bool must_wait() const { return needs_repair || doubts > 0 || take_backs > 0; }
 
+  void add_left(LiveLogs::Ref log);
+
   /// Stops listening to the `left` logs that it has nothing of.
   void sort_left();
 
@@ -108,6 +110,7 @@ struct HeldDevice final : Receiver {
   Subscriptions dropped;            ///< To let go of, once a save has shown that it no longer has them.
   Subscriptions kept;               ///< See `KeptHold`.
   std::vector<LiveLogs::Ref> left;  ///< The logs of topics that it has dropped, where something may yet be withdrawn.
+  std::list<HeldDevice*>::iterator leaver;  ///< Its place in the context, while it has any.
   Backlog backlog;
   Untrimmed untrimmed;
   std::uint64_t run = 0;

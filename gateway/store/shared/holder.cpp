@@ -232,11 +232,9 @@ void Holder::on_entries(const std::string& log, std::span<const std::shared_ptr<
 }
 
 void Holder::withdraw_from_leavers(const std::string& log, const MessageId& id) {
-  for (const auto& [user, devices] : by_user_) {
-    for (const auto& held : devices) {
-      if (std::ranges::any_of(held->left, [&log](const auto& each) { return each->name == log; }))
-        context_.sharing.withdraw(*held->device, id, context_.host.now());
-    }
+  for (const HeldDevice* held : context_.leavers) {
+    if (held->device && std::ranges::any_of(held->left, [&log](const auto& each) { return each->name == log; }))
+      context_.sharing.withdraw(*held->device, id, context_.host.now());
   }
 }
 

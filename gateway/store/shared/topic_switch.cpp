@@ -89,7 +89,7 @@ void TopicSwitch::finish(HeldDevice& held) {
   for (Subscriptions* all : {&held.subscriptions, &added_}) {
     for (Subscription& each : std::exchange(*all, {})) {
       const bool is_kept = topics.has(each.topic);
-      if (!is_kept) held.left.push_back(std::move(each.log));
+      if (!is_kept) held.add_left(std::move(each.log));
       (is_kept ? kept : held.dropped).push_back(std::move(each));
     }
   }

@@ -172,7 +172,7 @@ void Visit::adopt(Slot& slot) {
     const bool is_held = state.profile.topics.has(topic);
     if (!is_held && std::ranges::none_of(state.lists, is_listed)) continue;
     sources.push_back({topic, &opened.copy->saved, &opened.copy->entries, opened.log->born == 0});
-    if (!is_held) held.left.push_back(opened.log);
+    if (!is_held) held.add_left(opened.log);
   }
   const bool has_lost_hold = !std::ranges::equal(record.holds, held.subscriptions, {}, &Hold::born,
                                                  [](const Subscription& each) { return each.hold.born; });
