@@ -13,13 +13,14 @@ void take_back(NewTopics& topics, std::string_view topic) {
   topics.taken_back.add(topic);
 }
 
-/// A device may have missed a change, if the gateway that was making it died.
+/// A device may have missed a change, if the gateway that was making it died. Its own topics are left to the repeat of
+/// that, since a grant is also missing when a failover has undone it.
 NewTopics with_grants(DeviceTopics before, const Grants* grants) {
   NewTopics topics{std::move(before)};
   if (!grants || grants->version < topics.apart.granted.version) return topics;
   const Grants old = std::exchange(topics.apart.granted, *grants);
   for (const auto& topic : old.topics.list()) {
-    if (!grants->topics.has(topic) && !grants->topics.covers(topic)) take_back(topics, topic);
+    if (!grants->topics.has(topic) && !grants->topics.covers(topic)) topics.taken_back.add(topic);
   }
   return topics;
 }
