@@ -39,6 +39,7 @@ class History {
   void choose_faults();
   void step();
   void step_for_user();
+  void change_grants();
   void watch();
   TopicSet some_topics();
   void on_append(const std::string& log, const Message& message);
@@ -60,6 +61,7 @@ class History {
   Revoker revoker_{scene_};
   bool withdraws_ = timeline_.dice.one_in(2);
   bool grants_ = timeline_.dice.one_in(3);
+  bool has_only_grants_ = grants_ && timeline_.dice.one_in(2);  ///< A device's own topics would hide most of them.
   bool erases_ = timeline_.dice.one_in(6);
   bool forgets_ = timeline_.dice.one_in(4);
   std::size_t switch_odds_ = timeline_.dice.pick(std::array{1U, 2U, 10U});
@@ -137,6 +139,7 @@ void History::on_append(const std::string& log, const Message& message) {
 
 TopicSet History::some_topics() {
   TopicSet topics;
+  if (has_only_grants_) return topics;
   for (std::size_t count = timeline_.dice.below(4); count > 0; --count) topics.add(timeline_.dice.pick(held_topics));
   return topics;
 }
@@ -152,11 +155,19 @@ void History::step() {
   if (roll < 52) return client.connect(switches ? std::optional(some_topics()) : std::nullopt);
   if (roll < 66) return client.ack();
   if (roll < 70) return client.leave();
+  if (roll < 78 && has_only_grants_) return change_grants();
   if (roll < 75 && switches) return client.change_topics(TopicChange::Kind::add, dice.pick(held_topics));
   if (roll < 78 && switches) return client.change_topics(TopicChange::Kind::remove, dice.pick(held_topics));
   if (roll >= 78 && roll < 81) return client.report();
   if (roll == 81 && forgets_) return client.forget();
   if (roll >= 82) deployment_.disturb();
+}
+
+void History::change_grants() {
+  Dice& dice = timeline_.dice;
+  Person& person = people_[dice.below(people_.size())];
+  if (dice.one_in(2)) return person.grant(dice.pick(held_topics));
+  person.take_back(dice.one_in(3) ? "*" : dice.pick(held_topics));
 }
 
 void History::step_for_user() {
@@ -165,8 +176,7 @@ void History::step_for_user() {
   const std::size_t roll = dice.below(20);
   if (deployment_.has_revocations && dice.one_in(2)) revoker_.revoke();
   if (roll < 8 && withdraws_) return clerk_.withdraw();
-  if (roll >= 8 && roll < 12 && grants_) return person.grant(dice.pick(held_topics));
-  if (roll >= 12 && roll < 16 && grants_) return person.take_back(dice.pick(held_topics));
+  if (roll >= 8 && roll < 16 && grants_) return change_grants();
   if (roll == 16 && erases_) return person.erase();
   if (roll == 17) return clerk_.list(person);
   if (roll > 17) clerk_.look_up();

@@ -51,15 +51,7 @@ bool Interest::is_lost(const Change& change, Moment by) const {
   });
 }
 
-/// A device keeps it until the user's grants next change, and then loses it as if it had been taken back.
-bool Interest::may_have_lost_grant(std::string_view topic) const {
-  return !topic.empty() && std::ranges::any_of(changes_, [&](const Change& each) {
-    return each.kind == Change::Kind::grant && each.topics.covers(topic) && is_lost(each, not_yet);
-  });
-}
-
 bool Interest::held(std::string_view topic, Moment from, Moment to) const {
-  if (may_have_lost_grant(topic)) return false;
   return holds_own(topic, from, to) || (is_granted(topic, from, to) && holds_own("", from, to));
 }
 

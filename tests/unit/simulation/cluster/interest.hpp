@@ -74,7 +74,6 @@ class Interest {
   Time first_asked_time() const { return first_asked_time_; }
 
  private:
-  bool may_have_lost_grant(std::string_view topic) const;
   bool is_granted(std::string_view topic, Moment from, Moment to) const;
   bool holds_own(std::string_view topic, Moment from, Moment to) const;
   bool is_lost(const Change& change, Moment by) const;
