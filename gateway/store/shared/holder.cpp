@@ -326,7 +326,10 @@ void Holder::read_payloads() {
     MessagePool::Messages whole;
     for (std::size_t i = 0; !error && i < headers.size(); ++i) {
       const auto rest = entries_after(found->at(logs[i]), headers[i]->position - 1);
-      whole.push_back(!rest.empty() && rest.front()->id == headers[i]->id ? rest.front() : nullptr);
+      // One that a failover has taken back may have been published again, further on.
+      const bool is_there =
+          !rest.empty() && rest.front()->position == headers[i]->position && rest.front()->id == headers[i]->id;
+      whole.push_back(is_there ? rest.front() : nullptr);
     }
     are_payloads_requested_ = error.has_value();
     context_.shard.finish_read(whole);
