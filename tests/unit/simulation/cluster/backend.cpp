@@ -58,6 +58,12 @@ void Backend::publish() {
   start(std::move(request));
 }
 
+void Backend::publish_on(const std::string& topic) {
+  Request request{{&add()}};
+  request.messages.front()->draft.topic = topic;
+  start(std::move(request));
+}
+
 void Backend::publish_to_all() {
   Request request;
   for (const char* user : users()) request.messages.emplace_back(&add())->users = {user};

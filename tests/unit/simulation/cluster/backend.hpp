@@ -65,6 +65,8 @@ class Backend {
 
   void publish();
 
+  void publish_on(const std::string& topic);
+
   /// One message that lasts, to each user and topic.
   void publish_to_all();
 

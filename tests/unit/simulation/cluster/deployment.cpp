@@ -66,6 +66,21 @@ void Deployment::disturb() {
   }
 }
 
+bool Deployment::isolate(const Gateway& holder) {
+  const Faults& faults = timeline_.faults;
+  Gateway& gateway = *std::ranges::find(gateways.all, holder.name, &Gateway::name);
+  const Duration time = 1s + timeline_.up_to(3s);
+  if (faults.pauses && (!faults.long_cuts || timeline_.dice.one_in(2))) {
+    timeline_.note("pause", "{} for {} ms", gateway.name, time / 1ms);
+    gateway.process.pause(time);
+  } else if (faults.long_cuts) {
+    const std::size_t index = redis.index_of("loop:" + gateway.storage.loop_id());
+    timeline_.note("cut line", "from {} to primary {}", gateway.name, index);
+    gateway.storage.line(index).cut(time);
+  }
+  return faults.pauses || faults.long_cuts;
+}
+
 void Deployment::replace(std::size_t index, Primary::Data data) {
   Primary& primary = redis.primaries[index];
   primary.data = std::move(data);

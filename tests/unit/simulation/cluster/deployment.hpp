@@ -12,6 +12,9 @@ class Deployment {
   /// Brings about one of the history's faults, or none. Each ends by itself, within `longest_fault`.
   void disturb();
 
+  /// Pauses a gateway, or cuts it off, for longer than others wait for it. Gives whether the history has such faults.
+  bool isolate(const Gateway& holder);
+
   /// As the census does: puts the overdue logs back on their agendas.
   void schedule_overdue();
 

@@ -13,6 +13,9 @@ namespace {
 /// A hold on it has the gateways give receipts, as a trigger's would.
 constexpr const char* events_log = "topic:$events";
 
+/// Granted often, and held by others all along, so that its log takes messages whatever is taken back.
+constexpr const char* busy_topic = "a";
+
 /// The value of a text field of an event.
 std::string field_of(std::string_view json, std::string_view field) {
   const std::string opening = fmt::format(R"("{}":")", field);
@@ -35,7 +38,7 @@ class History {
   void expire_all();
 
  private:
-  void hold_events();
+  void hold_for_others(bool holds);
   void choose_faults();
   void step();
   void step_for_user();
@@ -79,8 +82,8 @@ History::History(World& world) : timeline_(world) {
   };
   for (Primary& primary : deployment_.redis.primaries)
     primary.on_append = [this](const std::string& log, const Message& message) { on_append(log, message); };
-  deployment_.on_data_lost = [this] { hold_events(); };
-  hold_events();
+  deployment_.on_data_lost = [this] { hold_for_others(true); };
+  hold_for_others(true);
   timeline_.run_for(200ms);
   choose_faults();
 }
@@ -91,8 +94,14 @@ History::~History() {
   timeline_.clear();
 }
 
-void History::hold_events() {
-  deployment_.redis.primary_of(events_log).hold(events_log, {timeline_.world.now, 1}, "auditor", 1);
+void History::hold_for_others(bool holds) {
+  std::vector<std::string> logs{events_log};
+  if (has_only_grants_) logs.push_back(shared::topic_log(busy_topic));
+  for (const std::string& log : logs) {
+    Primary& primary = deployment_.redis.primary_of(log);
+    const Stamp stamp{timeline_.world.now, 1};
+    holds ? void(primary.hold(log, stamp, "auditor", 1)) : primary.unhold(log, stamp, "auditor", 1);
+  }
 }
 
 void History::choose_faults() {
@@ -166,8 +175,13 @@ void History::step() {
 void History::change_grants() {
   Dice& dice = timeline_.dice;
   Person& person = people_[dice.below(people_.size())];
-  if (dice.one_in(2)) return person.grant(dice.pick(held_topics));
-  person.take_back(dice.one_in(3) ? "*" : dice.pick(held_topics));
+  if (dice.one_in(2)) return person.grant(dice.one_in(2) ? busy_topic : dice.pick(held_topics));
+  if (dice.one_in(2)) return person.take_back(dice.pick(held_topics));
+  const Gateway* holder = person.clients[dice.below(person.clients.size())].gateway();
+  const bool is_isolated = holder && deployment_.isolate(*holder);
+  person.take_back("*", [this] { backend_.publish_on(busy_topic); });
+  // Another grant would excuse whatever that holder sends when it is back.
+  if (is_isolated && dice.one_in(2)) timeline_.run_for(5s);
 }
 
 void History::step_for_user() {
@@ -303,7 +317,7 @@ void History::expire_all() {
   for (int round = 0; round < 3; ++round) skip(lasting_ttl + 1min);
   for (const Client& client : clients_) client.promises.check_receipts();
   fallbacks_.check_arrivals(1s);
-  deployment_.redis.primary_of(events_log).unhold(events_log, {timeline_.world.now, 1}, "auditor", 1);
+  hold_for_others(false);
   for (int round = 0; round < 3; ++round) skip(lasting_ttl + 1min);
   deployment_.check_empty();
 }

@@ -20,15 +20,17 @@ void Person::grant(const std::string& topic) {
   });
 }
 
-void Person::take_back(const std::string& topic) {
-  start(Interest::Change::Kind::take_back, TopicSet({topic}), [this, topic](Gateway& gateway, const Finish& finish) {
-    timeline_.note("take back", "{} to {}, {}", name, gateway.name, topic);
-    gateway.store->change_grants({name, TopicChange::Kind::remove, topic},
-                                 [this, topic, finish](const Result<TopicSet>& grants) {
-                                   require(!grants || !grants->has(topic), "{} still has the grant {}", name, topic);
-                                   finish(grants);
-                                 });
-  });
+void Person::take_back(const std::string& topic, const Task& then) {
+  start(Interest::Change::Kind::take_back, TopicSet({topic}),
+        [this, topic, then](Gateway& gateway, const Finish& finish) {
+          timeline_.note("take back", "{} to {}, {}", name, gateway.name, topic);
+          gateway.store->change_grants(
+              {name, TopicChange::Kind::remove, topic}, [this, topic, then, finish](const Result<TopicSet>& grants) {
+                require(!grants || !grants->has(topic), "{} still has the grant {}", name, topic);
+                finish(grants);
+                if (grants && then) then();
+              });
+        });
 }
 
 void Person::erase() {

@@ -11,7 +11,7 @@ class Person {
 
   // Each is repeated until it succeeds.
   void grant(const std::string& topic);
-  void take_back(const std::string& topic);
+  void take_back(const std::string& topic, const Task& then = {});
   void erase();
 
   /// Whether it may be erased since the message was posted.
