@@ -44,9 +44,12 @@ inline void append_word(std::string& words, std::string_view word) {
   words += word;
 }
 
-/// As in `3:label` or `4:gap/overflow`; empty for nothing.
+/// As in `3:label`, `4:gap/overflow`, `5:withdrawn/POSITION` or `topics`; empty for nothing.
 inline std::string describe(const std::optional<Delivery>& delivery) {
   if (!delivery) return {};
+  if (delivery->new_topics) return "topics";
+  if (delivery->withdrawn)
+    return std::to_string(delivery->seq) + ":withdrawn/" + std::to_string(delivery->withdrawn->low);
   const auto text = delivery->message ? delivery->message->json() : name_of(delivery->gap);
   return std::to_string(delivery->seq).append(delivery->message ? ":" : ":gap/").append(text);
 }

@@ -242,6 +242,8 @@ std::unique_ptr<Feed> EmbeddedStore::connect(const ConnectRequest& request, Rece
       open(saved || !subscribes ? Result(answer) : saved.error());
     });
   } else {
+    // After a crash, only a device that was saved as connected is told of withdrawals that it may need.
+    if (device && options_.saved) save_now(request.key.user, [](const auto&) {});
     defer_answer(std::move(open), device ? Result(Shard::opened(**device)) : device.error());
   }
   return feed;

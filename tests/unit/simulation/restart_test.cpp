@@ -1,0 +1,79 @@
+#include <doctest/doctest.h>
+
+#include <ostream>
+
+#include "core/notes.hpp"
+#include "node.hpp"
+#include "sqlite_disk.hpp"
+
+// Histories that are written out, of the real store on SQLite.
+namespace ramen::test::simulation {
+namespace {
+
+using namespace std::chrono_literals;
+
+struct Restarts : Receiver {
+  virtual ~Restarts() = default;
+
+  void on_ready(bool /*urgent*/) override {}
+  bool is_reading() const override { return true; }
+  void on_detached(CloseReason /*reason*/) override {}
+
+  Store& store() { return node->store(0); }
+
+  void settle() {
+    do node->commit();
+    while (node->turn(0));
+  }
+
+  void pass(Duration time) {
+    world.now += time;
+    for (int i = 0; i < 10; ++i) node->tick(0);
+    settle();
+  }
+
+  void crash() {
+    feed.reset();
+    node.emplace(world, limits, disk, 1);
+  }
+
+  /// To alice.
+  void publish(const std::vector<std::shared_ptr<Message>>& messages) {
+    for (const auto& message : messages) store().publish({{message, {"alice"}, {}}}, [](const auto&) {});
+    settle();
+  }
+
+  void connect() {
+    ConnectRequest request;
+    request.key = {"alice", {}};
+    feed = store().connect(request, *this, [](const auto&) {});
+    settle();
+  }
+
+  std::string take_all() {
+    return describe_all([this] { return feed->take(world.now); });
+  }
+
+  Tally tally;
+  World world{Dice(1), tally};
+  Limits limits;
+  SqliteDisk disk;
+  std::optional<Node> node{std::in_place, world, limits, disk, 1};
+  std::unique_ptr<Feed> feed;
+};
+
+TEST_CASE_FIXTURE(Restarts, "restart: a device that had only just connected is told of a withdrawal") {
+  connect();
+  feed.reset();
+  publish({Sample{"offer"}.make(7, start)});
+  pass(1s);
+  connect();
+  CHECK(take_all() == "1:offer");
+  crash();
+  publish({make_note(MessageKind::withdrawal, {0, 7}, "", 0, world.now)});
+  connect();
+  CHECK(take_all() == "1048577:withdrawn/7");
+}
+
+}  // namespace
+}  // namespace ramen::test::simulation
