@@ -114,6 +114,8 @@ class Shard::LogObserver final : public Log::Observer {
   }
 
   bool wants_receipts(const Message& message, Fate fate) override {
+    // The user's next sweep has its devices take note, even if the TTL has ended by then.
+    if (fate == Fate::withdrawn && user_ && !is_internal_) return true;
     if (!message.receipt || is_internal_ || !shard_.has_subscribers(static_cast<EventKind>(fate))) return false;
     topic_ ? shard_.start_visits(*topic_) : shard_.schedule(*user_, message.published_at);
     return true;

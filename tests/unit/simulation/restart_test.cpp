@@ -75,5 +75,16 @@ TEST_CASE_FIXTURE(Restarts, "restart: a device that had only just connected is t
   CHECK(take_all() == "1048577:withdrawn/7");
 }
 
+TEST_CASE_FIXTURE(Restarts, "restart: a withdrawal is told though the TTL ends before the next sweep") {
+  connect();
+  publish({Sample{.label = "offer", .ttl = 2s}.make(7, start)});
+  CHECK(take_all() == "1:offer");
+  publish({make_note(MessageKind::withdrawal, {0, 7}, "", 0, start)});
+  crash();
+  pass(2s);
+  connect();
+  CHECK(take_all() == "1048577:withdrawn/7");
+}
+
 }  // namespace
 }  // namespace ramen::test::simulation
