@@ -125,10 +125,10 @@ class Shard::LogObserver final : public Log::Observer {
     return !is_internal_ && shard_.log_totals_.departure_bytes < 2 * shard_.departure_budget();
   }
 
- private:
   /// For each offline device that it was pending for, or else for the user.
   void record(const LogEntry& entry, Fate fate, Time time, Claims ended);
 
+ private:
   /// By position: whether the device was sent it.
   std::map<const Device*, std::unordered_map<Position, bool>> listed_;
   Shard& shard_;

@@ -154,6 +154,9 @@ void Shard::Restorer::replay(User& user, const MessageRef& message) {
   LogObserver observer(shard_, user);
   const EntryRef entry =
       log.append(message, claims, member->arrival(), stored.published_at, shard_.limits_of(user), observer);
+  // A device that was connected outlasted its overflow, and loses it only now.
+  if (entry->has_overflowed && !entry->fate && !log.is_internal())
+    observer.record(*entry, Fate::dropped, stored.published_at, {.behind = claims.behind});
   for (const DeviceName& other : member->replaced_for) log.add_replaced_for(*entry, other);
   shard_.schedule_fallback(user, *entry);
 }

@@ -86,5 +86,21 @@ TEST_CASE_FIXTURE(Restarts, "restart: a withdrawal is told though the TTL ends b
   CHECK(take_all() == "1048577:withdrawn/7");
 }
 
+TEST_CASE_FIXTURE(Restarts, "restart: what only a connected device still had is recorded as dropped") {
+  limits.mailbox_messages = 1;
+  connect();
+  pass(1s);
+  publish({Sample{"first"}.make(1, world.now), Sample{"second"}.make(2, world.now)});
+  store().change_grants({"alice", TopicChange::Kind::remove, "saves/the/logs"}, [](const auto&) {});
+  settle();
+  crash();
+  std::string states;
+  store().read_fates({.user = "alice", .limit = 2}, [&states](const Result<Fates>& fates) {
+    for (const auto& [id, fate] : fates->messages()) append_word(states, name_of(fate.state()));
+  });
+  settle();
+  CHECK(states == "queued dropped");
+}
+
 }  // namespace
 }  // namespace ramen::test::simulation
