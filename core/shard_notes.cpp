@@ -99,6 +99,7 @@ std::vector<std::string> Shard::fall_back(Time now) {
       if (is_heard) event_listener_(unacked_of(name, pooled.message));
       ++stats_.unacked;
       entry->log->end_claim(*entry, &Claims::falls_back);
+      user->second.logs->outlast_fallback(now);
       mark_logs_dirty(user->second);
       schedule(user->second, now + std::chrono::seconds(1));
       users.push_back(name);

@@ -137,6 +137,7 @@ void Shard::Restorer::replay(User& user, const MessageRef& message) {
   const Message& stored = *message;
   const DeviceName address = address_of(stored);
   UserLogs& logs = shard_.make_logs(user);
+  if (stored.has_fallback()) fallbacks_.emplace_back(&logs, stored.expires_at);
   const UserLog* known = logs.find(address);
   const std::uint32_t listed = known ? count_listed(*known, stored.position) : 0;
   if (!is_in_record(user, stored.position)) return shard_.route(user, message, stored.published_at, listed);
@@ -165,6 +166,7 @@ void Shard::Restorer::finish(const Run& run, Position last, Time now) {
   start_before(std::numeric_limits<Position>::max());
   shard_.run_ = run;
   shard_.position_ = last;
+  for (const auto& [logs, expires_at] : fallbacks_) logs->outlast_fallback(std::max(expires_at, now));
 
   for (Device* device : were_online_) {
     DeviceState state = decode_device(device->record);

@@ -60,6 +60,7 @@ class Shard::Restorer {
   std::unordered_map<const User*, UserState> users_;
   std::vector<std::pair<Time, Device*>> last_seen_;
   std::vector<Device*> were_online_;
+  std::vector<std::pair<UserLogs*, Time>> fallbacks_;  ///< Of the stored messages that have one: when each expires.
 };
 
 }  // namespace ramen

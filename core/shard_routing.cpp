@@ -136,6 +136,7 @@ void Shard::route(User& user, const MessageRef& message, Time now, std::uint32_t
   const Message& added = *message;
   UserLog& log = make_log(user, address_of(added), now);
   user.logs->keep_until = std::max(user.logs->keep_until, added.expires_at);
+  if (added.has_fallback()) user.logs->outlast_fallback(added.expires_at);
   schedule(user, added.expires_at);
 
   bool is_late = false;

@@ -116,6 +116,10 @@ class UserLogs {
 
   UserState state(Position as_of) const;
 
+  /// With no record, a replay would fall back again. So that stays until the message has surely left the store, which
+  /// is soon after `time`, when its other users have fallen back too.
+  void outlast_fallback(Time time) { keep_until = std::max(keep_until, time + std::chrono::minutes(10)); }
+
   Time keep_until;  ///< Its messages may linger in the store until then, and only its record says that they are done.
   Time waiting_gap_until;  ///< A message that was dropped while it waited for a device could have lived until then.
   bool dirty = false;      ///< A replay on its record would not give what it holds.

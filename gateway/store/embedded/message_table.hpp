@@ -58,7 +58,7 @@ class MessageTable {
     std::vector<Slot> slots;  ///< For each position from the row's first.
     std::uint32_t live_bytes = 0;
     std::uint32_t stored_bytes = 0;
-    bool has_receipts = false;
+    bool has_receipts = false;  ///< Or fallbacks, which a replay would repeat too.
     bool has_ended = false;
     bool was_damaged = false;
   };

@@ -102,5 +102,34 @@ TEST_CASE_FIXTURE(Restarts, "restart: what only a connected device still had is 
   CHECK(states == "queued dropped");
 }
 
+TEST_CASE_FIXTURE(Restarts, "restart: a message that has fallen back and expired does not fall back again") {
+  const auto fallbacks = [this] {
+    StoreStats stats;
+    store().add_stats(stats);
+    return stats.mailboxes.unacked;
+  };
+  const auto offer = Sample{.label = "offer", .ttl = 2s}.make(1, start);
+  offer->fallback_after = 1s;
+  store().publish({{offer, {"alice"}, {}}, {Sample{std::string(kib, 'x')}.make(2, start), {"bob"}, {}}},
+                  [](const auto&) {});
+  settle();
+  SUBCASE("once it has been released") {
+    for (int i = 0; i < 4; ++i) pass(1s);
+  }
+  SUBCASE("before that") {
+    world.now += 1h;
+    crash();
+    node->tick(0);
+    world.now += 2s;
+    node->tick(0);
+    store().change_grants({"alice", TopicChange::Kind::remove, "saves/the/user"}, [](const auto&) {});
+    settle();
+  }
+  CHECK(fallbacks() == 1);
+  crash();
+  pass(1s);
+  CHECK(fallbacks() == 0);
+}
+
 }  // namespace
 }  // namespace ramen::test::simulation
