@@ -12,6 +12,7 @@ class Client::Connection final : public Receiver {
   void on_ready(bool /*urgent*/) override { ready = true; }
   bool is_reading() const override { return reading_; }
   void on_detached(CloseReason reason) override { ended = reason; }
+  void on_renewed(const Principal& token) override { renewed = token.topics; }
 
   const Node& node;
   std::unique_ptr<Feed> feed;
@@ -19,6 +20,8 @@ class Client::Connection final : public Receiver {
   bool ready = true;
   bool cut = false;
   Moment taken_at = 0;
+  Moment told_topics_at = 0;
+  Token renewed;
   std::optional<CloseReason> ended;
 
  private:
@@ -71,10 +74,12 @@ void Client::connect_with_foreign_epoch(Node& node) {
   connect(node, std::nullopt);
 }
 
-void Client::connect(Node& node, const std::optional<TopicSet>& new_topics) {
+void Client::connect(Node& node, std::optional<TopicSet> new_topics, const Token& token) {
   using Number = UserModel::Number;
   cut();
-  const TopicSet held = new_topics.value_or(topics());
+  if (new_topics) new_topics = narrowed(*new_topics, token, grants()).own;
+  const TopicSet held = narrowed(new_topics.value_or(topics()), token, grants()).own;
+  if (token) world_.note("token", "{}", token->list());
   const bool is_reading = world_.dice.one_in(3);
   const bool takes_over = connection_ && !connection_->ended;
   world_.note(takes_over ? "takeover" : "connect", "{} at {}, epoch '{}', topics {}, reading {}", name_, handled_,
@@ -86,9 +91,16 @@ void Client::connect(Node& node, const std::optional<TopicSet>& new_topics) {
   // The ack comes before what the device claims.
   user_.deliver();
   if (known()) mailbox()->close();
-  if (known() && !wrong_epoch && number == Number::given) mailbox()->ack(handled_, knowledge_);
-  user_.request({Routing::Request::Kind::connect, world_.moment(), world_.now, key_.name.device, held,
-                 number == Number::given ? 0 : handled_, !wrong_epoch && number != Number::given});
+  if (known() && !wrong_epoch && number == Number::given) user_.ack(key_.name.device, handled_, knowledge_);
+  const Moment at = world_.moment();
+  user_.request({.kind = Routing::Request::Kind::connect,
+                 .at = at,
+                 .time = world_.now,
+                 .device = key_.name.device,
+                 .topics = held,
+                 .token = token,
+                 .counts_on_from = number == Number::given ? 0 : handled_,
+                 .begins_era = !wrong_epoch && number != Number::given});
   EagerMailbox& box = *mailbox();
   const bool is_reset = wrong_epoch || number == Number::foreign;
   if (is_reset) {
@@ -98,7 +110,8 @@ void Client::connect(Node& node, const std::optional<TopicSet>& new_topics) {
     box.allow_gap(Gap::reset);
   }
   if ((is_first || handled_ == 0) && user_.routing().has_waiting_overflowed(world_.now)) box.allow_gap(Gap::overflow);
-  box.open(is_reading);
+  if (is_first && user_.routing().has_overflowed()) box.allow_gap(Gap::overflow);
+  box.open(at, is_reading);
   // Without an epoch, nothing can tell an earlier mailbox's ack from this one's.
   if (std::exchange(last_era_, known()->era) != known()->era)
     std::erase_if(acks_in_flight_, [](const Ack& ack) { return ack.epoch.empty(); });
@@ -107,9 +120,11 @@ void Client::connect(Node& node, const std::optional<TopicSet>& new_topics) {
   request.key = key_;
   request.seq = handled_;
   request.topics = new_topics;
+  request.allowed = token;
   if (uses_epochs_) request.epoch = epoch_;
   auto next = std::make_unique<Connection>(node, is_reading);
-  const auto on_opened = [this, &connection = *next, held, is_reset, era = known()->era,
+  next->told_topics_at = at;
+  const auto on_opened = [this, &connection = *next, held, granted = grants(), is_reset, era = known()->era,
                           changed_at = known()->changed_at](const Result<Opened>& opened) {
     const bool is_saved = changed_at < connection.node.committed_until(key_.user);
     require((opened && is_saved) || connection.node.has_failed(), "{} was refused, or opened too soon", name_);
@@ -117,6 +132,7 @@ void Client::connect(Node& node, const std::optional<TopicSet>& new_topics) {
       connection.cut = true;
       return;
     }
+    require(are_topics(opened->topics, held, granted), "{} was opened with other topics", name_);
     connection.open = true;
     if (is_reset) mailbox()->owe_reset(!connection.node.has_failed());
     if (!uses_epochs_) return;
@@ -143,12 +159,29 @@ void Client::change_topics(Node& node, TopicChange::Kind kind, const std::string
     held.remove(topic);
   }
   user_.request({Routing::Request::Kind::change_topics, world_.moment(), world_.now, key_.name.device, held});
-  const auto check = [this, &node, held, changed_at = known()->changed_at](const Result<TopicSet>& answer) {
+  const auto check = [this, &node, held, granted = grants(),
+                      changed_at = known()->changed_at](const Result<DeviceTopics>& answer) {
     if (!answer && node.has_failed()) return;
-    require(answer && *answer == held, "{} was told of other topics than it asked for", name_);
+    require(answer && are_topics(*answer, held, granted), "{} was told of other topics than it asked for", name_);
     require(changed_at < node.committed_until(key_.user), "{} was answered before the commit", name_);
   };
   node.store_of(key_.user).change_topics({key_, kind, topic}, check);
+}
+
+/// A new token is not saved at once, but the model knows only requests that are. So one that changes nothing follows.
+void Client::renew(Node& node, const TopicSet& token) {
+  if (!connection_ || connection_->ended) return;
+  world_.note("renew", "{}, {}", name_, token.list());
+  user_.request(
+      {Routing::Request::Kind::change_topics, world_.moment(), world_.now, key_.name.device, topics(), token});
+  TopicChange change{key_, TopicChange::Kind::renew, ""};
+  change.principal.topics = token;
+  connection_->renewed.reset();
+  node.store_of(key_.user).change_topics(change, [this, held = topics(), granted = grants()](const auto& answer) {
+    require(answer && are_topics(*answer, held, granted), "{} has other topics under its new token", name_);
+  });
+  require(connection_->renewed == token, "{}'s stream was not given its new token", name_);
+  node.store_of(key_.user).change_grants({key_.user, TopicChange::Kind::remove, "unused"}, [](const auto&) {});
 }
 
 void Client::handle(std::size_t most) {
@@ -193,22 +226,36 @@ void Client::deliver_ack(Node& node) {
   if (!ack) return;
   world_.note(!connection_ ? "offline ack" : (ack->seq == handled_ ? "ack" : "late ack"), "{}, {}", name_, ack->seq);
   user_.deliver();
-  std::optional<Result<std::size_t>> answer;
-  node.store_of(key_.user).ack(*ack, [&answer](const Result<std::size_t>& pending) { answer = pending; });
+  struct Answer {
+    std::optional<Result<std::size_t>> pending;
+    std::function<void(const Result<std::size_t>&)> check;
+  };
+  const auto answer = std::make_shared<Answer>();
+  node.store_of(key_.user).ack(*ack, [answer](const Result<std::size_t>& pending) {
+    answer->check ? answer->check(pending) : void(answer->pending = pending);
+  });
   node.store_of(key_.user).answer_deferred();
-  require(answer.has_value(), "{}'s ack was not answered", name_);
 
   const auto number = user_.judge(key_.name.device, ack->seq);
   const bool must_refuse = is_wrong(ack->epoch) || number == UserModel::Number::foreign;
-  if (!*answer) {
+  if (answer->pending && !*answer->pending) {
     world_.note("refused ack", "{}", name_);
-    require(answer->error().status == Status::conflict && (must_refuse || number == UserModel::Number::doubtful),
-            "{} was refused its ack of {}", name_, ack->seq);
+    require(
+        answer->pending->error().status == Status::conflict && (must_refuse || number == UserModel::Number::doubtful),
+        "{} was refused its ack of {}", name_, ack->seq);
     return;
   }
   require(!must_refuse, "{}'s ack of {} was accepted, though it is not this mailbox's", name_, ack->seq);
-  mailbox()->ack(ack->seq, knowledge_);
-  mailbox()->check_count(**answer, user_.routing());
+  const Likelihood is_stored = user_.ack(key_.name.device, ack->seq, knowledge_);
+  require(admits(is_stored, !answer->pending), "{}'s ack was answered too soon, or not at once", name_);
+  const EagerMailbox::Count count = mailbox()->count(user_.routing());
+  if (answer->pending) return count.check(**answer->pending, name_);
+  answer->check = [this, &node, count, at = world_.moment()](const Result<std::size_t>& pending) {
+    world_.note("stored ack", "{}", name_);
+    require(pending && (at < node.committed_until(key_.user) || node.has_failed()),
+            "{}'s ack was refused, or answered before the commit", name_);
+    count.check(*pending, name_);
+  };
 }
 
 void Client::lose_ack() {
@@ -223,13 +270,26 @@ void Client::write(std::size_t most) {
     connection_->taken_at = world_.moment();
     if (!delivery) break;
     connection_->ready = true;
+    if (delivery->new_topics) {
+      send_topics(delivery->new_topics->topics_apart());
+      continue;
+    }
     const Sent sent = mailbox()->send(*delivery, context());
     if (!connection_->cut) in_flight_.push_back(sent);
   }
   // Until then, it may be waiting for a payload, or for numbers to give.
   if (caught_up() && connection_->node.is_idle() &&
-      connection_->node.has_retried_since(key_.user, connection_->taken_at))
+      connection_->node.has_retried_since(key_.user, connection_->taken_at)) {
     mailbox()->check_drained(context());
+    require(known()->regranted_at < connection_->told_topics_at, "{} was not told of its new topics", name_);
+  }
+}
+
+void Client::send_topics(const DeviceTopics& said) {
+  world_.note("send topics", "to {}", name_);
+  require(known()->regranted_at > std::exchange(connection_->told_topics_at, world_.moment()),
+          "{} was sent its topics without cause", name_);
+  require(are_topics(said, topics(), grants()), "{} was sent other topics than it has", name_);
 }
 
 void Client::disconnect() {

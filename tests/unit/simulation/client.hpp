@@ -18,8 +18,10 @@ class Client {
 
   // What the device does.
 
-  /// Gives up on any connection that it has, which the gateway may still think alive. No `topics` leaves them.
-  void connect(Node& node, const std::optional<TopicSet>& topics);
+  /// Gives up on any connection that it has, which the gateway may still think alive. No `new_topics` leaves them.
+  /// It asks only for those that it may have.
+  void connect(Node& node, std::optional<TopicSet> new_topics, const Token& token = {});
+  void renew(Node& node, const TopicSet& token);
   void change_topics(Node& node, TopicChange::Kind kind, const std::string& topic);
   void handle(std::size_t most);
   void send_ack();
@@ -59,7 +61,9 @@ class Client {
   const Routing::Device* known() const { return user_.routing().find(key_.name.device); }
   EagerMailbox* mailbox() { return user_.mailbox(key_.name.device); }
   EagerMailbox::Context context() const { return {user_.routing(), knowledge_}; }
-  TopicSet topics() const { return known() ? known()->topics : TopicSet(); }
+  TopicSet topics() const { return known() ? known()->own : TopicSet(); }
+  const TopicSet& grants() const { return user_.routing().grants(); }
+  void send_topics(const DeviceTopics& said);
   bool is_wrong(const std::string& epoch) const;
   void check_epoch(Moment era, const std::string& epoch);
   std::optional<Ack> take_ack();

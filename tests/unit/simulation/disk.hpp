@@ -23,6 +23,9 @@ class Disk {
   /// Copies what has been committed.
   virtual void back_up() = 0;
 
+  /// All that can be found there of messages.
+  virtual std::string contents() = 0;
+
   // While no storage is open.
   virtual void restore() = 0;
   virtual Counts counts() = 0;

@@ -5,17 +5,114 @@
 namespace ramen::test::simulation {
 
 EagerMailbox::EagerMailbox(World& world, const Limits& limits, std::string_view user, std::string device)
-    : world_(&world), limits_(&limits), device_(std::move(device)), name_(std::string(user) + "'s " + device_) {}
+    : world_(&world),
+      limits_(&limits),
+      device_(std::move(device)),
+      name_(std::string(user) + "'s " + device_),
+      notices_(limits.mailbox_messages) {}
 
-void EagerMailbox::fill(const Routing::Device& device) {
-  for (; filled_ < device.copies.size(); ++filled_) {
-    const Routing::Copy& copy = device.copies[filled_];
-    if (std::ranges::count(gone_for_good_, copy.message) > 0) continue;
-    if (copy.waited) world_->note("claim", "m{} by {}", copy.message->index, name_);
-    push({.message = copy.message,
-          .overflowed_at = copy.overflowed ? copy.message->accepted_at : 0,
-          .may_be_gone = copy.may_be_gone});
+const EagerMailbox::Copy* EagerMailbox::find(const Published& message) const {
+  const auto found = std::ranges::find(copies_, &message, &Copy::message);
+  return found == copies_.end() ? nullptr : &*found;
+}
+
+const EagerMailbox::Past& EagerMailbox::past(const Published& message) const {
+  static const Past none;
+  return message.index < pasts_.size() ? pasts_[message.index] : none;
+}
+
+EagerMailbox::Past& EagerMailbox::own_past(const Published& message) {
+  if (pasts_.size() <= message.index) pasts_.resize(message.index + 1);
+  return pasts_[message.index];
+}
+
+void EagerMailbox::fill(const Routing::Device& device, const Routing& routing) {
+  using Kind = Routing::Change::Kind;
+  for (; filled_ < device.changes.size(); ++filled_) {
+    const Routing::Change& change = device.changes[filled_];
+    if (change.kind == Kind::add) {
+      add_copy(change);
+    } else if (change.kind == Kind::acked) {
+      own_past(*change.message).is_acked = true;
+      remove_if([&](const Published& message) { return &message == change.message; }, Fate::acked);
+    } else if (change.kind == Kind::take_back) {
+      remove_if([&](const Published& message) { return message.topic == change.topic; }, Fate::dropped);
+    } else {
+      withdraw(change, routing);
+    }
   }
+}
+
+void EagerMailbox::add_copy(const Routing::Change& change) {
+  const Published& message = *change.message;
+  if (std::ranges::count(gone_for_good_, &message) > 0) return;
+  Copy copy{.message = &message,
+            .overflowed_at = change.overflowed ? message.accepted_at : 0,
+            .may_be_gone = change.may_be_gone};
+  if (change.waited || change.was_kept) note(change.waited ? "claim" : "kept", message);
+  own_past(message).is_sure = !change.may_be_gone && !change.overflowed;
+  if (refill_) {
+    copy.may_be_gone = copy.may_be_gone || std::ranges::count(refill_->gone, &message) > 0;
+    for (const Copy& earlier : refill_->copies) {
+      if (earlier.message != &message) continue;
+      copy.overflowed_at = std::max(copy.overflowed_at, earlier.overflowed_at);
+      copy.may_be_gone = copy.may_be_gone || earlier.may_be_gone;
+    }
+  }
+  push(copy);
+}
+
+void EagerMailbox::note(const char* what, const Published& message) {
+  if (!refill_) world_->note(what, "m{}, {}", message.index, name_);
+}
+
+void EagerMailbox::withdraw(const Routing::Change& change, const Routing& routing) {
+  const Published& message = *change.message;
+  const bool is_sure = change.kind == Routing::Change::Kind::withdraw;
+  const Copy* copy = find(message);
+  Past& known = own_past(message);
+  // One that was replaced for this device alone is still in its log.
+  const bool may_have_it = copy || kept_for_others_.contains(&message) || std::ranges::count(gone_, &message) > 0;
+  if (may_have_it) known.endings.set(static_cast<std::size_t>(Fate::withdrawn));
+  if (may_have_it && !known.is_acked && filled_ >= filled_for_good_ &&
+      (known.was_sent || message.published_at <= unsure_until_)) {
+    const bool is_owed = is_sure && copy && known.sent_on != 0 && must_be_held(*copy, routing);
+    add_notice({&message, change.at, is_owed, !is_open_ && !message.topic.empty()});
+  }
+  if (!copy) return;
+  note(message.once ? "withdraw once" : "withdraw", message);
+  if (is_sure) return remove_if([&](const Published& each) { return &each == &message; }, Fate::withdrawn);
+  std::ranges::find(copies_, &message, &Copy::message)->may_be_gone = true;
+}
+
+void EagerMailbox::add_notice(const Notices::Notice& notice) {
+  notices_.add(notice);
+  if (notices_.are_too_many()) allow_gap(Gap::overflow);
+}
+
+/// For a change that a crash replays or undoes.
+void EagerMailbox::remove_if(const std::function<bool(const Published&)>& is_chosen, Fate fate) {
+  std::erase_if(copies_, [&](const Copy& copy) {
+    if (!is_chosen(*copy.message)) return false;
+    if (fate == Fate::dropped) note("take back", *copy.message);
+    note_causes(copy);
+    leave(copy, fate);
+    removed_.push_back(copy);
+    return true;
+  });
+}
+
+/// It may have left before, in another way.
+void EagerMailbox::leave(const Copy& copy, std::optional<Fate> fate) {
+  auto& endings = own_past(*copy.message).endings;
+  if (fate) endings.set(static_cast<std::size_t>(*fate));
+  if (has_expired(copy)) endings.set(static_cast<std::size_t>(Fate::expired));
+  if (copy.overflowed_at != 0 || copy.message->damaged) endings.set(static_cast<std::size_t>(Fate::dropped));
+}
+
+void EagerMailbox::overflow(Copy& copy) {
+  if (copy.overflowed_at == 0) copy.overflowed_at = world_->moment();
+  own_past(*copy.message).endings.set(static_cast<std::size_t>(Fate::dropped));
 }
 
 void EagerMailbox::push(Copy copy) {
@@ -24,6 +121,7 @@ void EagerMailbox::push(Copy copy) {
     if (!message.replaces(*older.message)) return false;
     note_causes(older);
     if (older.message->device.empty() && !message.device.empty()) kept_for_others_.insert(older.message);
+    leave(older, Fate::replaced);
     gone_.push_back(older.message);
     return true;
   });
@@ -39,7 +137,7 @@ void EagerMailbox::mark_overflow(Time time) {
   for (const Priority priority : {Priority::high, Priority::medium, Priority::low}) {
     for (auto copy = copies_.rbegin(); copy != copies_.rend(); ++copy) {
       if (copy->message->priority != priority || copy->message->expires_at <= time) continue;
-      if (!room.add(*copy->message) && copy->overflowed_at == 0) copy->overflowed_at = world_->moment();
+      if (!room.add(*copy->message)) overflow(*copy);
     }
   }
 }
@@ -64,11 +162,15 @@ void EagerMailbox::mark_shared_overflow(const Published& newest) {
     if (room.add(*message)) continue;
     allow_gap(Gap::overflow);
     const auto copy = std::ranges::find(copies_, message, &Copy::message);
-    if (copy != copies_.end() && copy->overflowed_at == 0) copy->overflowed_at = world_->moment();
+    if (copy != copies_.end()) overflow(*copy);
+    own_past(*message).endings.set(static_cast<std::size_t>(Fate::dropped));
   }
 }
 
-void EagerMailbox::open(bool is_reading) {
+void EagerMailbox::open(Moment requested_at, bool is_reading) {
+  requested_at_ = requested_at;
+  is_open_ = may_be_online_ = true;
+  notices_.open();
   for (Copy& copy : copies_) copy.is_sent = false;
   last_sent_ = 0;
   gap_sent_at_ = 0;
@@ -78,7 +180,7 @@ void EagerMailbox::open(bool is_reading) {
 }
 
 void EagerMailbox::close() {
-  is_spared_ = false;
+  is_open_ = is_spared_ = false;
 }
 
 void EagerMailbox::tick() {
@@ -87,24 +189,31 @@ void EagerMailbox::tick() {
   if (std::exchange(ticked_at_, world_->now) != world_->now && ++ticks_ >= ticks_of_credit) is_spared_ = false;
 }
 
-void EagerMailbox::ack(Seq seq, const Knowledge& knowledge) {
+std::vector<Acked> EagerMailbox::ack(Seq seq, const Context& context) {
+  notices_.ack(seq, context.knowledge, name_);
+  std::vector<Acked> acked;
   std::erase_if(copies_, [&](const Copy& copy) {
     if (copy.seq == 0 || copy.seq > seq) return false;
-    require(knowledge.covers(*copy.message), "{}'s ack of {} covers m{}, which it has not seen", name_, seq,
+    require(context.knowledge.covers(*copy.message), "{}'s ack of {} covers m{}, which it has not seen", name_, seq,
             copy.message->index);
     // The reason for its loss may be given for that of a higher number.
     if (!copy.is_sent || seq < highest_sent_) note_causes(copy);
+    acked.push_back({copy.message, must_be_held(copy, context.routing)});
+    own_past(*copy.message).is_acked = true;
+    leave(copy, Fate::acked);
     gone_.push_back(copy.message);
     return true;
   });
-  if (gap_.seq == 0 || gap_.seq > seq) return;
+  if (gap_.seq == 0 || gap_.seq > seq) return acked;
   for (std::size_t i = 0; i < causes_.size(); ++i) {
     if (causes_[i] != 0 && causes_[i] < gap_.at) answered_causes_[i] = std::exchange(causes_[i], 0);
   }
   gap_ = {};
+  return acked;
 }
 
 void EagerMailbox::void_numbers() {
+  notices_.void_numbers();
   for (Copy& copy : copies_) {
     copy.seq = 0;
     copy.is_sent = false;
@@ -118,33 +227,63 @@ void EagerMailbox::owe_reset(bool is_safe) {
   if (is_safe) safe_reset_owed_at_ = reset_owed_at_;
 }
 
-void EagerMailbox::crash(const Routing::Device& device) {
+void EagerMailbox::crash(const Routing::Device& device, const Routing& routing, Moment committed_until) {
   close();
-  const std::vector<Copy> before = std::exchange(copies_, {});
+  note_vanished();
+  const auto has_change = [&](const Published* message, auto is_it) {
+    return std::ranges::any_of(device.changes,
+                               [&](const auto& each) { return each.message == message && is_it(each); });
+  };
+  for (Past& each : pasts_) {
+    if (each.sent_on > committed_until) each.sent_on = 0;
+    each.is_acked = each.is_acked_for_good;
+    each.is_sure = each.is_acked_for_good;
+  }
+  notices_.crash([&](Notices::Notice& notice) {
+    notice.is_owed = notice.is_owed && past(*notice.message).sent_on != 0;
+    notice.may_lapse = !notice.message->topic.empty();
+    return has_change(notice.message, [&](const auto& change) { return change.at == notice.at; });
+  });
+  if (notices_.are_too_many()) allow_gap(Gap::overflow);
+
+  std::vector<Copy> before = std::exchange(copies_, {});
   // A message whose claim the crash has undone waits again, whatever became of it.
   std::erase_if(gone_, [&](const Published* message) {
-    return std::ranges::count(device.copies, message, &Routing::Copy::message) == 0;
+    return !has_change(message, [](const auto& change) { return change.kind == Routing::Change::Kind::add; });
   });
-  const std::vector<const Published*> gone = gone_;
-  filled_ = 0;
-  fill(device);
-  for (Copy& copy : copies_) copy.may_be_gone = copy.may_be_gone || std::ranges::count(gone, copy.message) > 0;
   for (const Copy& earlier : before) {
     note_causes(earlier);
-    const auto copy = std::ranges::find(copies_, earlier.message, &Copy::message);
-    if (copy == copies_.end()) continue;
-    copy->overflowed_at = std::max(copy->overflowed_at, earlier.overflowed_at);
-    copy->may_be_gone = copy->may_be_gone || earlier.may_be_gone;
+    leave(earlier);
   }
+  std::ranges::move(std::exchange(removed_, {}), std::back_inserter(before));
+  refill_ = Refill{gone_, std::move(before)};
+  filled_ = 0;
+  fill(device, routing);
+  refill_.reset();
   for (std::size_t i = 0; i < causes_.size(); ++i) causes_[i] = std::max(causes_[i], answered_causes_[i]);
   reset_owed_at_ = safe_reset_owed_at_;
   gap_ = {};
 }
 
+/// The next start is within a second.
+void EagerMailbox::note_vanished() {
+  if (may_be_online_) unsure_until_ = world_->now + std::chrono::seconds(1);
+}
+
+void EagerMailbox::go_back() {
+  note_vanished();
+  owe_reset(true);
+}
+
 void EagerMailbox::stop_cleanly() {
   for (const Published* message : std::exchange(gone_, {})) {
-    if (std::ranges::count(copies_, message, &Copy::message) == 0) gone_for_good_.push_back(message);
+    if (!holds(*message)) gone_for_good_.push_back(message);
   }
+  for (Past& each : pasts_) each.is_acked_for_good = each.is_acked;
+  notices_.stop_cleanly();
+  removed_.clear();
+  filled_for_good_ = filled_;
+  may_be_online_ = false;
   answered_causes_ = {};
 }
 
@@ -158,16 +297,19 @@ Sent EagerMailbox::send(const Delivery& delivery, const Context& context) {
   const Published* message = nullptr;
   if (delivery.message) {
     message = &send_message(delivery, context);
+  } else if (delivery.withdrawn) {
+    message = &send_withdrawal(delivery, context);
   } else {
     send_gap(delivery);
   }
+  notices_.void_numbers_below(delivery.seq);
   for (Copy& copy : copies_) {
     if (!copy.is_sent && copy.seq != 0 && copy.seq < delivery.seq) {
       world_->note("overtaken", "m{}", copy.message->index);
       copy.seq = 0;
     }
   }
-  return {delivery.seq, message, world_->moment()};
+  return {delivery.seq, message, world_->moment(), delivery.withdrawn != nullptr};
 }
 
 void EagerMailbox::send_gap(const Delivery& delivery) {
@@ -186,19 +328,42 @@ void EagerMailbox::send_gap(const Delivery& delivery) {
   if (delivery.seq != gap_.seq) gap_ = {delivery.seq, nullptr, gap_sent_at_};
 }
 
+const Published& EagerMailbox::send_withdrawal(const Delivery& delivery, const Context& context) {
+  const std::size_t index = delivery.withdrawn->low;
+  Notices::Notice* notice = notices_.find(index);
+  world_->note(notice && notice->is_owed ? "send withdrawn" : "send withdrawn, in doubt", "{}:m{} to {}", delivery.seq,
+               index, name_);
+  require(notice != nullptr, "{} was told without cause that m{} is withdrawn", name_, index);
+  require(!notice->is_sent, "{} was told twice on one connection that m{} is withdrawn", name_, index);
+  check_reset_told(context);
+  number(delivery.seq, notice->seq, true);
+  notice->seq = delivery.seq;
+  notice->is_sent = notice->was_sent = true;
+  std::erase_if(copies_, [&](const Copy& copy) {
+    if (copy.message != notice->message) return false;
+    note_causes(copy);
+    gone_.push_back(copy.message);
+    return true;
+  });
+  return *notice->message;
+}
+
 const Published& EagerMailbox::send_message(const Delivery& delivery, const Context& context) {
   const std::size_t index = delivery.message->id.low;
   world_->note("send", "{}:m{} to {}", delivery.seq, index, name_);
   const auto copy = std::ranges::find(copies_, index, [](const Copy& each) { return each.message->index; });
-  require(copy != copies_.end(), "{} was sent m{}, which is not for it, or was replaced, acknowledged or passed over",
-          name_, index);
+  require(copy != copies_.end(), "{} was sent m{}, which is not for it, or has left or been passed over", name_, index);
   const Published& message = *copy->message;
   require(delivery.message->json() == message.json, "{} was sent m{} with other data", name_, index);
   require(!has_expired(*copy), "{} was sent m{}, which has expired", name_, index);
   require(!copy->is_sent, "{} was sent m{} twice on one connection", name_, index);
   number(delivery.seq, copy->seq, true);
   copy->seq = delivery.seq;
-  copy->is_sent = true;
+  copy->is_sent = copy->was_sent = true;
+  copy->may_be_gone = false;
+  Past& known = own_past(message);
+  known.was_sent = true;
+  if (known.sent_on == 0) known.sent_on = requested_at_;
   pass_over(&message, context);
   return message;
 }
@@ -220,10 +385,16 @@ void EagerMailbox::check_drained(const Context& context) {
   pass_over(nullptr, context);
 }
 
-/// The gateway no longer has what it should have sent before `next`, or, with none, at all.
-void EagerMailbox::pass_over(const Published* next, const Context& context) {
+void EagerMailbox::check_reset_told(const Context& context) const {
   require(reset_owed_at_ == 0 || reset_owed_at_ < gap_sent_at_ || context.knowledge.covers(reset_owed_at_),
           "{} was not told that its numbers have lost their meaning", name_);
+}
+
+/// The gateway no longer has what it should have sent before `next`, or, with none, at all.
+void EagerMailbox::pass_over(const Published* next, const Context& context) {
+  check_reset_told(context);
+  const auto is_covered = [&](Moment moment) { return moment < gap_sent_at_ || context.knowledge.covers(moment); };
+  notices_.pass_over(world_->now, is_covered, name_);
   std::erase_if(copies_, [&](const Copy& copy) {
     const Published& message = *copy.message;
     if (copy.is_sent || (next && !message.is_sent_before(*next))) return false;
@@ -233,6 +404,7 @@ void EagerMailbox::pass_over(const Published* next, const Context& context) {
       require(message.accepted_at < gap_sent_at_ || context.knowledge.covers(message), "{} has lost m{} with no gap",
               name_, message.index);
     }
+    leave(copy);
     gone_.push_back(&message);
     return true;
   });
@@ -250,15 +422,27 @@ bool EagerMailbox::must_be_held(const Copy& copy, const Routing& routing) const 
   return !may_be_lost && !has_expired(copy) && !copy.message->damaged && !may_vanish(copy, routing);
 }
 
-void EagerMailbox::check_count(std::size_t pending, const Routing& routing) const {
-  std::size_t least = 0;
-  std::size_t most = 0;
+EagerMailbox::Count EagerMailbox::count(const Routing& routing) const {
+  Count count;
   for (const Copy& copy : copies_) {
-    if (must_be_held(copy, routing)) ++least;
-    if (!has_expired(copy)) ++most;
+    if (must_be_held(copy, routing)) ++count.least;
+    if (!has_expired(copy)) ++count.most;
   }
-  require(least <= pending && pending <= most, "{} is said to have {} pending, not {} to {}", name_, pending, least,
-          most);
+  return count;
+}
+
+EagerMailbox::Standing EagerMailbox::standing(const Published& message, const Routing& routing) const {
+  const Copy* copy = find(message);
+  return {likelihood(copy && must_be_held(*copy, routing), copy && !has_expired(*copy)),
+          likelihood(copy && copy->was_sent, past(message).was_sent), past(message).is_sure};
+}
+
+bool EagerMailbox::may_have_ended(const Published& message, Fate fate) const {
+  if (past(message).endings[static_cast<std::size_t>(fate)]) return true;
+  const Copy* copy = find(message);
+  const bool is_shared = kept_for_others_.contains(&message);
+  if (fate == Fate::expired) return (copy || is_shared) && message.expires_at <= world_->now;
+  return fate == Fate::dropped && copy && (copy->overflowed_at != 0 || message.damaged);
 }
 
 void EagerMailbox::check_list(const std::vector<std::size_t>& pending, const Routing& routing) const {

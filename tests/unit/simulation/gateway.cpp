@@ -1,5 +1,9 @@
 #include "gateway.hpp"
 
+#include <algorithm>
+
+#include "lookups.hpp"
+
 namespace ramen::test::simulation {
 
 Gateway::Gateway(World& world, Disk& disk, const Limits& limits)
@@ -11,11 +15,29 @@ Gateway::Gateway(World& world, Disk& disk, const Limits& limits)
   start_node();
 }
 
+void Gateway::look_up_recent() {
+  const Published* message = publisher_.pick_recent();
+  if (message && !message->topic.empty()) look_up(world_, *node_, users_.begin()->second.routing(), *message);
+}
+
 void Gateway::commit() {
-  node_->commit();
-  for (const Published* message : publisher_.take_accepted()) {
-    for (auto& [name, user] : users_) user.accept(*message);
+  std::map<std::string_view, Moment> answered_until;
+  for (auto& [name, user] : users_) answered_until[name] = node_->committed_until(name);
+  for (const auto& event : node_->commit()) {
+    const bool is_known = std::ranges::any_of(users_, [&](auto& each) {
+      return each.second.fallbacks().add(*event, each.second.routing(), answered_until.at(each.first));
+    });
+    require(is_known, "no message has the fallback {}", event->json());
   }
+  for (const auto& accepted : publisher_.take_accepted()) {
+    const auto* recall = std::get_if<Recall>(&accepted);
+    for (auto& [name, user] : users_)
+      recall ? user.accept(*recall) : user.accept(*std::get<const Published*>(accepted));
+  }
+}
+
+void Gateway::check_fallbacks(Moment moment) {
+  for (auto& [name, user] : users_) user.fallbacks().check_none_missing(user.routing(), moment);
 }
 
 void Gateway::follow() {
@@ -52,7 +74,7 @@ void Gateway::tick_all(std::size_t times) {
 
 void Gateway::damage_payload() {
   Published* message = publisher_.pick_recent();
-  if (!message || !disk_.damage_payload({0, message->index})) return;
+  if (!message || !disk_.damage_payload(message->id())) return;
   world_.note("damage", "m{}", message->index);
   message->damaged = true;
 }

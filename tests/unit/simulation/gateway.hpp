@@ -1,6 +1,7 @@
 #pragma once
 
 #include "client.hpp"
+#include "operator.hpp"
 #include "publisher.hpp"
 
 namespace ramen::test::simulation {
@@ -15,7 +16,13 @@ class Gateway {
   UserModel& user_of(const Client& client) { return users_.at(client.key().user); }
 
   void publish() { publisher_.publish(*node_); }
+  void withdraw() { publisher_.withdraw(*node_); }
+  void look_up_recent();
+  void erase(UserModel& user) { simulation::erase(world_, *node_, disk_, user); }
   void commit();
+
+  /// Checks that all fallbacks have come that were due, and accepted before `moment`.
+  void check_fallbacks(Moment moment);
 
   /// Lets the loops and the writer work until nothing is left for them.
   void settle();

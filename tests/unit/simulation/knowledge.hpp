@@ -1,14 +1,17 @@
 #pragma once
 
+#include <set>
+
 #include "published.hpp"
 
 namespace ramen::test::simulation {
 
-/// A message or a gap on its way to a client.
+/// A message, its withdrawal or a gap on its way to a client.
 struct Sent {
   Seq seq = 0;
   const Published* message = nullptr;  ///< Null for a gap.
   Moment at = 0;
+  bool is_withdrawal = false;
 };
 
 /// What a client has handled, on any connection and in any epoch.
@@ -19,6 +22,7 @@ class Knowledge {
       gap_at_ = sent.at;
       return;
     }
+    if (sent.is_withdrawal) return void(withdrawn_.insert(sent.message));
     if (messages_.size() <= sent.message->index) messages_.resize(sent.message->index + 1);
     messages_[sent.message->index] = true;
   }
@@ -29,7 +33,10 @@ class Knowledge {
     return covers(message.accepted_at) || (message.index < messages_.size() && messages_[message.index]);
   }
 
+  bool knows_withdrawn(const Published& message) const { return withdrawn_.contains(&message); }
+
  private:
+  std::set<const Published*> withdrawn_;
   std::vector<bool> messages_;  ///< By index.
   Moment gap_at_ = 0;
 };

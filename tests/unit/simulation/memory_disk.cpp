@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bitset>
 
+#include "core/fate_book.hpp"
 #include "core/store_errors.hpp"
 
 namespace ramen::test::simulation {
@@ -10,9 +11,15 @@ namespace ramen::test::simulation {
 class MemoryDisk::OpenStorage final : public Storage {
  public:
   OpenStorage(MemoryDisk& disk, const Limits& limits, Quotas& quotas, std::size_t shards)
-      : disk_(disk), contents_(disk.contents_), limits_(limits), quotas_(quotas), shards_(shards) {}
+      : disk_(disk),
+        contents_(disk.contents_),
+        limits_(limits),
+        quotas_(quotas),
+        shards_(shards),
+        fates_(limits, true) {}
 
   void load(std::span<Shard::Restorer> shards, Time now) override {
+    for (const auto& [key, bytes] : contents_.fate_pages) fates_.restore(key, bytes, now);
     for (const auto& [key, bytes] : contents_.records) {
       const auto& [kind, owner, name] = key;
       if (kind != Record::Kind::topic) {
@@ -28,30 +35,39 @@ class MemoryDisk::OpenStorage final : public Storage {
       const Publication header{stored.message->without_payload(), stored.users, {}};
       quotas_.charge(*header.message, quotas_.stored_bytes);
       stored.holders = holders_of(stored.users);
-      for (auto& shard : shards) shard.replay(header, stored.is_replaced);
+      for (auto& shard : shards) shard.replay(header, stored.ended);
     }
     for (auto& shard : shards) shard.finish(contents_.run, contents_.last, now);
   }
 
-  Batch commit(std::span<Job> jobs, Time /*now*/) override {
+  Batch commit(std::span<Job> jobs, Time now) override {
     error_ = disk_.is_failing_ ? std::optional(store_unavailable("the disk is full")) : std::nullopt;
     for (Job& job : jobs) {
       for (auto& task : job.payload_reads) task.result = read(task.request);
       for (auto& task : job.saves) task.result = error_ ? Result<Nothing>(*error_) : Nothing();
       unsaved_.push_back(
-          {job.shard, std::move(job.events), std::move(job.records), std::move(job.replaced), std::move(job.released)});
+          {job.shard, std::move(job.events), std::move(job.records), std::move(job.ended), std::move(job.released)});
+      fates_.add(job.fates);
+      for (auto& task : job.scrubs) scrub(task);
     }
+    fates_.trim(now);
     Batch batch;
     batch.room = Reservation(quotas_);
     if (!error_) {
       for (Unsaved& each : std::exchange(unsaved_, {})) save(each, batch);
       std::erase_if(contents_.messages, [this](const auto& each) {
         const Stored& stored = each.second;
-        return stored.holders == 0 && disk_.world_.dice.one_in(stored.deletion_odds);
+        return stored.holders == 0 && (is_scrubbing_ || disk_.world_.dice.one_in(stored.deletion_odds));
       });
+      is_scrubbing_ = false;
+      save_fates();
     }
     for (Job& job : jobs) {
       for (PublishTask& task : job.publishes) accept(task, batch);
+      for (auto& task : job.fate_reads) {
+        fates_.read(task.request);
+        task.result = std::move(task.request);
+      }
     }
     return batch;
   }
@@ -64,7 +80,7 @@ class MemoryDisk::OpenStorage final : public Storage {
     std::size_t shard = 0;
     std::vector<Publication> events;
     std::vector<Record> records;
-    std::vector<Position> replaced;
+    std::vector<Ending> ended;
     std::vector<Position> released;
   };
 
@@ -94,13 +110,29 @@ class MemoryDisk::OpenStorage final : public Storage {
     return whole;
   }
 
+  void scrub(Task<std::string, bool>& task) {
+    fates_.erase(task.request);
+    is_scrubbing_ = true;
+    task.result = error_ ? Result<bool>(*error_) : true;
+  }
+
+  void save_fates() {
+    fates_.for_each_unsaved([this](std::uint64_t key, std::string_view bytes) {
+      bytes.empty() ? void(contents_.fate_pages.erase(key)) : void(contents_.fate_pages[key] = bytes);
+    });
+    fates_.mark_saved();
+  }
+
   void save(Unsaved& unsaved, Batch& batch) {
     for (Publication& event : unsaved.events) {
       disk_.world_.note("receipt", "{}", event.message->json());
       append(event, batch);
     }
     for (Record& record : unsaved.records) save(record, unsaved.shard);
-    for (const Position position : unsaved.replaced) held(position).is_replaced = true;
+    for (const Ending& ending : unsaved.ended) {
+      auto& ended = held(ending.position).ended;
+      ended = ended.value_or(ending.fate);
+    }
     for (const Position position : unsaved.released) --held(position).holders;
   }
 
@@ -135,7 +167,7 @@ class MemoryDisk::OpenStorage final : public Storage {
   void append(Publication& publication, Batch& batch) {
     auto copy = publication.message->unstored_copy();
     copy->position = publication.message->position = ++contents_.last;
-    const bool lingers = !copy->receipt && disk_.world_.dice.one_in(2);
+    const bool lingers = !copy->asks_for_ack() && disk_.world_.dice.one_in(2);
     contents_.messages[contents_.last] = {std::move(copy), publication.users, holders_of(publication.users),
                                           lingers ? 40U : 1U};
     quotas_.charge(*publication.message, quotas_.stored_bytes);
@@ -147,6 +179,8 @@ class MemoryDisk::OpenStorage final : public Storage {
   const Limits& limits_;
   Quotas& quotas_;
   std::size_t shards_;
+  FateBook fates_;
+  bool is_scrubbing_ = false;
   std::vector<Unsaved> unsaved_;
   std::map<std::string, std::bitset<max_shards>> topic_holders_;
   std::optional<Error> error_;
@@ -161,6 +195,12 @@ std::shared_ptr<Storage> MemoryDisk::open(const Limits& limits, Quotas& quotas, 
 bool MemoryDisk::close(Time /*now*/) {
   contents_.is_running = is_failing_;
   return !is_failing_;
+}
+
+std::string MemoryDisk::contents() {
+  std::string bytes;
+  for (const auto& [position, stored] : contents_.messages) bytes += stored.message->json();
+  return bytes;
 }
 
 void MemoryDisk::restore() {
@@ -178,7 +218,7 @@ Disk::Counts MemoryDisk::counts() {
 
 bool MemoryDisk::damage_payload(const MessageId& id) {
   for (auto& [position, stored] : contents_.messages) {
-    if (stored.message->id == id) return stored.is_damaged = true;
+    if (stored.message->id == id && !stored.message->is_note()) return stored.is_damaged = true;
   }
   return false;
 }

@@ -16,6 +16,7 @@ class MemoryDisk final : public Disk {
   std::shared_ptr<Storage> open(const Limits& limits, Quotas& quotas, std::size_t shards) override;
   bool close(Time now) override;
   void back_up() override { backup_ = contents_; }
+  std::string contents() override;
   void restore() override;
   Counts counts() override;
   bool damage_payload(const MessageId& id) override;
@@ -29,7 +30,7 @@ class MemoryDisk final : public Disk {
     std::vector<std::string> users;
     std::size_t holders = 0;        ///< With none it may linger, as it does in a row that is still half alive.
     std::size_t deletion_odds = 1;  ///< At each commit, once it has no holders.
-    bool is_replaced = false;
+    std::optional<Fate> ended = {};
     bool is_damaged = false;
   };
 
@@ -38,6 +39,7 @@ class MemoryDisk final : public Disk {
   struct Contents {
     std::map<Position, Stored> messages;
     std::map<RecordKey, std::string> records;  ///< In the order of loading.
+    std::map<std::uint64_t, std::string> fate_pages;
     Position last = 0;
     Run run;
     bool is_running = false;

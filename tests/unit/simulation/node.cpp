@@ -5,7 +5,7 @@
 namespace ramen::test::simulation {
 
 Node::Node(World& world, const Limits& limits, Disk& disk, std::size_t shards)
-    : world_(world), storage_(disk.open(limits, quotas_, shards)), commit_queue_(*storage_, shards), loops_(shards) {
+    : world_(world), storage_(disk.open(limits, quotas_, shards)), commit_queue_(*this, shards), loops_(shards) {
   world_.note("start", "{} shards", shards);
   RoomListener& rooms = *this;
   std::vector<Shard::Restorer> restorers;
@@ -19,7 +19,7 @@ Node::Node(World& world, const Limits& limits, Disk& disk, std::size_t shards)
     loop.turned_at = loop.committed_until = world.moment();
     restorers.push_back(loop.store->restorer());
   }
-  storage_->load(restorers, world.now);
+  load(restorers, world.now);
 }
 
 bool Node::turn(std::size_t shard) {
@@ -38,16 +38,25 @@ void Node::tick(std::size_t shard) {
   loop.store->tick();
 }
 
-void Node::commit() {
+Batch Node::commit(std::span<Job> jobs, Time now) {
+  Batch batch = storage_->commit(jobs, now);
+  for (const Publication& publication : batch.publications) {
+    if (publication.message->topic() == "$events/unacked") unacked_.push_back(publication.message->unstored_copy());
+  }
+  return batch;
+}
+
+std::vector<std::shared_ptr<const Message>> Node::commit() {
   commit_queue_.commit([this] { return world_.now; });
   has_jobs_ = false;
   const bool is_saved = !storage_->health_error();
   world_.note(is_saved ? "commit" : "failed commit", "all that was submitted");
   if (!is_saved) {
     failed_at_ = world_.moment();
-    return;
+    return {};
   }
   for (Loop& loop : loops_) loop.committed_until = loop.turned_at;
+  return std::exchange(unacked_, {});
 }
 
 void Node::stop(std::size_t shard) {

@@ -10,7 +10,7 @@ namespace ramen::test::simulation {
 
 /// One life of the gateway's process: the real store, with each thread's work as a step to be called.
 /// Destroying it before its disk is closed is a crash.
-class Node final : RoomListener {
+class Node final : RoomListener, Storage {
  public:
   Node(World& world, const Limits& limits, Disk& disk, std::size_t shards);
 
@@ -22,7 +22,9 @@ class Node final : RoomListener {
   /// Does nothing, and returns false, unless the store has asked for a turn.
   bool turn(std::size_t shard);
   void tick(std::size_t shard);
-  void commit();
+
+  /// Gives the `$events/unacked` that it has accepted.
+  std::vector<std::shared_ptr<const Message>> commit();
   void stop(std::size_t shard);
 
   /// Whether the user's loop has taken in all that was committed.
@@ -53,11 +55,17 @@ class Node final : RoomListener {
   void on_chat(const std::string&, const ChatMessage&) override {}
   void on_room_reached(const std::string&, ChatIndex) override {}
 
+  // It passes the commit queue's calls on, to see what the gateway publishes itself.
+  void load(std::span<Shard::Restorer> shards, Time now) override { storage_->load(shards, now); }
+  Batch commit(std::span<Job> jobs, Time now) override;
+  std::optional<Error> health_error() const override { return storage_->health_error(); }
+
   World& world_;
   Quotas quotas_;
   std::shared_ptr<Storage> storage_;
   CommitQueue commit_queue_;
   std::deque<Loop> loops_;
+  std::vector<std::shared_ptr<const Message>> unacked_;
   bool has_jobs_ = false;
   Moment failed_at_ = 0;
 };

@@ -18,8 +18,9 @@ void inspect(World& world, Node& node, UserModel& user, const DeviceKey& key) {
   for (const auto& device : report->devices) {
     const std::string& name = device.profile.name.device;
     const auto* known = routing.find(name);
-    require(known && known->topics == device.profile.topics, "{}'s {} has other topics", key.user, name);
-    user.mailbox(name)->check_count(device.pending_count, routing);
+    require(known && are_topics(device.profile.topics_apart(), known->own, routing.grants()),
+            "{}'s {} has other topics", key.user, name);
+    user.mailbox(name)->count(routing).check(device.pending_count, name);
     if (name != key.name.device) continue;
     std::vector<std::size_t> pending;
     pending.reserve(device.pending.size());
@@ -39,6 +40,38 @@ void forget(World& world, Node& node, UserModel& user, const DeviceKey& key) {
     if (!found && node.has_failed()) return;
     require(found && *found == is_known, "forgetting {}'s {} gave the wrong answer", key.user, key.name.device);
     require(!is_known || at < node.committed_until(key.user), "forgetting was answered before the commit");
+  });
+}
+
+void change_grants(World& world, Node& node, UserModel& user, TopicChange::Kind kind, const std::string& topic) {
+  using Kind = Routing::Request::Kind;
+  const bool adds = kind == TopicChange::Kind::add;
+  world.note(adds ? "grant" : "ungrant", "{}, {}", user.name(), topic);
+  const Moment at = world.moment();
+  user.request({.kind = adds ? Kind::grant : Kind::ungrant, .at = at, .time = world.now, .topic = topic});
+  const auto check = [&node, &user, at, grants = user.routing().grants()](const Result<TopicSet>& answer) {
+    if (!answer && node.has_failed()) return;
+    require(answer && *answer == grants, "{} was told of other grants", user.name());
+    require(at < node.committed_until(user.name()), "a grant was answered before the commit");
+  };
+  node.store_of(user.name()).change_grants({user.name(), kind, topic}, check);
+}
+
+void erase(World& world, Node& node, Disk& disk, UserModel& user) {
+  world.note("erase", "{}", user.name());
+  const Moment at = world.moment();
+  user.request({Routing::Request::Kind::erase, at, world.now});
+  node.store_of(user.name()).erase(user.name(), [&node, &disk, &user, at](const Result<Nothing>& done) {
+    user.finish_erasing(at, static_cast<bool>(done));
+    if (!done && node.has_failed()) return;
+    require(done && at < node.committed_until(user.name()), "erasing was refused, or answered before the commit");
+    const std::string left = disk.contents();
+    for (const Routing::Mail& mail : user.routing().mail()) {
+      // Another user's copy stays, and so does an event that has the data.
+      const Published& message = *mail.message;
+      if (message.accepted_at > at || message.users.size() > 1 || message.has_fallback()) continue;
+      require(left.find(message.data()) == left.npos, "m{} is on the disk after erasing", message.index);
+    }
   });
 }
 

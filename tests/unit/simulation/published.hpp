@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <string>
 #include <vector>
 
@@ -7,8 +8,19 @@
 
 namespace ramen::test::simulation {
 
+// Few of each, so that messages often meet.
+inline constexpr std::array user_names{"alice", "bob", "carol"};
+inline constexpr std::array device_names{"phone", "tablet"};
+inline constexpr std::array topic_names{"a", "a/x", "a/y", "b"};
+
 /// A message as its publisher knows it.
 struct Published {
+  MessageId id() const { return {0, index}; }
+  bool has_fallback() const { return fallback_at != never; }
+
+  /// What its JSON has, and no other's.
+  std::string data() const { return fmt::format("<m{}>", index); }
+
   /// Whether it is addressed so that this one of its users' devices may have it.
   bool matches(std::string_view name) const { return device.empty() || device == name; }
 
@@ -30,10 +42,38 @@ struct Published {
   Priority priority = Priority::medium;
   Time published_at;
   Time expires_at;
+  Time fallback_at = never;
   bool has_default_ttl = false;
+  bool once = false;
+  Time accepted_time;
   Moment accepted_at = 0;  ///< 0 until it is committed.
   bool damaged = false;
 };
+
+/// A publisher's withdrawal of a message, from its topic or from one of its users.
+struct Recall {
+  const Published* message = nullptr;
+  std::string user;
+  Moment at = 0;  ///< With `time`, when it was committed.
+  Time time = {};
+};
+
+/// A message that an ack covers.
+struct Acked {
+  const Published* message = nullptr;
+  bool is_sure = false;  ///< Otherwise it may have left before.
+};
+
+/// What the model knows of a fact.
+enum class Likelihood : std::uint8_t { no, maybe, yes };
+
+inline Likelihood likelihood(bool must, bool may) {
+  return must ? Likelihood::yes : may ? Likelihood::maybe : Likelihood::no;
+}
+
+inline bool admits(Likelihood known, bool fact) {
+  return known != (fact ? Likelihood::no : Likelihood::yes);
+}
 
 /// Counts messages against a mailbox's bounds.
 class Room {

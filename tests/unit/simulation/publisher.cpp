@@ -4,10 +4,14 @@
 
 #include <algorithm>
 
+#include "core/notes.hpp"
+
 namespace ramen::test::simulation {
 namespace {
 
 constexpr std::array<std::size_t, 3> odds{2, 3, 10};
+constexpr std::array<std::size_t, 3> rare_odds{2, 6, 1000};
+constexpr Duration long_ttl = std::chrono::minutes(30);
 
 }  // namespace
 
@@ -17,7 +21,9 @@ Publisher::Publisher(World& world)
       topic_odds_(world.dice.pick(odds)),
       dedup_odds_(world.dice.pick(odds)),
       brief_odds_(world.dice.pick(odds)),
-      has_defaults_(world.dice.one_in(2)) {}
+      has_defaults_(world.dice.one_in(2)),
+      once_odds_(world.dice.pick(rare_odds)),
+      fallback_odds_(world.dice.pick(rare_odds)) {}
 
 void Publisher::address(Published& draft) {
   Dice& dice = world_.dice;
@@ -45,27 +51,34 @@ Publication Publisher::compose() {
   Published& draft = published_.emplace_back();
   draft.index = published_.size() - 1;
   address(draft);
-  const Duration ttl = dice.one_in(brief_odds_) ? min_ttl * static_cast<int>(1 + dice.below(5)) : max_ttl;
+  const Duration ttl = dice.one_in(brief_odds_) ? min_ttl * static_cast<int>(1 + dice.below(5)) : long_ttl;
   draft.published_at = world_.now;
   draft.expires_at = world_.now + ttl;
   draft.has_default_ttl = has_defaults_ && dice.one_in(2);
   draft.priority = static_cast<Priority>(dice.below(priority_names.size()));
   // Two long ones pass a small mailbox's bytes, and end a row of the log.
-  draft.json = std::to_string(draft.index).append(dice.one_in(20) ? 9 * kib : 0, '0');
+  draft.json =
+      fmt::format(R"({{"id":"","data":"{}{}"}})", draft.data(), std::string(dice.one_in(20) ? 9 * kib : 0, '0'));
+  draft.once = draft.topic.empty() && dice.one_in(once_odds_);
+  const Duration fallback_after = min_ttl * static_cast<int>(1 + dice.below(4));
+  if (draft.topic.empty() && fallback_after < ttl && dice.one_in(fallback_odds_))
+    draft.fallback_at = world_.now + fallback_after;
 
   auto message = std::make_shared<Message>(
       MessageTexts{.json = draft.json, .topic = draft.topic, .dedup_key = draft.dedup_key, .device = draft.device});
-  message->id = {0, draft.index};
+  message->id = draft.id();
   message->published_at = world_.now;
   message->expires_at = draft.expires_at;
   message->has_default_ttl = draft.has_default_ttl;
   message->priority = draft.priority;
   message->receipt = dice.one_in(4);
-  world_.note("publish", "m{} to {} {}{}, {}, {} bytes, ttl {} s{}, dedup key '{}'", draft.index, draft.users,
-              draft.device, draft.topic, name_of(message->priority), draft.json.size(), ttl / min_ttl,
-              draft.has_default_ttl ? " by default" : "", draft.dedup_key);
-  uncommitted_.push_back(message);
-  return {std::move(message), draft.users, {}};
+  message->once = draft.once;
+  if (draft.has_fallback()) message->fallback_after = fallback_after;
+  world_.note("publish", "m{} to {} {}{}, {}, {} bytes, ttl {} s{}, dedup key '{}'{}, fallback {} s", draft.index,
+              draft.users, draft.device, draft.topic, name_of(message->priority), draft.json.size(), ttl / min_ttl,
+              draft.has_default_ttl ? " by default" : "", draft.dedup_key, draft.once ? ", once" : "",
+              message->fallback_after / min_ttl);
+  return uncommitted_.emplace_back(Publication{std::move(message), draft.users, {}});
 }
 
 void Publisher::publish(Node& node) {
@@ -84,23 +97,43 @@ void Publisher::publish(Node& node) {
   });
 }
 
+void Publisher::withdraw(Node& node) {
+  const Published* message = pick_recent();
+  if (!message || message->accepted_at == 0) return;
+  Publication note{make_note(MessageKind::withdrawal, message->id(), message->topic, 0, world_.now), {}, {}};
+  if (message->topic.empty()) note.users = {world_.dice.pick(message->users)};
+  world_.note("recall", "m{} from {}{}", message->index, note.users, message->topic);
+  uncommitted_.push_back(note);
+  Store& store = node.store(world_.dice.below(node.shards()));
+  store.publish({std::move(note)}, [&node, message](const Result<std::vector<MessageId>>& answer) {
+    require(answer || node.has_failed(), "the withdrawal of m{} was refused", message->index);
+  });
+}
+
 Published* Publisher::pick_recent() {
   const std::size_t age = world_.dice.below(8);
   return age < published_.size() ? &published_[published_.size() - 1 - age] : nullptr;
 }
 
-std::vector<const Published*> Publisher::take_accepted() {
-  std::ranges::sort(uncommitted_, {}, &Message::position);
-  std::vector<const Published*> accepted;
-  for (auto& message : std::exchange(uncommitted_, {})) {
-    if (message->position == 0) {
-      uncommitted_.push_back(std::move(message));
+std::vector<std::variant<const Published*, Recall>> Publisher::take_accepted() {
+  std::ranges::sort(uncommitted_, {}, [](const Publication& each) { return each.message->position; });
+  std::vector<std::variant<const Published*, Recall>> accepted;
+  for (auto& publication : std::exchange(uncommitted_, {})) {
+    if (publication.message->position == 0) {
+      uncommitted_.push_back(std::move(publication));
       continue;
     }
-    Published& published = published_[message->id.low];
+    Published& published = published_[publication.message->id.low];
+    if (publication.message->is_note()) {
+      world_.note("accept recall", "m{}", published.index);
+      const std::string user = publication.users.empty() ? "" : publication.users.front();
+      accepted.emplace_back(Recall{&published, user, world_.moment(), world_.now});
+      continue;
+    }
     published.accepted_at = world_.moment();
+    published.accepted_time = world_.now;
     world_.note("accept", "m{}", published.index);
-    accepted.push_back(&published);
+    accepted.emplace_back(&published);
   }
   return accepted;
 }

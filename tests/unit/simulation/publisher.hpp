@@ -2,16 +2,12 @@
 
 #include <deque>
 #include <span>
+#include <variant>
 
 #include "node.hpp"
 #include "published.hpp"
 
 namespace ramen::test::simulation {
-
-// Few of each, so that messages often meet.
-inline constexpr std::array user_names{"alice", "bob", "carol"};
-inline constexpr std::array device_names{"phone", "tablet"};
-inline constexpr std::array topic_names{"a", "a/x", "a/y", "b"};
 
 /// A backend that publishes at random, in a mix that is its own.
 class Publisher {
@@ -24,8 +20,11 @@ class Publisher {
   /// One request, on any loop.
   void publish(Node& node);
 
-  /// The messages that the last commit accepted, in its order. They last as long as the publisher.
-  std::vector<const Published*> take_accepted();
+  /// Withdraws a recent message, if it was accepted.
+  void withdraw(Node& node);
+
+  /// What the last commit accepted, in its order. The messages last as long as the publisher.
+  std::vector<std::variant<const Published*, Recall>> take_accepted();
 
   /// Null if there is none.
   Published* pick_recent();
@@ -42,8 +41,10 @@ class Publisher {
   std::size_t dedup_odds_;
   std::size_t brief_odds_;
   bool has_defaults_;
+  std::size_t once_odds_;
+  std::size_t fallback_odds_;
   std::deque<Published> published_;  ///< By index.
-  std::vector<std::shared_ptr<const Message>> uncommitted_;
+  std::vector<Publication> uncommitted_;
 };
 
 }  // namespace ramen::test::simulation

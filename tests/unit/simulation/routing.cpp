@@ -11,14 +11,29 @@ void Routing::add(const Published& message) {
   bool matched = false;
   for (auto& [name, device] : devices_) {
     if (to_user ? !message.matches(name) : !device.topics.covers(message.topic)) continue;
-    device.copies.push_back({&message});
+    device.changes.push_back({.message = &message});
     matched = true;
-    for (Copy& older : waiting_) {
+    for (Change& older : waiting_) {
       if (message.replaces(*older.message) && older.message->matches(name)) older.may_be_gone = true;
     }
   }
-  if (to_user && !matched) waiting_.push_back({&message, true});
-  if (to_user) bound_waiting(message);
+  if (!to_user) return;
+  note_replaced(message);
+  mail_.push_back({&message});
+  if (!matched) waiting_.push_back({.message = &message, .waited = true});
+  bound_waiting(message);
+}
+
+void Routing::note_replaced(const Published& newer) {
+  for (Mail& mail : mail_) {
+    if (!newer.replaces(*mail.message)) continue;
+    if (newer.matches(mail.message->device)) {
+      end(mail, newer.accepted_time, &Mail::replaced_at);
+      mail.may_be_settled = true;
+    } else if (mail.message->device.empty()) {
+      mail.may_have_ended = mail.may_be_settled = true;
+    }
+  }
 }
 
 /// Each address and priority has a mailbox's bounds. Newer messages count towards them even if they found a device.
@@ -26,43 +41,117 @@ void Routing::bound_waiting(const Published& message) {
   std::erase_if(addressed_,
                 [&](const Published* older) { return message.replaces(*older) && older->device == message.device; });
   addressed_.push_back(&message);
-  if (waiting_.empty()) return;
   Room room(*limits_);
   for (auto each = addressed_.rbegin(); each != addressed_.rend(); ++each) {
     const Published& held = **each;
     if (held.device != message.device || held.priority != message.priority) continue;
     if (held.expires_at <= message.published_at || room.add(held)) continue;
-    const auto copy = std::ranges::find(waiting_, &held, &Copy::message);
+    has_overflowed_ = find_mail(held)->may_have_ended = true;
+    const auto copy = std::ranges::find(waiting_, &held, &Change::message);
     if (copy == waiting_.end()) continue;
     copy->overflowed = true;
     waiting_overflowed_until_ = std::max(waiting_overflowed_until_, held.expires_at);
   }
 }
 
+void Routing::end(Mail& mail, Time time, Time Mail::* cause) {
+  mail.has_ended = true;
+  mail.*cause = std::min(mail.*cause, time);
+  std::erase_if(waiting_, [&](const Change& each) { return each.message == mail.message; });
+}
+
+void Routing::add(const Recall& recall) {
+  if (recall.message->topic.empty() && recall.user != user_) return;
+  history_.emplace_back(recall);
+  if (Mail* mail = find_mail(*recall.message)) end(*mail, recall.time);
+  for (auto& [name, device] : devices_) device.changes.push_back({Change::Kind::withdraw, recall.message, recall.at});
+}
+
 void Routing::add(const Request& request) {
+  using enum Request::Kind;
   history_.emplace_back(request);
-  if (request.kind == Request::Kind::forget) {
-    devices_.erase(request.device);
-    return;
-  }
+  if (request.kind == connect || request.kind == change_topics) change_device(request);
+  if (request.kind == forget) devices_.erase(request.device);
+  if (request.kind == ack) acknowledge(request);
+  if (request.kind == grant || request.kind == ungrant) change_grants(request);
+  if (request.kind == erase) erase_all(request.time);
+}
+
+void Routing::change_device(const Request& request) {
   Device& device = devices_[request.device];
   if (device.known_at == 0) device.known_at = device.changed_at = device.era = request.at;
-  if (device.topics != request.topics) device.changed_at = request.at;
-  device.topics = request.topics;
+  if (request.kind == Request::Kind::connect) claim(request, device);
+  HeldTopics held = narrowed(request.topics, request.token, grants_);
+  held.barred = narrowed(device.own, request.token, grants_).barred;
+  set_topics(device, held, request);
   device.counts_on_from = std::max(device.counts_on_from, request.counts_on_from);
   if (request.begins_era) device.era = request.at;
-  if (request.kind == Request::Kind::connect) claim(request, device);
+}
+
+void Routing::set_topics(Device& device, const HeldTopics& held, const Request& request) const {
+  TopicSet all = grants_;
+  for (const auto& topic : held.own.list()) all.add(topic);
+  if (device.own != held.own || device.topics != all) device.changed_at = request.at;
+  device.own = held.own;
+  device.topics = all;
+  for (const std::string_view topic : topic_names) {
+    if (!all.covers(topic) && (held.barred.covers(topic) || !may_hold(request.token, {}, topic)))
+      device.changes.push_back({.kind = Change::Kind::take_back, .topic = topic});
+  }
 }
 
 void Routing::claim(const Request& request, Device& device) {
   device.has_connected = true;
-  for (const Copy& copy : std::exchange(waiting_, {})) {
+  device.changes.insert(device.changes.end(), request.kept.begin(), request.kept.end());
+  for (const Change& copy : std::exchange(waiting_, {})) {
     if (!copy.message->matches(request.device)) {
       waiting_.push_back(copy);
     } else if (request.time < copy.message->expires_at && !is_replaced(*copy.message, request.device)) {
-      device.copies.push_back(copy);
+      device.changes.push_back(copy);
     }
   }
+}
+
+void Routing::acknowledge(const Request& request) {
+  using enum Change::Kind;
+  const auto [message, is_sure] = request.acked;
+  Mail& mail = *find_mail(*message);
+  mail.may_be_settled = true;
+  if (is_sure) {
+    end(mail, request.time);
+    mail.acked_at = mail.acked_at == 0 ? request.at : mail.acked_at;
+  }
+  for (auto& [name, device] : devices_) {
+    if (name != request.device) {
+      if (message->once) device.changes.push_back({is_sure ? withdraw : may_withdraw, message, request.at});
+    } else if (is_sure) {
+      device.changes.push_back({acked, message});
+    }
+  }
+}
+
+void Routing::change_grants(const Request& request) {
+  const bool adds = request.kind == Request::Kind::grant;
+  const TopicSet before = grants_;
+  adds ? grants_.add(request.topic) : grants_.remove(request.topic);
+  for (auto& [name, device] : devices_) {
+    HeldTopics held{device.own};
+    if (!adds) {
+      held.own.remove(request.topic);
+      held.barred.add(request.topic);
+    }
+    if (before != grants_ || held.own != device.own) device.regranted_at = request.at;
+    set_topics(device, held, request);
+  }
+}
+
+void Routing::erase_all(Time time) {
+  for (Mail& mail : mail_) end(mail, time);
+  devices_.clear();
+  grants_ = {};
+  addressed_.clear();
+  waiting_overflowed_until_ = {};
+  has_overflowed_ = false;
 }
 
 void Routing::undo_requests_after(Moment moment) {
@@ -75,6 +164,8 @@ void Routing::undo_requests_after(Moment moment) {
   for (const auto& event : history_) {
     if (const auto* message = std::get_if<const Published*>(&event)) {
       kept.add(**message);
+    } else if (const auto* recall = std::get_if<Recall>(&event)) {
+      kept.add(*recall);
     } else if (const auto* at = std::get_if<Moment>(&event)) {
       kept.go_back(*at);
     } else if (!is_undone(event)) {
@@ -92,6 +183,29 @@ void Routing::go_back(Moment at) {
 const Routing::Device* Routing::find(const std::string& device) const {
   const auto found = devices_.find(device);
   return found == devices_.end() ? nullptr : &found->second;
+}
+
+Routing::Mail* Routing::find_mail(const Published& message) {
+  const auto found = std::ranges::find(mail_, &message, &Mail::message);
+  return found == mail_.end() ? nullptr : &*found;
+}
+
+bool Routing::is_accepted(const Published& message) const {
+  return std::ranges::any_of(history_, [&](const auto& event) {
+    const auto* accepted = std::get_if<const Published*>(&event);
+    return accepted && *accepted == &message;
+  });
+}
+
+bool Routing::is_recalled(const Published& message) const {
+  return std::ranges::any_of(history_, [&](const auto& event) {
+    const auto* recall = std::get_if<Recall>(&event);
+    return recall && recall->message == &message;
+  });
+}
+
+bool Routing::is_waiting(const Published& message) const {
+  return std::ranges::count(waiting_, &message, &Change::message) > 0;
 }
 
 bool Routing::is_replaced(const Published& message, std::string_view device) const {

@@ -3,47 +3,78 @@
 #include <map>
 #include <variant>
 
-#include "core/topic.hpp"
 #include "published.hpp"
+#include "topics.hpp"
 
 namespace ramen::test::simulation {
 
 /// Which devices one user has, and which of them each accepted message is for. It knows nothing of mailboxes or logs.
 class Routing {
  public:
-  /// What changes a device. All but `forget` make it known.
+  /// What happens to a device's mailbox from outside.
+  struct Change {
+    enum class Kind : std::uint8_t {
+      add,
+      withdraw,
+      may_withdraw,  ///< Another device has acknowledged it, though perhaps only after losing it.
+      acked,         ///< By this device, and stored.
+      take_back,     ///< All on just `topic`.
+    };
+
+    Kind kind = Kind::add;
+    const Published* message = nullptr;
+    Moment at = 0;  ///< Of a withdrawal.
+    std::string_view topic = {};
+    bool waited = false;       ///< For a device to connect.
+    bool was_kept = false;     ///< For a device that was new.
+    bool overflowed = false;   ///< While it waited.
+    bool may_be_gone = false;  ///< It may have ended before it reached this device.
+  };
+
+  /// What the gateway saves at once. Only the first two make a device known.
   struct Request {
-    enum class Kind : std::uint8_t { connect, change_topics, forget };
+    enum class Kind : std::uint8_t { connect, change_topics, forget, ack, grant, ungrant, erase };
 
     Kind kind = Kind::connect;
     Moment at = 0;
     Time time;
-    std::string device;
-    TopicSet topics = {};    ///< From now on.
+    std::string device = {};
+    TopicSet topics = {};    ///< Its own from now on, as far as its token lets it have them.
+    Token token = {};        ///< One that it shows.
+    std::string topic = {};  ///< Of a grant.
     Seq counts_on_from = 0;  ///< A number that it presented and was never given.
     bool begins_era = false;
-  };
-
-  struct Copy {
-    const Published* message;
-    bool waited = false;       ///< For a device to connect.
-    bool overflowed = false;   ///< While it waited.
-    bool may_be_gone = false;  ///< It was replaced, while it waited, for another device that could have taken it.
+    std::vector<Change> kept = {};  ///< What it gets for being new.
+    Acked acked = {};               ///< With `once` or a fallback.
   };
 
   struct Device {
-    TopicSet topics;
+    TopicSet own;
+    TopicSet topics;  ///< With the grants.
     Moment known_at = 0;
-    Moment changed_at = 0;  ///< When it became known, or its topics last changed.
-    Moment era = 0;         ///< Changes just when its epoch must.
+    Moment changed_at = 0;    ///< When it became known, or its topics last changed.
+    Moment regranted_at = 0;  ///< When they last changed by a grant, or its taking back.
+    Moment era = 0;           ///< Changes just when its epoch must.
     Seq counts_on_from = 0;
     bool has_connected = false;
-    std::vector<Copy> copies;  ///< In the order in which they reached it.
+    std::vector<Change> changes;  ///< In the order in which they reached it.
+  };
+
+  /// A message to the user, and what has become of it for all devices.
+  struct Mail {
+    const Published* message;
+    bool has_ended = false;       ///< By a stored ack, a withdrawal, a replacement for all, or erasing.
+    bool may_have_ended = false;  ///< It may have overflowed, or was replaced for some devices.
+    Time settled_at = never;      ///< When its fallback lost its cause, other than by a replacement.
+    Time replaced_at = never;
+    bool may_be_settled = false;
+    Moment acked_at = 0;
   };
 
   Routing(std::string user, const Limits& limits) : user_(std::move(user)), limits_(&limits) {}
 
   void add(const Published& message);
+  void add(const Recall& recall);
   void add(const Request& request);
 
   /// Makes it as if no request had come after `moment`, which is what a crash does to those not yet committed.
@@ -54,6 +85,12 @@ class Routing {
 
   const std::map<std::string, Device>& devices() const { return devices_; }
   const Device* find(const std::string& device) const;
+  const std::vector<Mail>& mail() const { return mail_; }
+  const TopicSet& grants() const { return grants_; }
+
+  bool is_accepted(const Published& message) const;
+  bool is_recalled(const Published& message) const;
+  bool is_waiting(const Published& message) const;
 
   /// Whether a later message has replaced it on its topic, or, for a message to the user, for that device.
   bool is_replaced(const Published& message, std::string_view device) const;
@@ -61,17 +98,31 @@ class Routing {
   /// Whether a message that may have been dropped while it waited could still be alive.
   bool has_waiting_overflowed(Time now) const { return now < waiting_overflowed_until_; }
 
+  /// Whether any that was kept for the user may have been dropped.
+  bool has_overflowed() const { return has_overflowed_; }
+
  private:
+  Mail* find_mail(const Published& message);
+  void note_replaced(const Published& newer);
   void bound_waiting(const Published& message);
+  void end(Mail& mail, Time time, Time Mail::* cause = &Mail::settled_at);
+  void change_device(const Request& request);
   void claim(const Request& request, Device& device);
+  void acknowledge(const Request& request);
+  void change_grants(const Request& request);
+  void erase_all(Time time);
+  void set_topics(Device& device, const HeldTopics& held, const Request& request) const;
 
   std::string user_;
   const Limits* limits_;
-  std::vector<std::variant<const Published*, Request, Moment>> history_;  ///< A moment is one of going back.
+  std::vector<std::variant<const Published*, Recall, Request, Moment>> history_;  ///< A moment is one of going back.
   std::map<std::string, Device> devices_;
+  TopicSet grants_;
+  std::vector<Mail> mail_;
   std::vector<const Published*> addressed_;  ///< To the user, and not replaced under the same address.
-  std::vector<Copy> waiting_;
+  std::vector<Change> waiting_;
   Time waiting_overflowed_until_;
+  bool has_overflowed_ = false;
 };
 
 }  // namespace ramen::test::simulation

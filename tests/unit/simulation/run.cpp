@@ -3,7 +3,7 @@
 #include <limits>
 
 #include "gateway.hpp"
-#include "operator.hpp"
+#include "lookups.hpp"
 
 namespace ramen::test::simulation {
 namespace {
@@ -46,11 +46,17 @@ class History {
   std::vector<Step> steps();
   std::size_t some() { return dice_.one_in(2) ? all : 1 + dice_.below(2); }
   std::optional<TopicSet> some_topics();
+  TopicSet any_topics();
+  Token some_token() { return dice_.one_in(token_odds_) ? Token(any_topics()) : Token(); }
+  void change_grants(Client& client, TopicChange::Kind kind);
+  void reconnect(Client& client);
+  void race_withdrawal(Client& client);
   void drain(Client& client);
   void lose_backlog(Client& client);
   void race_catching_up(Client& client);
   void outlast_updates(Client& client);
   void checkpoint();
+  void check_nothing_owed();
   void check_nothing_pending();
   void check_nothing_held();
 
@@ -58,16 +64,18 @@ class History {
   Dice& dice_;
   Limits limits_;
   Gateway gateway_;
+  std::size_t token_odds_ = dice_.one_in(3) ? 3 : 1000;
 
-  /// It makes the gateway give receipts, which keeps messages in logs after they have left.
+  /// It makes the gateway give fallbacks, and perhaps receipts, which keep messages in logs after they have left.
   DeviceKey auditor_{"auditor", {}};
+  bool is_audited_ = false;
 };
 
 std::vector<History::Step> History::steps() {
   using Kind = TopicChange::Kind;
   const auto any_shard = [this] { return dice_.below(node().shards()); };
   const auto connect = [this](Client& client) {
-    if (!client.connected()) client.connect(node(), some_topics());
+    if (!client.connected()) reconnect(client);
   };
   // Each history makes its own choice of what is rare and what is common: some bugs need a fault, others its absence.
   const auto often = [this](std::size_t weight) { return weight * (1 + dice_.below(3)); };
@@ -75,6 +83,8 @@ std::vector<History::Step> History::steps() {
   const auto seldom = [this](std::size_t weight) { return dice_.one_in(4) ? weight : 0; };
   const std::size_t going_back = seldom(4);
   const std::size_t failing = seldom(4);
+  const std::size_t granting = maybe(3);
+  const std::size_t withdrawing = maybe(3);
   return {
       {often(25), [this](Client&) { gateway_.publish(); }},
       {often(50), [this, any_shard](Client&) { node().turn(any_shard()); }},
@@ -92,6 +102,13 @@ std::vector<History::Step> History::steps() {
       {failing * 3, [this](Client&) { gateway_.set_failing(false); }},
       {maybe(4), [this](Client& client) { inspect(world_, node(), gateway_.user_of(client), client.key()); }},
       {seldom(6), [this](Client& client) { forget(world_, node(), gateway_.user_of(client), client.key()); }},
+      {withdrawing * 2, [this](Client&) { gateway_.withdraw(); }},
+      {withdrawing / 2, [this](Client& client) { race_withdrawal(client); }},
+      {granting, [this](Client& client) { change_grants(client, Kind::add); }},
+      {granting, [this](Client& client) { change_grants(client, Kind::remove); }},
+      {seldom(2), [this](Client& client) { gateway_.erase(gateway_.user_of(client)); }},
+      {maybe(3), [this](Client& client) { look_up(world_, node(), gateway_.user_of(client)); }},
+      {maybe(2), [this](Client&) { gateway_.look_up_recent(); }},
 
       {often(12), connect},
       {maybe(3), [this](Client& client) { lose_backlog(client); }},
@@ -105,8 +122,9 @@ std::vector<History::Step> History::steps() {
       {maybe(2), [](Client& client) { client.lose_ack(); }},
       {often(5), [](Client& client) { client.cut(); }},
       {maybe(10), [](Client& client) { client.disconnect(); }},
-      {maybe(4), [this](Client& client) { client.connect(node(), some_topics()); }},
+      {maybe(4), [this](Client& client) { reconnect(client); }},
       {maybe(2), [](Client& client) { client.restart_at_zero(); }},
+      {seldom(6), [this](Client& client) { client.renew(node(), any_topics()); }},
       {seldom(3), [this](Client& client) { client.connect_with_foreign_number(node()); }},
       {seldom(4), [this](Client& client) { client.connect_with_foreign_epoch(node()); }},
       {maybe(8), [this](Client& client) { client.change_topics(node(), Kind::add, dice_.pick(topic_names)); }},
@@ -115,8 +133,10 @@ std::vector<History::Step> History::steps() {
 }
 
 void History::take_random_steps() {
-  if (dice_.one_in(4)) {
-    node().store_of(auditor_.user).change_topics({auditor_, TopicChange::Kind::add, "$events"}, [](const auto&) {});
+  is_audited_ = !dice_.one_in(5);
+  if (is_audited_) {
+    const char* topic = dice_.one_in(3) ? "$events" : "$events/unacked";
+    node().store_of(auditor_.user).change_topics({auditor_, TopicChange::Kind::add, topic}, [](const auto&) {});
     gateway_.settle();
   }
   const std::vector<Step> kinds = steps();
@@ -134,11 +154,23 @@ void History::take_random_steps() {
 }
 
 std::optional<TopicSet> History::some_topics() {
-  if (!dice_.one_in(4)) return std::nullopt;
+  return dice_.one_in(4) ? std::optional(any_topics()) : std::nullopt;
+}
+
+TopicSet History::any_topics() {
   TopicSet topics;
   for (std::size_t count = dice_.below(3); count > 0; --count) topics.add(dice_.pick(topic_names));
   if (dice_.one_in(8)) topics.add(root_topic);
   return topics;
+}
+
+void History::reconnect(Client& client) {
+  const Token token = some_token();
+  client.connect(node(), some_topics(), token);
+}
+
+void History::change_grants(Client& client, TopicChange::Kind kind) {
+  simulation::change_grants(world_, node(), gateway_.user_of(client), kind, dice_.pick(topic_names));
 }
 
 /// Writes until the gateway has no more for the client, however often it must read payloads for that.
@@ -158,8 +190,10 @@ void History::drain(Client& client) {
 }
 
 void History::checkpoint() {
+  const Moment began_at = world_.moment();
   gateway_.tick_all(ticks_in_a_second);
   gateway_.settle();
+  if (is_audited_ && !node().has_failed()) gateway_.check_fallbacks(began_at);
 }
 
 /// A backlog is sent and lost, more is published, and the process ends just after the client has got the first of it.
@@ -189,6 +223,22 @@ void History::lose_backlog(Client& client) {
   client.handle(all);
 }
 
+/// What the client has been sent is withdrawn, with the end of its connection or of the process on either side.
+void History::race_withdrawal(Client& client) {
+  const auto interrupt = [&] {
+    if (dice_.one_in(3)) client.disconnect();
+    if (dice_.one_in(3)) checkpoint();
+    if (dice_.one_in(3)) dice_.one_in(2) ? gateway_.crash() : gateway_.stop(false);
+  };
+  gateway_.publish();
+  client.connect(node(), std::nullopt);
+  drain(client);
+  interrupt();
+  for (std::size_t count = 1 + dice_.below(4); count > 0; --count) gateway_.withdraw();
+  gateway_.settle();
+  interrupt();
+}
+
 /// The client connects while one batch is in its logs, one in its loop's inbox, and one on its way to the disk.
 void History::race_catching_up(Client& client) {
   client.disconnect();
@@ -216,7 +266,6 @@ void History::outlast_updates(Client& client) {
 
 void History::finish() {
   gateway_.set_failing(false);
-  node().store_of(auditor_.user).forget(auditor_.user, auditor_.id(), [](const auto&) {});
   gateway_.settle();
   for (Client& client : gateway_.clients()) client.connect(node(), std::nullopt);
   for (Client& client : gateway_.clients()) {
@@ -225,8 +274,19 @@ void History::finish() {
     client.handle(all);
     client.connect(node(), std::nullopt);
   }
+  check_nothing_owed();
   check_nothing_pending();
   check_nothing_held();
+}
+
+/// Every fallback comes, and every fate is known.
+void History::check_nothing_owed() {
+  gateway_.pass(4s);
+  checkpoint();
+  if (std::exchange(is_audited_, false)) gateway_.check_fallbacks(world_.moment());
+  node().store_of(auditor_.user).forget(auditor_.user, auditor_.id(), [](const auto&) {});
+  look_up(world_, node(), gateway_.user_of(gateway_.clients().front()));
+  gateway_.settle();
 }
 
 void History::check_nothing_pending() {
@@ -248,9 +308,14 @@ void History::check_nothing_held() {
   gateway_.settle();
   for (Client& client : gateway_.clients()) {
     if (dice_.one_in(2)) forget(world_, node(), gateway_.user_of(client), client.key());
+    UserModel& user = gateway_.user_of(client);
+    if (user.routing().grants().list().empty()) continue;
+    // Grants never lapse.
+    dice_.one_in(2) ? gateway_.erase(user)
+                    : simulation::change_grants(world_, node(), user, TopicChange::Kind::remove, "*");
   }
   // A sweep may leave work for the next.
-  for (const Duration time : {limits_.device_ttl, Duration(2s), Duration(2s)}) {
+  for (const Duration time : {limits_.device_ttl, Duration(1h), Duration(2s)}) {
     gateway_.pass(time);
     checkpoint();
   }
@@ -258,6 +323,7 @@ void History::check_nothing_held() {
   for (const auto& [name, quota] : {std::pair{"stored bytes", &quotas.stored_bytes},
                                     {"header bytes", &quotas.header_bytes},
                                     {"cached bytes", &quotas.cached_bytes},
+                                    {"subscription bytes", &quotas.subscription_bytes},
                                     {"devices", &quotas.devices}}) {
     require(quota->used() == 0, "{} {} are charged in the end", quota->used(), name);
   }

@@ -17,7 +17,11 @@ void on_sqlite(World& world) {
 }
 
 TEST_CASE("simulation: what was accepted is delivered as promised, whatever fails and whenever") {
-  check_happened(run_histories(3000, on_memory),
+  const auto counts = run_histories(3000, on_memory);
+  check_happened(counts, {"kept", "withdraw", "withdraw once", "send withdrawn", "stored ack", "unacked", "send topics",
+                          "token", "renew", "take back", "erase", "look up topic", "fate acked", "fate expired",
+                          "fate replaced", "fate dropped", "fate withdrawn"});
+  check_happened(counts,
                  {"accept",      "handle",    "gap overflow",  "gap expired",  "gap reset",      "claim",
                   "number kept", "overtaken", "ack",           "late ack",     "lost ack",       "offline ack",
                   "refused ack", "cut",       "takeover",      "restart at 0", "foreign number", "foreign epoch",
@@ -26,7 +30,8 @@ TEST_CASE("simulation: what was accepted is delivered as promised, whatever fail
 }
 
 TEST_CASE("simulation: the same holds on SQLite") {
-  check_happened(run_histories(100, on_sqlite), {"handle", "crash", "clean restart"});
+  check_happened(run_histories(100, on_sqlite),
+                 {"handle", "crash", "clean restart", "send withdrawn", "unacked", "fate acked"});
 }
 
 }  // namespace

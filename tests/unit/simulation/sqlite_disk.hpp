@@ -1,5 +1,8 @@
 #pragma once
 
+#include <fstream>
+#include <sstream>
+
 #include "disk.hpp"
 #include "gateway/store/embedded/backup.hpp"
 #include "gateway/store/embedded/committer.hpp"
@@ -23,11 +26,17 @@ class SqliteDisk final : public Disk {
     back_up_store(path_, backup_);
   }
 
+  std::string contents() override {
+    std::ostringstream bytes;
+    for (const char* suffix : {"", "-wal"}) bytes << std::ifstream(path_ + suffix, std::ios::binary).rdbuf();
+    return bytes.str();
+  }
+
   void restore() override { restore_store(path_, backup_); }
 
   Counts counts() override {
     Sqlite database(path_);
-    return {database.number("SELECT (SELECT count(*) FROM log) + (SELECT count(*) FROM replaced)"),
+    return {database.number("SELECT (SELECT count(*) FROM log) + (SELECT count(*) FROM ended)"),
             database.number("SELECT (SELECT count(*) FROM devices) + (SELECT count(*) FROM users) + "
                             "(SELECT count(*) FROM topics)")};
   }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "eager_mailbox.hpp"
+#include "fallbacks.hpp"
 
 namespace ramen::test::simulation {
 
@@ -12,14 +13,29 @@ class UserModel {
 
   UserModel(World& world, const Limits& limits, std::string user);
 
+  const std::string& name() const { return user_; }
   const Routing& routing() const { return routing_; }
+  Fallbacks& fallbacks() { return fallbacks_; }
 
   /// The mailboxes get it at the next `deliver`, which is for when the user's loop has taken all that was committed.
   void accept(const Published& message) { routing_.add(message); }
+  void accept(const Recall& recall) { routing_.add(recall); }
   void deliver();
 
   /// Delivers first, as the gateway does.
-  void request(const Routing::Request& request);
+  void request(Routing::Request request);
+
+  /// Gives whether the gateway stores this ack before it answers.
+  Likelihood ack(const std::string& device, Seq seq, const Knowledge& knowledge);
+
+  /// Whether a device that connects for the first time gets it, if it matches.
+  Likelihood is_kept(const Routing::Mail& mail) const;
+  bool may_have_ended(const Published& message, const std::string& device, Fate fate) const;
+
+  // Records of fates go some time between a request to erase and its answer.
+  void finish_erasing(Moment requested_at, bool is_done);
+  bool is_wiped(const Published& message) const { return message.accepted_at < wiped_until_; }
+  bool may_be_wiped(const Published& message) const { return erasings_ > 0 || message.accepted_at < erased_until_; }
 
   /// Null unless the device is known.
   EagerMailbox* mailbox(const std::string& device);
@@ -37,15 +53,23 @@ class UserModel {
  private:
   /// One life of a device, from becoming known to being forgotten. A crash may undo the forgetting.
   struct Life {
+    std::string device;
     EagerMailbox mailbox;
     bool has_skipped_numbers = false;
   };
+
+  std::vector<Routing::Change> kept_for(const std::string& device) const;
+  void end_erasings();
 
   World* world_;
   const Limits* limits_;
   std::string user_;
   Routing routing_;
   std::map<Moment, Life> lives_;  ///< By `known_at`.
+  Fallbacks fallbacks_;
+  std::size_t erasings_ = 0;  ///< Those under way.
+  Moment erased_until_ = 0;
+  Moment wiped_until_ = 0;
 };
 
 }  // namespace ramen::test::simulation

@@ -1,0 +1,15 @@
+#pragma once
+
+#include "node.hpp"
+#include "user_model.hpp"
+
+/// Checks what the gateway says has become of messages.
+namespace ramen::test::simulation {
+
+/// All that were published to the user.
+void look_up(World& world, Node& node, UserModel& user);
+
+/// One that was published to a topic. Any user's `routing` has those.
+void look_up(World& world, Node& node, const Routing& routing, const Published& message);
+
+}  // namespace ramen::test::simulation
