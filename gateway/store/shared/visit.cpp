@@ -95,6 +95,7 @@ void Visit::begin() {
 void Visit::read() {
   constexpr std::size_t usual_payload = 2 * kib;
   attempt_->run = context_.storage.run();
+  attempt_->read_at = context_.host.now();
   const Join join = then(&Visit::choose);
   const bool only_reads_grants =
       request_.kind == Kind::change_grants && request_.change.kind == TopicChange::Kind::read;
@@ -139,9 +140,8 @@ void Visit::choose() {
   const Time now = context_.host.now();
   if (verify_own()) return;
   for (const StoredDevice& stored : attempt.snapshot.devices) note_device(stored);
-  const Grants& grants = attempt.snapshot.summary.state.grants;
-  auto& known_grants = connecting_ ? connecting_->request.grants : request_.change.grants;
-  if (!known_grants || known_grants->version <= grants.version) known_grants = grants;
+  // They go only to a device or lease of the same read, since erasing starts their versions again.
+  (connecting_ ? connecting_->request.grants : request_.change.grants) = attempt.snapshot.summary.state.grants;
   choose_target();
   if (answer_from_summary() || ask_holders()) return;
 
@@ -149,6 +149,7 @@ void Visit::choose() {
       std::make_shared<UserReplay>(context_.sharing.workspace(), request_.key.user, attempt.snapshot.summary.state);
   for (const Slot& slot : attempt.slots) attempt.replay->add_device(slot.record, !slot.lease.empty());
   attempt.replay->add(attempt.snapshot.entries, attempt.snapshot.head.last);
+  if (ask_for_acks()) return;
   if (request_.kind == Kind::report || request_.visits_all || attempt.replay->needs_devices(now)) {
     for (Slot& slot : attempt.slots) {
       slot.may_wait = !slot.is_wanted && slot.lease.empty() && !finished_.contains(slot.id);
@@ -163,7 +164,7 @@ void Visit::choose() {
 
 void Visit::read_fallbacks(void (Visit::*next)()) {
   Attempt& attempt = *attempt_;
-  if (request_.kind == Kind::sweep) attempt.due_fallbacks = attempt.replay->due_fallbacks(context_.host.now());
+  if (request_.kind == Kind::sweep) attempt.due_fallbacks = attempt.replay->due_fallbacks(attempt.read_at);
   if (attempt.due_fallbacks.empty()) return (this->*next)();
   read_entries(context_, log_, attempt.due_fallbacks, [&attempt, join = then(next)](Result<Entries> read) {
     if (read) attempt.fallback_payloads = std::move(*read);
@@ -293,6 +294,23 @@ bool Visit::ask_holders() {
     asks = true;
   }
   if (!asks) return false;
+  give_up_turn();
+  join.finish();
+  return true;
+}
+
+/// A new device must not get what another has acknowledged, and only that one's holder may know it yet. Gives whether
+/// any is asked to save.
+bool Visit::ask_for_acks() {
+  const Attempt& attempt = *attempt_;
+  const bool is_new = connecting_ && (!attempt.target || attempt.target->record.state.is_new);
+  if (!is_new || !attempt.replay->logs().has_waiting_for(request_.key.name, true)) return false;
+  const Join join = start_again();
+  const std::size_t verified = verified_.size();
+  for (const Slot& slot : attempt.slots) {
+    if (!slot.lease.empty() && verified_.insert(slot.lease).second) ask(slot, Kind::verify, {}, join);
+  }
+  if (verified_.size() == verified) return false;
   give_up_turn();
   join.finish();
   return true;
