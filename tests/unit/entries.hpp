@@ -16,7 +16,7 @@ class Entries final : Log::Observer {
   }
 
  private:
-  void on_leave(const Message&, Fate, std::size_t, bool) override {}
+  void on_leave(const LogEntry&, Fate, Time, Claims) override {}
   bool wants_receipts(const Message&, Fate) override { return false; }
   bool has_room_for_departures() const override { return false; }
 

@@ -49,7 +49,8 @@ class Trial final : public Mailbox::Observer {
     compare();
   }
 
-  void on_leave(const Message& message, Fate fate, bool ever_sent) override {
+  void on_leave(LogEntry& entry, Fate fate, bool ever_sent) override {
+    const Message& message = entry.message();
     // When an expired message goes is up to the mailbox.
     if (message.expires_at <= now_) return;
     departures_.push_back({message.position, fate, ever_sent});

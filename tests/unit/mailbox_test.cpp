@@ -27,8 +27,8 @@ struct MailboxFixture : Mailbox::Observer {
     return take_all();
   }
 
-  void on_leave(const Message& message, Fate fate, bool /*ever_sent*/) override {
-    append_word(left, std::string(message.json()).append("/").append(name_of(fate)));
+  void on_leave(LogEntry& entry, Fate fate, bool /*ever_sent*/) override {
+    append_word(left, std::string(entry.message().json()).append("/").append(name_of(fate)));
   }
   bool may_exceed(std::size_t /*excess*/) override { return keeping_up; }
 

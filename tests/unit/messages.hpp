@@ -25,6 +25,8 @@ struct Sample {
   std::uint64_t id_time = 0;
   bool has_default_ttl = false;
   bool receipt = false;
+  bool once = false;
+  Duration fallback_after = {};
 
   std::shared_ptr<Message> make(Position position, Time now) const {
     auto message = std::make_shared<Message>(MessageTexts{label, label, topic, dedup_key, device, app, trail});
@@ -35,6 +37,8 @@ struct Sample {
     message->priority = priority;
     message->has_default_ttl = has_default_ttl;
     message->receipt = receipt;
+    message->once = once;
+    message->fallback_after = fallback_after;
     return message;
   }
 };

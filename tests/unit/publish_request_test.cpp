@@ -68,7 +68,7 @@ TEST_CASE("publish: defaults, which null also gives") {
   CHECK(plain.ends_with("\"data\":1} to [\"alice\"]||| medium 300 s dedup= key=\n"));
   CHECK(meaning(with(R"("dedup":false,"receipt":false)")) == plain);
   for (const char* field : {"users", "topic", "device", "app", "data_base64", "type", "priority", "ttl", "dedup",
-                            "idempotency_key", "receipt"}) {
+                            "idempotency_key", "receipt", "once", "fallback_after"}) {
     CHECK(meaning(with(fmt::format(R"("{}":null)", field))) == plain);
   }
 }
@@ -80,10 +80,43 @@ TEST_CASE("publish: null is data, unless there are bytes") {
 
 TEST_CASE("publish: ttl is a number or text") {
   const std::vector<std::pair<std::string, Duration>> cases{{"1", 1s},        {"1.5", 1500ms},   {"1.8e3", 30min},
-                                                            {R"("30")", 30s}, {R"("30s")", 30s}, {R"(" 5 M ")", 5min}};
+                                                            {R"("30")", 30s}, {R"("30s")", 30s}, {R"(" 5 M ")", 5min},
+                                                            {R"("2h")", 2h},  {R"("7d")", 168h}};
   for (const auto& [ttl, expected] : cases) {
     CHECK((message_of(with(R"("ttl":)" + ttl))->expires_at - start).count() == expected.count());
   }
+}
+
+TEST_CASE("publish: a low --max-ttl bounds the default too") {
+  Limits limits;
+  limits.max_ttl = 1min;
+  IdSource ids(1);
+  const auto read = [&](std::string_view fields) { return parse_publish_request(with(fields), limits, ids, start); };
+  CHECK((read(R"("ttl":null)").publications.at(0).message->expires_at - start) / 1s == 60);
+  CHECK(refusal([&] { read(R"("ttl":61)"); }) == "400 invalid_ttl: ttl is 61 s; the most is 60 s (--max-ttl)");
+}
+
+TEST_CASE("publish: once and fallback_after are for users, and ask for an ack") {
+  CHECK(message_of(with(R"("once":true)"))->once);
+  CHECK_FALSE(message_of(with(R"("once":false)"))->once);
+  CHECK(received(with(R"("once":true)")) == R"("ack":true,"data":1})");
+  const std::string falls_back = with(R"("fallback_after":"20s")");
+  CHECK(message_of(falls_back)->fallback_after / 1s == 20);
+  CHECK_FALSE(message_of(falls_back)->receipt);
+  CHECK(received(falls_back) == R"("ack":true,"data":1})");
+  CHECK(publish_outcome(R"({"topic":"t","data":1,"once":false})") == "accepted");
+  CHECK(publish_outcome(R"({"topic":"t","data":1,"once":true})").starts_with("400 invalid_once: once is for user"));
+  CHECK(publish_outcome(R"({"fallback_after":5,"topic":"t","data":1})")
+            .starts_with("400 invalid_fallback_after: fallback_after is for user"));
+}
+
+TEST_CASE("publish: fallback_after is shorter than the ttl, whichever comes first") {
+  CHECK(publish_outcome(with(R"("fallback_after":299)")) == "accepted");
+  CHECK(publish_outcome(with(R"("fallback_after":"1h","ttl":"2h")")) == "accepted");
+  CHECK(publish_outcome(with(R"("fallback_after":300)")) ==
+        "400 invalid_fallback_after: fallback_after is 300 s; it must be shorter than the ttl, which is 300 s");
+  for (const char* fields : {R"("fallback_after":20,"ttl":10)", R"("ttl":20,"fallback_after":20)"})
+    CHECK(publish_outcome(with(fields)).starts_with("400 invalid_fallback_after: "));
 }
 
 TEST_CASE("publish: a body as people save it means the same as a clean one") {
@@ -128,9 +161,11 @@ TEST_CASE("publish: a wrong value is refused in the name of its field") {
         too_long}},
       {"data_base64", {"1", R"("A")", R"("a*b!")", R"("=")"}},
       {"priority", {"1", R"("")", R"("urgent")"}},
-      {"ttl", {"0", "-1", "0.5", "1801", "1e999", "true", "[]", R"("")", R"("31m")", R"("soon")", R"("nan")"}},
+      {"ttl", {"0", "-1", "0.5", "604801", "1e999", "true", "[]", R"("")", R"("8d")", R"("soon")", R"("nan")"}},
       {"dedup", {"1", "[]", R"("")", too_long}},
       {"receipt", {"1", R"("true")"}},
+      {"once", {"1", R"("true")"}},
+      {"fallback_after", {"0", "-1", "0.5", "604801", "true", "[]", R"("")", R"("soon")"}},
   };
   for (const auto& [field, values] : cases) {
     for (const auto& value : values) {
@@ -151,7 +186,7 @@ TEST_CASE("publish: an error gives its cause") {
   CHECK(publish_outcome(with(R"("users":["bob"])")) == one_recipient);
   CHECK(publish_outcome(R"({"user":"a"})") == one_payload);
   CHECK(publish_outcome(with(R"("data_base64":"AA")")) == one_payload);
-  CHECK(publish_outcome(with(R"("ttl":7200)")) == "400 invalid_ttl: ttl is 7200 s; the most is 1800 s");
+  CHECK(publish_outcome(with(R"("ttl":"8d")")) == "400 invalid_ttl: ttl is 691200 s; the most is 604800 s (--max-ttl)");
   CHECK(publish_outcome(R"({"users":["a",""]})") == "400 invalid_users: users has an empty name");
   CHECK(publish_outcome(fmt::format(R"({{"users":["a","{:x<257}"]}})", "")) ==
         "400 invalid_users: users has a name of 257 bytes; the most is 256 (--max-name-bytes)");

@@ -61,7 +61,7 @@ struct ShardFixture {
   }
 
   Topics change(const DeviceKey& key, TopicChange::Kind kind, const std::string& topic) {
-    return shard.change_topics({key, kind, topic}, now).topics.list();
+    return shard.change_topics({key, kind, topic}, now).topics.own.list();
   }
 
   void pass(Duration time) {

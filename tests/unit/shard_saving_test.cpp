@@ -21,7 +21,7 @@ struct SavedShard : ShardFixture {
   void restore(const SavedShard& from, const Run& run = {}) {
     Shard::Restorer restorer(shard);
     for (const auto& [key, bytes] : from.saved) restorer.add(key.first, "alice", bytes);
-    for (const Publication& publication : from.log) restorer.replay(publication, false);
+    for (const Publication& publication : from.log) restorer.replay(publication, std::nullopt);
     restorer.finish(run, from.position, now);
   }
 
@@ -49,7 +49,7 @@ TEST_CASE("saving: the records and the messages after them give the mailbox that
   CHECK(restored.shard.stats().pending == 4);
   CHECK(restored.quotas.mailbox_bytes.used() == 0);
   CHECK(restored.connect(alices("phone")).take_all() == "2:sent 4:new 5:topical");
-  CHECK(restored.connect(alices("tablet")).take_all() == "1:waiting");
+  CHECK(restored.connect(alices("tablet")).take_all() == "1:waiting 2:new");
 }
 
 TEST_CASE("saving: a device that had only subscribed before a crash is told that what waited for it overflowed") {

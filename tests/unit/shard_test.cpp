@@ -25,19 +25,19 @@ TEST_CASE_FIXTURE(ShardFixture, "shard: a message goes to each matching device, 
   CHECK(phone.take_all() == "1:rides 2:all 3:phones");
   CHECK(connect(alices("tablet", "rides")).take_all() == "1:rides 2:all");
   CHECK(connect(alices("phone", "eats")).take_all() == "1:all 2:phones 3:one");
-  CHECK(connect(alices("new")).take_all().empty());
+  CHECK(connect(alices("new")).take_all() == "1:all");
   CHECK(bob.take_all().empty());
 }
 
 TEST_CASE_FIXTURE(ShardFixture, "shard: a message that matches no device waits for the first that does") {
-  SUBCASE("and for that one only") {
+  SUBCASE("and is then kept for others") {
     publish({"any"});
     publish({.label = "for-tablet", .device = "tablet"});
     CHECK(report().waiting == 2);
     CHECK(connect(alices("phone")).take_all() == "1:any");
-    CHECK(connect(alices("tablet")).take_all() == "1:for-tablet");
+    CHECK(connect(alices("tablet")).take_all() == "1:any 2:for-tablet");
     CHECK(report().waiting == 0);
-    CHECK(shard.stats().pending == 2);
+    CHECK(shard.stats().pending == 3);
   }
   SUBCASE("dedup does not reach across devices") {
     publish({.label = "old", .dedup_key = "k", .device = "phone"});
@@ -241,7 +241,7 @@ TEST_CASE_FIXTURE(ShardFixture, "shard: a device that an operator forgets starts
   CHECK(phone.told == "ready revoked");
   CHECK(shard.stats().pending == 0);
   request.seq = 1;
-  CHECK(connect(alices("phone")).take_all() == "2:gap/reset");
+  CHECK(connect(alices("phone")).take_all() == "2:gap/reset 3:a");
 }
 
 TEST_CASE_FIXTURE(ShardFixture, "shard: a report lists the mailbox, and the last 32 that left unacknowledged") {

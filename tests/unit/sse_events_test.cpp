@@ -20,6 +20,16 @@ TEST_CASE("sse: a message has no event line, and a gap is numbered like one") {
         "id: 4\nevent: gap\ndata: {\"reason\":\"overflow\"}\n\n");
 }
 
+TEST_CASE("sse: a withdrawal is numbered, and new topics leave the cursor alone") {
+  const MessageId id{1, 2};
+  DeviceProfile profile;
+  std::string out;
+  sse::append_delivery(out, {.seq = 4, .withdrawn = &id});
+  sse::append_delivery(out, {.new_topics = &profile});
+  CHECK(out == "id: 4\nevent: withdrawn\ndata: {\"message_id\":\"" + id.text() +
+                   "\"}\n\nevent: topics\ndata: {\"topics\":[]}\n\n");
+}
+
 TEST_CASE("sse: a bye that says to stay away comes after a long retry") {
   const auto bye = [](CloseReason reason) { return sse::bye({reason, 700}, sse::Heartbeat::line_feed); };
   for (const CloseReason reason : {CloseReason::replaced, CloseReason::revoked}) {

@@ -50,11 +50,34 @@ TEST_CASE("ws: control frames") {
         ws::frame(R"({"event":"bye","reason":"slow","reconnect":true,"retry_ms":1005})"));
   CHECK(ws::error(invalid("x", "bad \"x\"")) ==
         ws::frame(R"({"event":"error","code":"invalid_x","message":"bad \"x\""})"));
-  TopicSet topics;
-  CHECK(ws::topics(topics) == ws::frame(R"({"event":"topics","topics":[]})"));
-  topics.add("b\"");
-  topics.add("a/b");
-  CHECK(ws::topics(topics) == ws::frame(R"({"event":"topics","topics":["a/b","b\""]})"));
+  DeviceTopics topics;
+  CHECK(ws::answer(topics) == ws::frame(R"({"event":"topics","topics":[]})"));
+  topics.own.add("b\"");
+  topics.own.add("a/b");
+  CHECK(ws::answer(topics) == ws::frame(R"({"event":"topics","topics":["a/b","b\""]})"));
+}
+
+TEST_CASE("ws: a withdrawal is numbered, and new topics and tokens are not") {
+  const MessageId id{1, 2};
+  DeviceProfile profile;
+  profile.topics = TopicSet({"a", "b"});
+  profile.granted.topics = TopicSet({"b"});
+  std::string out;
+  ws::append_delivery(out, {.seq = 4, .withdrawn = &id});
+  ws::append_delivery(out, {.new_topics = &profile});
+  CHECK(out == ws::frame(R"({"seq":4,"event":"withdrawn","message_id":")" + id.text() + R"("})") +
+                   ws::frame(R"({"event":"topics","topics":["a"],"granted":["b"]})"));
+  CHECK(ws::answer(Renewed{Time(std::chrono::seconds(77))}) == ws::frame(R"({"event":"token","expires_at":77})"));
+  CHECK(ws::answer(Renewed{never}) == ws::frame(R"({"event":"token","expires_at":null})"));
+  CHECK(ws::answer({}).empty());
+}
+
+TEST_CASE("ws: a token is a command of its own") {
+  const DeviceCommand command = read_command(R"({"token":"a.b.c"})");
+  CHECK(command.kind == Kind::token);
+  CHECK(command.token == "a.b.c");
+  CHECK(command_outcome(R"({"token":1})").starts_with("400 invalid_token: "));
+  CHECK(command_outcome(R"({"token":"a","ack":1})").starts_with("400 invalid_command: "));
 }
 
 TEST_CASE("ws: commands") {
