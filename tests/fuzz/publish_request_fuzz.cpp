@@ -26,7 +26,11 @@ void check_alone(const Publication& publication) {
   const Message& message = *publication.message;
   require(publication.users.empty() != message.topic().empty(), "a message goes to users or else to a topic");
   require(message.topic() != root_topic && !is_reserved(message.topic()), "the topic is one for backends");
-  require(message.expires_at >= now + min_ttl && message.expires_at <= now + max_ttl, "the TTL is within its bounds");
+  require(message.expires_at >= now + min_ttl && message.expires_at <= now + limits.max_ttl,
+          "the TTL is within its bounds");
+  require(!message.has_fallback() || (message.fallback_after >= min_ttl && message.fallback_at() < message.expires_at),
+          "a fallback is within the TTL");
+  require(message.topic().empty() || !(message.once || message.has_fallback()), "once and fallbacks are for users");
   for (const auto name : {message.type(), message.dedup_key(), message.device(), message.app()}) {
     require(name.size() <= limits.name_bytes && is_utf8(name), "names are short and UTF-8");
   }
@@ -50,6 +54,8 @@ void check_routing(const Publication& publication, const Json& written) {
   const Json dedup = field(written, "dedup");
   const std::string key = dedup == false ? "" : text_field(written, dedup == true ? "type" : "dedup");
   require(message.dedup_key() == key, "the dedup key is as written, or is the type");
+  require(message.once == (field(written, "once") == true), "once is as written");
+  require(message.has_fallback() != field(written, "fallback_after").is_null(), "a fallback is as written");
 }
 
 void check_sent(const Message& message, const Json& written) {
@@ -57,7 +63,8 @@ void check_sent(const Message& message, const Json& written) {
   require(text_field(sent, "id") == message.id.text(), "the id is sent");
   require(field(sent, "type") == field(written, "type"), "the type is sent");
   require(text_field(sent, "topic") == message.topic(), "the topic is sent");
-  require(sent.contains("ack") == (field(written, "receipt") == true), "ack marks a receipt");
+  require(sent.contains("ack") == (field(written, "receipt") == true || message.once || message.has_fallback()),
+          "ack marks what asks for one");
   require(sent.contains("data") != sent.contains("data_base64"), "one payload is sent");
   require(field(sent, "data") == field(written, "data"), "the data is sent");
   const auto bytes = decode_base64(text_field(sent, "data_base64"));

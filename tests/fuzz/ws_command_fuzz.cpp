@@ -29,6 +29,7 @@ std::optional<DeviceCommand> reference_command(const Json& json) {
   if (key == "ack" && value.is_number_unsigned() && value.get<Seq>() <= max_seq) {
     return DeviceCommand{ack, value.get<Seq>(), ""};
   }
+  if (key == "token" && value.is_string()) return DeviceCommand{token, 0, "", value.get<std::string>()};
   if ((key != "subscribe" && key != "unsubscribe") || !is_topic(value)) return std::nullopt;
   return DeviceCommand{key == "subscribe" ? subscribe : unsubscribe, 0, reference_topic(value)};
 }
@@ -45,7 +46,8 @@ void check(std::string_view text) {
   try {
     const DeviceCommand command = ws::parse_command(text, limits);
     require(expected.has_value(), "only a command is accepted");
-    require(command.kind == expected->kind && command.seq == expected->seq && command.topic == expected->topic,
+    require(command.kind == expected->kind && command.seq == expected->seq && command.topic == expected->topic &&
+                command.token == expected->token,
             "the command is as written");
   } catch (const Error& error) {
     require_fit_to_show(error);
