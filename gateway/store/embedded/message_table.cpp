@@ -74,7 +74,7 @@ void MessageTable::add_to_row(Rows::value_type& entry, const Publication& public
   row.slots.back() = {bytes, static_cast<std::uint16_t>(publication.users.empty() ? shards_ : holders.count())};
   row.live_bytes += bytes;
   row.stored_bytes += bytes;
-  row.has_receipts = row.has_receipts || publication.message->asks_for_ack();
+  row.has_receipts = row.has_receipts || publication.message->receipt || publication.message->has_fallback();
 }
 
 void MessageTable::append(std::span<const Publication> publications) {

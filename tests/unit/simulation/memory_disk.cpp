@@ -167,7 +167,7 @@ class MemoryDisk::OpenStorage final : public Storage {
   void append(Publication& publication, Batch& batch) {
     auto copy = publication.message->unstored_copy();
     copy->position = publication.message->position = ++contents_.last;
-    const bool lingers = !copy->asks_for_ack() && disk_.world_.dice.one_in(2);
+    const bool lingers = !copy->receipt && !copy->has_fallback() && disk_.world_.dice.one_in(2);
     contents_.messages[contents_.last] = {std::move(copy), publication.users, holders_of(publication.users),
                                           lingers ? 40U : 1U};
     quotas_.charge(*publication.message, quotas_.stored_bytes);
