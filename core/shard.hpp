@@ -95,8 +95,8 @@ class Shard {
   /// Forgets the user's devices, mail and grants.
   void erase(const std::string& user, Time now);
 
-  /// It rises with each change that must be saved before it is confirmed. Few acks are such a change.
-  std::uint64_t last_change() const { return stamp_; }
+  /// Whether the device must be saved before an ack is answered, even one that only repeats another. That is rare.
+  bool has_unsaved_ack(const DeviceKey& key);
 
   // Fates.
 

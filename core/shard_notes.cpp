@@ -64,6 +64,7 @@ void Shard::finish_acks(Device& device, Time now) {
       event_listener_(event);
     }
   }
+  device.has_unsaved_ack = options_.saved;
   mark_unsaved(device);
 }
 

@@ -68,11 +68,17 @@ void Shard::save(const std::string& name, std::vector<Record>& records, SaveTick
   }
 }
 
+bool Shard::has_unsaved_ack(const DeviceKey& key) {
+  const Device* device = find_device(key);
+  return device && device->has_unsaved_ack;
+}
+
 void Shard::confirm_saved(const SaveTicket& ticket) {
   for (const auto& [name, last_seq] : ticket.last_seqs) {
     Device* device = find_device({ticket.user, name});
     if (!device || device->unsaved_change > ticket.stamp) continue;
     device->unsaved_change = 0;
+    device->has_unsaved_ack = false;
     device->reserved_seq = std::max(device->reserved_seq, last_seq + seq_block);
     if (device->loaded && device->loaded->receiver) device->loaded->receiver->on_ready(false);
   }

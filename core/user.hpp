@@ -62,6 +62,7 @@ struct Device {
   Seq reserved_seq = 0;          ///< The highest number that it may give; 0 until it is first loaded.
   bool numbered = false;         ///< It has given numbers that its saved state lacks.
   bool dirty = false;            ///< A replay on its saved state would not give its present one.
+  bool has_unsaved_ack = false;  ///< Of a message with `once` or a fallback.
   std::uint8_t group = 0;        ///< Which of the shard's groups has it, at `place`.
   std::uint32_t list_bytes = 0;  ///< What it is charged for the messages that it lists.
   std::list<Device>::iterator place;

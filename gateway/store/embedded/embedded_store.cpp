@@ -251,9 +251,8 @@ std::unique_ptr<Feed> EmbeddedStore::connect(const ConnectRequest& request, Rece
 
 void EmbeddedStore::ack(const Ack& ack, Done<std::size_t> done) {
   take_notices();
-  const std::uint64_t last_change = shard_.last_change();
   auto pending = attempt([&] { return shard_.ack(ack, host_.now()); });
-  if (!pending || shard_.last_change() == last_change) return defer_answer(std::move(done), std::move(pending));
+  if (!pending || !shard_.has_unsaved_ack(ack.key)) return defer_answer(std::move(done), std::move(pending));
   // It holds even if the disk fails, for as long as the process does.
   save_now(ack.key.user, [pending, done = std::move(done)](const auto&) { done(pending); });
 }

@@ -33,6 +33,9 @@ class Node final : RoomListener, Storage {
   /// What was asked of the user's loop before this has been committed, and nothing since.
   Moment committed_until(std::string_view user) const { return loops_[shard_of(user, shards())].committed_until; }
 
+  /// The loop has heard that what was asked before this is saved.
+  Moment confirmed_until(std::string_view user) const { return loops_[shard_of(user, shards())].confirmed_until; }
+
   /// Whether no thread has work to do.
   bool is_idle() const;
 
@@ -49,6 +52,7 @@ class Node final : RoomListener, Storage {
     Moment turned_at = 0;
     Moment ticked_at = 0;
     Moment committed_until = 0;
+    Moment confirmed_until = 0;
   };
 
   // Nothing is posted to a room.

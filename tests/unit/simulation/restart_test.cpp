@@ -108,8 +108,7 @@ TEST_CASE_FIXTURE(Restarts, "restart: a message that has fallen back and expired
     store().add_stats(stats);
     return stats.mailboxes.unacked;
   };
-  const auto offer = Sample{.label = "offer", .ttl = 2s}.make(1, start);
-  offer->fallback_after = 1s;
+  const auto offer = Sample{.label = "offer", .ttl = 2s, .fallback_after = 1s}.make(1, start);
   store().publish({{offer, {"alice"}, {}}, {Sample{std::string(kib, 'x')}.make(2, start), {"bob"}, {}}},
                   [](const auto&) {});
   settle();
@@ -129,6 +128,18 @@ TEST_CASE_FIXTURE(Restarts, "restart: a message that has fallen back and expired
   crash();
   pass(1s);
   CHECK(fallbacks() == 0);
+}
+
+TEST_CASE_FIXTURE(Restarts, "restart: the repeat of an ack is not answered while a crash would undo the first") {
+  connect();
+  publish({Sample{.label = "offer", .once = true}.make(1, start)});
+  CHECK(take_all() == "1:offer");
+  int answers = 0;
+  for (int i = 0; i < 2; ++i) store().ack({{"alice", {}}, 1}, [&answers](const auto&) { ++answers; });
+  node->turn(0);
+  CHECK(answers == 0);
+  settle();
+  CHECK(answers == 2);
 }
 
 }  // namespace

@@ -25,8 +25,8 @@ void UserModel::request(Routing::Request request) {
   deliver();
 }
 
-Likelihood UserModel::ack(const std::string& device, Seq seq, const Knowledge& knowledge) {
-  Likelihood is_stored = Likelihood::no;
+void UserModel::ack(const std::string& device, Seq seq, const Knowledge& knowledge) {
+  Life& life = lives_.at(routing_.find(device)->known_at);
   for (const Acked& acked : mailbox(device)->ack(seq, {routing_, knowledge})) {
     if (!acked.message->once && !acked.message->has_fallback()) continue;
     request({.kind = Routing::Request::Kind::ack,
@@ -34,9 +34,15 @@ Likelihood UserModel::ack(const std::string& device, Seq seq, const Knowledge& k
              .time = world_->now,
              .device = device,
              .acked = acked});
-    is_stored = std::max(is_stored, likelihood(acked.is_sure, true));
+    life.may_have_acked_at = world_->moment();
+    if (acked.is_sure) life.acked_at = life.may_have_acked_at;
   }
-  return is_stored;
+}
+
+Likelihood UserModel::has_unstored_ack(const std::string& device, Moment committed_until,
+                                       Moment confirmed_until) const {
+  const Life& life = lives_.at(routing_.find(device)->known_at);
+  return likelihood(life.acked_at > committed_until, life.may_have_acked_at > confirmed_until);
 }
 
 /// Forgetting a device is the one way of leaving it that does not count.

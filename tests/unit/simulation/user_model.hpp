@@ -25,8 +25,10 @@ class UserModel {
   /// Delivers first, as the gateway does.
   void request(Routing::Request request);
 
-  /// Gives whether the gateway stores this ack before it answers.
-  Likelihood ack(const std::string& device, Seq seq, const Knowledge& knowledge);
+  void ack(const std::string& device, Seq seq, const Knowledge& knowledge);
+
+  /// Whether the device has an ack that must be stored before this or any other of its acks is answered.
+  Likelihood has_unstored_ack(const std::string& device, Moment committed_until, Moment confirmed_until) const;
 
   /// Whether a device that connects for the first time gets it, if it matches.
   Likelihood is_kept(const Routing::Mail& mail) const;
@@ -56,6 +58,8 @@ class UserModel {
     std::string device;
     EagerMailbox mailbox;
     bool has_skipped_numbers = false;
+    Moment acked_at = 0;  ///< When it last gave an ack that is stored at once.
+    Moment may_have_acked_at = 0;
   };
 
   std::vector<Routing::Change> kept_for(const std::string& device) const;
