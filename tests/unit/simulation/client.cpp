@@ -248,7 +248,7 @@ void Client::deliver_ack(Node& node) {
   require(!must_refuse, "{}'s ack of {} was accepted, though it is not this mailbox's", name_, ack->seq);
   user_.ack(key_.name.device, ack->seq, knowledge_);
   const Likelihood is_stored =
-      user_.has_unstored_ack(key_.name.device, node.committed_until(key_.user), node.confirmed_until(key_.user));
+      user_.has_unstored_ack(key_.name.device, node.committed_until(key_.user), node.confirmed_until());
   require(admits(is_stored, !answer->pending), "{}'s ack was answered too soon, or not at once", name_);
   const EagerMailbox::Count count = mailbox()->count(user_.routing());
   if (answer->pending) return count.check(**answer->pending, name_);

@@ -16,7 +16,7 @@ Node::Node(World& world, const Limits& limits, Disk& disk, std::size_t shards)
                              [this] { has_jobs_ = true; }};
     const Shard::Options options{shard, shards, true, world.dice.below(~std::size_t{0})};
     loop.store = std::make_unique<EmbeddedStore>(limits, quotas_, options, commit_queue_, rooms, std::move(host));
-    loop.turned_at = loop.committed_until = loop.confirmed_until = world.moment();
+    loop.turned_at = loop.committed_until = world.moment();
     restorers.push_back(loop.store->restorer());
   }
   load(restorers, world.now);
@@ -27,7 +27,7 @@ bool Node::turn(std::size_t shard) {
   if (!std::exchange(loop.turn_requested, false)) return false;
   world_.note("turn", "shard {}", shard);
   loop.store->turn();
-  if (!has_failed()) loop.confirmed_until = loop.committed_until;
+  if (!has_failed() && is_idle()) confirmed_until_ = world_.moment();
   loop.turned_at = world_.moment();
   return true;
 }

@@ -33,8 +33,8 @@ class Node final : RoomListener, Storage {
   /// What was asked of the user's loop before this has been committed, and nothing since.
   Moment committed_until(std::string_view user) const { return loops_[shard_of(user, shards())].committed_until; }
 
-  /// The loop has heard that what was asked before this is saved.
-  Moment confirmed_until(std::string_view user) const { return loops_[shard_of(user, shards())].confirmed_until; }
+  /// When everything had last been saved and answered.
+  Moment confirmed_until() const { return confirmed_until_; }
 
   /// Whether no thread has work to do.
   bool is_idle() const;
@@ -52,7 +52,6 @@ class Node final : RoomListener, Storage {
     Moment turned_at = 0;
     Moment ticked_at = 0;
     Moment committed_until = 0;
-    Moment confirmed_until = 0;
   };
 
   // Nothing is posted to a room.
@@ -72,6 +71,7 @@ class Node final : RoomListener, Storage {
   std::vector<std::shared_ptr<const Message>> unacked_;
   bool has_jobs_ = false;
   Moment failed_at_ = 0;
+  Moment confirmed_until_ = world_.moment();
 };
 
 }  // namespace ramen::test::simulation
