@@ -85,9 +85,10 @@ EntryRef Log::append(const MessageRef& stored, Claims claims, Arrival arrival, T
                      Observer& observer) {
   const Message& message = *stored;
   const bool dedups = !is_internal_ && !message.dedup_key().empty();
-  if (dedups && arrival == Arrival::usual) {
+  // One that was withdrawn has no successor to replace what it did.
+  if (dedups && (arrival == Arrival::usual || arrival == Arrival::withdrawn)) {
     if (const Keyed* keyed = find_keyed(message); keyed && is_overtaken_by(message, keyed->entry->message())) {
-      arrival = Arrival::late;
+      if (arrival == Arrival::usual) arrival = Arrival::late;
     } else if (keyed) {
       end_replaced(*keyed->entry, now, observer);
     }

@@ -84,6 +84,21 @@ TEST_CASE(
   CHECK(restored.connect(alices("phone")).take_all().empty());
 }
 
+TEST_CASE("saving: a topic's message stays replaced when the store knows only that its replacement was withdrawn") {
+  SavedShard live;
+  live.change(alices("phone"), TopicChange::Kind::add, "t");
+  live.save();
+  for (const char* label : {"stale", "withdrawn"}) live.publish({.label = label, .topic = "t", .dedup_key = "k"});
+
+  SavedShard restored;
+  Shard::Restorer restorer(restored.shard);
+  for (const auto& [key, bytes] : live.saved) restorer.add(key.first, "alice", bytes);
+  restorer.replay(live.log[0], std::nullopt);
+  restorer.replay(live.log[1], Fate::withdrawn);
+  restorer.finish({}, live.position, start);
+  CHECK(restored.connect(alices("phone")).take_all().empty());
+}
+
 TEST_CASE("saving: a crash keeps the epoch, and a store that has gone back changes it, with a gap") {
   SavedShard live;
   const std::string epoch = Shard::opened(*live.connect(alices("phone")).device).epoch;
