@@ -50,6 +50,12 @@ void check_ended(World& world, const Pending& pending, const MessageFate& fate, 
   }
 }
 
+/// A known limit: the store may have a message for its other users when an erased user's record goes, at its TTL. A
+/// start then records that it has expired.
+bool is_replayed_copy(const Published& message, const MessageFate& fate) {
+  return message.users.size() > 1 && fate.devices.empty() && fate.state() == MessageState::expired;
+}
+
 }  // namespace
 
 void look_up(World& world, Node& node, UserModel& user) {
@@ -70,7 +76,8 @@ void look_up(World& world, Node& node, UserModel& user) {
     for (const Pending& pending : all) {
       const auto found = fates->messages().find(pending.message->id());
       const bool is_known = found != fates->messages().end();
-      require(!pending.is_wiped || !is_known, "m{} is known after {} was erased", pending.message->index, user.name());
+      require(!pending.is_wiped || !is_known || is_replayed_copy(*pending.message, found->second),
+              "m{} is known after {} was erased", pending.message->index, user.name());
       if (user.may_be_wiped(*pending.message)) continue;
       require(is_known, "nothing is known of {}'s m{}", user.name(), pending.message->index);
       check_pending(pending, found->second, user.name());
