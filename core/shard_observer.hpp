@@ -114,6 +114,8 @@ class Shard::LogObserver final : public Log::Observer {
   }
 
   bool wants_receipts(const Message& message, Fate fate) override {
+    // The user's next sweep has its devices take note, even if the TTL has ended by then.
+    if (fate == Fate::withdrawn && user_ && !is_internal_) return true;
     if (!message.receipt || is_internal_ || !shard_.has_subscribers(static_cast<EventKind>(fate))) return false;
     topic_ ? shard_.start_visits(*topic_) : shard_.schedule(*user_, message.published_at);
     return true;
@@ -123,10 +125,10 @@ class Shard::LogObserver final : public Log::Observer {
     return !is_internal_ && shard_.log_totals_.departure_bytes < 2 * shard_.departure_budget();
   }
 
- private:
   /// For each offline device that it was pending for, or else for the user.
   void record(const LogEntry& entry, Fate fate, Time time, Claims ended);
 
+ private:
   /// By position: whether the device was sent it.
   std::map<const Device*, std::unordered_map<Position, bool>> listed_;
   Shard& shard_;

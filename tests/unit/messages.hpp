@@ -25,6 +25,8 @@ struct Sample {
   std::uint64_t id_time = 0;
   bool has_default_ttl = false;
   bool receipt = false;
+  bool once = false;
+  Duration fallback_after = {};
 
   std::shared_ptr<Message> make(Position position, Time now) const {
     auto message = std::make_shared<Message>(MessageTexts{label, label, topic, dedup_key, device, app, trail});
@@ -35,6 +37,8 @@ struct Sample {
     message->priority = priority;
     message->has_default_ttl = has_default_ttl;
     message->receipt = receipt;
+    message->once = once;
+    message->fallback_after = fallback_after;
     return message;
   }
 };
@@ -44,9 +48,12 @@ inline void append_word(std::string& words, std::string_view word) {
   words += word;
 }
 
-/// As in `3:label` or `4:gap/overflow`; empty for nothing.
+/// As in `3:label`, `4:gap/overflow`, `5:withdrawn/POSITION` or `topics`; empty for nothing.
 inline std::string describe(const std::optional<Delivery>& delivery) {
   if (!delivery) return {};
+  if (delivery->new_topics) return "topics";
+  if (delivery->withdrawn)
+    return std::to_string(delivery->seq) + ":withdrawn/" + std::to_string(delivery->withdrawn->low);
   const auto text = delivery->message ? delivery->message->json() : name_of(delivery->gap);
   return std::to_string(delivery->seq).append(delivery->message ? ":" : ":gap/").append(text);
 }

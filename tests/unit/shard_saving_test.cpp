@@ -21,7 +21,7 @@ struct SavedShard : ShardFixture {
   void restore(const SavedShard& from, const Run& run = {}) {
     Shard::Restorer restorer(shard);
     for (const auto& [key, bytes] : from.saved) restorer.add(key.first, "alice", bytes);
-    for (const Publication& publication : from.log) restorer.replay(publication, false);
+    for (const Publication& publication : from.log) restorer.replay(publication, std::nullopt);
     restorer.finish(run, from.position, now);
   }
 
@@ -49,7 +49,7 @@ TEST_CASE("saving: the records and the messages after them give the mailbox that
   CHECK(restored.shard.stats().pending == 4);
   CHECK(restored.quotas.mailbox_bytes.used() == 0);
   CHECK(restored.connect(alices("phone")).take_all() == "2:sent 4:new 5:topical");
-  CHECK(restored.connect(alices("tablet")).take_all() == "1:waiting");
+  CHECK(restored.connect(alices("tablet")).take_all() == "1:waiting 2:new");
 }
 
 TEST_CASE("saving: a device that had only subscribed before a crash is told that what waited for it overflowed") {
@@ -81,6 +81,21 @@ TEST_CASE(
 
   SavedShard restored;
   restored.restore(live);
+  CHECK(restored.connect(alices("phone")).take_all().empty());
+}
+
+TEST_CASE("saving: a topic's message stays replaced when the store knows only that its replacement was withdrawn") {
+  SavedShard live;
+  live.change(alices("phone"), TopicChange::Kind::add, "t");
+  live.save();
+  for (const char* label : {"stale", "withdrawn"}) live.publish({.label = label, .topic = "t", .dedup_key = "k"});
+
+  SavedShard restored;
+  Shard::Restorer restorer(restored.shard);
+  for (const auto& [key, bytes] : live.saved) restorer.add(key.first, "alice", bytes);
+  restorer.replay(live.log[0], std::nullopt);
+  restorer.replay(live.log[1], Fate::withdrawn);
+  restorer.finish({}, live.position, start);
   CHECK(restored.connect(alices("phone")).take_all().empty());
 }
 
