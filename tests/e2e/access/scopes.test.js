@@ -4,14 +4,15 @@ import { makeFile } from "../support/files.js";
 import { hasGrpc } from "../support/gateway.js";
 import { invoke, ramen } from "../support/grpc.js";
 import { allTransports } from "../support/grpc_stream.js";
-import { assertError } from "../support/http.js";
+import { assertError, expectStatus } from "../support/http.js";
 import { suite, test } from "../support/scope.js";
 import { serve } from "../support/serve.js";
-import { bearer } from "../support/tokens.js";
+import { bearer, jwtSecret, makeToken } from "../support/tokens.js";
+import { unknownId } from "../support/values.js";
 import { refusalOf } from "../support/websocket.js";
 
 const routes = {
-  publish: ["POST /ramen/publish", "POST /ramen/forward"],
+  publish: ["POST /ramen/publish", "POST /ramen/forward", `DELETE /ramen/messages/${unknownId}?user=alice`],
   users: [
     "POST /ramen/ack?seq=0&user=alice",
     "GET /ramen/subscriptions?user=alice",
@@ -19,8 +20,18 @@ const routes = {
     "POST /chat/room/message?user=alice",
     "GET /chat/room/messages",
     "DELETE /ramen/users/alice/devices/0000000000000000",
+    "PUT /ramen/users/bob/topics?topic=a",
+    "DELETE /ramen/users/bob/topics?topic=a",
+    "POST /ramen/users/bob/revoke",
+    "DELETE /ramen/users/bob",
+    "DELETE /ramen/device?user=bob",
   ],
-  inspect: ["GET /ramen/users/alice/devices", "GET /ramen/users/alice/devices/0000000000000000/messages"],
+  inspect: [
+    "GET /ramen/users/alice/devices",
+    "GET /ramen/users/alice/devices/0000000000000000/messages",
+    `GET /ramen/messages/${unknownId}?user=alice`,
+    "GET /ramen/messages?user=alice",
+  ],
   metrics: ["GET /metrics"],
 };
 const keys = [["publish"], ["users"], ["inspect"], ["metrics"], ["inspect", "metrics"], []];
@@ -30,7 +41,16 @@ suite("scopes", () => {
   let client;
   before(async () => {
     const file = makeFile("keys", keys.map((scopes) => [keyFor(scopes), ...scopes].join(" ")).join("\n"));
-    ({ client } = await serve(["--api-key-file", file], { grpc: hasGrpc }));
+    ({ client } = await serve(["--api-key-file", file, "--jwt-secret", jwtSecret], { grpc: hasGrpc }));
+  });
+
+  test("the routes about users and messages are closed to a token, also for its own user", async () => {
+    const requests = [...Object.values(routes).flat(), "GET /ramen/users/bob/topics"];
+    for (const request of requests.filter((each) => /\/ramen\/(users|messages)/.test(each))) {
+      const holder = client.with(bearer(makeToken({ sub: /alice|bob/.exec(request)[0], topics: ["*"] })));
+      assertError(await holder.request(...request.split(" ")), 403);
+      assertError(await client.request(...request.split(" ")), 401);
+    }
   });
 
   for (const scopes of keys) {
@@ -45,6 +65,9 @@ suite("scopes", () => {
           else assert.equal(assertError(answer, 403, new RegExp(scope)).code, "scope_required");
         }
       }
+      const grants = await backend.tryGrants("GET", "bob");
+      if (may("users") || may("inspect")) expectStatus(grants, 200);
+      else assert.equal(assertError(grants, 403, /users|inspect/).code, "scope_required");
       const openers = allTransports.map((each) => () => backend.connect(each, { user: "alice" }));
       for (const open of [...openers, () => backend.join("room")]) {
         if (may("users")) await open();

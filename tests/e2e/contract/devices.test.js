@@ -129,7 +129,7 @@ overSetups("devices", [], (deployment) => {
     ]);
     assert.equal((await deployment.devices(user)).waiting, 2);
     assert.deepEqual(await dataFor({ user, device: "first" }), ["urgent", "new"]);
-    assert.deepEqual(await dataFor({ user, device: "second" }), []);
+    assert.equal((await deployment.devices(user)).waiting, 0);
   });
 
   test("a waiting message passes over devices that do not match", async () => {

@@ -99,7 +99,7 @@ overSetups("operator routes", [], (deployment) => {
       const [user, topic] = [unique("user"), unique("topic")];
       await deployment.register({ user, device: "kept" });
       const stream = await deployment.connect(transport, { user, topic });
-      await deployment.publish({ user, data: "forgotten" });
+      await deployment.publish({ topic, data: "forgotten" });
       await stream.next();
       assert.deepEqual(await deployment.forget({ user }), { deleted: true });
       assert.deepEqual(await stream.take(2), [{ event: "bye", reason: "revoked", reconnect: false }, { event: "end" }]);

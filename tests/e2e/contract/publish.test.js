@@ -99,8 +99,8 @@ overSetups("publishing", [], (deployment) => {
     assert.deepEqual(await (await deployment.connect(websocket, { user })).next(), { seq: 1, id, data: 1 });
   });
 
-  test("ttl is a number or text, from 1 s to 30 min", async () => {
-    const ttls = [1, 1.5, 1800, "30", "30s", "5m", "30m"];
+  test("ttl is a number or text, from 1 s to 7 days", async () => {
+    const ttls = [1, 1.5, 604_800, "30", "30s", "5m", "7d"];
     const ids = await deployment.publish(ttls.map((ttl) => ({ user: unique("user"), data: 1, ttl })));
     assert.equal(ids.length, ttls.length);
   });
@@ -146,7 +146,7 @@ overSetups("publishing", [], (deployment) => {
       [{ topic: "a", device: "phone", data: 1 }, /device/],
       [{ user, data: 1, type: 7 }, /type/],
       [{ user, data: 1, priority: "urgent" }, /priority/],
-      ...[0, -1, 1801, "soon", "31m", true].map((ttl) => [{ user, data: 1, ttl }, /ttl/]),
+      ...[0, -1, 604_801, "soon", "169h", true].map((ttl) => [{ user, data: 1, ttl }, /ttl/]),
       [{ user, data: 1, dedup: true }, /dedup/],
       [{ user, data: 1, dedup: 7 }, /dedup/],
       [{ user, data: 1, receipt: "yes" }, /receipt/],
@@ -157,9 +157,9 @@ overSetups("publishing", [], (deployment) => {
     assert.deepEqual(await deployment.devices(user), { waiting: 0, devices: [] });
   });
 
-  test("the error for a long ttl is the one in the manual", async () => {
-    const error = assertError(await deployment.tryPublish({ user: "alice", data: 1, ttl: 7200 }), 400);
-    assert.deepEqual(error, { code: "invalid_ttl", message: "ttl is 7200 s; the most is 1800 s" });
+  test("the error for a long ttl gives the limit and its setting", async () => {
+    const error = assertError(await deployment.tryPublish({ user: "alice", data: 1, ttl: 700_000 }), 400);
+    assert.deepEqual(error, { code: "invalid_ttl", message: "ttl is 700000 s; the most is 604800 s (--max-ttl)" });
   });
 
   test("a body that is not a JSON message is a 400", async () => {

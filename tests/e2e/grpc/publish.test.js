@@ -7,6 +7,7 @@ import { overSetups } from "../support/setups.js";
 import { sse } from "../support/transports.js";
 import { KiB, pluck, range, unique, uuidV7 } from "../support/values.js";
 import { until } from "../support/wait.js";
+import { Watcher } from "../support/watcher.js";
 
 const json = (text) => ({ data: Buffer.from(text), is_json: true });
 
@@ -61,6 +62,25 @@ overSetups("ramen.v1.Ramen/Publish", [], (deployment) => {
     assert.deepEqual(pluck(await (await deployment.connect(sse, phone)).rest(), "data"), [8, 4, 5, 1]);
   });
 
+  test("once and fallback_after_seconds act as over HTTP", async () => {
+    const user = unique("user");
+    const watcher = await Watcher.on(deployment, "$events/unacked");
+    const [phone, tablet] = await Promise.all(
+      ["phone", "tablet"].map((device) => deployment.connect(grpc, { user, device })),
+    );
+    const [id] = await publish({
+      users: [user],
+      once: true,
+      fallback_after_seconds: 1,
+      ttl_seconds: 7200,
+      ...json("7"),
+    });
+    assert.deepEqual((await watcher.next(user)).data, { message_id: id, type: null, user, data: 7 });
+    for (const stream of [phone, tablet]) assert.deepEqual(await stream.next(), { seq: 1, id, ack: true, data: 7 });
+    await phone.ack(1);
+    assert.deepEqual(await tablet.next(), { seq: 2, event: "withdrawn", message_id: id });
+  });
+
   test("one bad message refuses them all, and the status names the cause", async () => {
     const user = unique("user");
     const stream = await deployment.connect(sse, { user });
@@ -69,7 +89,9 @@ overSetups("ramen.v1.Ramen/Publish", [], (deployment) => {
       [json("1"), "INVALID_ARGUMENT", /topic/],
       [{ ...good, topic: "news" }, "INVALID_ARGUMENT", /topic/],
       [{ topic: "$events/connected" }, "INVALID_ARGUMENT", /\$/],
-      [{ ...good, ttl_seconds: 7200 }, "INVALID_ARGUMENT", /ttl/],
+      [{ ...good, ttl_seconds: 604_801 }, "INVALID_ARGUMENT", /ttl/],
+      [{ topic: "news", once: true }, "INVALID_ARGUMENT", /once/],
+      [{ ...good, fallback_after_seconds: 300 }, "INVALID_ARGUMENT", /fallback_after/],
       [{ ...good, priority: 9 }, "INVALID_ARGUMENT", /priority/],
       [{ ...good, ...json("") }, "INVALID_ARGUMENT", /is_json/],
       [{ ...good, ...json('1,"type":"other"') }, "INVALID_ARGUMENT", /is_json/],

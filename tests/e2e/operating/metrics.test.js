@@ -1,21 +1,11 @@
 import assert from "node:assert/strict";
+import { untilMetrics } from "../support/metrics.js";
 import { outputOf } from "../support/program.js";
 import { test } from "../support/scope.js";
 import { serve } from "../support/serve.js";
 import { sse, websocket } from "../support/transports.js";
 import { KiB, range } from "../support/values.js";
 import { until } from "../support/wait.js";
-
-/** Waits until each series has its value: loops count a moment after they answer. */
-async function untilMetrics(client, expected) {
-  for (const [series, value] of Object.entries(expected)) {
-    let actual;
-    await until(
-      () => `${series} to be ${value}, not ${actual}`,
-      async () => (actual = await client.metric(series)) === value,
-    );
-  }
-}
 
 test("promtool accepts the metrics, idle and in use, and no label holds a user or a topic", async () => {
   const { client } = await serve(["--threads", 4]);
@@ -29,9 +19,16 @@ test("promtool accepts the metrics, idle and in use, and no label holds a user o
   await stream.ack((await stream.next()).seq);
   await client.post("private-room", "private-user", "hello");
   await client.get("/private-path");
+  const id = await client.publish({ user: "private-user", type: "private-type", data: 1 });
+  await client.withdraw(id, { user: "private-user" });
+  await client.fate(id, { user: "private-user" });
+  await client.grants("PUT", "private-user", "private-grant");
+  await client.revoke("private-user", { jti: "private-jti" });
   for (const { headers, text } of [idle, await client.get("/metrics")]) {
     assert.match(headers["content-type"], /^text\/plain/);
     assert.match(text, /^ramen_ready 1$/m);
+    for (const name of ["unacked_total", "revocations", "fate_bytes"])
+      assert.match(text, new RegExp(`^ramen_${name} \\d`, "m"));
     assert.doesNotMatch(text, /private/);
     await outputOf("promtool", ["check", "metrics"], { input: text });
   }

@@ -8,9 +8,9 @@ import { expectStatus, withQuery } from "../support/http.js";
 import { openRaw, requestHead, upgradeHeaders } from "../support/raw.js";
 import { suite, test } from "../support/scope.js";
 import { serve } from "../support/serve.js";
-import { apiKey, bearer, keyFlags, makeToken } from "../support/tokens.js";
+import { apiKey, bearer, keyFlags, makeToken, signedIn } from "../support/tokens.js";
 import { websocket } from "../support/transports.js";
-import { KiB, unknownId } from "../support/values.js";
+import { KiB, pluck, unknownId } from "../support/values.js";
 
 const methods = ["get", "post", "put", "delete"];
 
@@ -125,6 +125,8 @@ suite("the OpenAPI file", () => {
     await checker.open(backend, 101, "GET /ramen/ws", connecting);
     for (const method of ["PUT", "DELETE"])
       await call(200, `${method} /ramen/subscriptions`, { ...device, topic: "a" });
+    await call(200, "PUT /ramen/users/{user}/topics", { user: "alice", topic: "order/5" });
+    await call(200, "GET /ramen/users/{user}/topics", { user: "alice" });
     await call(200, "GET /ramen/subscriptions", device);
     const message = { ...device, type: "t", data: {}, priority: "high", ttl: "30s", dedup: true, receipt: true };
     await call(202, "POST /ramen/publish", { body: { ...message, idempotency_key: "k" } });
@@ -141,6 +143,24 @@ suite("the OpenAPI file", () => {
     });
     assert.deepEqual([pending.length, undelivered.length], [3, 1]);
     await call(200, "DELETE /ramen/users/{user}/devices/{id}", { user: "alice", id: devices[0].id });
+    await call(200, "DELETE /ramen/users/{user}/topics", { user: "alice", topic: "order/5" });
+
+    await backend.connect(websocket, { user: "erin", topic: "offers" });
+    const offer = { user: "erin", data: 1, ttl: "2d", once: true, fallback_after: "20s" };
+    const { ids } = await call(202, "POST /ramen/publish", { body: [offer, { topic: "offers", data: 2 }, offer] });
+    for (const [i, recipient] of [{ user: "erin" }, { topic: "offers" }].entries()) {
+      for (const method of ["GET", "DELETE", "GET"])
+        await call(200, `${method} /ramen/messages/{id}`, { id: ids[i], ...recipient });
+    }
+    const { next } = await call(200, "GET /ramen/messages", { user: "erin", limit: 1 });
+    await call(200, "GET /ramen/messages", { user: "erin", before: next });
+    const holder = client.with(bearer(makeToken({ sub: "frank" })));
+    await holder.connect(websocket, { device: "phone" });
+    await checker.call(holder, 200, "POST /ramen/token", { device: "phone" });
+    await checker.call(holder, 200, "DELETE /ramen/device", { device: "phone" });
+    for (const body of [undefined, { jti: "stolen" }])
+      await call(200, "POST /ramen/users/{user}/revoke", { user: "erin", body });
+    await call(200, "DELETE /ramen/users/{user}", { user: "erin" });
 
     const room = { chat_id: "room" };
     const posted = await call(201, "POST /chat/{chat_id}/message", {
@@ -165,6 +185,19 @@ suite("the OpenAPI file", () => {
       user: "bob",
       id: "0000000000000000",
     });
+    for (const method of ["GET", "DELETE"]) {
+      await checker.call(backend, 404, `${method} /ramen/messages/{id}`, { id: unknownId, user: "bob" });
+      await checker.call(backend, 400, `${method} /ramen/messages/{id}`, { id: unknownId });
+    }
+    await checker.call(backend, 400, "GET /ramen/messages");
+    await checker.call(backend, 400, "PUT /ramen/users/{user}/topics", { user: "bob", topic: "a/*" });
+    await checker.call(backend, 400, "POST /ramen/users/{user}/revoke", { user: "bob", body: { jti: true } });
+    await checker.call(holder, 403, "DELETE /ramen/users/{user}", { user: "bob" });
+    await checker.call(holder, 404, "POST /ramen/token");
+    await checker.call(backend, 403, "POST /ramen/token", { user: "bob" });
+    await backend.register({ user: "grace", device: "phone" });
+    for (const method of ["PUT", "DELETE"])
+      await checker.call(backend, 409, `${method} /ramen/subscriptions`, { user: "grace", topic: "a" });
     await checker.call(holder, 410, "GET /chat/{chat_id}/messages", { chat_id: "room", before: unknownId });
     await checker.call(holder, 201, "POST /chat/{chat_id}/message", post);
     await checker.call(holder, 429, "POST /chat/{chat_id}/message", post);
@@ -195,7 +228,9 @@ suite("the OpenAPI file", () => {
       { data: 1 },
       { user, topic: "a", data: 1 },
       { user, data: 1, data_base64: "AA==" },
-      { user, data: 1, ttl: 7200 },
+      { user, data: 1, ttl: 366 * 86_400 },
+      { user, data: 1, once: "yes" },
+      { user, data: 1, fallback_after: 0 },
       { user, data: 1, priority: "urgent" },
       { user, data: 1, colour: "red" },
     ];
@@ -213,6 +248,12 @@ suite("the OpenAPI file", () => {
     const stream = await backend.connect(websocket, { user: "carol", seq: 5, topic: "frames" });
     await backend.publish({ topic: "frames", data: null });
     const frames = [...(await stream.take(4)), await stream.command({ subscribe: "a" }), await stream.command("{}")];
+    await backend.grants("PUT", "carol", "granted");
+    await backend.withdraw(frames[1].id, { user: "carol" });
+    frames.push(await stream.nextReply(), await stream.next());
+    const greeted = await client.connect(websocket, { ...signedIn("carol"), device: "other", epoch: "" });
+    frames.push(await greeted.next(), await greeted.renew(makeToken({ sub: "carol" })));
+    assert.deepEqual(pluck(frames.slice(-4), "event"), ["topics", "withdrawn", "hello", "token"]);
     await backend.forget({ user: "carol" });
     for (const frame of [...frames, await stream.next()])
       checker.assertValid(checker.document.components.schemas.Frame, frame);
@@ -220,5 +261,6 @@ suite("the OpenAPI file", () => {
 });
 
 function pathParameters(route) {
-  return Object.fromEntries([...route.matchAll(/{(\w+)}/g)].map(([, name]) => [name, "x"]));
+  const valueOf = (name) => (name === "id" && route.includes("/ramen/messages/") ? unknownId : "x");
+  return Object.fromEntries([...route.matchAll(/{(\w+)}/g)].map(([, name]) => [name, valueOf(name)]));
 }

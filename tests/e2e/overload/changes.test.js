@@ -41,5 +41,5 @@ test("past 1,024 waiting changes of one user's topics, more are refused and not 
   }
   const held = pluck((await client.devices("alice")).devices, "topics").flat();
   assert.deepEqual(held.sort(), pluck(made, "topic").sort());
-  assert.deepEqual(await client.subscriptions("PUT", { user: "alice" }, "later"), ["later"]);
+  assert.deepEqual(await client.subscriptions("PUT", { user: "alice", device: "new" }, "later"), ["later"]);
 });

@@ -38,6 +38,18 @@ for (const store of ["memory", "ramen.db"]) {
     await until("room", async () => (await client.tryPublish(message)).status === 202);
   });
 
+  test(`${store}: withdrawing, revoking and erasing work on a full store`, async () => {
+    const { client } = await serveWith("--max-stored-bytes", "1MiB");
+    const message = { user: "alice", priority: "high", data: "x".repeat(100 * KiB) };
+    const { accepted } = await untilRefused(() => client.tryPublish(message));
+    for (const makeRoom of [() => client.withdraw(accepted[0].id, { user: "alice" }), () => client.erase("alice")]) {
+      await untilRefused(() => client.tryPublish({ ...message, data: "x".repeat(10 * KiB) }));
+      await client.revoke("bob");
+      await makeRoom();
+      await until("room", async () => (await client.tryPublish({ ...message, data: "x".repeat(50 * KiB) })).status === 202);
+    }
+  });
+
   test(`${store}: a message's recipients count towards --max-stored-bytes`, async () => {
     const { client } = await serveWith("--max-stored-bytes", "1MiB");
     const to = (count) => ({ users: range(count).map((i) => `user${i}`), data: 1, idempotency_key: "key" });

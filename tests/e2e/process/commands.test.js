@@ -17,13 +17,15 @@ test("--version prints the name and version", async () => {
 
 test("--help shows the subcommands, the topics and the default address", async () => {
   const help = await outputOf(binary, ["--help"]);
-  for (const word of ["token", "publish", "tail", "check-config", "access", "limits", "--listen", "127.0.0.1:8080"]) {
+  const commands = ["token", "publish", "tail", "revoke", "message", "check-config"];
+  for (const word of [...commands, "access", "limits", "--listen", "127.0.0.1:8080"]) {
     assert.ok(help.includes(word), `no ${word} in:\n${help}`);
   }
 });
 
 test("--help COMMAND shows that command's flags, though it lacks its arguments", async () => {
-  for (const [command, word] of Object.entries({ backup: "DEST", restore: "BACKUP", publish: "DATA", token: "--user", tail: "--count" })) {
+  const words = { backup: "DEST", restore: "BACKUP", publish: "DATA", token: "--user", tail: "--count" };
+  for (const [command, word] of Object.entries({ ...words, revoke: "--jti", message: "--topic" })) {
     const help = await outputOf(binary, ["--help", command]);
     assert.ok(help.includes(word) && !help.includes("--mailbox-messages"), help);
   }
@@ -120,7 +122,7 @@ test("publish fails with the reason when it is refused or finds no gateway", asy
   assertFailsInOneLine(await publish(`http://127.0.0.1:${closedPort}`, "1"), 1, new RegExp(`${closedPort}`));
 
   for (const [args, reason] of [
-    [["--ttl", "2h", "1"], /ttl/],
+    [["--ttl", "8d", "1"], /ttl/],
     [["not json"], /JSON/],
     [['1,"type":"forged"'], /JSON/],
   ]) {

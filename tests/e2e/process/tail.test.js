@@ -44,6 +44,21 @@ test("it acknowledges while it runs", async () => {
   await until("an ack", async () => (await client.device({ user: "alice", device: "laptop" })).pending < 256);
 });
 
+test("it prints a withdrawal, and acknowledges it", async () => {
+  const { gateway, client } = await serve();
+  const identity = { user: "alice", device: "laptop", app: "shell" };
+  const stream = await client.connect(sse, identity);
+  const [message_id, id] = await client.publish([1, 2].map((data) => ({ user: "alice", data })));
+  await stream.take(2);
+  await client.withdraw(message_id, { user: "alice" });
+  const tail = startTail(gateway, "--user", "alice", "--device", "laptop", "--app", "shell", "--count", 1);
+  assert.deepEqual(await linesOf(tail), [
+    { event: "withdrawn", message_id },
+    { id, data: 2 },
+  ]);
+  assert.deepEqual(await (await client.connect(sse, identity)).rest(), []);
+});
+
 test("it reconnects after a crash, and prints nothing twice", async () => {
   const { gateway, client } = await serve();
   const tail = startTail(gateway, "--user", "alice", "--count", 2);

@@ -35,6 +35,19 @@ test("every key is under the prefix and has an expiry, also when its gateway has
   for (const key of keys) assert.notEqual(await redis.command("PTTL", key), "-1", `${key} never expires`);
 });
 
+test("a log lasts as long as its longest message, and the records of fates for an hour", async () => {
+  const redis = await Redis.start();
+  const { client } = await serveOn(redis, ["--device-ttl", "1h"]);
+  await client.grants("PUT", "granted", "news");
+  await client.register({ user: "granted" });
+  await client.publish([{ user }, { topic: "news" }].map((to) => ({ ...to, data: 1, ttl: "6d" })));
+  await client.withdraw(await client.publish({ user, data: 2 }), { user });
+  await client.register({ user });
+  const hoursLeft = async (key) => Number(await redis.command("PTTL", `ramen:2:${key}`)) / 3_600_000;
+  for (const key of ["user:alice", "topic:news"]) assert.ok((await hoursLeft(key)) > 143, `${key} expires too soon`);
+  assert.equal(Math.round(await hoursLeft("fates:alice")), 1);
+});
+
 test("gateways with different prefixes share nothing", async () => {
   const redis = await Redis.start();
   const { client: one } = await serveOn(redis, ["--redis-prefix", "one:"]);

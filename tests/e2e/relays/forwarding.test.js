@@ -85,11 +85,11 @@ suite("POST /ramen/forward", () => {
     const { client } = await serve([]);
     const forward = (fields) => client.request("POST", "/ramen/forward", { body: [{ ...urgent, ...fields }] });
     for (const id of [undefined, "x", 7]) assertError(await forward({ id }), 400, /\bid\b/);
-    for (const left of [-1, 1.5, "5", 1_800_001]) {
+    for (const left of [-1, 1.5, "5", 604_800_001]) {
       assertError(await forward({ id: unknownId, ttl_ms: left }), 400, /ttl_ms/);
     }
     assertError(await client.tryPublish({ ...urgent, id: unknownId }), 400, /\bid\b/);
-    assert.deepEqual(expectStatus(await forward({ id: unknownId, ttl_ms: 1_800_000 }), 202), { ids: [unknownId] });
+    assert.deepEqual(expectStatus(await forward({ id: unknownId, ttl_ms: 604_800_000 }), 202), { ids: [unknownId] });
     const stream = await client.connect(websocket, { user: "alice" });
     assert.deepEqual(pluck(await stream.rest(), "id"), [unknownId]);
   });

@@ -7,6 +7,7 @@ import { serve } from "../support/serve.js";
 import { apiKey, bearer } from "../support/tokens.js";
 import { websocket } from "../support/transports.js";
 import { pluck, range } from "../support/values.js";
+import { Watcher } from "../support/watcher.js";
 
 const alice = { user: "alice" };
 const urgent = { ...alice, priority: "high", data: 0 };
@@ -26,6 +27,26 @@ function publishSome({ client }, count) {
 }
 
 suite("two regions", () => {
+  test("once acts within each region, a fallback is judged where it was accepted, and each withdraws its own", async () => {
+    const far = await serveRegion();
+    const near = await serveRegion([far]);
+    const watchers = await Promise.all([near, far].map(({ client }) => Watcher.on(client, "$events/unacked")));
+    const phone = await far.client.connect(websocket, { ...alice, device: "phone" });
+    const tablet = await far.client.connect(websocket, { ...alice, device: "tablet" });
+    const [offer, other] = await near.client.publish([
+      { ...urgent, once: true },
+      { ...urgent, fallback_after: 1, ttl: "2d" },
+    ]);
+    await Promise.all([phone.take(2), tablet.take(2)]);
+    await phone.ack(1);
+    assert.equal((await tablet.next()).message_id, offer);
+    const unacked = await Promise.all(watchers.map((watcher) => watcher.unackedWithin(2, [alice.user])));
+    assert.deepEqual(unacked, [[[other]], [[]]]);
+    await far.client.withdraw(other, alice);
+    assert.equal((await tablet.next()).message_id, other);
+    assert.deepEqual(pluck(await waitingAt(near), "id"), [offer, other]);
+  });
+
   test("only users' high-priority messages are forwarded, as they were, less the receipt", async () => {
     const far = await serveRegion();
     const near = await serveRegion([far]);

@@ -59,6 +59,61 @@ export class Client {
     return expectStatus(await this.trySubscriptions(method, identity, topic), 200).topics;
   }
 
+  /** `recipient` is `{user}` or `{topic}`. */
+  tryWithdraw(id, recipient) {
+    return this.request("DELETE", `/ramen/messages/${id}`, { query: recipient });
+  }
+
+  async withdraw(id, recipient) {
+    return expectStatus(await this.tryWithdraw(id, recipient), 200);
+  }
+
+  tryFate(id, recipient) {
+    return this.get(`/ramen/messages/${id}`, recipient);
+  }
+
+  async fate(id, recipient) {
+    return expectStatus(await this.tryFate(id, recipient), 200);
+  }
+
+  /** `{messages, next, known_since}` */
+  async fates(query) {
+    return expectStatus(await this.get("/ramen/messages", query), 200);
+  }
+
+  tryGrants(method, user, topic) {
+    return this.request(method, `${userPath(user)}/topics`, { query: { topic } });
+  }
+
+  async grants(method, user, topic) {
+    return expectStatus(await this.tryGrants(method, user, topic), 200).topics;
+  }
+
+  tryRevoke(user, body) {
+    return this.request("POST", `${userPath(user)}/revoke`, { body });
+  }
+
+  async revoke(user, body) {
+    return expectStatus(await this.tryRevoke(user, body), 200);
+  }
+
+  async erase(user) {
+    return expectStatus(await this.request("DELETE", userPath(user)), 200);
+  }
+
+  trySignOut(identity) {
+    return this.request("DELETE", "/ramen/device", { query: identity });
+  }
+
+  async signOut(identity) {
+    return expectStatus(await this.trySignOut(identity), 200);
+  }
+
+  /** The new token is this client's credential, or the `token` in `identity`. */
+  tryRenew(identity) {
+    return this.request("POST", "/ramen/token", { query: identity });
+  }
+
   tryPost(room, user, body) {
     return this.request("POST", `/chat/${encodeURIComponent(room)}/message`, { query: { user }, body });
   }
@@ -114,6 +169,10 @@ export class Client {
   }
 }
 
+function userPath(user) {
+  return `/ramen/users/${encodeURIComponent(user)}`;
+}
+
 function devicesPath(user) {
-  return `/ramen/users/${encodeURIComponent(user)}/devices`;
+  return `${userPath(user)}/devices`;
 }

@@ -7,6 +7,13 @@ import { Refusal } from "./websocket.js";
 
 const httpStatuses = { INVALID_ARGUMENT: 400, UNAUTHENTICATED: 401, PERMISSION_DENIED: 403 };
 
+/** A frame as WebSocket has it, where an empty `granted` is left out and no expiry is null. */
+function eventOf(frame) {
+  const { granted, ...fields } = frame[frame.frame];
+  if (fields.expires_at === 0) fields.expires_at = null;
+  return { event: frame.frame, ...fields, ...(granted?.length > 0 && { granted }) };
+}
+
 class GrpcStream extends DuplexStream {
   call;
   heartbeats = 0;
@@ -39,9 +46,13 @@ class GrpcStream extends DuplexStream {
     return reply.topics?.topics;
   }
 
+  asEvent(reply) {
+    return reply.frame ? eventOf(reply) : reply;
+  }
+
   #onFrame(frame) {
     if (frame.message) this.#onMessage(frame.message);
-    else if (frame.hello || frame.gap || frame.bye) this.receive({ event: frame.frame, ...frame[frame.frame] });
+    else if (frame.hello || frame.gap || frame.withdrawn || frame.bye) this.receive(eventOf(frame));
     else if (frame.heartbeat) this.heartbeats++;
     else this.replies.push(frame);
   }

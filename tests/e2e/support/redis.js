@@ -55,6 +55,12 @@ export class Redis {
     return (await this.command("KEYS", "*")).split("\n").filter(Boolean);
   }
 
+  /** All that a key holds, as text in which ASCII is as it was stored. */
+  async dump(key) {
+    await this.command("CONFIG", "SET", "rdbcompression", "no");
+    return this.command("DUMP", key);
+  }
+
   /** Becomes a replica, by way of `port` if that is given, and waits until it confirms writes. */
   async follow(primary, port = primary.port) {
     await this.command("REPLICAOF", "127.0.0.1", port);

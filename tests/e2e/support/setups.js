@@ -6,6 +6,7 @@ import { Redis } from "./redis.js";
 import { RedisCluster } from "./redis_cluster.js";
 import { defer, suite } from "./scope.js";
 import { serve } from "./serve.js";
+import { apiKey, bearer, keyFlags } from "./tokens.js";
 
 async function start(store, threads, flags) {
   return (await serve(["--store", store, "--threads", threads, ...flags], { grpc: hasGrpc })).gateway;
@@ -48,6 +49,11 @@ class Deployment extends Client {
     return this.#gateways.length;
   }
 
+  /** A client for each gateway. */
+  get clients() {
+    return this.#gateways.map((gateway) => new Client(() => gateway.url, this.options, () => gateway.grpcAddress));
+  }
+
   async start(setup, flags) {
     this.#gateways = await setups[setup](flags);
     defer(() => this.options.agent.destroy());
@@ -71,4 +77,9 @@ export function overSetups(title, flags, declare) {
       declare(deployment);
     });
   }
+}
+
+/** The same with access control. `declare(deployment, backend)` also gets a client that has the API key. */
+export function overKeyedSetups(title, flags, declare) {
+  overSetups(title, [...keyFlags, ...flags], (deployment) => declare(deployment, deployment.with(bearer(apiKey))));
 }

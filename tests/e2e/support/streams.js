@@ -10,9 +10,12 @@ import { openWebSocket, Refusal } from "./websocket.js";
  * A device's connection, the same over every transport. It never reconnects.
  *
  * `next` and `take` give what arrives, shaped as WebSocket frames are, and then `{event: "end"}`.
- * A transport adds `open`, `close`, `ack`, `subscribe` and `unsubscribe`; each resolves once it has taken effect.
+ * A transport adds `open`, `close`, `ack`, `subscribe`, `unsubscribe` and `renew`; each resolves once it has taken effect.
  */
 export class Stream extends Inbox {
+  /** The frames that answer the client, and the `topics` that come unasked. Take those before the next command. */
+  replies = new Inbox();
+
   constructor(client, query) {
     super();
     this.client = client;
@@ -21,10 +24,13 @@ export class Stream extends Inbox {
     this.identity = { user, device, app, token };
   }
 
-  /** Everything that has arrived or is queued. A sentinel at the lowest priority shows that there is no more. */
-  async rest() {
+  /**
+   * Everything that has arrived or is queued. A sentinel at the lowest priority shows that there is no more.
+   * A token cannot publish it, so the stream of one needs a `backend`.
+   */
+  async rest(backend = this.client) {
     const { user, device = "default", app = "default" } = this.identity;
-    const id = await this.client.publish({ user, device, app, type: "sentinel", priority: "low", data: null });
+    const id = await backend.publish({ user, device, app, type: "sentinel", priority: "low", data: null });
     const events = [];
     for (let event = await this.next(); event.id !== id; event = await this.next()) {
       if (event.event === "end") throw new Error(`the stream ended after ${JSON.stringify(events.slice(-3))}`);
@@ -37,6 +43,15 @@ export class Stream extends Inbox {
   async disconnect() {
     this.close();
     await until("the device to be offline", async () => !(await this.client.device(this.identity))?.online);
+  }
+
+  /** The next of `replies`, shaped as a WebSocket frame is. */
+  async nextReply() {
+    return this.asEvent(await this.replies.next());
+  }
+
+  asEvent(reply) {
+    return reply;
   }
 
   /** The JSON as sent stays in `text`, and a bye's random wait in `retry_ms`. Comparisons see neither. */
@@ -66,12 +81,15 @@ export class SseStream extends Stream {
     });
     this.#source = source;
     defer(() => this.close());
-    for (const event of ["hello", "message", "gap", "bye"]) {
+    for (const event of ["hello", "message", "gap", "withdrawn", "bye"]) {
       source.addEventListener(event, ({ data, lastEventId }) => {
         const numbered = event === "hello" || event === "bye" ? {} : { seq: Number(lastEventId) };
         this.receive({ ...numbered, ...(event === "message" ? {} : { event }), ...JSON.parse(data) }, data);
       });
     }
+    source.addEventListener("topics", ({ data, lastEventId }) => {
+      this.replies.push({ ...(lastEventId && { seq: Number(lastEventId) }), event: "topics", ...JSON.parse(data) });
+    });
     const opened = new Promise((resolve, reject) => {
       source.onopen = resolve;
       source.onerror = ({ message }) => {
@@ -100,13 +118,18 @@ export class SseStream extends Stream {
   unsubscribe(topic) {
     return this.client.subscriptions("DELETE", this.identity, topic);
   }
+
+  /** Gives the event `token` or `error`. The stream's own credential must be in its query. */
+  async renew(token) {
+    const { json } = await this.client.tryRenew({ ...this.identity, token });
+    if (json.error) return { event: "error", ...json.error };
+    this.identity.token = token;
+    return json;
+  }
 }
 
 /** A stream that takes commands. A subclass has `send(frame)`, and `topicsIn(reply)` for a reply that lists them. */
 export class DuplexStream extends Stream {
-  /** The frames that answer the client. */
-  replies = new Inbox();
-
   /** Sends a frame that must be answered, and gives the answer. */
   command(frame) {
     this.send(frame);
@@ -124,6 +147,12 @@ export class DuplexStream extends Stream {
 
   unsubscribe(topic) {
     return this.#changeTopics({ unsubscribe: topic });
+  }
+
+  /** Gives the event `token` or `error`. */
+  renew(token) {
+    this.send({ token });
+    return this.nextReply();
   }
 
   async #changeTopics(frame) {
@@ -165,7 +194,7 @@ export class WebSocketStream extends DuplexStream {
     if (isBinary) throw new Error(`a device was sent a binary frame: ${text}`);
     if (text === "\n") return;
     const frame = JSON.parse(text);
-    if (frame.event === "topics" || frame.event === "error") this.replies.push(frame);
+    if (["topics", "token", "error"].includes(frame.event)) this.replies.push(frame);
     else this.receive(frame, text);
   }
 }

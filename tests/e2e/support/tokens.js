@@ -1,4 +1,4 @@
-import { constants, createHmac, generateKeyPairSync, sign } from "node:crypto";
+import { constants, createHmac, createPrivateKey, createPublicKey, generateKeyPairSync, sign } from "node:crypto";
 
 export const apiKey = "test-api-key-0123456789abcdef";
 export const jwtSecret = "test-jwt-secret-0123456789abcdef-0123456789";
@@ -25,11 +25,22 @@ export function makeToken(claims, { key = jwtSecret, alg = "HS256", kid } = {}) 
   return `${signed}.${signature.toString("base64url")}`;
 }
 
+/** The query with which a user connects by a new token. */
+export function signedIn(user, claims = {}) {
+  return { user, token: makeToken({ sub: user, ...claims }) };
+}
+
 /** A new key for an RSA, ECDSA or EdDSA algorithm: what `makeToken` needs, and the public half as `pem` and `jwk`. */
 export function makeSigner(alg, kid) {
   const namedCurve = { ES256: "P-256", ES384: "P-384", ES512: "P-521" }[alg];
   const type = namedCurve ? "ec" : alg === "EdDSA" ? "ed25519" : "rsa";
-  const { privateKey, publicKey } = generateKeyPairSync(type, { modulusLength: 2048, namedCurve });
-  const jwk = { ...publicKey.export({ format: "jwk" }), kid, alg, use: "sig" };
-  return { key: privateKey, alg, kid, jwk, pem: publicKey.export({ type: "spki", format: "pem" }) };
+  // As text, since Node can deadlock if it collects garbage while it exports a key object that it has just generated.
+  const { privateKey, publicKey } = generateKeyPairSync(type, {
+    modulusLength: 2048,
+    namedCurve,
+    privateKeyEncoding: { type: "pkcs8", format: "pem" },
+    publicKeyEncoding: { type: "spki", format: "pem" },
+  });
+  const jwk = { ...createPublicKey(publicKey).export({ format: "jwk" }), kid, alg, use: "sig" };
+  return { key: createPrivateKey(privateKey), alg, kid, jwk, pem: publicKey };
 }

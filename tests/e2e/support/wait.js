@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import { isDeepStrictEqual } from "node:util";
 
 /** Long enough for an unoptimised sanitizer build on a busy machine. Only a failing test waits it out. */
 const deadlineMs = Number(process.env.RAMEN_TEST_DEADLINE_MS ?? 60_000);
@@ -12,6 +13,20 @@ export async function until(what, probe) {
     if (Date.now() > end) throw timedOut(what);
     await sleep(pauseMs);
   }
+}
+
+/** Waits until `probe` gives something that deeply equals `expected`. */
+export async function untilEqual(what, probe, expected) {
+  let actual;
+  await until(
+    () => `${what} to be ${JSON.stringify(expected)}, not ${JSON.stringify(actual)}`,
+    async () => isDeepStrictEqual((actual = await probe()), expected),
+  );
+}
+
+/** For a time that only the clock can show, as while a gateway is down. */
+export function untilClock(time) {
+  return until(`the clock to pass ${new Date(time).toISOString()}`, () => Date.now() > time);
 }
 
 /** `promise`, or a rejection if it takes past the deadline. */

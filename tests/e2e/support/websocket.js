@@ -24,7 +24,8 @@ export async function refusalOf(connecting) {
 
 /** Opens a socket with npm's `ws`. `listen` is called first, since frames may come with the handshake's answer. */
 export function openWebSocket(url, options, listen) {
-  const socket = new WebSocket(url.replace(/^http/, "ws"), options);
+  // With a shared agent, a refused socket would go back to the pool, and be terminated under its next request.
+  const socket = new WebSocket(url.replace(/^http/, "ws"), { ...options, agent: undefined });
   defer(() => socket.terminate());
   listen(socket);
   const opened = new Promise((resolve, reject) => {

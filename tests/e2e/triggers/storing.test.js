@@ -64,6 +64,6 @@ test("a rule's high push passes low ones that the store has no room for", async 
   await untilOutcomes(client, "news", { matched: 1 });
   await client.publish({ topic: "offer", data: "offer" });
   assert.equal((await alice.next()).data, "offer");
-  await client.forget({ user: "away" });
+  await client.erase("away");
   assert.equal((await alice.next()).data, "news");
 });
