@@ -63,6 +63,10 @@ inline Event receipt_of(const std::string& user, const DeviceName* device, const
           std::string(message.trail())};
 }
 
+inline Event event_of_note(const std::string& user, std::shared_ptr<const Message> note) {
+  return {EventKind::note, user, {}, {}, {}, {}, {}, {}, std::move(note)};
+}
+
 inline Event unacked_of(const std::string& user, std::shared_ptr<const Message> message) {
   Event event = receipt_of(user, nullptr, *message, Fate::acked);
   event.kind = EventKind::unacked;

@@ -22,6 +22,10 @@ std::size_t pending_claims(const LogEntry& entry) {
   return (is_counted(entry) ? claims.behind : 0) + (entry.fate ? 0 : claims.listed) + (claims.waits ? 1U : 0U);
 }
 
+std::size_t withdrawn_weight_of(const Message& message) {
+  return std::max(message.size(), Log::most_withdrawn_bytes / Log::most_withdrawn);
+}
+
 Usage usage_of(const Message& message) {
   return {message.footprint() + Log::footprint_of(message), message.payload_bytes()};
 }
@@ -290,6 +294,25 @@ void Log::leave(LogEntry& entry, Fate fate, std::optional<Time> time, Observer& 
     if (entry.fate) entry.claims.listed = 0;
   }
   owing_receipts_ += receipts_owed(entry);
+  if (fate != Fate::withdrawn || !is_for_topic_) return;
+  withdrawn_weight_ += static_cast<std::uint32_t>(withdrawn_weight_of(message));
+  if (withdrawn_weight_ > most_withdrawn_bytes / 4) trim_withdrawn(observer);
+}
+
+/// It walks the log, so it is done only once so many more have been withdrawn.
+void Log::trim_withdrawn(Observer& observer) {
+  std::vector<EntryRef> withdrawn;
+  for_each([&withdrawn](LogEntry& entry) {
+    if (entry.fate == Fate::withdrawn) withdrawn.emplace_back(&entry);
+  });
+  std::ranges::sort(withdrawn, std::greater(), [](const EntryRef& each) { return each->message().position; });
+  std::size_t weight = 0;
+  for (const EntryRef& each : withdrawn) {
+    const bool is_surplus =
+        std::exchange(weight, weight + withdrawn_weight_of(each->message())) >= most_withdrawn_bytes;
+    if (is_surplus && !observer.wants_receipts(each->message(), Fate::withdrawn)) end_withdrawn(*each);
+  }
+  withdrawn_weight_ = 0;
 }
 
 void Log::record(const LogEntry& entry, Fate fate, Time time) {

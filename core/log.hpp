@@ -190,6 +190,10 @@ class Log {
   /// its TTL ends, since only they know whether they were sent it.
   EntryRef apply(const Message& note, Time now, Observer& observer);
 
+  /// A topic's offline devices may stay away for long, so past these its oldest withdrawn entries go without them.
+  static constexpr std::size_t most_withdrawn = 4096;
+  static constexpr std::size_t most_withdrawn_bytes = 16 * mib;
+
   /// Ends one of the claims that are not a device's.
   void end_claim(LogEntry& entry, bool Claims::* kind);
 
@@ -294,6 +298,7 @@ class Log {
   void end_replaced(LogEntry& entry, Time now, Observer& observer);
   void record(const LogEntry& entry, Fate fate, Time time);
   bool clear_claim(LogEntry& entry, bool Claims::* kind);
+  void trim_withdrawn(Observer& observer);
   void uncount(const LogEntry& entry);
   void unindex(const LogEntry& entry);
   void erase(LogEntry& entry);
@@ -310,6 +315,7 @@ class Log {
   std::uint32_t waiting_ = 0;
   std::uint32_t kept_ = 0;
   std::uint32_t fallbacks_ = 0;
+  std::uint32_t withdrawn_weight_ = 0;  ///< Of a topic's, since it was last trimmed. See `trim_withdrawn`.
   std::uint32_t owing_receipts_ = 0;
   bool is_for_topic_;
   bool is_internal_;

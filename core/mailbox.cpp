@@ -96,12 +96,15 @@ void Mailbox::lose(Gap reason, Seq seq) {
   }
 }
 
-void Mailbox::withdraw(const MessageId& id, const Limits& limits, Observer& observer) {
+void Mailbox::withdraw(std::span<const MessageId> ids, const Limits& limits, Observer& observer) {
+  std::size_t left = ids.size();
   for (Lane& lane : lanes_) {
-    for (auto i = lane.head; i < lane.slots.size(); ++i) {
+    for (auto i = lane.head; i < lane.slots.size() && left > 0; ++i) {
       const Slot& slot = lane.slots[i];
-      if (!slot.entry || slot.entry->message().id != id) continue;
-      tell_withdrawn(id, slot.entry->message().published_at, slot.seq != 0, limits);
+      if (!slot.entry || !std::ranges::binary_search(ids, slot.entry->message().id)) continue;
+      // A topic's message may have come from two logs.
+      if (!slot.entry->log->is_for_topic()) --left;
+      tell_withdrawn(slot.entry->message().id, slot.entry->message().published_at, slot.seq != 0, limits);
       remove(lane, i, Fate::withdrawn, observer);
     }
   }

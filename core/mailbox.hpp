@@ -109,8 +109,8 @@ class Mailbox {
 
   /// A message has been lost for `reason`. If it has the valid number `seq`, the client may have it already.
   void lose(Gap reason, Seq seq = 0);
-  /// Removes the message, if it has it, and tells the device if it may have been sent it.
-  void withdraw(const MessageId& id, const Limits& limits, Observer& observer);
+  /// Removes those that it has of the sorted `ids`, and tells the device of any that it may have been sent.
+  void withdraw(std::span<const MessageId> ids, const Limits& limits, Observer& observer);
 
   /// The second half of that, for a message that was withdrawn while the device was offline.
   void tell_withdrawn(const MessageId& id, Time published_at, bool ever_sent, const Limits& limits);

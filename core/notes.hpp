@@ -1,7 +1,9 @@
 #pragma once
 
+#include <algorithm>
 #include <memory>
 #include <string>
+#include <vector>
 
 #include "core/message.hpp"
 #include "core/text.hpp"
@@ -32,6 +34,16 @@ inline std::shared_ptr<Message> note_of_ack(const Message& message, Time now) {
 
 inline Position noted_position(const Message& note) {
   return parse_unsigned(note.type()).value_or(0);
+}
+
+/// The ids that some notes withdraw, sorted. A mailbox is searched once for all of them.
+std::vector<MessageId> withdrawn_by(const auto& notes) {
+  std::vector<MessageId> ids;
+  for (const auto& note : notes) {
+    if (note->kind == MessageKind::withdrawal) ids.push_back(note->id);
+  }
+  std::ranges::sort(ids);
+  return ids;
 }
 
 inline bool are_notes(const std::vector<Publication>& publications) {

@@ -196,9 +196,9 @@ class Shard {
 
   // shard_notes.cpp
   void deliver_note(const Publication& publication, Time now);
-  void apply_note(User& user, const Message& note, Time now);
+  void apply_notes(User& user, std::span<const std::shared_ptr<Message>> notes, Time now);
   void apply_note(TopicLog& log, const Message& note, Time now);
-  void withdraw(Device& device, const MessageId& id, Time now);
+  void withdraw(Device& device, std::span<const MessageId> ids, Time now);
   void finish_acks(Device& device, Time now);
   void schedule_fallback(const User& user, const LogEntry& entry);
   void cancel_fallback(const User& user, const Message& message);

@@ -11,41 +11,42 @@ void Shard::deliver_note(const Publication& publication, Time now) {
   const MessageRef kept = keep(publication);
   const Message& note = *publication.message;
   for (const auto& name : publication.users) {
-    if (const auto user = users_.find(name); user != users_.end()) apply_note(user->second, note, now);
+    if (const auto user = users_.find(name); user != users_.end())
+      apply_notes(user->second, {&publication.message, 1}, now);
   }
   if (!publication.users.empty()) return;
   topics_.index().match(note.topic(), [&](TopicLog& log) { apply_note(log, note, now); });
   if (options_.index == 0) fates_.add({FateQuery::topic_owner(note.topic()), now}, MessageState::withdrawn, note);
 }
 
-void Shard::apply_note(User& user, const Message& note, Time now) {
-  if (user.logs) {
-    LogObserver observer(*this, user);
-    if (const EntryRef entry = user.logs->apply(note, now, observer)) {
-      cancel_fallback(user, entry->message());
-      mark_dirty(user);
-    }
+void Shard::apply_notes(User& user, std::span<const std::shared_ptr<Message>> notes, Time now) {
+  LogObserver observer(*this, user);
+  for (const auto& note : notes) {
+    const EntryRef entry = user.logs ? user.logs->apply(*note, now, observer) : EntryRef();
+    if (!entry) continue;
+    cancel_fallback(user, entry->message());
+    mark_dirty(user);
   }
-  if (note.kind != MessageKind::withdrawal) return;
-  for (Device* device : user.devices) withdraw(*device, note.id, now);
+  const std::vector<MessageId> ids = withdrawn_by(notes);
+  for (Device* device : user.devices) withdraw(*device, ids, now);
 }
 
 void Shard::apply_note(TopicLog& log, const Message& note, Time now) {
   LogObserver observer(*this, log);
   const EntryRef entry = log.apply(note, now, observer);
-  for (Device* device : log.loaded) withdraw(*device, note.id, now);
+  for (Device* device : log.loaded) withdraw(*device, {&note.id, 1}, now);
   if (!entry || entry->references == 1) return;
   // Some device has dropped the topic, and still has the message.
   for (auto& group : devices_) {
     for (auto device = group.begin(); device != group.end() && entry->references > 1; ++device)
-      withdraw(*device, note.id, now);
+      withdraw(*device, {&note.id, 1}, now);
   }
 }
 
-void Shard::withdraw(Device& device, const MessageId& id, Time now) {
+void Shard::withdraw(Device& device, std::span<const MessageId> ids, Time now) {
   if (!device.loaded) return;
   MailboxObserver observer(*this, device, now);
-  device.loaded->mailbox.withdraw(id, limits_of(*device.user), observer);
+  device.loaded->mailbox.withdraw(ids, limits_of(*device.user), observer);
   wake_for_event(device);
 }
 
@@ -53,17 +54,10 @@ void Shard::withdraw(Device& device, const MessageId& id, Time now) {
 /// anywhere, and hear of it through the user's log.
 void Shard::finish_acks(Device& device, Time now) {
   if (ack_notes_.empty()) return;
-  for (auto& note : std::exchange(ack_notes_, {})) {
-    if (!options_.is_shared) {
-      apply_note(*device.user, *note, now);
-    } else if (event_listener_) {
-      Event event;
-      event.kind = EventKind::note;
-      event.user = *device.user->name;
-      event.message = std::move(note);
-      event_listener_(event);
-    }
-  }
+  const auto notes = std::exchange(ack_notes_, {});
+  if (!options_.is_shared) apply_notes(*device.user, notes, now);
+  for (std::size_t i = 0; i < notes.size() && options_.is_shared && event_listener_; ++i)
+    event_listener_(event_of_note(*device.user->name, notes[i]));
   device.has_unsaved_ack = options_.saved;
   mark_unsaved(device);
 }

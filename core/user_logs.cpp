@@ -81,8 +81,13 @@ void UserLogs::write_waiting(const FateQuery& query, Time now, FateWriter& out) 
   FateWriter::Run run = 0;
   for (const auto& log : logs_) {
     log->for_each([&](const LogEntry& entry) {
-      if ((entry.claims.waits || entry.claims.is_kept) && query.asks_for(entry.message().id))
+      if (!query.asks_for(entry.message().id)) return;
+      if (entry.claims.waits || entry.claims.is_kept) {
         out.add(run, {query.user, now}, MessageState::waiting, entry.message());
+      } else if (entry.claims.falls_back) {
+        // It can still be withdrawn, even if the record of its loss has gone.
+        out.add(run, {query.user, now}, state_of(entry.fate.value_or(Fate::dropped)), entry.message());
+      }
     });
   }
 }

@@ -102,7 +102,8 @@ class UserLogs {
   /// With `is_new`, what is kept counts too.
   bool has_waiting_for(const DeviceName& name, bool is_new) const;
 
-  /// Writes the state of the messages that `query` asks for, and that are there for a device yet to come.
+  /// Writes the state of the messages that `query` asks for, and that are there for a device yet to come, or for a
+  /// fallback.
   void write_waiting(const FateQuery& query, Time now, FateWriter& out) const;
 
   /// Ends every claim, and removes the logs that no mailbox then refers to.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <unordered_map>
 
+#include "core/notes.hpp"
 #include "core/prefetch_mail.hpp"
 #include "core/shard_observer.hpp"
 
@@ -181,16 +182,18 @@ void Shard::Sharing::prefetch(std::span<const std::string_view> users) {
 
 void Shard::Sharing::deliver(std::string_view log, std::span<const std::shared_ptr<const Message>> entries, Time now) {
   while (!entries.empty()) {
-    const auto mail = static_cast<std::size_t>(std::ranges::find_if(entries, &Message::is_note) - entries.begin());
-    mail > 0 ? deliver_mail(log, entries.first(mail), now) : deliver_note(log, *entries.front(), now);
-    entries = entries.subspan(std::max<std::size_t>(mail, 1));
+    const bool are_notes = entries.front()->is_note();
+    const std::span run(entries.begin(), std::ranges::find(entries, !are_notes, &Message::is_note));
+    are_notes ? deliver_notes(log, run, now) : deliver_mail(log, run, now);
+    entries = entries.subspan(run.size());
   }
 }
 
 /// The logs here have nothing that a mailbox does not.
-void Shard::Sharing::deliver_note(std::string_view log, const Message& note, Time now) {
-  if (note.kind != MessageKind::withdrawal) return;
-  for (Device* device : readers_of(log)) shard_.withdraw(*device, note.id, now);
+void Shard::Sharing::deliver_notes(std::string_view log, std::span<const std::shared_ptr<const Message>> notes,
+                                   Time now) {
+  const std::vector<MessageId> ids = withdrawn_by(notes);
+  for (Device* device : readers_of(log)) shard_.withdraw(*device, ids, now);
 }
 
 void Shard::Sharing::deliver_mail(std::string_view log, std::span<const std::shared_ptr<const Message>> entries,
@@ -257,7 +260,8 @@ void Shard::Sharing::miss(Device& device, std::string_view topic, const UserStat
     const auto* member = is_here(entry) ? saved.find(entry.message().position) : nullptr;
     if (member && member->is_withdrawn) withdrawn.push_back(entry.message().id);
   });
-  for (const MessageId& id : withdrawn) shard_.withdraw(device, id, now);
+  std::ranges::sort(withdrawn);
+  shard_.withdraw(device, withdrawn, now);
   mailbox.remove_if(
       [&](const LogEntry& entry) -> std::optional<Fate> {
         const Message& message = entry.message();

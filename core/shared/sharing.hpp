@@ -84,7 +84,7 @@ class Shard::Sharing {
   MessagePool::Messages start_read(std::vector<std::string>& logs);
 
   /// Takes a withdrawn message from a device that does not read the log which has the note.
-  void withdraw(Device& device, const MessageId& id, Time now) { shard_.withdraw(device, id, now); }
+  void withdraw(Device& device, const MessageId& id, Time now) { shard_.withdraw(device, {&id, 1}, now); }
 
   /// The records of fates that a device has gathered. The shard's own are those of the devices that it has forgotten.
   static std::string take_fates(Device& device);
@@ -99,7 +99,7 @@ class Shard::Sharing {
 
  private:
   void deliver_mail(std::string_view log, std::span<const std::shared_ptr<const Message>> entries, Time now);
-  void deliver_note(std::string_view log, const Message& note, Time now);
+  void deliver_notes(std::string_view log, std::span<const std::shared_ptr<const Message>> notes, Time now);
   void give_receipts(const User& user, const shared::DeviceRecord& record, TopicLog& log, Time now);
   void miss(Device& device, std::string_view topic, const UserState::Log& saved, Position heard, Position as_of,
             Time now);

@@ -37,9 +37,11 @@ inline Duration log_lifetime(const Limits& limits, Duration lease) {
 /// For a log that `is_lasting`.
 inline constexpr Duration lasting_lifetime = std::chrono::years(100);
 
-/// What a user has on the agenda for one fallback. Each time has a name of its own, so none depends on an earlier one.
+/// What a user has on the agenda for one fallback. Each tenth of a second has a name of its own, so none depends on an
+/// earlier one.
 inline std::pair<Time, std::string> fallback_on_agenda(const Message& message, std::string_view user) {
-  const auto due = std::chrono::ceil<std::chrono::milliseconds>(message.fallback_at() + fallback_grace);
+  const auto due =
+      std::chrono::ceil<std::chrono::duration<std::int64_t, std::deci>>(message.fallback_at() + fallback_grace);
   return {due, fmt::format("fallback:{}:{}", due.time_since_epoch().count(), user)};
 }
 

@@ -22,7 +22,7 @@ void Holder::announce(const std::string& user) {
                             Storage::Move::earlier);
 }
 
-void Holder::withdraw(const std::string& user) {
+void Holder::unannounce(const std::string& user) {
   if (by_user_.contains(user)) return;
   context_.storage.schedule(Context::agenda_of_loop(context_.storage.loop_id()), user_log(user), never,
                             Storage::Move::anywhere);
@@ -211,7 +211,7 @@ void Holder::remove(HeldDevice& held, CloseReason reason) {
   const auto found = by_user_.find(held.key.user);
   held.on_detached(reason);
   std::erase_if(found->second, [&held](const auto& each) { return each.get() == &held; });
-  if (found->second.empty()) withdraw(by_user_.extract(found).key());
+  if (found->second.empty()) unannounce(by_user_.extract(found).key());
 }
 
 void Holder::on_entries(const std::string& log, std::span<const std::shared_ptr<const Message>> entries) {

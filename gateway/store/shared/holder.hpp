@@ -26,7 +26,7 @@ class Holder {
   void announce(const std::string& user);
 
   /// Takes that back, unless it has a device of the user's.
-  void withdraw(const std::string& user);
+  void unannounce(const std::string& user);
   void keep(std::unique_ptr<HeldDevice> held);
 
   /// The user's log has a new summary.

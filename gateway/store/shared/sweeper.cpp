@@ -12,6 +12,12 @@ auto reporting_to(Done<Nothing> done) {
   return [done = std::move(done)](const auto& result) { done(result ? Result<Nothing>(Nothing()) : result.error()); };
 }
 
+/// For a name from `fallback_on_agenda`.
+std::optional<std::string> user_of_fallback(std::string_view name) {
+  if (!name.starts_with("fallback:")) return std::nullopt;
+  return std::string(subject_of(subject_of(name)));
+}
+
 Request sweep_of(std::string_view user) {
   return {Request::Kind::sweep, {std::string(user), {}}};
 }
@@ -158,14 +164,19 @@ void Sweeper::sweep(const std::string& agenda, const std::string& dead_loop, con
       swept ? sweep(agenda, dead_loop, done) : done(swept);
     });
     for (const std::string& name : *names) {
-      const bool is_awaited = is_user_log(name) || long_sweeps_ >= most_long_sweeps;
+      // One user's many fallbacks must not hold up the others'.
+      const auto user = user_of_fallback(name);
+      const bool is_awaited = user ? falling_back_.size() >= most_falling_back && !falling_back_.contains(*user)
+                                   : is_user_log(name) || long_sweeps_ >= most_long_sweeps;
+      const std::size_t weight = is_awaited || user ? 0 : 1;
       if (is_awaited) join.add();
-      long_sweeps_ += is_awaited ? 0 : 1;
+      long_sweeps_ += weight;
       const auto claim = claims_.emplace(agenda, name);
-      sweep_due(name, dead_loop, [this, claim, is_awaited, join](const Result<Nothing>& swept) {
+      sweep_due(name, dead_loop, [this, claim, is_awaited, weight, join](const Result<Nothing>& swept) {
         if (swept) context_.storage.settle_claim(claim->first, claim->second, true);
         claims_.erase(claim);
-        is_awaited ? join.finish(swept) : void(--long_sweeps_);
+        long_sweeps_ -= weight;
+        if (is_awaited) join.finish(swept);
       });
     }
     join.finish();
@@ -185,11 +196,25 @@ void Sweeper::sweep_due(const std::string& name, const std::string& dead_loop, c
     });
   }
   if (name == revocations_log) return tidy(name, done);
-  if (name.starts_with("fallback:")) return visit_(sweep_of(subject_of(subject_of(name))), reporting_to(done));
+  if (const auto user = user_of_fallback(name)) return fall_back(*user, done);
   if (!is_user_log(name)) return sweep_loop(std::string(subject_of(name)), done);
   Request request = sweep_of(subject_of(name));
   request.lease = dead_loop;
   visit_(std::move(request), reporting_to(done));
+}
+
+/// One visit does for all that are due when it starts.
+void Sweeper::fall_back(const std::string& user, const Done<Nothing>& done) {
+  const auto [waiting, is_first] = falling_back_.try_emplace(user);
+  is_first ? visit_for_fallbacks(user, {done}) : waiting->second.push_back(done);
+}
+
+void Sweeper::visit_for_fallbacks(const std::string& user, std::vector<Done<Nothing>> waiting) {
+  visit_(sweep_of(user), reporting_to([this, user, dones = std::move(waiting)](const Result<Nothing>& visited) {
+           auto next = std::exchange(falling_back_.at(user), {});
+           next.empty() ? void(falling_back_.erase(user)) : visit_for_fallbacks(user, std::move(next));
+           for (const auto& done : dones) log::contain([&] { done(visited); });
+         }));
 }
 
 /// After the store has been away, every loop is overdue, so each is asked first.

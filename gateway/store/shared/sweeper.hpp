@@ -36,9 +36,12 @@ class Sweeper {
 
  private:
   static constexpr std::size_t most_long_sweeps = 64;
+  static constexpr std::size_t most_falling_back = 512;
 
   void sweep(const std::string& agenda, const std::string& dead_loop, const Done<Nothing>& done);
   void sweep_due(const std::string& name, const std::string& dead_loop, const Done<Nothing>& done);
+  void fall_back(const std::string& user, const Done<Nothing>& done);
+  void visit_for_fallbacks(const std::string& user, std::vector<Done<Nothing>> waiting);
   void sweep_loop(const std::string& loop, const Done<Nothing>& done);
   void tidy_topic(const std::string& log, TopicRules rules, Done<std::vector<Position>> done);
   void tidy_revocations(const Done<Nothing>& done);
@@ -53,6 +56,7 @@ class Sweeper {
   TextMap<std::vector<Done<Nothing>>> tidying_;
   std::multimap<std::string, std::string> claims_;  ///< The names that are being worked on, by agenda.
   std::set<std::string> swept_topics_;
+  TextMap<std::vector<Done<Nothing>>> falling_back_;  ///< The users being visited, and who waits for the visit after.
   std::size_t long_sweeps_ = 0;
   std::array<bool, Context::agendas> is_sweeping_{};
   bool is_sweeping_fallbacks_ = false;

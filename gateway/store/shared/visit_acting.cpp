@@ -364,7 +364,7 @@ void Visit::on_save_failed(const Error& error) {
 /// The holds that this try has made are in no record.
 void Visit::on_conflict() {
   if (attempt_->topic_switch) attempt_->topic_switch->undo();
-  if (connecting_) parts_.holder.withdraw(request_.key.user);
+  if (connecting_) parts_.holder.unannounce(request_.key.user);
   try_again();
 }
 
