@@ -95,8 +95,8 @@ class Shard {
   /// Forgets the user's devices, mail and grants.
   void erase(const std::string& user, Time now);
 
-  /// It rises with each change that must be saved before it is confirmed. Few acks are such a change.
-  std::uint64_t last_change() const { return stamp_; }
+  /// Whether the device must be saved before an ack is answered, even one that only repeats another. That is rare.
+  bool has_unsaved_ack(const DeviceKey& key);
 
   // Fates.
 
@@ -196,9 +196,9 @@ class Shard {
 
   // shard_notes.cpp
   void deliver_note(const Publication& publication, Time now);
-  void apply_note(User& user, const Message& note, Time now);
+  void apply_notes(User& user, std::span<const std::shared_ptr<Message>> notes, Time now);
   void apply_note(TopicLog& log, const Message& note, Time now);
-  void withdraw(Device& device, const MessageId& id, Time now);
+  void withdraw(Device& device, std::span<const MessageId> ids, Time now);
   void finish_acks(Device& device, Time now);
   void schedule_fallback(const User& user, const LogEntry& entry);
   void cancel_fallback(const User& user, const Message& message);

@@ -102,7 +102,8 @@ class UserLogs {
   /// With `is_new`, what is kept counts too.
   bool has_waiting_for(const DeviceName& name, bool is_new) const;
 
-  /// Writes the state of the messages that `query` asks for, and that are there for a device yet to come.
+  /// Writes the state of the messages that `query` asks for, and that are there for a device yet to come, or for a
+  /// fallback.
   void write_waiting(const FateQuery& query, Time now, FateWriter& out) const;
 
   /// Ends every claim, and removes the logs that no mailbox then refers to.
@@ -115,6 +116,10 @@ class UserLogs {
   void erase_empty(const std::function<bool(const UserLog&)>& is_needed);
 
   UserState state(Position as_of) const;
+
+  /// With no record, a replay would fall back again. So that stays until the message has surely left the store, which
+  /// is soon after `time`, when its other users have fallen back too.
+  void outlast_fallback(Time time) { keep_until = std::max(keep_until, time + std::chrono::minutes(10)); }
 
   Time keep_until;  ///< Its messages may linger in the store until then, and only its record says that they are done.
   Time waiting_gap_until;  ///< A message that was dropped while it waited for a device could have lived until then.
