@@ -243,6 +243,25 @@ void Shard::Sharing::miss(std::string_view log, const UserState& saved, Position
   }
 }
 
+bool Shard::Sharing::is_in(const LogEntry& entry, std::string_view topic, const UserState::Log& saved) {
+  const Source source = source_of(*entry.log);
+  return source.address ? topic.empty() && *source.address == saved.address : source.topic == topic;
+}
+
+/// One whose receipts have been given is no member any more.
+void Shard::Sharing::miss_withdrawals(Device& device, std::string_view topic, const UserState::Log& saved, Time now) {
+  std::vector<MessageId> withdrawn;
+  device.loaded->mailbox.for_each([&](const LogEntry& entry, Seq, bool) {
+    const auto* member = is_in(entry, topic, saved) ? saved.find(entry.message().position) : nullptr;
+    if (member && member->is_withdrawn) withdrawn.push_back(entry.message().id);
+  });
+  for (const auto& departure : saved.marks.departures) {
+    if (departure.record.fate == Fate::withdrawn) withdrawn.push_back(departure.record.id);
+  }
+  std::ranges::sort(withdrawn);
+  shard_.withdraw(device, withdrawn, now);
+}
+
 /// What was replaced or withdrawn must go, although its replacement or its note may have gone too.
 void Shard::Sharing::miss(Device& device, std::string_view topic, const UserState::Log& saved, Position heard,
                           Position as_of, Time now) {
@@ -250,23 +269,13 @@ void Shard::Sharing::miss(Device& device, std::string_view topic, const UserStat
   const LogMarks& marks = saved.marks;
   const auto is_for_device = [&](const DeviceName& address) { return device.loaded->profile.name.matches(address); };
   MailboxObserver observer(shard_, device, now);
-  const auto is_here = [&](const LogEntry& entry) {
-    const Source source = source_of(*entry.log);
-    return source.address ? topic.empty() && *source.address == saved.address : source.topic == topic;
-  };
   mailbox.expire(now, observer);
-  std::vector<MessageId> withdrawn;
-  mailbox.for_each([&](const LogEntry& entry, Seq, bool) {
-    const auto* member = is_here(entry) ? saved.find(entry.message().position) : nullptr;
-    if (member && member->is_withdrawn) withdrawn.push_back(entry.message().id);
-  });
-  std::ranges::sort(withdrawn);
-  shard_.withdraw(device, withdrawn, now);
+  miss_withdrawals(device, topic, saved, now);
   mailbox.remove_if(
       [&](const LogEntry& entry) -> std::optional<Fate> {
         const Message& message = entry.message();
-        if (!is_here(entry) || entry.log->is_internal() || message.dedup_key().empty() || message.position > as_of ||
-            message.position <= marks.overflowed[entry.lane]) {
+        if (!is_in(entry, topic, saved) || entry.log->is_internal() || message.dedup_key().empty() ||
+            message.position > as_of || message.position <= marks.overflowed[entry.lane]) {
           return std::nullopt;
         }
         // Another gateway's clock may have expired it already, and that is left to this one's.

@@ -72,6 +72,9 @@ class Shard::Sharing {
   /// A log's entries after `heard` have been replayed into `saved` before they came here.
   void miss(std::string_view log, const UserState& saved, Position heard, Time now);
 
+  /// The part of that which is for a device that has dropped `topic` too.
+  void miss_withdrawals(Device& device, std::string_view topic, const UserState::Log& saved, Time now);
+
   /// The store may have lost something of the device's.
   void reset(Device& device);
 
@@ -98,6 +101,7 @@ class Shard::Sharing {
   void count(const std::string& user, const shared::FateCounts& fates);
 
  private:
+  static bool is_in(const LogEntry& entry, std::string_view topic, const UserState::Log& saved);
   void deliver_mail(std::string_view log, std::span<const std::shared_ptr<const Message>> entries, Time now);
   void deliver_notes(std::string_view log, std::span<const std::shared_ptr<const Message>> notes, Time now);
   void give_receipts(const User& user, const shared::DeviceRecord& record, TopicLog& log, Time now);

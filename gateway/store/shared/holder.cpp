@@ -217,7 +217,8 @@ void Holder::remove(HeldDevice& held, CloseReason reason) {
 void Holder::on_entries(const std::string& log, std::span<const std::shared_ptr<const Message>> entries) {
   if (!is_user_log(log)) {
     for (const auto& message : entries) {
-      if (message->is_note()) withdraw_from_leavers(log, message->id);
+      if (!message->is_note()) continue;
+      for (Device* device : leavers_of(log)) context_.sharing.withdraw(*device, message->id, context_.host.now());
     }
     return;
   }
@@ -231,11 +232,19 @@ void Holder::on_entries(const std::string& log, std::span<const std::shared_ptr<
   }
 }
 
-void Holder::withdraw_from_leavers(const std::string& log, const MessageId& id) {
+std::vector<Device*> Holder::leavers_of(const std::string& log) const {
+  std::vector<Device*> devices;
   for (const HeldDevice* held : context_.leavers) {
     if (held->device && std::ranges::any_of(held->left, [&log](const auto& each) { return each->name == log; }))
-      context_.sharing.withdraw(*held->device, id, context_.host.now());
+      devices.push_back(held->device);
   }
+  return devices;
+}
+
+void Holder::on_missed(const std::string& log, const UserState& saved) {
+  if (is_user_log(log)) return;
+  for (Device* device : leavers_of(log))
+    context_.sharing.miss_withdrawals(*device, subject_of(log), saved.logs.at(0), context_.host.now());
 }
 
 void Holder::on_reborn(const std::string& log, Position born) {

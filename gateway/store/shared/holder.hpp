@@ -46,6 +46,7 @@ class Holder {
   void request_payloads();
 
   void on_entries(const std::string& log, std::span<const std::shared_ptr<const Message>> entries);
+  void on_missed(const std::string& log, const UserState& saved);
   void on_reborn(const std::string& log, Position born);
   void on_new_run();
 
@@ -69,7 +70,7 @@ class Holder {
   void switch_topics(HeldDevice& held, const TopicChange& change, const NewTopics& after, const Done<Answer>& done);
   Done<Answer> pause_for(const Request& request, Done<Answer> done);
   void doubt_all();
-  void withdraw_from_leavers(const std::string& log, const MessageId& id);
+  std::vector<Device*> leavers_of(const std::string& log) const;
   void start_repair(HeldDevice& held);
   void remove(HeldDevice& held, CloseReason reason);
   void renew_some(Time now);

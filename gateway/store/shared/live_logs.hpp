@@ -72,6 +72,7 @@ class LiveLogs {
   struct Callbacks {
     std::function<void(const std::string& log, std::span<const std::shared_ptr<const Message>>)> on_entries;
     std::function<void(const std::string& log, Position born)> on_reborn;  ///< 0 if it has been deleted.
+    std::function<void(const std::string& log, const UserState& saved)> on_missed;
   };
 
   LiveLogs(Context& context, Callbacks callbacks) : context_(context), callbacks_(std::move(callbacks)) {}

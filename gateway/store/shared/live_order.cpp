@@ -61,6 +61,7 @@ void LiveLogs::turn() {
 void LiveLogs::deliver_missed(const Pending& pending, Time now) {
   const Live& live = *pending.live;
   context_.sharing.miss(live.name, *pending.missed, pending.position, now);
+  callbacks_.on_missed(live.name, *pending.missed);
   for (std::size_t each = 0; live.work_ && each < live.work_->copies.size(); ++each) {
     if (const auto copy = live.work_->copies[each].lock()) copy->saved = *pending.missed;
   }

@@ -18,7 +18,8 @@ Done<Answer> giving(T Answer::* member, Done<T> done) {
 SharedStore::SharedStore(const Limits& limits, Quotas& quotas, const Options& options, Storage& storage, Host host)
     : context_(limits, quotas, options, storage, std::move(host)),
       logs_(context_, {[this](const auto& log, auto entries) { holder_.on_entries(log, entries); },
-                       [this](const auto& log, Position born) { holder_.on_reborn(log, born); }}),
+                       [this](const auto& log, Position born) { holder_.on_reborn(log, born); },
+                       [this](const auto& log, const auto& saved) { holder_.on_missed(log, saved); }}),
       publisher_(context_, [this](const auto& log, auto done) { sweeper_.tidy(log, [done](const auto&) { done(); }); }),
       events_(context_, publisher_),
       messenger_(context_, [this](const Request& request, auto done) { holder_.serve(request, std::move(done)); }),

@@ -51,9 +51,9 @@ void Sweeper::empty_topic(const std::string& log, Done<Nothing> done) {
 }
 
 /// Gives what is still owed. After a conflict another has just done the same, and the log is due again if need be.
-void Sweeper::tidy_topic(const std::string& log, TopicRules rules, Done<std::vector<Position>> done) {
+void Sweeper::tidy_topic(const std::string& log, TopicRules rules, Done<Owed> done) {
   read_log(context_, log, 0, 0, [this, log, rules = std::move(rules), done = std::move(done)](Result<Snapshot> result) {
-    if (!result || result->head.born == 0) return done(result ? Result(std::vector<Position>()) : result.error());
+    if (!result || result->head.born == 0) return done(result ? Result(Owed()) : result.error());
     const auto read = std::make_shared<const Snapshot>(std::move(*result));
     const auto replay = [this, log, rules, read, done](const Result<bool>& wants_receipts) mutable {
       if (!wants_receipts) return done(wants_receipts.error());
@@ -62,10 +62,13 @@ void Sweeper::tidy_topic(const std::string& log, TopicRules rules, Done<std::vec
       all.wants_receipts = *wants_receipts;
       Tidied tidied = shared::tidy_topic(context_.sharing.workspace(), subject_of(log), read->summary.state,
                                          read->entries, read->head.last, all, context_.host.now());
-      const std::vector<Position> owed = tidied.summary.owed;
+      Owed owed{tidied.summary.owed};
+      const UserState& state = tidied.summary.state;
+      for (const Position each : owed.positions)
+        owed.last = std::max(owed.last, is_withdrawn(state, each) ? state.as_of : each);
       save_tidied(context_, *read, std::move(tidied), 0, {log}, [owed, done](const Result<Saved>& saved) {
         if (!saved) return done(saved.error());
-        done(saved->is_saved() ? owed : std::vector<Position>());
+        done(saved->is_saved() ? owed : Owed());
       });
     };
     const bool has_receipts = std::ranges::any_of(read->entries, [](const auto& message) { return message->receipt; });
@@ -101,9 +104,9 @@ void Sweeper::sweep_topic(const std::string& log, const Done<Nothing>& done) {
 
 /// Only receipts make it visit a topic's devices.
 void Sweeper::settle_topic(const std::string& log, const Done<Nothing>& done) {
-  tidy_topic(log, {}, [this, log, done](const Result<std::vector<Position>>& owed) {
-    if (!owed || owed->empty()) return reporting_to(done)(owed);
-    visit_holders(log, owed->back(), "", [this, log, settled = *owed, done](const Result<Nothing>& visited) {
+  tidy_topic(log, {}, [this, log, done](const Result<Owed>& owed) {
+    if (!owed || owed->positions.empty()) return reporting_to(done)(owed);
+    visit_holders(log, owed->last, "", [this, log, settled = owed->positions, done](const Result<Nothing>& visited) {
       visited ? tidy_topic(log, {false, false, settled, false}, reporting_to(done)) : done(visited);
     });
   });

@@ -35,6 +35,12 @@ class Sweeper {
   void end_lease();
 
  private:
+  /// The entries of a topic's log whose receipts its devices may have yet to give.
+  struct Owed {
+    std::vector<Position> positions;
+    Position last = 0;  ///< How far a device must have heard the log for that, which is past any note.
+  };
+
   static constexpr std::size_t most_long_sweeps = 64;
   static constexpr std::size_t most_falling_back = 512;
 
@@ -43,7 +49,7 @@ class Sweeper {
   void fall_back(const std::string& user, const Done<Nothing>& done);
   void visit_for_fallbacks(const std::string& user, std::vector<Done<Nothing>> waiting);
   void sweep_loop(const std::string& loop, const Done<Nothing>& done);
-  void tidy_topic(const std::string& log, TopicRules rules, Done<std::vector<Position>> done);
+  void tidy_topic(const std::string& log, TopicRules rules, Done<Owed> done);
   void tidy_revocations(const Done<Nothing>& done);
   void read_receipt_readers(Done<bool> done);
   void sweep_topic(const std::string& log, const Done<Nothing>& done);
