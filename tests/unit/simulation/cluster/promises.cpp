@@ -168,8 +168,10 @@ void Promises::check_arrivals() const {
 void Promises::check_receipts() const {
   if (faults_.data_losses) return;
   for (const Posted& message : scene_.backend.posted()) {
-    // A device that changes its topics between tries may never get what has expired before the last.
-    if (message.tries > 1 && message.draft.ttl < lasting_ttl && may_come_twice(message)) continue;
+    // A device that changes its topics during a publish may never get what has ended in one log before it is in all.
+    const bool may_end_early =
+        (message.tries > 1 && message.draft.ttl < lasting_ttl) || scene_.may_be_replaced(message, key.user);
+    if (may_end_early && may_come_twice(message)) continue;
     // One that is forgotten gives none for a message whose notice was lost.
     if (faults_.silent_losses && interest.may_be_forgotten_after(message.posted_at)) continue;
     require(!message.draft.receipt || !is_due(message) || receipts_.contains(message.index),
