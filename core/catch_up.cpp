@@ -115,9 +115,8 @@ class CatchUp {
   void read_waiting(Log& log) {
     log.for_each([&](LogEntry& entry) {
       if (entry.claims.waits) return add(log.take_waiting(entry), 0, false);
-      if (!state_.is_new || !entry.claims.is_kept || entry.message().position > state_.created) return;
-      if (log.marks().overflowed[entry.lane] > 0) mailbox_.lose(Gap::overflow);
-      add(EntryRef(&entry), 0, false);
+      if (state_.is_new && entry.claims.is_kept && entry.message().position <= state_.created)
+        add(EntryRef(&entry), 0, false);
     });
   }
 
@@ -127,6 +126,7 @@ class CatchUp {
     const auto matches = [this](const DeviceName& address) { return state_.profile.name.matches(address); };
     if (std::ranges::any_of(entry->log->replaced_for(*entry), matches)) {
       mailbox_.pass(entry->lane, message.position);
+      observer_.on_replaced_here();
       return observer_.on_leave(*entry, Fate::replaced, ever_sent);
     }
     const std::uint8_t lane = entry->lane;

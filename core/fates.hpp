@@ -57,6 +57,7 @@ struct FateQuery {
   std::optional<MessageId> id = {};
   std::optional<MessageId> before = {};
   std::size_t limit = 1;
+  bool is_brief = false;  ///< It asks only whether a user's message is known, which needs no device to catch up.
 };
 
 /// All that is known of one message.

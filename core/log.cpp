@@ -283,7 +283,8 @@ void Log::leave(LogEntry& entry, Fate fate, std::optional<Time> time, Observer& 
   Claims ended{was_counted ? entry.claims.behind : 0, was_pending && entry.fate ? entry.claims.listed : 0,
                std::exchange(entry.claims.waits, false)};
   const std::size_t devices = std::size_t{ended.behind} + ended.listed;
-  ended.is_kept = clear_claim(entry, &Claims::is_kept) && devices == 0 && entry.claims.listed == 0 && was_alone;
+  ended.is_kept = clear_claim(entry, &Claims::is_kept) &&
+                  (fate == Fate::dropped || (devices == 0 && entry.claims.listed == 0 && was_alone));
   ended.falls_back = (fate == Fate::replaced || fate == Fate::withdrawn) && clear_claim(entry, &Claims::falls_back);
   waiting_ -= ended.waits ? 1 : 0;
   totals_.claims -= claims_before - pending_claims(entry);

@@ -33,7 +33,7 @@ struct Claims {
   std::uint32_t behind = 0;  ///< Offline devices whose position is before it.
   std::uint32_t listed = 0;  ///< Offline devices whose position has passed it, and which list it.
   bool waits = false;        ///< For a first device.
-  bool is_kept = false;      ///< For the user's new devices, until some device is done with it.
+  bool is_kept = false;      ///< For the user's new devices, until some device acknowledges it.
   bool falls_back = false;   ///< Its fallback is still to come. This outlasts an overflow and its TTL.
 };
 
@@ -135,7 +135,8 @@ class Log {
   /// It must not change the log.
   class Observer {
    public:
-    /// A message has left at `time`, which has `ended` some claims. `is_kept` is among them only if no device had it.
+    /// A message has left at `time`, which has `ended` some claims. `is_kept` is among them only after an overflow, or
+    /// if no device had it.
     virtual void on_leave(const LogEntry& entry, Fate fate, Time time, Claims ended) = 0;
 
     /// Whether each of those devices must give a receipt. If so, their claims stay until they have caught up.

@@ -57,6 +57,8 @@ bool Mailbox::replace(const Message& newer, Time now, Observer& observer) {
   RAMEN_ASSERT(index < lanes_[lane].slots.size() && lanes_[lane].slots[index].entry);
   const Message& held = lanes_[lane].slots[index].entry->message();
   if (is_overtaken_by(newer, held)) return false;
+  const auto is_as_wide = [](std::string_view name, std::string_view old) { return name.empty() || name == old; };
+  if (!is_as_wide(newer.device(), held.device()) || !is_as_wide(newer.app(), held.app())) observer.on_replaced_here();
   remove(lanes_[lane], index, held.expires_at <= now ? Fate::expired : Fate::replaced, observer);
   tidy();
   return true;

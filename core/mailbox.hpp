@@ -44,6 +44,9 @@ class Mailbox {
     /// The message that leaves next has expired, and no open connection has been sent it.
     virtual void on_missed() {}
 
+    /// The message that leaves next is replaced by one that was not for all of its devices.
+    virtual void on_replaced_here() {}
+
     /// `take` gives nothing until the next message's payload has been read from the store.
     virtual void on_payload_needed() {}
 

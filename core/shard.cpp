@@ -58,7 +58,7 @@ Device& Shard::connect(const ConnectRequest& request, Receiver& receiver, Time n
     if (request.seq > last_seq) throw unknown_seq(request.seq, last_seq);
   }
   const NewTopics topics = topics_after(topics_apart(known), request, grants_for(request.key.user, request.grants));
-  if (request.topics) check_room_for(request.key, topics.all);
+  if (topics.has_new_own) check_room_for(request.key, topics.all);
   if (known) check_room_for_backlog(*known);
 
   Device& device = make_device(request.key, request.ephemeral, now);
@@ -228,7 +228,7 @@ void Shard::erase(const std::string& name, Time now) {
     for (const auto& log : user.logs->list())
       log->for_each([&](const LogEntry& entry) { cancel_fallback(user, entry.message()); });
     user.logs->drop_claims();
-    user.logs->waiting_gap_until = {};
+    user.logs->waiting_gap_until = user.logs->kept_gap_until = {};
   }
   fallback_reads_.clear();
   user.recent_keys.reset();

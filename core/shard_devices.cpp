@@ -67,7 +67,6 @@ void Shard::remove_device(Device& device, Time now) {
   detach(device, CloseReason::revoked, now);
   LoadedDevice& loaded = load(device, now);
   MailboxObserver observer(*this, device, now);
-  observer.is_forgetting = true;
   loaded.mailbox.remove_if([](const LogEntry&) { return Fate::dropped; }, observer);
   if (loaded.fates) fates_.add_frames(loaded.fates->frames());
   if (options_.saved && !options_.is_shared)
@@ -132,10 +131,12 @@ LoadedDevice& Shard::load(Device& device, Time now, bool takes_waiting) {
   if (device.reserved_seq == 0) device.reserved_seq = state.numbering.last_seq + seq_block;
   const std::vector<Source> sources = sources_of(device, device.head());
   auto loaded = std::make_unique<LoadedDevice>();
-  MailboxObserver observer(*this, device, state.profile, now);
+  MailboxObserver observer(*this, device, state, now);
   loaded->mailbox = catch_up(state, sources, {limits_of(user), now, owner_of(user), takes_waiting}, observer);
   loaded->created = state.created;
   loaded->is_new = state.is_new;
+  loaded->passed_over = std::move(state.passed_over);
+  loaded->passed_over.expire(now);
   loaded->epoch = state.epoch;
   loaded->profile = std::move(state.profile);
   work_ += observer.joined / 16;
@@ -158,6 +159,7 @@ DeviceState Shard::state_of(const Device& device, bool claims) const {
   state.profile.trim_undelivered();
   state.created = loaded.created;
   state.is_new = loaded.is_new;
+  state.passed_over = loaded.passed_over;
   // A device's memberships are in the order of its topics.
   for (const Membership& membership : device.memberships) state.since.push_back(membership.since);
   state.as_of = position_;

@@ -15,8 +15,10 @@ FateWriter& Shard::fates_of(Device& device) {
 void Shard::LogObserver::record(const LogEntry& entry, Fate fate, Time time, Claims ended) {
   const Message& message = entry.message();
   const MessageState state = ramen::state_of(fate);
-  if (ended.waits || ended.is_kept) shard_.fates_.add({*user_->name, time}, state, message);
-  if (ended.behind == 0 && ended.listed == 0) return;
+  if (ended.behind == 0 && ended.listed == 0) {
+    if (ended.waits || ended.is_kept) shard_.fates_.add({*user_->name, time}, state, message);
+    return;
+  }
   for (const Device* device : user_->devices) {
     if (device->loaded) continue;
     const DeviceHead head = device->head();
@@ -50,7 +52,12 @@ void Shard::read_pending(Fates& fates, Time now) {
   FateWriter kept;
   if (!query.topic.empty() && query.id) {
     topics_.index().match(query.topic, [&](const TopicLog& log) { write_if_kept(log, query, now, kept); });
-  } else if (const User* user = find(query.user)) {
+  } else if (const User* user = find(query.user); user && query.id && query.is_brief) {
+    for (std::size_t i = 0; user->logs && i < user->logs->list().size(); ++i) {
+      if (const LogEntry* entry = user->logs->list()[i]->find(*query.id))
+        kept.add({query.user, now}, MessageState::waiting, entry->message());
+    }
+  } else if (user) {
     for (const auto& device : report(query.user, "", now, &query).devices) fates.add(device.fates);
     if (user->logs) user->logs->write_waiting(query, now, kept);
   }

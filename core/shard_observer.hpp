@@ -9,10 +9,15 @@ namespace ramen {
 /// Does the bookkeeping for what happens in a loaded device's mailbox.
 class Shard::MailboxObserver final : public CatchUpObserver {
  public:
-  MailboxObserver(Shard& shard, Device& device, DeviceProfile& profile, Time now)
-      : shard_(shard), device_(device), profile_(profile), now_(now) {}
+  /// For one that is catching up on `state`.
+  MailboxObserver(Shard& shard, Device& device, DeviceState& state, Time now)
+      : shard_(shard), device_(device), profile_(state.profile), passed_over_(state.passed_over), now_(now) {}
   MailboxObserver(Shard& shard, Device& device, Time now)
-      : MailboxObserver(shard, device, device.loaded->profile, now) {}
+      : shard_(shard),
+        device_(device),
+        profile_(device.loaded->profile),
+        passed_over_(device.loaded->passed_over),
+        now_(now) {}
 
   bool on_join(const Message& message) override {
     if (message.topic() == loss_topic && !is_for(device_, message)) return false;
@@ -54,6 +59,7 @@ class Shard::MailboxObserver final : public CatchUpObserver {
   }
 
   bool may_exceed(std::size_t excess) override { return !is_firm && shard_.may_exceed(device_, excess, now_); }
+  void on_replaced_here() override { is_replaced_here_ = true; }
   void on_payload_needed() override { shard_.await_payloads(device_); }
   /// A shared store lets go of what overflows, whoever has yet to read it.
   Gap gap_for_unreadable() const override { return shard_.options_.is_shared ? Gap::overflow : Gap::reset; }
@@ -63,14 +69,18 @@ class Shard::MailboxObserver final : public CatchUpObserver {
   }
 
   std::size_t joined = 0;
-  bool is_firm = false;        ///< Even a client that is reading is held to the bounds.
-  bool is_forgetting = false;  ///< What leaves is still kept for the user.
+  bool is_firm = false;  ///< Even a client that is reading is held to the bounds.
 
  private:
   /// For a message to the user.
   void on_own_leave(LogEntry& entry, Fate fate, bool ever_sent) {
     const Message& message = entry.message();
-    if (entry.claims.is_kept && !is_forgetting) entry.log->end_claim(entry, &Claims::is_kept);
+    if (fate == Fate::acked) passed_over_.on_ack();
+    if (!std::exchange(is_replaced_here_, false) && fate != Fate::dropped) {
+      if (entry.claims.is_kept) entry.log->end_claim(entry, &Claims::is_kept);
+    } else if (entry.claims.is_kept || shard_.options_.is_shared) {
+      passed_over_.add(message, entry.lane, fate == Fate::dropped, now_);
+    }
     shard_.fates_of(device_).add(run_, {*device_.user->name, now_, profile_.name.device, profile_.name.app},
                                  ramen::state_of(fate), message, ever_sent);
     if (fate != Fate::acked) return;
@@ -78,9 +88,11 @@ class Shard::MailboxObserver final : public CatchUpObserver {
   }
 
   FateWriter::Run run_ = 0;
+  bool is_replaced_here_ = false;
   Shard& shard_;
   Device& device_;
   DeviceProfile& profile_;
+  PassedOver& passed_over_;
   Time now_;
 };
 
@@ -106,11 +118,10 @@ class Shard::LogObserver final : public Log::Observer {
     if (ended.falls_back) shard_.cancel_fallback(*user_, message);
     // Its devices take note soon, so that its entry can go.
     if (fate == Fate::withdrawn) shard_.schedule(*user_, time);
+    user_->logs->note_gap(message, fate, ended);
     if (!ended.waits) return;
     if (message.receipt) shard_.report_fate(*user_, nullptr, message, fate);
     if (fate == Fate::expired && user_->is_queue) ++shard_.expired_in_queues_[*user_->name];
-    if (fate == Fate::dropped)
-      user_->logs->waiting_gap_until = std::max(user_->logs->waiting_gap_until, message.expires_at);
   }
 
   bool wants_receipts(const Message& message, Fate fate) override {

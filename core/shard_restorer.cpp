@@ -87,6 +87,7 @@ void Shard::Restorer::add_user(User& user, std::string_view bytes) {
   if (!user.grants || !state.logs.empty() || state.waiting_gap_until != Time()) {
     UserLogs& logs = shard_.make_logs(user);
     logs.waiting_gap_until = logs.keep_until = state.waiting_gap_until;
+    logs.kept_gap_until = state.kept_gap_until;
     for (auto& log : state.logs) logs.make(log.address).restore_marks(std::move(log.marks));
     shard_.schedule(user, Time());
   }

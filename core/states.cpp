@@ -14,7 +14,7 @@ void layout(auto& io, Is<Numbering> auto& numbering) {
      numbering.withdrawals, numbering.unsure_until);
 }
 void layout(auto& io, Is<DeviceHead> auto& head) {
-  io(head.device, head.app, head.created, head.passed, head.lists_expire_at, head.is_new);
+  io(head.device, head.app, head.created, head.passed, head.lists_expire_at, head.is_new, head.passed_over);
 }
 void layout(auto& io, Is<LogMarks::Departure> auto& departure) {
   io(departure.position, departure.lane, departure.record);
@@ -46,7 +46,7 @@ void layout(Reader& read, UserState::Log& log) {
   }
 }
 void layout(auto& io, Is<UserState> auto& user) {
-  io(user.as_of, user.waiting_gap_until, user.logs, user.grants);
+  io(user.as_of, user.waiting_gap_until, user.logs, user.grants, user.kept_gap_until);
 }
 
 /// An item is its flags, and how far its position and any number are from the last ones: about three bytes.
@@ -80,7 +80,7 @@ void layout(Reader& read, DeviceState::List& list) {
 /// It starts as a `DeviceHead` does.
 void layout(auto& io, Is<DeviceState> auto& state) {
   auto& profile = state.profile;
-  io(profile.name, state.created, state.passed, state.lists_expire_at, state.is_new);
+  io(profile.name, state.created, state.passed, state.lists_expire_at, state.is_new, state.passed_over);
   io(state.as_of, state.numbering, state.epoch, state.generation, state.online, profile.topics, state.since,
      state.lists);
   io(profile.context, profile.ephemeral, profile.last_seen, profile.last_ack, profile.round_trip, profile.undelivered,

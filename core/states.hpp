@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "core/mailbox.hpp"
+#include "core/passed_over.hpp"
 
 namespace ramen {
 
@@ -41,6 +42,7 @@ struct DeviceState {
   std::uint64_t generation = 0;  ///< Of the run that wrote it.
   bool online = false;
   bool is_new = false;  ///< It has never connected.
+  PassedOver passed_over;
 };
 
 /// The start of an encoded `DeviceState`: what a user's message needs, and is read without copying.
@@ -49,9 +51,9 @@ struct DeviceHead {
     return (address.device.empty() || address.device == device) && (address.app.empty() || address.app == app);
   }
 
-  /// Whether it has had the message, or never will, unless it lists it.
+  /// Whether it has acknowledged the message, or that has ended, unless it lists it.
   bool has_passed(Position position, std::size_t lane) const {
-    return position > created ? position <= passed[lane] : !is_new;
+    return (position > created ? position <= passed[lane] : !is_new) && !passed_over.has(position, lane);
   }
 
   std::string_view device;
@@ -60,6 +62,7 @@ struct DeviceHead {
   LanePositions passed{};
   Time lists_expire_at = {};
   bool is_new = false;
+  PassedOver passed_over = {};
 };
 
 /// A user's logs as of one position. With the messages after that, it gives them at any later one.
@@ -75,7 +78,7 @@ struct UserState {
     bool is_replaced = false;
     std::vector<DeviceName> replaced_for = {};
     bool is_withdrawn = false;
-    bool is_kept = false;  ///< Unless a device has been done with it since.
+    bool is_kept = false;  ///< Unless a device has acknowledged it since.
     bool falls_back = false;
   };
 
@@ -94,6 +97,7 @@ struct UserState {
   Time waiting_gap_until;
   std::vector<Log> logs;
   Grants grants = {};
+  Time kept_gap_until = {};
 };
 
 /// The positions that it lists in its user's logs, each with whether it was sent.

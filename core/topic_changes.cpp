@@ -53,6 +53,7 @@ NewTopics topics_after(DeviceTopics before, const ConnectRequest& request, const
   narrow(topics, request.allowed);
   if (request.topics) {
     for (const auto& topic : request.topics->list()) check_may_hold(topics, request.allowed, topic);
+    topics.has_new_own = !request.topics->list().empty() && topics.apart.own != *request.topics;
     topics.apart.own = *request.topics;
   }
   if (is_relay_queue(request.key.user)) topics.apart.own.add(loss_topic);
@@ -65,6 +66,7 @@ NewTopics topics_after(DeviceTopics before, const TopicChange& change, const Gra
   NewTopics topics = with_grants(std::move(before), grants);
   if (change.kind == Kind::add) {
     check_may_hold(topics, change.principal.topics, change.topic);
+    topics.has_new_own = true;
     topics.apart.own.add(change.topic);
     topics.apart.own.check_size(limits);
   }

@@ -17,6 +17,7 @@ struct NewTopics {
   TopicSet all = {};
   TopicSet taken_back = {};
   std::optional<TopicSet> allowed = {};  ///< What a token that has just been shown covers.
+  bool has_new_own = false;              ///< Only then may it be refused for want of room.
 };
 
 /// `grants` are the user's, or null to leave the device's as they are.

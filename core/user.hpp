@@ -39,6 +39,7 @@ struct LoadedDevice {
   Position created = 0;
   std::uint64_t epoch = 0;
   DeviceProfile profile;
+  PassedOver passed_over;
   std::unique_ptr<FateWriter> fates;  ///< On a shared store, those that are saved with it.
 };
 

@@ -102,11 +102,11 @@ void UserLogs::drop_claims() {
 bool UserLogs::owes_gap(const ConnectRequest& request, const DeviceProfile& profile, bool takes_waiting,
                         Time now) const {
   const bool is_new = request.seq == 0 && profile.last_ack == Time();
-  return waiting_gap_until > now && (takes_waiting || is_new);
+  return (waiting_gap_until > now && (takes_waiting || is_new)) || (kept_gap_until > now && takes_waiting);
 }
 
 UserState UserLogs::state(Position as_of) const {
-  UserState state{as_of, waiting_gap_until, {}};
+  UserState state{as_of, waiting_gap_until, {}, {}, kept_gap_until};
   for (const auto& log : logs_) state.logs.push_back(state_of_log(*log, log->address));
   return state;
 }

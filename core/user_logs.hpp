@@ -33,7 +33,7 @@ class ClaimCount {
     if (is_offline && message_.position > head.passed[lane_]) ++behind_;
   }
 
-  /// `listed` is how many of them list it. One that has passed it and does not is done with it, so an ordinary ack
+  /// `listed` is how many of them list it. One that has passed it and does not has acknowledged it, so an ordinary ack
   /// need not be saved anywhere but in its own device's record.
   Claims claims(std::uint32_t listed, bool is_internal) const {
     return {behind_, listed, !has_device_, !is_internal && passed_ <= listed, message_.has_fallback()};
@@ -109,8 +109,15 @@ class UserLogs {
   /// Ends every claim, and removes the logs that no mailbox then refers to.
   void drop_claims();
 
-  /// Whether a device that connects may have missed a message that overflowed while it waited.
+  /// Whether a device that connects may have missed a message that overflowed while it waited, or was kept.
   bool owes_gap(const ConnectRequest& request, const DeviceProfile& profile, bool takes_waiting, Time now) const;
+
+  /// For a `Log::Observer`.
+  void note_gap(const Message& message, Fate fate, Claims ended) {
+    if (fate != Fate::dropped) return;
+    if (ended.waits) waiting_gap_until = std::max(waiting_gap_until, message.expires_at);
+    if (ended.is_kept) kept_gap_until = std::max(kept_gap_until, message.expires_at);
+  }
 
   /// Removes the empty logs for which `is_needed` is false.
   void erase_empty(const std::function<bool(const UserLog&)>& is_needed);
@@ -123,6 +130,7 @@ class UserLogs {
 
   Time keep_until;  ///< Its messages may linger in the store until then, and only its record says that they are done.
   Time waiting_gap_until;  ///< A message that was dropped while it waited for a device could have lived until then.
+  Time kept_gap_until;     ///< The same for one that was kept for new devices.
   bool dirty = false;      ///< A replay on its record would not give what it holds.
 
   /// A message has been replaced for only some of its devices. Until those have taken note, its end would be their

@@ -41,13 +41,15 @@ std::optional<Time> time_of(const Json& claims, const char* name) {
   return Time(Duration(static_cast<Duration::rep>(std::clamp(value->get<double>(), 0.0, far_future) * 1e6)));
 }
 
-/// A token that does not say when it was issued counts as the oldest.
-TokenIdentity identity_of(const Json& claims, std::string_view user) {
+/// A token that does not say when it was issued counts as the oldest. So does one whose `iat` cannot be right, as in
+/// milliseconds, or no revocation would ever reach it.
+TokenIdentity identity_of(const Json& claims, std::string_view user, Time expires_at) {
   TokenIdentity identity{fingerprint_of(user)};
   if (const Json* id = find(claims, "jti"))
     identity.id = fingerprint_of(id->is_string() ? id->get<std::string>() : id->dump());
   if (const Json* issued = find(claims, "iat"); issued && issued->is_number())
     identity.issued_at = time_of(claims, "iat").value_or(Time());
+  if (identity.issued_at >= expires_at) identity.issued_at = {};
   return identity;
 }
 
@@ -162,7 +164,7 @@ Principal verify_token(std::string_view token, std::span<const TokenKey> keys, c
 
   Principal client{Principal::Role::client, text_of(claims, "sub"), text_of(claims, "name"), {}, *expires_at,
                    key.fingerprint()};
-  client.token = identity_of(claims, client.user);
+  client.token = identity_of(claims, client.user, *expires_at);
   client.display_name = std::string(truncated(client.display_name, limits.name_bytes));
   try {
     if (!find(claims, "sub")) throw invalid("sub", "sub is missing");

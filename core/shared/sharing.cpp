@@ -61,7 +61,7 @@ Device& Shard::Sharing::adopt(const std::string& name, DeviceRecord record, std:
       sources.push_back({log.get(), {}, &log->address, std::max(state.created, record.position)});
   }
 
-  MailboxObserver observer(shard_, device, state.profile, now);
+  MailboxObserver observer(shard_, device, state, now);
   loaded.mailbox =
       catch_up(state, sources, {shard_.limits_of(user), now, owner_of(user), takes_waiting, true}, observer);
   backlog.user->set_caught_up(state.profile.name);
@@ -77,6 +77,7 @@ Device& Shard::Sharing::adopt(const std::string& name, DeviceRecord record, std:
 
   loaded.created = state.created;
   loaded.is_new = state.is_new;
+  loaded.passed_over = std::move(state.passed_over);
   loaded.epoch = state.epoch;
   loaded.profile = std::move(state.profile);
   device.last_seen = loaded.profile.last_seen;
@@ -127,6 +128,8 @@ DeviceRecord Shard::Sharing::record_of(Device& device, Time now) {
   if (loaded.receiver) state.profile.last_seen = now;
   state.created = loaded.created;
   state.is_new = loaded.is_new;
+  loaded.passed_over.expire(now);
+  state.passed_over = loaded.passed_over;
   if (loaded.fates) record.fates = loaded.fates->frames();
   state.epoch = loaded.epoch;
   state.as_of = std::numeric_limits<Position>::max();

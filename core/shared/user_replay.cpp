@@ -12,6 +12,7 @@ UserReplay::UserReplay(Workspace workspace, std::string user, UserState saved)
       saved_(std::move(saved)),
       logs_(workspace.totals, is_internal(user_)) {
   logs_.waiting_gap_until = saved_.waiting_gap_until;
+  logs_.kept_gap_until = saved_.kept_gap_until;
   for (auto& log : saved_.logs) logs_.make(log.address).restore_marks(std::move(log.marks));
 }
 
@@ -19,7 +20,7 @@ void UserReplay::add_device(const DeviceRecord& record, bool is_connected) {
   const DeviceState& state = record.state;
   const Position since = std::max(state.created, record.position);
   Reader reader{state.profile.name,
-                {{}, {}, state.created, state.passed, {}, state.is_new},
+                {{}, {}, state.created, state.passed, {}, state.is_new, state.passed_over},
                 needed_after(state, since, nullptr),
                 is_connected,
                 listed_of_user(state)};
@@ -134,7 +135,7 @@ void UserReplay::fall_back(const std::vector<Position>& due, const Entries& whol
 void UserReplay::erase() {
   readers_.clear();
   logs_.drop_claims();
-  logs_.waiting_gap_until = {};
+  logs_.waiting_gap_until = logs_.kept_gap_until = {};
   grants = {};
 }
 
@@ -192,10 +193,11 @@ void UserReplay::on_leave(const LogEntry& entry, Fate fate, Time time, Claims en
   }
   const std::size_t devices = std::size_t{ended.behind} + ended.listed;
   fates[static_cast<std::size_t>(fate)] += devices - std::min(devices, connected) + (ended.waits ? 1 : 0);
-  if ((ended.waits || ended.is_kept) && !is_internal(user_)) records.add({user_, time}, state_of(fate), message);
+  if ((ended.waits || ended.is_kept) && devices == 0 && !is_internal(user_))
+    records.add({user_, time}, state_of(fate), message);
+  logs_.note_gap(message, fate, ended);
   if (!ended.waits) return;
   if (message.receipt && !is_internal(user_)) events.push_back(receipt_of(user_, nullptr, message, fate));
-  if (fate == Fate::dropped) logs_.waiting_gap_until = std::max(logs_.waiting_gap_until, message.expires_at);
 }
 
 bool UserReplay::wants_receipts(const Message& message, Fate /*fate*/) {

@@ -33,7 +33,8 @@ void Messages::find(const FateQuery& query, Done<Fates> done) {
 }
 
 /// A repeat makes another note, which finishes the job if the first failed.
-void Messages::withdraw(const FateQuery& query, Done<Nothing> done) {
+void Messages::withdraw(FateQuery query, Done<Nothing> done) {
+  query.is_brief = true;
   find(query, [this, done = std::move(done)](const Result<Fates>& found) {
     if (!found) return done(found.error());
     const FateQuery& asked = found->query();

@@ -14,7 +14,7 @@ class Messages {
 
   // For a query that names one message. Each gives a 404 if that is not known.
   void find(const FateQuery& query, Done<Fates> done);
-  void withdraw(const FateQuery& query, Done<Nothing> done);
+  void withdraw(FateQuery query, Done<Nothing> done);
 
  private:
   Loop& loop_;

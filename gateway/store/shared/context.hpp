@@ -37,12 +37,14 @@ inline Duration log_lifetime(const Limits& limits, Duration lease) {
 /// For a log that `is_lasting`.
 inline constexpr Duration lasting_lifetime = std::chrono::years(100);
 
-/// What a user has on the agenda for one fallback. Each tenth of a second has a name of its own, so none depends on an
-/// earlier one.
-inline std::pair<Time, std::string> fallback_on_agenda(const Message& message, std::string_view user) {
-  const auto due =
-      std::chrono::ceil<std::chrono::duration<std::int64_t, std::deci>>(message.fallback_at() + fallback_grace);
+/// What has a user visited on time. Each tenth of a second has a name of its own, so none depends on an earlier one.
+inline std::pair<Time, std::string> visit_on_agenda(Time time, std::string_view user) {
+  const auto due = std::chrono::ceil<std::chrono::duration<std::int64_t, std::deci>>(time);
   return {due, fmt::format("fallback:{}:{}", due.time_since_epoch().count(), user)};
+}
+
+inline std::pair<Time, std::string> fallback_on_agenda(const Message& message, std::string_view user) {
+  return visit_on_agenda(message.fallback_at() + fallback_grace, user);
 }
 
 inline Time forget_time(const DeviceProfile& profile, const Limits& limits) {

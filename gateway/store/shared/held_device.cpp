@@ -29,11 +29,12 @@ void Untrimmed::add(const Message& message, bool is_own) {
   entries_.push_back({message.position, weight});
 }
 
-Untrimmed::Trash Untrimmed::trash(const std::vector<Position>& pending) const {
+Untrimmed::Trash Untrimmed::trash(const std::vector<Position>& pending, const PassedOver& passed_over) const {
   Trash trash;
   bool is_blocked = false;
   for (const auto& [position, weight] : entries_) {
-    const bool is_done = weight > 0 && !std::ranges::binary_search(pending, position);
+    const bool is_done =
+        weight > 0 && !std::ranges::binary_search(pending, position) && !passed_over.may_have(position);
     is_blocked = is_blocked || !is_done;
     if (is_done) trash.all_weight += weight;
     if (is_blocked) continue;

@@ -38,7 +38,7 @@ class Untrimmed {
   void block(Position position) { entries_.assign(1, {position, 0}); }
 
   /// `pending` is sorted.
-  Trash trash(const std::vector<Position>& pending) const;
+  Trash trash(const std::vector<Position>& pending, const PassedOver& passed_over) const;
 
   /// Forgets those up to `position` that are not `pending`: they have been deleted, or a summary accounts for them.
   void erase(Position position, const std::vector<Position>& pending);

@@ -91,7 +91,8 @@ void Holder::save(HeldDevice& held, Safety safety, const Done<Answer>& done, boo
   const bool has_many_fates = Shard::Sharing::fate_bytes(*held.device) > FateKeeper::most_with_device;
   const std::string fates = is_last || has_many_fates ? Shard::Sharing::take_fates(*held.device) : "";
   const DeviceRecord record = held.record(losses_->delivered);
-  const auto trash = std::make_shared<Untrimmed::Trash>(held.untrimmed.trash(held.pending_for_user()));
+  const auto trash =
+      std::make_shared<Untrimmed::Trash>(held.untrimmed.trash(held.pending_for_user(), record.state.passed_over));
   auto save = std::make_shared<DeviceSave>(DeviceSave{held.user_log->name, held.lease, held.stored(record, !is_last)});
   if (is_last) save->due = std::min(forget_time(record.state.profile, context_.limits), record.catch_up_due());
   save->trash.assign(

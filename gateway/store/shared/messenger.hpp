@@ -45,7 +45,9 @@ struct Answer {
   std::size_t pending = 0;
   DeviceTopics topics = {};
   UserReport report = {};
-  std::vector<DeviceName> devices = {};  ///< All the user's, after a change of grants.
+
+  /// The devices that must follow the grants in `topics`, each with its lease if it is held.
+  std::vector<std::pair<DeviceName, std::string>> followers = {};
 };
 
 /// Asks the loop that holds a device, which may be this one, through the store.

@@ -25,7 +25,7 @@ SharedStore::SharedStore(const Limits& limits, Quotas& quotas, const Options& op
       holder_(context_, logs_, events_,
               [this](const auto& user) { sweeper_.tidy(user_log(user), [](const auto&) {}); }),
       sweeper_(context_, messenger_,
-               [this](Request request, auto done) { visit(std::move(request), {}, std::move(done)); }),
+               [this](Request request, auto done) { sweep(std::move(request), std::move(done)); }),
       revocations_(context_, sweeper_) {
   storage.set_listener(*this);
 }

@@ -43,6 +43,10 @@ class SharedStore final : Storage::Listener {
  private:
   void visit(Request request, std::optional<Connecting> connecting, Done<Answer> done);
 
+  void sweep(Request request, Done<Answer> done);
+  void tell_followers(const GrantChange& change, const Answer& answer, const Done<Nothing>& done);
+  void regrant_each(const GrantChange& change, std::vector<DeviceName> devices, const Done<Nothing>& done);
+  void find_message(const FateQuery& query, const Done<Fates>& done);
   void read_topic_fates(const FateQuery& query, bool may_wait, const Done<Fates>& done);
 
   void on_letters_lost() override { holder_.on_letters_lost(); }

@@ -12,7 +12,7 @@ auto reporting_to(Done<Nothing> done) {
   return [done = std::move(done)](const auto& result) { done(result ? Result<Nothing>(Nothing()) : result.error()); };
 }
 
-/// For a name from `fallback_on_agenda`.
+/// For a name from `visit_on_agenda`.
 std::optional<std::string> user_of_fallback(std::string_view name) {
   if (!name.starts_with("fallback:")) return std::nullopt;
   return std::string(subject_of(subject_of(name)));

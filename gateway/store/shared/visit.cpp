@@ -42,7 +42,10 @@ void Visit::start() {
     is_first_ = true;
     if (!context_.turns.add(request_.key.user, in_turn)) refuse();
   };
-  if (!context_.requests.add(request_.key.user, when_first)) refuse();
+  // A fallback may be waiting for an ack, and a grant must go at once.
+  const bool is_urgent = request_.kind == Kind::ack ||
+                         (request_.kind == Kind::change_grants && request_.change.kind == TopicChange::Kind::remove);
+  if (!context_.requests.add(request_.key.user, when_first, is_urgent)) refuse();
 }
 
 void Visit::guarded(const std::function<void()>& step) {
@@ -222,7 +225,7 @@ void Visit::choose_target() {
   if (!creates_device()) return;
 
   // What will be refused must not first end the device's connection.
-  if (const auto topics = topics_after())
+  if (const auto topics = topics_after(); topics && topics->has_new_own)
     check_room_for_topics(context_, request_.key.user, request_.device_id, attempt.snapshot.devices, topics->all);
   const Seq last_seq = attempt.target ? attempt.target->record.state.numbering.last_seq : 0;
   if (connecting_ &&

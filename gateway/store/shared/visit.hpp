@@ -111,7 +111,8 @@ class Visit {
   void act();
   void adopt(Slot& slot);
   Answer carry_out();
-  Answer change_grants();
+  void change_grants();
+  Answer followers() const;
   Answer report();
   std::string take_fates();
   void save();

@@ -191,7 +191,8 @@ Answer Visit::carry_out() {
   if (request_.kind == Request::Kind::ack)
     answer.pending = shard.ack({request_.key, request_.seq, request_.epoch}, now);
   if (request_.kind == Request::Kind::change_topics) answer.topics = shard.change_topics(request_.change, now).topics;
-  if (request_.kind == Request::Kind::change_grants) return change_grants();
+  if (request_.kind == Request::Kind::change_grants) change_grants();
+  if (request_.kind == Request::Kind::change_grants || request_.kind == Request::Kind::sweep) return followers();
   if (request_.kind == Request::Kind::report) return report();
   if (request_.kind == Request::Kind::erase) {
     attempt.replay->erase();
@@ -212,8 +213,7 @@ Answer Visit::carry_out() {
   return answer;
 }
 
-/// A device that is made after this save has the new grants from the start, so the answer names all that need telling.
-Answer Visit::change_grants() {
+void Visit::change_grants() {
   Attempt& attempt = *attempt_;
   const std::string& user = request_.key.user;
   Grants& grants = attempt.replay->grants;
@@ -224,9 +224,19 @@ Answer Visit::change_grants() {
   const auto time = static_cast<std::uint64_t>(context_.host.now().time_since_epoch().count());
   grants = {std::move(after), std::max(grants.version + 1, time)};
   attempt.must_be_safe = true;
+}
+
+/// A device that is made after this save has the grants from the start. A sweep finds the connected ones that a gateway
+/// did not live to tell; the others follow when they connect.
+Answer Visit::followers() const {
+  const Grants& grants = attempt_->replay->grants;
   Answer answer{true, 0, {{}, grants}};
-  for (const Slot& slot : attempt.slots) {
-    if (!slot.is_removed) answer.devices.push_back(slot.record.state.profile.name);
+  for (const Slot& slot : attempt_->slots) {
+    const DeviceProfile& profile = slot.record.state.profile;
+    const bool is_behind =
+        !slot.lease.empty() && profile.granted.version < grants.version && profile.granted.topics != grants.topics;
+    if (!slot.is_removed && (is_behind || request_.kind == Request::Kind::change_grants))
+      answer.followers.emplace_back(profile.name, slot.lease);
   }
   return answer;
 }
@@ -291,6 +301,9 @@ void Visit::save() {
         std::min(save.due, is_held ? std::max(profile.last_seen + 3 * context_.renewal(), now + context_.renewal())
                                    : std::min(forget_time(profile, context_.limits), slot.record.catch_up_due()));
   }
+  const auto has_lease = [](const auto& follower) { return !follower.second.empty(); };
+  if (std::ranges::any_of(attempt.answer.followers, has_lease))
+    save.due = std::min(save.due, now + std::chrono::seconds(1));
   // A forgotten device's name may be given to a new one in the same step.
   if (save.devices.size() > 1 && attempt.target && attempt.target->old_tag.empty()) {
     const auto same =
