@@ -142,6 +142,13 @@ std::size_t Client::attached() const {
   return static_cast<std::size_t>(std::ranges::count_if(connections_, &Connection::is_attached));
 }
 
+shared::StoredDevice Client::stored() const {
+  const std::string log = shared::user_log(promises.key.user);
+  const auto devices = scene_.redis.primary_of(log).read(log, {log, true}).page.devices;
+  const auto found = std::ranges::find(devices, promises.key.id(), &shared::StoredDevice::id);
+  return found == devices.end() ? shared::StoredDevice() : *found;
+}
+
 Client::Covered Client::cover(Seq seq) {
   Covered covered;
   for (const Written& each : handled_) {
@@ -152,11 +159,9 @@ Client::Covered Client::cover(Seq seq) {
 
 /// Taking a device over moves its numbers to another block.
 void Client::on_acked(const Covered& covered, bool is_connect) {
-  const std::string log = shared::user_log(promises.key.user);
-  const auto devices = scene_.redis.primary_of(log).read(log, {log, true}).page.devices;
-  const auto stored = std::ranges::find(devices, promises.key.id(), &shared::StoredDevice::id);
-  if (stored == devices.end()) return;
-  const Seq block = shared::decode_record(stored->record()).state.numbering.last_seq / seq_block;
+  const shared::StoredDevice device = stored();
+  if (device.bytes.empty()) return;
+  const Seq block = shared::decode_record(device.record()).state.numbering.last_seq / seq_block;
   for (const Written& each : covered) {
     if (each.seq / seq_block == block) promises.on_ack_answered(each, is_connect);
   }

@@ -30,6 +30,9 @@ class Client {
   /// The gateway of the connection that it believes in, or null.
   const Gateway* gateway() const { return current_ && current_->is_attached() ? &current_->gateway : nullptr; }
 
+  /// Whether that gateway has the lease on its device.
+  bool has_lease() const { return stored().lease().starts_with(gateway()->storage.loop_id()); }
+
   /// As its connection was last told.
   const TopicSet& granted() const { return current_->granted; }
 
@@ -63,8 +66,11 @@ class Client {
     std::unique_ptr<Feed> feed;
   };
 
-  /// What an ack of `seq` covers.
+  /// The messages that an ack is for.
   using Covered = std::vector<Written>;
+
+  /// Empty if there is none.
+  shared::StoredDevice stored() const;
 
   Covered cover(Seq seq);
   void on_acked(const Covered& covered, bool is_connect);

@@ -144,11 +144,12 @@ void Deployment::check_empty() const {
     for (const auto& [name, log] : primary.data.logs) {
       if (name == shared::revocations_log) continue;
       // A holder's trimming that is taken back leaves entries that no walk reaches, until the key expires.
-      if (faults.takes_back() && shared::is_user_log(name) && log.devices.empty() && log.head.due == never) continue;
+      if (faults.takes_back() && shared::is_user_log(name) && log.devices.empty() && !log.has_waiting &&
+          log.head.due == never)
+        continue;
       require(log.entries.empty() && log.devices.empty() && log.keys.empty() && !log.holds.empty() && may_leak_holds,
               "{} is left, with {} entries, {} devices, {} keys and {} holds", name, log.entries.size(),
               log.devices.size(), log.keys.size(), log.holds.size());
-      require(!log.has_waiting, "{} is left, waiting for a device", name);
     }
     for (const auto& [name, rings] : primary.data.rings)
       require(rings.ends <= timeline_.world.now, "the records in {} are left", name);

@@ -226,7 +226,8 @@ void History::await_answers() {
 
 void History::connect_all() {
   for (Client& client : clients_) {
-    if (!client.gateway()) client.connect(std::nullopt);
+    // A holder that has lost the letters of a takeover may have no cause to save for an hour.
+    if (!client.gateway() || (timeline_.faults.silent_losses && !client.has_lease())) client.connect(std::nullopt);
     client.ack();
   }
   await_answers();
@@ -265,11 +266,8 @@ void History::check_at_rest() {
     const Promises& promises = client.promises;
     require(client.gateway() && client.attached() == 1, "{} has {} connections at rest", promises.name,
             client.attached());
-    const std::string log = shared::user_log(promises.key.user);
-    const auto devices = deployment_.redis.primary_of(log).read(log, {log, true}).page.devices;
-    const auto stored = std::ranges::find(devices, promises.key.id(), &shared::StoredDevice::id);
-    require(stored != devices.end() && stored->lease().starts_with(client.gateway()->storage.loop_id()),
-            "{} is connected to {}, which has no lease on it", promises.name, client.gateway()->name);
+    require(client.has_lease(), "{} is connected to {}, which has no lease on it", promises.name,
+            client.gateway()->name);
     promises.check_arrivals();
   }
   if (deployment_.has_revocations) revoker_.check_restored();

@@ -55,7 +55,6 @@ bool Interest::held(std::string_view topic, Moment from, Moment to) const {
   return holds_own(topic, from, to) || (is_granted(topic, from, to) && holds_own("", from, to));
 }
 
-/// A device that is being made just then gets the grants as it is made.
 bool Interest::is_granted(std::string_view topic, Moment from, Moment to) const {
   return std::ranges::any_of(changes_, [&](const Change& shown) {
     if (shown.answered_at > from || !shown.grants.covers(topic) || is_lost(shown, to)) return false;

@@ -9,12 +9,12 @@ class Person {
  public:
   Person(const Scene& scene, std::string user, std::span<const DeviceName> devices);
 
-  // Each is repeated until it succeeds.
+  // Each is repeated until it succeeds, and only then runs any `then`.
   void grant(const std::string& topic);
   void take_back(const std::string& topic, const Task& then = {});
   void erase();
 
-  /// Whether it may be erased since the message was posted.
+  /// Whether the user may have been erased since the message was posted.
   bool may_have_erased(const Posted& message) const;
 
   /// The first erasure that was asked for after the message was accepted, and has been answered. Or null.
