@@ -69,6 +69,8 @@ HeldDevice* Holder::find(const Device& device) {
 
 void Holder::in_turn(const std::string& user, const std::string& lease, Work work, Done<Answer> done) {
   const Done<Answer> finish = [this, user, done](Result<Answer> answer) {
+    // It may have been finding out whether the device is still held, and nothing else would ask again.
+    if (!answer && answer.error().is_retryable()) failed_.push_back(user);
     log::contain([&] { done(std::move(answer)); });
     context_.host.post([this, user] { context_.turns.finish(user); });
   };
