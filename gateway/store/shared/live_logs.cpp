@@ -110,6 +110,8 @@ void LiveLogs::on_read(Live& live, const Result<Snapshot>& read) {
   for (auto& [notice, entries] : std::exchange(work_of(live).early, {})) {
     notice.entries = entries;
     on_notice(live.name, notice);
+    // It has been overtaken by other logs' notices.
+    has_read_entries_ = true;
   }
   request_turn();
   if (live.state_ == Live::State::live) answer_waiters(live, Nothing());

@@ -154,7 +154,7 @@ class LiveLogs {
   std::deque<Settling> settling_;
   std::uint64_t rounds_started_ = 0;
   std::uint64_t rounds_ended_ = 0;
-  bool has_read_entries_ = false;  ///< Some of `pending_` did not come as notices.
+  bool has_read_entries_ = false;  ///< Some of `pending_` did not come straight from notices.
   std::size_t stale_ = 0;          ///< The logs that have started, and are not live.
   Instant stale_since_;
   bool is_turn_requested_ = false;
