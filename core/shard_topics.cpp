@@ -77,6 +77,7 @@ Shard::ChangedTopics Shard::change_topics(const TopicChange& change, Time now) {
   using Kind = TopicChange::Kind;
   if (const User* user = find(change.key.user); user && change.is_device_assumed && !options_.is_shared) {
     std::vector<DeviceName> names;
+    names.reserve(user->devices.size());
     for (const Device* each : user->devices) names.push_back(each->name());
     check_assumed_device(change.key, names);
   }
