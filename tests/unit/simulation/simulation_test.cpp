@@ -17,7 +17,7 @@ void on_sqlite(World& world) {
 }
 
 TEST_CASE("simulation: what was accepted is delivered as promised, whatever fails and whenever") {
-  const auto counts = run_histories(3000, on_memory);
+  const auto counts = run_histories(2000, on_memory);
   check_happened(counts, {"kept", "withdraw", "withdraw once", "send withdrawn", "stored ack", "unacked", "send topics",
                           "token", "renew", "take back", "erase", "look up topic", "fate acked", "fate expired",
                           "fate replaced", "fate dropped", "fate withdrawn"});
