@@ -74,8 +74,9 @@ TEST_CASE("topic changes: a device makes up for a missed change of grants, and i
   const DeviceTopics before = holding({"a/x"}, {"a"}, 2);
   const Grants newer{topic_set({"b"}), 3};
   const NewTopics after = topics_after(before, ConnectRequest(), &newer);
-  CHECK(after.all.list() == Topics{"b"});
-  CHECK(after.takes_back("a"));
+  CHECK(after.all.list() == Topics{"a/x", "b"});
+  CHECK(after.takes_back("a/y"));
+  CHECK_FALSE(after.takes_back("a/x"));
   const Grants older{topic_set({"b"}), 1};
   CHECK(topics_after(before, ConnectRequest(), &older).all.list() == Topics{"a"});
 }
