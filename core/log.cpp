@@ -99,7 +99,9 @@ EntryRef Log::append(const MessageRef& stored, Claims claims, Arrival arrival, T
   }
 
   EntryRef entry = add(stored, claims);
-  if (message.position <= marks().overflowed[entry->lane]) leave(*entry, Fate::dropped, std::nullopt, observer);
+  // An overflow passes over a withdrawn entry.
+  if (message.position <= marks().overflowed[entry->lane] && arrival != Arrival::withdrawn)
+    leave(*entry, Fate::dropped, std::nullopt, observer);
   if (arrival == Arrival::withdrawn) {
     leave(*entry, Fate::withdrawn, std::nullopt, observer);
   } else if (dedups && arrival != Arrival::usual) {

@@ -66,6 +66,37 @@ TEST_CASE_FIXTURE(NotedShard, "withdrawing: more events than a mailbox holds bec
   CHECK(phone.take_all() == "4:gap/overflow");
 }
 
+TEST_CASE_FIXTURE(NotedShard, "withdrawing: a topic keeps only so many for a subscriber that stays away") {
+  change(alices("away"), TopicChange::Kind::add, "t");
+  const auto bytes_after = [&](std::size_t count) {
+    for (std::size_t i = 0; i < count; ++i) {
+      publish({.label = "offer", .topic = "t"});
+      withdraw(position, "t");
+    }
+    return quotas.header_bytes.used();
+  };
+  const std::size_t when_full = bytes_after(Log::most_withdrawn);
+  CHECK(when_full > 0);
+  CHECK(bytes_after(3 * Log::most_withdrawn) <= when_full * 3 / 2);
+  CHECK(connect(alices("away")).take_all().empty());
+}
+
+TEST_CASE_FIXTURE(NotedShard, "kept: what one device drops, or has replaced for itself, still comes to a new one") {
+  limits.mailbox_messages = 2;
+  request.topics = topic_set({"t"});
+  Client& phone = connect(alices("phone"));
+  phone.reads = false;
+  publish({"parcel"});
+  for (const char* label : {"a", "b"}) publish({.label = label, .topic = "t"});
+  publish({.label = "for all", .priority = Priority::high, .dedup_key = "k"});
+  publish({.label = "for one", .priority = Priority::high, .dedup_key = "k", .device = "phone"});
+  CHECK(phone.take_all() == "1:gap/overflow 2:for one 3:b");
+  shard.ack({alices("phone"), 3}, now);
+  CHECK(connect(alices("tablet")).take_all() == "1:for all 2:parcel");
+  shard.ack({alices("tablet"), 2}, now);
+  CHECK(connect(alices("watch")).take_all().empty());
+}
+
 TEST_CASE_FIXTURE(NotedShard, "once: an ack withdraws it from the user's other devices, and an ordinary ack does not") {
   Client& phone = connect(alices("phone"));
   Client& tablet = connect(alices("tablet"));

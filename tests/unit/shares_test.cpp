@@ -1,5 +1,6 @@
 #include "core/budget.hpp"
 #include "core/room_sizes.hpp"
+#include "core/subscription_cost.hpp"
 #include "refusal.hpp"
 #include "shard_fixture.hpp"
 
@@ -101,7 +102,7 @@ TEST_CASE_FIXTURE(ShardFixture, "subscriptions: many stop where low messages do,
 
   while (subscribe(std::to_string(serial)) == "accepted") continue;
   CHECK(quotas.stored_bytes.used() > limits.stored_bytes / 100 * 94);
-  CHECK(quotas.stored_bytes.used() <= limits.stored_bytes / 20 * 19 + kib);
+  CHECK(quotas.stored_bytes.used() <= limits.stored_bytes / 20 * 19 + SubscriptionCost().with({std::string(210, 'x')}));
   request.topics = topic_set({"fewer"});
   CHECK(refusal([this] { connect(alices("default")).disconnect(); }) == "accepted");
 }

@@ -75,6 +75,12 @@ TEST_CASE_FIXTURE(Cluster, "Redis routing: redirections in a circle end") {
   }
 }
 
+TEST_CASE("Redis routing: a refusal leaves the connection to a lookup that is under way") {
+  Cluster cluster;
+  REQUIRE(cluster.routing.start_lookup({}));
+  CHECK(cluster.refuse("READONLY You can't write against a read only replica.").action == Next::fail);
+}
+
 TEST_CASE("Redis routing: no other refusal repeats the command") {
   const std::vector<std::tuple<const char*, Next, bool>> cases{
       {"READONLY You can't write against a read only replica.", Next::reconnect_and_fail, true},

@@ -150,4 +150,14 @@ void Gateway::start_node() {
   node_.emplace(world_, limits_, disk_, 1 + world_.dice.below(3));
 }
 
+std::size_t Gateway::most_kept() const {
+  std::set<const Published*> kept;
+  for (const auto& [name, user] : users_) {
+    for (const Routing::Mail& mail : user.routing().mail()) {
+      if (user.is_kept(mail) != Likelihood::no) kept.insert(mail.message);
+    }
+  }
+  return kept.size();
+}
+
 }  // namespace ramen::test::simulation

@@ -15,6 +15,9 @@ class Gateway {
   std::deque<Client>& clients() { return clients_; }
   UserModel& user_of(const Client& client) { return users_.at(client.key().user); }
 
+  /// How many messages may still be kept for their users' new devices.
+  std::size_t most_kept() const;
+
   void publish() { publisher_.publish(*node_); }
   void withdraw() { publisher_.withdraw(*node_); }
   void look_up_recent();

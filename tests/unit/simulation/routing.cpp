@@ -31,7 +31,7 @@ void Routing::note_replaced(const Published& newer) {
       end(mail, newer.accepted_time, &Mail::replaced_at);
       mail.may_be_settled = true;
     } else if (mail.message->device.empty()) {
-      mail.may_have_ended = mail.may_be_settled = true;
+      mail.may_be_settled = true;
     }
   }
 }

@@ -64,7 +64,7 @@ class Routing {
   struct Mail {
     const Published* message;
     bool has_ended = false;       ///< By a stored ack, a withdrawal, a replacement for all, or erasing.
-    bool may_have_ended = false;  ///< It may have overflowed, or was replaced for some devices.
+    bool may_have_ended = false;  ///< It may have overflowed from its log.
     Time settled_at = never;      ///< When its fallback lost its cause, other than by a replacement.
     Time replaced_at = never;
     bool may_be_settled = false;

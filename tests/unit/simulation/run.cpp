@@ -298,7 +298,8 @@ void History::check_nothing_pending() {
   require(stats.mailboxes.pending == 0, "{} messages are pending after all were acknowledged", stats.mailboxes.pending);
   if (dice_.one_in(2)) return;
   const std::size_t messages = gateway_.count_stored().messages;
-  require(messages == 0, "the store keeps {} messages that no one needs", messages);
+  const std::size_t kept = gateway_.most_kept();
+  require(messages <= kept, "the store keeps {} messages that no one needs", messages - kept);
 }
 
 /// Each device is forgotten, by an operator or by time, and some have been left a backlog.

@@ -36,7 +36,9 @@ class SqliteDisk final : public Disk {
 
   Counts counts() override {
     Sqlite database(path_);
-    return {database.number("SELECT (SELECT count(*) FROM log) + (SELECT count(*) FROM ended)"),
+    // A mark may stay for as long as its row does.
+    return {database.number("SELECT (SELECT count(*) FROM log) + (SELECT count(*) FROM ended "
+                            "WHERE NOT EXISTS (SELECT 1 FROM log WHERE first_position <= position))"),
             database.number("SELECT (SELECT count(*) FROM devices) + (SELECT count(*) FROM users) + "
                             "(SELECT count(*) FROM topics)")};
   }

@@ -45,15 +45,16 @@ Likelihood UserModel::has_unstored_ack(const std::string& device, Moment committ
   return likelihood(life.acked_at > committed_until, life.may_have_acked_at > confirmed_until);
 }
 
-/// Forgetting a device is the one way of leaving it that does not count.
+/// Of the ways of leaving one device, only an ack counts. One may come too late, for what the device has dropped.
 Likelihood UserModel::is_kept(const Routing::Mail& mail) const {
   const Published& message = *mail.message;
   if (mail.has_ended || message.expires_at <= world_->now) return Likelihood::no;
   bool may_have_left = mail.may_have_ended || message.damaged;
   for (const auto& [known_at, life] : lives_) {
     const EagerMailbox::Past& past = life.mailbox.past(message);
-    if (past.is_acked) return Likelihood::no;
-    may_have_left = may_have_left || past.endings.any();
+    const auto may_have = [&past](Fate fate) { return past.endings[static_cast<std::size_t>(fate)]; };
+    if (past.is_acked && !may_have(Fate::dropped)) return Likelihood::no;
+    may_have_left = may_have_left || may_have(Fate::acked);
   }
   return likelihood(!may_have_left, true);
 }
