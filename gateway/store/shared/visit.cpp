@@ -219,6 +219,7 @@ void Visit::choose_target() {
   }
   if (request_.change.is_device_assumed) {
     std::vector<DeviceName> names;
+    names.reserve(staying.size());
     for (const Slot* slot : staying) names.push_back(slot->record.state.profile.name);
     check_assumed_device(request_.key, names);
   }
