@@ -114,6 +114,8 @@ class Visit {
   void change_grants();
   Answer followers() const;
   Answer report();
+
+  // visit_saving.cpp
   std::string take_fates();
   void save();
   void on_save_failed(const Error& error);
