@@ -10,7 +10,7 @@ namespace ramen::shared {
 using encoding::Is;
 
 void layout(auto& io, Is<Hold> auto& hold) {
-  io(hold.token, hold.born, hold.made_at);
+  io(hold.token, hold.born, hold.made_at, hold.made_after);
 }
 
 void layout(auto& io, Is<KeptHold> auto& hold) {

@@ -64,6 +64,7 @@ struct Hold {
   std::uint64_t token = 0;  ///< New at each subscribing, so that a late release never undoes a later hold.
   Position born = 0;        ///< Of the log. Another shows that the store has lost it.
   Time made_at = {};
+  Position made_after = 0;  ///< The highest position, of any log, that its gateway had seen by then.
 };
 
 /// The hold on a topic that a device has dropped. It stays while the device lists a message there that may be replaced.

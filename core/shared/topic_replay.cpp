@@ -120,13 +120,17 @@ Entries missed_in_switch(const LeftLog& left, const Entries& entries, bool is_in
       position = std::max(position, message->position);
     }
   }
+  // The publisher's clock may be up to a second behind the holder's. Within that, the position decides.
+  const auto follows_hold = [&hold = left.hold](const Message& message) {
+    const auto doubt = std::chrono::seconds(message.position > hold.made_after ? 1 : 0);
+    return message.published_at + doubt >= hold.made_at;
+  };
   Entries missed;
   for (const auto& message : entries_after(entries, left.hold.born)) {
     const auto keyed = message->dedup_key().empty() ? newest.end() : newest.find(dedup_scope(*message));
     const bool has_ended = message->expires_at <= now || has_overflowed(*message) ||
                            (keyed != newest.end() && keyed->second > message->position);
-    if (!has_ended && message->published_at >= left.hold.made_at && covers(left.topic, message->topic()) &&
-        !had.contains(message->id))
+    if (!has_ended && follows_hold(*message) && covers(left.topic, message->topic()) && !had.contains(message->id))
       missed.push_back(message);
   }
   return missed;

@@ -36,6 +36,7 @@ class RedisContext {
 
   /// No later call gives a position that is not above this.
   void saw_position(Position position) { highest_ = std::max(highest_, position); }
+  Position highest_position() const { return highest_; }
 
   /// Another primary may be about to take over, whose clock may lack what the last one gave in its last moments.
   void expect_new_clock();

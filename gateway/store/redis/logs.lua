@@ -117,10 +117,10 @@ end, { 'no-writes' })
 -- A holder's save. Gives the outcome, any new due time and the size, as the next function does.
 register('save_device', function(keys, arguments)
   local log, id, lease, device, trash = open(keys[1], arguments[1]), unpack(arguments, 3)
-  local due, trash_weight = decode('<dd', arguments[2])
+  local due, trash_weight, tidied_to = decode('<ddd', arguments[2])
   local holder = string.sub(call('HGET', log.key, 'd' .. id) or '', 1, LEASE_BYTES)
   if holder ~= lease then return { string.find(holder, '%S') and HELD_BY_ANOTHER or CONFLICT } end
-  local trims = log.readers == 1 and log.waiting == 0
+  local trims = log.readers == 1 and log.waiting == 0 and log.as_of >= tidied_to
   if trims then
     log.size = max(log.size - trash_weight, 0)
     log.tidy_at = min(log.tidy_at, 2 * log.size + LEAST_GROWTH)

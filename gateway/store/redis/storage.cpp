@@ -214,7 +214,7 @@ void RedisStorage::read_devices(const std::string& key, shared::Page page, const
 void RedisStorage::save(const shared::DeviceSave& save, Done<shared::Saved> done) {
   const std::string key = context_.layout.key(save.log);
   Command command = context_.function("save_device", key, log_lifetime_);
-  command.add(pack(save.due, save.trash_weight), save.device.id, save.lease, save.device.bytes,
+  command.add(pack(save.due, save.trash_weight, save.tidied_to), save.device.id, save.lease, save.device.bytes,
               pack(std::span(save.trash)));
   write(key, std::move(command), save.safety, save.safety == shared::Safety::replica,
         reading(std::move(done), saved_in));

@@ -48,6 +48,7 @@ class RedisStorage final : public shared::Storage {
   void claim_key(const std::string& scope, const std::string& value, bool replaces, shared::Safety safety,
                  Done<std::string> done) override;
   bool is_one_stream() const override { return context_.client.is_single_server(); }
+  Position highest_position() const override { return context_.highest_position(); }
   void spread_clock(std::function<void()> done) override { witness_.spread_clock(std::move(done)); }
   void listen(const std::string& log, bool listens) override;
   void flush_notices(std::function<void()> done) override { channels_.flush(std::move(done)); }

@@ -43,6 +43,9 @@ class Untrimmed {
   /// Forgets those up to `position` that are not `pending`: they have been deleted, or a summary accounts for them.
   void erase(Position position, const std::vector<Position>& pending);
 
+  /// The `as_of` of the last such summary.
+  Position tidied_to = 0;
+
  private:
   struct Entry {
     Position position;

@@ -36,7 +36,10 @@ void Holder::keep(std::unique_ptr<HeldDevice> held) {
 void Holder::on_tidied(const std::string& user, Position as_of) {
   const auto found = by_user_.find(user);
   if (found == by_user_.end()) return;
-  for (const auto& held : found->second) held->untrimmed.erase(as_of, held->pending_for_user());
+  for (const auto& held : found->second) {
+    held->untrimmed.erase(as_of, held->pending_for_user());
+    held->untrimmed.tidied_to = std::max(held->untrimmed.tidied_to, as_of);
+  }
 }
 
 HeldDevice* Holder::find(const DeviceKey& key) const {

@@ -99,6 +99,7 @@ void Holder::save(HeldDevice& held, Safety safety, const Done<Answer>& done, boo
       trash->positions.begin(),
       trash->positions.begin() + static_cast<std::ptrdiff_t>(std::min(trash->positions.size(), Storage::most_trash)));
   save->trash_weight = trash->weight;
+  save->tidied_to = held.untrimmed.tidied_to;
   save->safety = held.dropped.empty() ? safety : Safety::replica;
 
   const auto on_answer = [this, &held, is_last, is_all_asked, trash, last_seq = record.state.numbering.last_seq,

@@ -105,6 +105,8 @@ struct DeviceSave {
   Time due = never;
   std::vector<Position> trash = {};  ///< Deleted only if the user has no other device, and nothing waits for one.
   std::size_t trash_weight = 0;
+  /// Nor is it deleted if the summary is older than this, as after a failover: a walk could not pass the holes.
+  Position tidied_to = 0;
   Safety safety = Safety::primary;
 };
 
@@ -237,6 +239,9 @@ class Storage {
 
   /// Whether appends are carried out, and their notices heard, in the order in which they were asked for.
   virtual bool is_one_stream() const = 0;
+
+  /// That this loop has seen, in any log.
+  virtual Position highest_position() const = 0;
 
   /// Afterwards every log gives higher positions than any that this loop has seen.
   virtual void spread_clock(std::function<void()> done) = 0;

@@ -71,6 +71,7 @@ void TopicSwitch::finish(HeldDevice& held) {
   const Time now = context_.host.now();
   for (std::size_t i = 0; i < added_.size(); ++i) {
     added_[i].hold.made_at = now;
+    added_[i].hold.made_after = context_.storage.highest_position();
     Entries missed;
     for (std::size_t each = 0; each < left_.size() && topics.has(added_[i].topic); ++each) {
       const std::string_view topic = subject_of(left_[each]->name);

@@ -2,7 +2,7 @@
 
 namespace ramen::test::simulation::cluster {
 
-Deployment::Deployment(Timeline& timeline)
+Deployment::Deployment(Timeline& timeline, bool may_fail_over)
     : has_revocations(timeline.dice.one_in(4)),
       gateways(timeline.dice),
       timeline_(timeline),
@@ -16,8 +16,10 @@ Deployment::Deployment(Timeline& timeline)
                              dice.pick(std::array{512U, 4096U, 65536U})};
   redis.primaries.assign(1 + dice.below(3), Primary(sizes));
   redis.salt = dice.below(1U << 20U);
+  // A primary is more than 10 s ahead only after a gateway's clock has been wrong. Failovers rely on right ones.
+  const std::size_t lead = may_fail_over ? 10'000'000 : 60'000'000;
   for (Primary& primary : redis.primaries)
-    primary.clock = static_cast<Position>(start.time_since_epoch().count()) + dice.below(2) * dice.below(60'000'000);
+    primary.clock = static_cast<Position>(start.time_since_epoch().count()) + dice.below(2) * dice.below(lead);
   timeline.note("deployment", "{} primaries, mailboxes of {}, pages of {}", redis.primaries.size(),
                 limits.mailbox_messages, sizes.page_entries);
   for (std::size_t count = 2 + dice.below(2); count > 0; --count) start_gateway();

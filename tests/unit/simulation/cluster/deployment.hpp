@@ -7,7 +7,7 @@ namespace ramen::test::simulation::cluster {
 /// The gateways and primaries of one history, and what goes wrong with them.
 class Deployment {
  public:
-  explicit Deployment(Timeline& timeline);
+  Deployment(Timeline& timeline, bool may_fail_over);
 
   /// Brings about one of the history's faults, or none. Each ends by itself, within `longest_fault`.
   void disturb();

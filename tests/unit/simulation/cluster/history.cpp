@@ -25,6 +25,25 @@ std::string field_of(std::string_view json, std::string_view field) {
   return std::string(json.substr(0, json.find('"')));
 }
 
+Faults choose_faults(Timeline& timeline) {
+  Faults faults;
+  const std::array<std::pair<const char*, bool*>, 9> all{{{"slow links", &faults.slow_links},
+                                                          {"failed calls", &faults.failed_calls},
+                                                          {"cut lines", &faults.cut_lines},
+                                                          {"long cuts", &faults.long_cuts},
+                                                          {"silent losses", &faults.silent_losses},
+                                                          {"pauses", &faults.pauses},
+                                                          {"kills", &faults.kills},
+                                                          {"failovers", &faults.failovers},
+                                                          {"data losses", &faults.data_losses}}};
+  for (std::size_t count = timeline.dice.pick(std::array{0U, 1U, 1U, 2U, 5U}); count > 0; --count) {
+    const auto [name, is_chosen] = timeline.dice.pick(all);
+    *is_chosen = true;
+    timeline.note("fault", "{}", name);
+  }
+  return faults;
+}
+
 class History {
  public:
   explicit History(World& world);
@@ -39,7 +58,7 @@ class History {
 
  private:
   void hold_for_others(bool holds);
-  void choose_faults();
+
   void step();
   void step_for_user();
   void change_grants();
@@ -51,7 +70,8 @@ class History {
   void skip(Duration time);
 
   Timeline timeline_;
-  Deployment deployment_{timeline_};
+  Faults faults_ = choose_faults(timeline_);  ///< They begin once the gateways have started.
+  Deployment deployment_{timeline_, faults_.failovers};
   Backend backend_{timeline_, deployment_.gateways};
   Courses courses_{timeline_};
   Scene scene_{timeline_, deployment_.gateways, deployment_.redis, backend_,
@@ -85,7 +105,7 @@ History::History(World& world) : timeline_(world) {
   deployment_.on_data_lost = [this] { hold_for_others(true); };
   hold_for_others(true);
   timeline_.run_for(200ms);
-  choose_faults();
+  timeline_.faults = faults_;
 }
 
 /// Tasks hold messages that are charged to the gateways.
@@ -101,24 +121,6 @@ void History::hold_for_others(bool holds) {
     Primary& primary = deployment_.redis.primary_of(log);
     const Stamp stamp{timeline_.world.now, 1};
     holds ? void(primary.hold(log, stamp, "auditor", 1)) : primary.unhold(log, stamp, "auditor", 1);
-  }
-}
-
-void History::choose_faults() {
-  Faults& faults = timeline_.faults;
-  const std::array<std::pair<const char*, bool*>, 9> all{{{"slow links", &faults.slow_links},
-                                                          {"failed calls", &faults.failed_calls},
-                                                          {"cut lines", &faults.cut_lines},
-                                                          {"long cuts", &faults.long_cuts},
-                                                          {"silent losses", &faults.silent_losses},
-                                                          {"pauses", &faults.pauses},
-                                                          {"kills", &faults.kills},
-                                                          {"failovers", &faults.failovers},
-                                                          {"data losses", &faults.data_losses}}};
-  for (std::size_t count = timeline_.dice.pick(std::array{0U, 1U, 1U, 2U, 5U}); count > 0; --count) {
-    const auto [name, is_chosen] = timeline_.dice.pick(all);
-    *is_chosen = true;
-    timeline_.note("fault", "{}", name);
   }
 }
 

@@ -150,7 +150,7 @@ Saved Primary::save(const shared::DeviceSave& save) {
   const auto device = std::ranges::find(log.devices, save.device.id, &StoredDevice::id);
   const std::string_view holder = device == log.devices.end() ? "" : device->lease();
   if (holder != save.lease) return {holder.empty() ? Saved::Outcome::conflict : Saved::Outcome::held_by_another, {}};
-  const bool trims = log.head.readers == 1 && !log.has_waiting;
+  const bool trims = log.head.readers == 1 && !log.has_waiting && log.as_of >= save.tidied_to;
   if (trims) {
     log.head.size -= std::min<std::uint64_t>(log.head.size, save.trash_weight);
     log.tidy_at = std::min(log.tidy_at, 2 * log.head.size + sizes_.least_growth);

@@ -131,6 +131,12 @@ bool Promises::may_have_dropped(const Posted& message) const {
          (message.users.empty() && interest.may_be_taken_back_after(message.draft.topic, message.posted_at));
 }
 
+/// A failover may take a refused try back from one log. docs/cluster.md names this among what it can lose.
+bool Promises::may_be_missed_in_switch(const Posted& message) const {
+  return message.tries > 1 && faults_.failovers && !message.draft.topic.empty() &&
+         interest.may_have_switched(message.posted_at, message.accepted_at);
+}
+
 /// A gap covers what was posted before it was written, since the client then fetches its state afresh.
 bool Promises::is_settled(const Posted& message) const {
   const auto may_replace = [&](const Posted& other) {
@@ -145,6 +151,7 @@ bool Promises::is_settled(const Posted& message) const {
   if (!message.draft.dedup_key.empty() && message.is_last_try_refused && faults_.takes_back() &&
       may_come_twice(message))
     return true;
+  if (may_be_missed_in_switch(message)) return true;
   return handled_.contains(message.index) || message.posted_at < gap_at_ ||
          (scene_.may_have_expired(message) && !message.draft.has_default_ttl) || may_have_dropped(message) ||
          scene_.courses.may_be_withdrawn(message, key.user) ||
@@ -171,7 +178,7 @@ void Promises::check_receipts() const {
     // A device that changes its topics during a publish may never get what has ended in one log before it is in all.
     const bool may_end_early =
         (message.tries > 1 && message.draft.ttl < lasting_ttl) || scene_.may_be_replaced(message, key.user);
-    if (may_end_early && may_come_twice(message)) continue;
+    if ((may_end_early && may_come_twice(message)) || may_be_missed_in_switch(message)) continue;
     // One that is forgotten gives none for a message whose notice was lost.
     if (faults_.silent_losses && interest.may_be_forgotten_after(message.posted_at)) continue;
     require(!message.draft.receipt || !is_due(message) || receipts_.contains(message.index),

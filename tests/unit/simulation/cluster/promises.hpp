@@ -59,6 +59,7 @@ class Promises {
  private:
   bool may_have_dropped(const Posted& message) const;
   bool may_come_twice(const Posted& message) const;
+  bool may_be_missed_in_switch(const Posted& message) const;
   void check_number(const Stream& stream, const Written& written);
   void check_gap(Gap gap) const;
   void check_repeat(const Stream& stream, const Written& written);

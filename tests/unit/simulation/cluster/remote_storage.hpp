@@ -30,6 +30,7 @@ class RemoteStorage final : public shared::Storage {
   void claim_key(const std::string& scope, const std::string& value, bool replaces, shared::Safety safety,
                  Done<std::string> done) override;
   bool is_one_stream() const override { return peers_.size() == 1; }
+  Position highest_position() const override { return highest_; }
   void spread_clock(std::function<void()> done) override;
   void listen(const std::string& log, bool listens) override;
   void flush_notices(std::function<void()> done) override;
