@@ -87,7 +87,8 @@ Tidied tidy_losses(const Entries& entries, Position last, Time now) {
 
 }  // namespace
 
-Entries missed_in_switch(const LeftLog& left, const Entries& entries, bool is_internal, Time now) {
+Entries missed_in_switch(const LeftLog& left, const UserState& saved, const Entries& entries, bool is_internal,
+                         Time now) {
   const LogMarks marks = left.saved->logs.empty() ? LogMarks() : left.saved->logs.at(is_internal ? 1 : 0).marks;
   std::set<MessageId> had;
   for (const auto& departure : marks.departures) had.insert(departure.record.id);
@@ -120,6 +121,11 @@ Entries missed_in_switch(const LeftLog& left, const Entries& entries, bool is_in
       position = std::max(position, message->position);
     }
   }
+  // Its note may have been tidied away.
+  const auto is_withdrawn = [&](const Message& message) {
+    const auto* member = saved.logs.empty() ? nullptr : saved.logs.at(is_internal ? 1 : 0).find(message.position);
+    return member && member->is_withdrawn;
+  };
   // The publisher's clock may be up to a second behind the holder's. Within that, the position decides.
   const auto follows_hold = [&hold = left.hold](const Message& message) {
     const auto doubt = std::chrono::seconds(message.position > hold.made_after ? 1 : 0);
@@ -128,7 +134,7 @@ Entries missed_in_switch(const LeftLog& left, const Entries& entries, bool is_in
   Entries missed;
   for (const auto& message : entries_after(entries, left.hold.born)) {
     const auto keyed = message->dedup_key().empty() ? newest.end() : newest.find(dedup_scope(*message));
-    const bool has_ended = message->expires_at <= now || has_overflowed(*message) ||
+    const bool has_ended = message->expires_at <= now || has_overflowed(*message) || is_withdrawn(*message) ||
                            (keyed != newest.end() && keyed->second > message->position);
     if (!has_ended && follows_hold(*message) && covers(left.topic, message->topic()) && !had.contains(message->id))
       missed.push_back(message);

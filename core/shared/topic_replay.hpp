@@ -54,7 +54,8 @@ struct LeftLog {
 
 /// Those of the new log's `entries` that were for the old subscription, and have yet to reach the old log. A message is
 /// appended to the two at different moments, or in different tries.
-Entries missed_in_switch(const LeftLog& left, const Entries& entries, bool is_internal, Time now);
+Entries missed_in_switch(const LeftLog& left, const UserState& saved, const Entries& entries, bool is_internal,
+                         Time now);
 
 struct TopicRules {
   bool has_internal_readers = false;

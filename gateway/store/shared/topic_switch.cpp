@@ -78,8 +78,9 @@ void TopicSwitch::finish(HeldDevice& held) {
       if (!overlap(topic, added_[i].topic)) continue;
       const Hold& hold = std::ranges::find(held.subscriptions, topic, &Subscription::topic)->hold;
       const LeftLog left{topic, hold, &left_copies_[each]->saved, &left_copies_[each]->entries};
-      std::ranges::move(missed_in_switch(left, added_copies_[i]->entries, is_internal(user_), now),
-                        std::back_inserter(missed));
+      std::ranges::move(
+          missed_in_switch(left, added_copies_[i]->saved, added_copies_[i]->entries, is_internal(user_), now),
+          std::back_inserter(missed));
     }
     std::ranges::sort(missed, {}, [](const auto& message) { return message->position; });
     context_.sharing.add_missed(*held.device, added_[i].topic, missed, held.backlog, now);

@@ -99,6 +99,12 @@ bool Interest::may_have_switched(Moment from, Moment to) const {
   });
 }
 
+bool Interest::is_just_taken_back() const {
+  return std::ranges::any_of(changes_, [now = timeline_.world.now](const Change& each) {
+    return each.kind == Change::Kind::take_back && each.answered_time <= now && each.answered_time > now - 1s;
+  });
+}
+
 bool Interest::may_be_forgotten_after(Moment moment) const {
   return std::ranges::any_of(changes_, [&](const Change& each) { return each.forgets() && each.ended_at > moment; });
 }

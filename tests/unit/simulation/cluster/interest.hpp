@@ -61,6 +61,9 @@ class Interest {
   bool may_be_erased_after(Moment moment) const;
   bool may_be_taken_back_after(std::string_view topic, Moment moment) const;
 
+  /// Whether the taking back of a grant has been answered within the last second.
+  bool is_just_taken_back() const;
+
   /// The first erasure that was asked for after the message was accepted, and has been answered. Or null.
   const Change* erasure_of(const Posted& message) const;
 

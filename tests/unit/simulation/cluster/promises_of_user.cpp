@@ -52,7 +52,8 @@ void Promises::check_not_taken_back(const Stream& stream, const Written& written
   if (message.draft.topic.empty())
     return require(!erasure || erasure->answered_at > stream.asked_at, "{} was sent m{} after erasing", name,
                    message.index);
-  // A holder that has lost its lease may not know it yet, but it has only what it had then.
+  // A holder that has lost its lease may not know it yet. It has a second to find out, and then only what it had.
+  if (scene_.is_taken_over(key.user) && interest.is_just_taken_back()) return;
   const Moment known_at = scene_.is_taken_over(key.user) ? stream.asked_at : written.at;
   require(interest.may_hold(message.draft.topic, known_at, std::max(known_at, message.posted_at)),
           "{} was sent m{}, whose topic had been taken back", name, message.index);
