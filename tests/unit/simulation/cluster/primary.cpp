@@ -194,7 +194,8 @@ Saved Primary::save(const Stamp& stamp, const shared::LogSave& save) {
     log.tidy_at = 2 * summary->size + sizes_.least_growth;
     log.has_receipts = log.has_receipts || summary->has_receipts;
     head.due = forget_keys(log, 256, stamp.now);
-    if (log.soonest) head.due = std::min(head.due, stamp.now + std::max<Duration>(*log.soonest, 1s));
+    if (log.soonest)
+      head.due = std::min(head.due, stamp.now + std::clamp<Duration>(*log.soonest, 1s, never - stamp.now));
     delete_entries(log, save.trash);
     log.summary = summary->bytes;
   }
