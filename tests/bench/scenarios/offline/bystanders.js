@@ -31,10 +31,9 @@ const flags = /** @type {const} */ ({
  * The devices of ramen-load leave messages unacknowledged, which its next run would take for repeats.
  * @param {number} port
  */
-function forgetUsers(port) {
+function eraseUsers(port) {
   return inParallel(connectedUsers, 32, async (index) => {
-    const path = `/ramen/users/u${index}/devices`;
-    for (const { id } of JSON.parse(await call(port, "GET", path)).devices) await call(port, "DELETE", `${path}/${id}`);
+    await call(port, "DELETE", `/ramen/users/u${index}`);
   });
 }
 
@@ -59,7 +58,7 @@ async function serveUsers(settings, { server, instance }, { topic, repeats }) {
   }
   const [report] = await Promise.all([runLoad(settings, server, instance, { ...flags, seconds }), disturb()]);
   await topic?.verify();
-  await forgetUsers(instance.port);
+  await eraseUsers(instance.port);
   return report;
 }
 
