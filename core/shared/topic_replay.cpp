@@ -121,11 +121,6 @@ Entries missed_in_switch(const LeftLog& left, const UserState& saved, const Entr
       position = std::max(position, message->position);
     }
   }
-  // Its note may have been tidied away.
-  const auto is_withdrawn = [&](const Message& message) {
-    const auto* member = saved.logs.empty() ? nullptr : saved.logs.at(is_internal ? 1 : 0).find(message.position);
-    return member && member->is_withdrawn;
-  };
   // The publisher's clock may be up to a second behind the holder's. Within that, the position decides.
   const auto follows_hold = [&hold = left.hold](const Message& message) {
     const auto doubt = std::chrono::seconds(message.position > hold.made_after ? 1 : 0);
@@ -134,7 +129,8 @@ Entries missed_in_switch(const LeftLog& left, const UserState& saved, const Entr
   Entries missed;
   for (const auto& message : entries_after(entries, left.hold.born)) {
     const auto keyed = message->dedup_key().empty() ? newest.end() : newest.find(dedup_scope(*message));
-    const bool has_ended = message->expires_at <= now || has_overflowed(*message) || is_withdrawn(*message) ||
+    const bool has_ended = message->expires_at <= now || has_overflowed(*message) ||
+                           is_withdrawn(saved, message->position) ||
                            (keyed != newest.end() && keyed->second > message->position);
     if (!has_ended && follows_hold(*message) && covers(left.topic, message->topic()) && !had.contains(message->id))
       missed.push_back(message);
