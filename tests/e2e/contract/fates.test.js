@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { untilState, untilStates } from "../support/fates.js";
+import { untilState, untilStates, wrongPairs } from "../support/fates.js";
 import { allTransports } from "../support/grpc_stream.js";
 import { assertError } from "../support/http.js";
 import { test } from "../support/scope.js";
@@ -212,15 +212,7 @@ overSetups("a message's fate", ["--mailbox-messages", mailboxMessages], (deploym
       { user, data: 1 },
       { topic: `${topic}/a`, data: 2 },
     ]);
-    for (const [id, to] of [
-      [unknownId, { user }],
-      [unknownId, { topic }],
-      ["7", { user }],
-      [own, { user: unique("user") }],
-      [own, { topic }],
-      [shared, { user }],
-      [shared, { topic }],
-    ]) {
+    for (const [id, to] of wrongPairs({ user, topic, own, shared })) {
       const { code } = assertError(await deployment.tryFate(id, to), 404, /message/);
       assert.equal(code, "unknown_message", JSON.stringify(to));
     }

@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { untilStates } from "../support/fates.js";
+import { untilStates, wrongPairs } from "../support/fates.js";
 import { allTransports } from "../support/grpc_stream.js";
 import { assertError } from "../support/http.js";
 import { outline } from "../support/outline.js";
@@ -167,16 +167,7 @@ overSetups("withdrawing", ["--mailbox-messages", mailboxMessages], (deployment) 
       { user, data: "own" },
       { topic: `${topic}/a`, data: "shared" },
     ]);
-    for (const [id, to] of [
-      [unknownId, { user }],
-      [unknownId, { topic }],
-      ["7", { user }],
-      [own, { user: unique("user") }],
-      [own, { topic }],
-      [shared, { user }],
-      [shared, { topic }],
-      [shared, { topic: `${topic}/b` }],
-    ]) {
+    for (const [id, to] of wrongPairs({ user, topic, own, shared })) {
       const { code } = assertError(await deployment.tryWithdraw(id, to), 404, /message/);
       assert.equal(code, "unknown_message", JSON.stringify(to));
     }

@@ -1,3 +1,4 @@
+import { unique, unknownId } from "./values.js";
 import { untilEqual } from "./wait.js";
 
 /** Waits until a user's message has these states, by the name of each device that it matched. */
@@ -16,4 +17,18 @@ export function untilState(client, id, user, expected) {
     return json.error ?? json.state;
   };
   return untilEqual(`the state of ${id}`, read, expected);
+}
+
+/** Ids, each with a recipient that has no such message. `own` went to `user`, and `shared` to `${topic}/a`. */
+export function wrongPairs({ user, topic, own, shared }) {
+  return [
+    [unknownId, { user }],
+    [unknownId, { topic }],
+    ["7", { user }],
+    [own, { user: unique("user") }],
+    [own, { topic }],
+    [shared, { user }],
+    [shared, { topic }],
+    [shared, { topic: `${topic}/b` }],
+  ];
 }
