@@ -12,7 +12,7 @@ namespace json_schema {
 struct Rules;
 }
 
-/// A JSON Schema, with the keywords of draft 7.
+/// A JSON Schema with the keywords of draft 7, which valijson parses and checks.
 class Schema {
  public:
   /// Gives a file's text, or throws `std::runtime_error`.
@@ -25,7 +25,7 @@ class Schema {
   explicit Schema(std::unique_ptr<const json_schema::Rules> rules);
   ~Schema();
 
-  /// Throws `invalid_data` with the first place that does not fit, or if the work would be out of proportion to the
+  /// Throws `invalid_data` with a place that does not fit, or if the work would be out of proportion to the
   /// size of `json`. That must be well-formed and of bounded depth, as from `JsonReader`. Any thread may call it.
   void check(std::string_view json) const;
 
