@@ -1,4 +1,5 @@
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash>=0.8)
+pkg_check_modules(utf8proc REQUIRED IMPORTED_TARGET libutf8proc)
 ramen_library(ramen_core)
-target_link_libraries(ramen_core PUBLIC fmt::fmt PRIVATE PkgConfig::xxhash)
+target_link_libraries(ramen_core PUBLIC fmt::fmt PRIVATE PkgConfig::utf8proc PkgConfig::xxhash)

@@ -18,6 +18,7 @@ struct Record {
     user,        ///< That user's logs and grants.
     topic,       ///< What a topic's log has lost. Several shards may have one: see `merge_topic_records`.
     revocation,  ///< `owner` is its key. No shard has these.
+    retained,    ///< What the topic `owner` has lost of its retained messages.
   };
 
   Kind kind = Kind::device;
@@ -47,6 +48,7 @@ struct Changes {
   std::vector<Record> topics;
   std::vector<Ending> ended;
   std::vector<Position> released;
+  std::vector<Position> returned;  ///< What it had been lent by the `Retention`.
 };
 
 /// What a store knows of its own past.

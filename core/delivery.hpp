@@ -26,12 +26,13 @@ enum class Fate : std::uint8_t { acked, expired, replaced, dropped, withdrawn };
 inline constexpr std::array<std::string_view, 5> fate_names{"acked", "expired", "replaced", "dropped", "withdrawn"};
 
 struct DeviceProfile;
+struct DeviceTopics;
 struct Principal;
 
 /// The next thing to send, which has one of these besides `seq`. What it points to is good until its device next
 /// changes.
 struct Delivery {
-  Seq seq = 0;
+  Seq seq = 0;  ///< 0 for a volatile message.
   const Message* message = nullptr;
   Gap gap = Gap::none;
   const MessageId* withdrawn = nullptr;
@@ -81,6 +82,8 @@ class Receiver {
 
   /// The stream goes on under this token.
   virtual void on_renewed(const Principal& /*token*/) {}
+
+  virtual void on_topics_changed(const std::string& /*user*/, const DeviceTopics& /*topics*/) {}
 
  protected:
   ~Receiver() = default;

@@ -90,6 +90,11 @@ struct DeviceProfile {
   std::vector<MessageRecord> undelivered;  ///< Oldest first.
 };
 
+/// Asks for retained messages again.
+struct Replay {
+  std::optional<MessageId> after;  ///< None for all of them.
+};
+
 struct ConnectRequest {
   DeviceKey key;
   DeviceContext context;
@@ -99,6 +104,7 @@ struct ConnectRequest {
   std::optional<TopicSet> allowed;    ///< What its credential covers; none is everything.
   std::optional<std::string> epoch;   ///< That `seq` belongs to. If it is given, even empty, the client gets `hello`.
   std::optional<Grants> grants = {};  ///< A shared store adds the user's.
+  std::optional<Replay> replay = {};  ///< Of `topics`, or if there are none, of all that it has.
 };
 
 /// What a device has once it has connected.
@@ -130,6 +136,7 @@ struct TopicChange {
   bool is_device_assumed = false;     ///< A backend has named none, and may have meant the user.
   Principal principal = {};           ///< Who adds or renews.
   std::optional<Grants> grants = {};  ///< A shared store adds the user's.
+  std::optional<Replay> replay = {};  ///< Of the topic that it adds.
 };
 
 struct GrantChange {

@@ -190,6 +190,10 @@ void layout(auto& io, Is<MessageId> auto& id) {
 void layout(auto& io, Is<MessageRecord> auto& record) {
   io(record.id, record.type, record.time, record.ever_sent, record.fate);
 }
+void layout(auto& io, Is<Replay> auto& replay) {
+  io(replay.after);
+}
+
 void layout(auto& io, Is<Grants> auto& grants) {
   io(grants.topics, grants.version);
 }
@@ -197,7 +201,7 @@ void layout(auto& io, Is<Grants> auto& grants) {
 /// What every store keeps of a message, besides its texts, id and position.
 void message_fields(auto& io, Is<Message> auto& message) {
   io(message.published_at, message.expires_at, message.priority, message.receipt, message.has_default_ttl, message.kind,
-     message.once, message.fallback_after);
+     message.once, message.fallback_after, message.retain);
 }
 
 void layout(auto& io, Is<DeviceName> auto& name) {

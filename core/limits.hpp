@@ -20,6 +20,7 @@ struct Limits {
   std::size_t subscriptions = 256;
   std::size_t mailbox_messages = 4096;
   std::size_t mailbox_bytes = 16 * mib;
+  std::size_t topic_messages = 4096;
   std::size_t queue_messages = 100'000;
   std::size_t queue_bytes = 256 * mib;
   std::size_t user_devices = 32;
@@ -42,6 +43,7 @@ struct Limits {
 inline constexpr Duration min_ttl = std::chrono::seconds(1);
 inline constexpr Duration default_ttl = std::chrono::minutes(5);
 inline constexpr Duration event_ttl = std::chrono::minutes(30);  ///< Of what the gateway publishes itself.
+inline constexpr Duration most_client_ttl = std::chrono::minutes(30);
 inline constexpr Duration idempotency_window = std::chrono::minutes(5);
 
 /// No message lives longer.

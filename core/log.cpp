@@ -108,25 +108,66 @@ EntryRef Log::append(const MessageRef& stored, Claims claims, Arrival arrival, T
     entry->is_late = true;
     leave(*entry, Fate::replaced, arrival == Arrival::late ? std::optional(now) : std::nullopt, observer);
   } else if (dedups) {
-    if (!by_dedup_key_) by_dedup_key_ = std::make_unique<TextMap<Keyed>>();
-    by_dedup_key_->emplace(dedup_scope(message), Keyed{&*entry});
+    index(*entry);
   }
   shrink(*lanes_[entry->lane], now, limits, observer);
   return entry;
 }
 
-EntryRef Log::add(const MessageRef& stored, Claims claims) {
-  const Message& message = *stored;
-  const std::uint8_t index = lane_of(message);
+void Log::index(LogEntry& entry) {
+  if (!by_dedup_key_) by_dedup_key_ = std::make_unique<TextMap<Keyed>>();
+  by_dedup_key_->emplace(dedup_scope(entry.message()), Keyed{&entry});
+}
+
+std::vector<EntryRef> Log::insert_older(std::span<const MessageRef> messages) {
+  std::vector<EntryRef> entries;
+  std::array<std::vector<Slot>, lane_count> added;
+  for (const MessageRef& stored : messages) {
+    if (LogEntry* known = find(lane_of(*stored), stored->position)) {
+      if (!known->fate) entries.emplace_back(known);
+      continue;
+    }
+    if (find_keyed(*stored)) continue;
+    LogEntry& entry = *entries.emplace_back(make_entry(stored, {}));
+    uncount(entry);
+    entry.has_overflowed = true;
+    if (!is_internal_ && !stored->dedup_key().empty()) index(entry);
+    added[entry.lane].push_back({stored->position, &entry});
+  }
+  for (std::size_t each = 0; each < lane_count; ++each) {
+    if (added[each].empty()) continue;
+    Lane& lane = *lanes_[each];
+    std::erase_if(lane.slots, [](const Slot& slot) { return !slot.entry; });
+    const auto first_added = lane.slots.insert(lane.slots.end(), added[each].begin(), added[each].end());
+    std::ranges::inplace_merge(lane.slots, first_added, {}, &Slot::position);
+    lane.head = lane.oldest = 0;
+    lane.expires_in_order = false;
+  }
+  return entries;
+}
+
+Log::Lane& Log::make_lane(std::uint8_t index) {
   if (!lanes_[index]) {
     lanes_[index] = std::make_unique<Lane>();
     totals_.bytes += sizeof(Lane);
   }
-  Lane& lane = *lanes_[index];
+  return *lanes_[index];
+}
+
+EntryRef Log::add(const MessageRef& stored, Claims claims) {
+  Lane& lane = make_lane(lane_of(*stored));
   compact(lane);
-  RAMEN_ASSERT(lane.slots.empty() || lane.slots.back().position < message.position);
-  EntryRef entry(new LogEntry{stored, this, 0, claims, index});
-  lane.slots.push_back({message.position, &*entry});
+  RAMEN_ASSERT(lane.slots.empty() || lane.slots.back().position < stored->position);
+  EntryRef entry = make_entry(stored, claims);
+  lane.slots.push_back({stored->position, &*entry});
+  return entry;
+}
+
+/// The caller gives it a slot.
+EntryRef Log::make_entry(const MessageRef& stored, Claims claims) {
+  const Message& message = *stored;
+  EntryRef entry(new LogEntry{stored, this, 0, claims, lane_of(message)});
+  Lane& lane = make_lane(entry->lane);
   lane.expires_in_order = lane.entries == 0 || (lane.expires_in_order && lane.last_expiry <= message.expires_at);
   lane.last_expiry = message.expires_at;
   next_expiry_ = std::min(next_expiry_, message.expires_at);
@@ -212,12 +253,28 @@ EntryRef Log::apply(const Message& note, Time now, Observer& observer) {
   const Position position = noted_position(note);
   EntryRef entry(position == 0 ? find(note.id) : find(position));
   if (!entry || entry->message().id != note.id) return {};
-  if (note.kind == MessageKind::withdrawal && !entry->fate) {
-    const Time expires_at = entry->message().expires_at;
-    leave(*entry, expires_at <= now ? Fate::expired : Fate::withdrawn, std::min(expires_at, now), observer);
-  }
+  if (note.kind == MessageKind::withdrawal) withdraw(*entry, now, observer);
   clear_claim(*entry, &Claims::falls_back);
   return entry;
+}
+
+std::vector<EntryRef> Log::apply_to_topic(const Message& note, Time now, Observer& observer) {
+  std::vector<EntryRef> entries;
+  if (!clears_room(note)) {
+    if (EntryRef entry = apply(note, now, observer)) entries.push_back(std::move(entry));
+    return entries;
+  }
+  for_each([&](LogEntry& entry) {
+    if (is_withdrawn_by(note, entry.message())) entries.emplace_back(&entry);
+  });
+  for (const EntryRef& entry : entries) withdraw(*entry, now, observer);
+  return entries;
+}
+
+void Log::withdraw(LogEntry& entry, Time now, Observer& observer) {
+  const Time expires_at = entry.message().expires_at;
+  if (!entry.fate)
+    leave(entry, expires_at <= now ? Fate::expired : Fate::withdrawn, std::min(expires_at, now), observer);
 }
 
 bool Log::clear_claim(LogEntry& entry, bool Claims::* kind) {
@@ -292,7 +349,8 @@ void Log::leave(LogEntry& entry, Fate fate, std::optional<Time> time, Observer& 
   totals_.claims -= claims_before - pending_claims(entry);
   if (time && ended.any()) observer.on_leave(entry, fate, *time, ended);
   if (time && devices > 0 && observer.has_room_for_departures()) record(entry, fate, *time);
-  if (devices > 0 && !observer.wants_receipts(message, fate) && fate != Fate::withdrawn) {
+  // The text of a deleted post must not wait for any device.
+  if (devices > 0 && !observer.wants_receipts(message, fate) && (fate != Fate::withdrawn || is_post(message))) {
     if (was_counted) entry.claims.behind = 0;
     if (entry.fate) entry.claims.listed = 0;
   }

@@ -178,6 +178,10 @@ class Log {
   EntryRef append(const MessageRef& stored, Claims claims, Arrival arrival, Time now, const Limits& limits,
                   Observer& observer);
 
+  /// Gives the entries of some retained messages, which are in order, and makes those that it lacks. No device is
+  /// behind those, and they count towards no bound. One that has ended here is left out.
+  std::vector<EntryRef> insert_older(std::span<const MessageRef> messages);
+
   /// For a message to another address of the same user. It replaces the one with its key here: for all devices, or only
   /// for those that `address` matches, as `add_replaced_for` does.
   bool replace(const LogEntry& newer, const DeviceName* address, Time now, Observer& observer);
@@ -190,6 +194,9 @@ class Log {
   /// Does what a note says to its mail. Gives that, if it was here. A withdrawn entry keeps its devices' claims until
   /// its TTL ends, since only they know whether they were sent it.
   EntryRef apply(const Message& note, Time now, Observer& observer);
+
+  /// The same in a topic's log, where a note may be about all of a room's posts.
+  std::vector<EntryRef> apply_to_topic(const Message& note, Time now, Observer& observer);
 
   /// A topic's offline devices may stay away for long, so past these its oldest withdrawn entries go without them.
   static constexpr std::size_t most_withdrawn = 4096;
@@ -294,6 +301,10 @@ class Log {
   static std::size_t index_after(const Lane& lane, Position position);
   Keyed* find_keyed(const Message& message) const;
   EntryRef add(const MessageRef& stored, Claims claims);
+  Lane& make_lane(std::uint8_t index);
+  EntryRef make_entry(const MessageRef& stored, Claims claims);
+  void index(LogEntry& entry);
+  void withdraw(LogEntry& entry, Time now, Observer& observer);
   void shrink(Lane& lane, Time now, const Limits& limits, Observer& observer);
   void leave(LogEntry& entry, Fate fate, std::optional<Time> time, Observer& observer);
   void end_replaced(LogEntry& entry, Time now, Observer& observer);

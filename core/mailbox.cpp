@@ -287,10 +287,15 @@ void Mailbox::append(const EntryRef& entry, Seq seq) {
 }
 
 void Mailbox::remove(Lane& lane, std::uint32_t index, Fate fate, Observer& observer) {
-  const EntryRef entry = std::move(lane.slots[index].entry);
+  const EntryRef entry = take_out(lane, index, fate == Fate::expired);
+  observer.on_leave(*entry, fate, lane.slots[index].seq != 0);
+}
+
+EntryRef Mailbox::take_out(Lane& lane, std::uint32_t index, bool has_expired) {
+  EntryRef entry = std::move(lane.slots[index].entry);
   RAMEN_ASSERT(entry && lane.live > 0 && index >= lane.head);
   const Message& message = entry->message();
-  if (fate == Fate::expired && message.has_default_ttl && owner_ != Owner::worker) lose(lane, index, Gap::expired);
+  if (has_expired && message.has_default_ttl && owner_ != Owner::worker) lose(lane, index, Gap::expired);
   if (dedups(message)) by_dedup_key_->erase(dedup_scope(message));
   bytes_ -= message.size();
   footprint_ -= message.footprint() + footprint_of(message);
@@ -299,7 +304,7 @@ void Mailbox::remove(Lane& lane, std::uint32_t index, Fate fate, Observer& obser
   lane.passed = std::max(lane.passed, message.position);
   while (lane.head < lane.slots.size() && !lane.slots[lane.head].entry) ++lane.head;
   lane.cursor = std::max(lane.cursor, lane.head);
-  observer.on_leave(*entry, fate, lane.slots[index].seq != 0);
+  return entry;
 }
 
 /// Keeps memory in proportion to what is held, at a constant cost for each removal.

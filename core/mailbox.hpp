@@ -41,6 +41,10 @@ class Mailbox {
     /// Whether the open connection may keep what it has yet to send, though that is `excess` bytes past the bounds.
     virtual bool may_exceed(std::size_t excess) = 0;
 
+    // For `merge`: a message has joined, or has been taken out to join again.
+    virtual void on_merged(const Message& /*message*/) {}
+    virtual void on_taken_out(const Message& /*message*/) {}
+
     /// The message that leaves next has expired, and no open connection has been sent it.
     virtual void on_missed() {}
 
@@ -82,6 +86,10 @@ class Mailbox {
 
   /// The same for a message that may have been sent before, and may have the valid number `seq`.
   void restore(const EntryRef& entry, Seq seq, bool ever_sent, Time now, const Limits& limits, Observer& observer);
+
+  /// Puts retained messages among those that it has yet to send, in the order of their positions. One that it has
+  /// already stays as it is; with `repeats`, it is sent again in its place. Call `shrink` afterwards.
+  void merge(std::span<const EntryRef> entries, bool repeats, Time now, Observer& observer);
 
   void reserve(std::size_t lane, std::size_t messages) { lanes_[lane].slots.reserve(messages); }
 
@@ -195,6 +203,9 @@ class Mailbox {
   void append(const EntryRef& entry, Seq seq);
   void lose(Lane& lane, std::uint32_t index, Gap reason);
   void remove(Lane& lane, std::uint32_t index, Fate fate, Observer& observer);
+  EntryRef take_out(Lane& lane, std::uint32_t index, bool has_expired = false);
+  bool has_newer_than(const Message& message) const;
+  void sort_unsent(Lane& lane);
   static void prefetch_unsent(Lane& lane);
   void tidy();
   void compact(Lane& lane);

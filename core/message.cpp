@@ -21,6 +21,8 @@ void Message::copy_fields_to(Message& copy) const {
   copy.receipt = receipt;
   copy.has_default_ttl = has_default_ttl;
   copy.once = once;
+  copy.retain = retain;
+  copy.is_volatile = is_volatile;
   copy.kind = kind;
   copy.fallback_after = fallback_after;
 }

@@ -103,6 +103,8 @@ class Message {
   bool receipt = false;
   bool has_default_ttl = false;  ///< Its publisher gave no TTL, so a device that misses it is owed a gap.
   bool once = false;             ///< An ack withdraws it from the user's other devices.
+  bool retain = false;           ///< Its topic keeps it, for the devices that gain the topic later.
+  bool is_volatile = false;      ///< No store has it: it goes only to the devices that are connected and keeping up.
   MessageKind kind = MessageKind::mail;
   Charge cache_charge;  ///< For its payload's being in memory.
 
@@ -122,6 +124,7 @@ struct Publication {
   std::vector<std::string> users;  ///< Without repeats. Empty for a message to a topic.
   std::string idempotency_key;
   bool may_be_retried = false;  ///< After an error, with the same id. It must then reach no one twice.
+  std::string client = {};      ///< The user who published it, unless a backend did.
 };
 
 }  // namespace ramen

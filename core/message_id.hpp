@@ -20,6 +20,12 @@ struct MessageId {
   void append_to(std::string& out) const;
   std::string text() const;
 
+  /// When it was made. None if it is some other kind of UUID.
+  std::optional<Time> time() const {
+    if ((high >> 12U & 0xFU) != 7) return std::nullopt;
+    return Time(std::chrono::milliseconds(high >> 16U));
+  }
+
   /// The id of something made from this message. The same `purpose` always gives the same id.
   MessageId derived(std::string_view purpose) const;
 

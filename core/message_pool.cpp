@@ -11,7 +11,7 @@ void PooledMessage::replace(std::shared_ptr<const Message> same) {
 
 void PooledMessage::on_unreferenced() {
   if (auto* queue = pool->queue_of(*this)) queue->remove(*this);
-  if (pool->is_saved_) pool->released_.push_back(message->position);
+  if (pool->is_saved_) (is_borrowed ? pool->returned_ : pool->released_).push_back(message->position);
   pool->footprint_ -= MessagePool::footprint_of(*message);
   delete this;
 }
@@ -41,6 +41,12 @@ MessageRef MessagePool::keep(std::shared_ptr<const Message> message) {
     reference.pooled().payload = PooledMessage::Payload::published;
     published_.add(reference.pooled());
   }
+  return reference;
+}
+
+MessageRef MessagePool::borrow(std::shared_ptr<const Message> message) {
+  MessageRef reference = keep(std::move(message));
+  reference.pooled().is_borrowed = true;
   return reference;
 }
 

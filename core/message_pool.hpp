@@ -27,6 +27,7 @@ struct PooledMessage {
   PooledMessage* older = nullptr;
   PooledMessage* newer = nullptr;
   Payload payload = Payload::stored;
+  bool is_borrowed = false;
 };
 
 /// Keeps a pooled message. It points straight at the `Message`, since each step more is a cache miss in every delivery,
@@ -75,10 +76,15 @@ class MessagePool {
   static std::size_t footprint_of(const Message& message) { return message.header_bytes() + 96; }
 
   MessageRef keep(std::shared_ptr<const Message> message);
+
+  /// For one that the store keeps on another's behalf. It is returned, and not released.
+  MessageRef borrow(std::shared_ptr<const Message> message);
+
   std::size_t footprint() const { return footprint_; }
 
   /// The messages that have lost their last reference since the last call.
   std::vector<Position> take_released() { return std::exchange(released_, {}); }
+  std::vector<Position> take_returned() { return std::exchange(returned_, {}); }
 
   /// Lets the oldest payloads go, while `cached` is past `most` and this pool is past its `share` of that.
   void evict(const Quota& cached, std::size_t most, std::size_t share);
@@ -112,6 +118,7 @@ class MessagePool {
   Queue published_;
   Queue read_;  ///< Apart, so that a flood of publishes cannot push out a payload before its reader has taken it.
   std::vector<Position> released_;
+  std::vector<Position> returned_;
   std::vector<MessageRef> being_read_;  ///< Last, since they report to the others as they go.
 };
 

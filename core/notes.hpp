@@ -7,6 +7,7 @@
 
 #include "core/message.hpp"
 #include "core/text.hpp"
+#include "core/topic.hpp"
 
 namespace ramen {
 
@@ -30,6 +31,22 @@ inline std::shared_ptr<Message> make_note(MessageKind kind, MessageId id, std::s
 inline std::shared_ptr<Message> note_of_ack(const Message& message, Time now) {
   if (!message.once && !message.has_fallback()) return nullptr;
   return make_note(message.once ? MessageKind::withdrawal : MessageKind::ack, message.id, {}, message.position, now);
+}
+
+/// The type of a chat room's messages on its topic.
+inline constexpr std::string_view post_type = "chat.message";
+
+inline bool is_post(const Message& message) {
+  return message.type() == post_type && room_of(message.topic());
+}
+
+/// A withdrawal with no id is about all the posts on its topic.
+inline bool clears_room(const Message& note) {
+  return note.id == MessageId();
+}
+
+inline bool is_withdrawn_by(const Message& note, const Message& message) {
+  return clears_room(note) ? message.topic() == note.topic() && is_post(message) : message.id == note.id;
 }
 
 inline Position noted_position(const Message& note) {

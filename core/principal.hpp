@@ -68,7 +68,7 @@ struct Principal {
   }
 
   /// Without a grant.
-  bool may_read(std::string_view topic) const { return !topics || topics->covers(topic); }
+  bool may_read(std::string_view topic) const { return !topics || topics->allows(topic); }
 
   void require_device(std::string_view wanted_device, std::string_view wanted_app) const {
     const auto require_same = [](std::string_view claim, std::string_view bound, std::string_view wanted) {
@@ -91,6 +91,7 @@ struct Principal {
   std::string device = {};  ///< With `app`, what its token is bound to. An empty one stands for any.
   std::string app = {};
   Time admitted_at = {};
+  TopicSet publish = {};  ///< What its token may publish at or below.
 };
 
 /// What a stream keeps of its principal, to find out later whether it may go on.

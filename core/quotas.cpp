@@ -2,6 +2,7 @@
 
 #include "core/idempotency.hpp"
 #include "core/mailbox.hpp"
+#include "core/retained_topics.hpp"
 #include "core/user.hpp"
 
 namespace ramen {
@@ -19,11 +20,12 @@ std::optional<Error> Reservation::add(std::span<const Publication> publications,
   Priority lowest = Priority::high;
   std::string_view topic;
   std::size_t audience = 0;
-  for (const auto& [message, users, idempotency_key, may_be_retried] : publications) {
+  for (const auto& [message, users, idempotency_key, may_be_retried, client] : publications) {
     if (message->topic() != topic) audience = quotas_->audiences.reached_by(topic = message->topic());
     lowest = std::max(lowest, message->priority);
     messages += message->footprint();
     headers += MessagePool::footprint_of(*message);
+    if (message->retain) index += RetainedTopics::footprint_of(*message);
     // At worst each user is new.
     const std::size_t per_log = Log::footprint_of(*message) + (idempotency_key.empty() ? 0 : idempotency_key_bytes);
     index += users.empty() ? per_log + audience * Mailbox::footprint_of(*message)

@@ -31,6 +31,10 @@ struct Quotas {
   /// Of what is stored, all but the payloads.
   std::size_t resident_bytes() const { return index_bytes.used() + header_bytes.used(); }
 
+  bool is_half_full(const Limits& limits) const {
+    return stored_bytes.used() > limits.stored_bytes / 2 || resident_bytes() > limits.resident_bytes / 2;
+  }
+
   /// Charges a message that the store has accepted or loaded, to `stored_bytes` or a share of it.
   void charge(Message& message, Quota& quota) {
     message.set_charge(Charge(quota, message.footprint()));
@@ -40,14 +44,23 @@ struct Quotas {
   /// For one whose payload has been read back.
   void charge_payload(Message& message) { message.cache_charge = Charge(cached_bytes, message.payload_bytes()); }
 
+  /// Charges a volatile message, unless those that are on their way take too much already. It is then dropped.
+  bool admit_volatile(Message& message, const Limits& limits) {
+    if (volatile_bytes.used() > limits.payload_cache_bytes / 2) return false;
+    message.set_charge(Charge(volatile_bytes, message.footprint()));
+    return true;
+  }
+
   Quota stored_bytes;
   Quota index_bytes{&stored_bytes};  ///< All but the messages themselves: logs, mailboxes, subscriptions and keys.
   Quota subscription_bytes{&index_bytes};
   Quota mailbox_bytes{&index_bytes};
-  Quota header_bytes;          ///< Each shard's messages, without their payloads.
-  Quota cached_bytes;          ///< The payloads that are in memory.
-  Shares<Quota> client_bytes;  ///< Of `stored_bytes`, what each user's tokens have posted. For one thread at a time.
-  Quota unanswered_bytes;      ///< Of the messages that are on their way to a shared store.
+  Quota header_bytes;  ///< Each shard's messages, without their payloads.
+  Quota cached_bytes;  ///< The payloads that are in memory.
+  Shares<Quota>
+      client_bytes;  ///< Of `stored_bytes`, what each user's tokens have posted or published. For one thread at a time.
+  Quota unanswered_bytes;  ///< Of the messages that are on their way to a shared store.
+  Quota volatile_bytes;
   Quota devices;
   Quota fate_bytes;
   std::array<Quota, event_topics.size()> event_subscribers;

@@ -19,9 +19,12 @@ class RateLimiter {
  public:
   explicit RateLimiter(Rate rate) : rate_(rate) {}
 
-  /// Counts one use and returns zero; or, over the rate, counts nothing and returns how long to wait.
+  /// Counts `uses` and returns zero; or, over the rate, counts nothing and returns how long to wait.
   /// `now` is on a clock that never goes back.
-  Duration use(std::string_view key, std::chrono::nanoseconds now);
+  Duration use(std::string_view key, std::chrono::nanoseconds now, std::uint64_t uses = 1);
+
+  /// Whether so many could ever come at once.
+  bool can_allow(std::uint64_t uses) const { return rate_.count == 0 || uses <= rate_.count; }
 
   std::size_t key_count() const { return rested_at_.size(); }
 

@@ -8,8 +8,18 @@ RoomSizes::RoomSizes(const Limits& limits)
     : most_opened_(user_share_of(limits.rooms, limits.user_rooms)), share_(user_share_of(limits.history_bytes)) {}
 
 void RoomSizes::add(Key room, const std::string& opener, std::size_t bytes) {
-  by_key_.emplace(room, Room{&openers_[opener], 0});
+  auto& [name, own] = *openers_.try_emplace(opener).first;
+  own.name = &name;
+  by_key_.emplace(room, Room{&own, 0});
   resize(room, bytes);
+}
+
+void RoomSizes::remove(Key room) {
+  resize(room, 0);
+  Opener* opener = by_key_.extract(room).mapped().opener;
+  by_size_.erase({0, room});
+  opener->rooms.erase({0, room});
+  if (opener->rooms.empty()) openers_.erase(openers_.find(*opener->name));
 }
 
 void RoomSizes::resize(Key room, std::size_t bytes) {

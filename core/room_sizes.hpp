@@ -20,6 +20,7 @@ class RoomSizes {
 
   void add(Key room, const std::string& opener, std::size_t bytes);
   void resize(Key room, std::size_t bytes);
+  void remove(Key room);
 
   std::size_t rooms() const { return by_key_.size(); }
   std::size_t bytes() const { return bytes_; }
@@ -38,6 +39,7 @@ class RoomSizes {
   using BySize = std::set<std::pair<std::size_t, Key>>;
 
   struct Opener {
+    const std::string* name = nullptr;
     BySize rooms;
     std::size_t bytes = 0;
   };

@@ -111,6 +111,7 @@ Receiver* Shard::end_connection(Device& device, CloseReason reason, Time now) {
   LoadedDevice& loaded = *device.loaded;
   report_presence(*device.user, loaded.profile, reason);
   loaded.mailbox.close();
+  loaded.volatiles.reset();
   end_pace(device, now);
   payload_waiters_.erase(std::exchange(loaded.read_ticket, 0));
   return std::exchange(loaded.receiver, nullptr);
@@ -138,9 +139,10 @@ std::optional<Delivery> Shard::take(Device& device, Time now) {
   }
   if (loaded.mailbox.last_seq() >= device.reserved_seq) return std::nullopt;
   device.numbered = true;
-  if (loaded.pace_ticket != 0) return take_behind(device, now);
   MailboxObserver observer(*this, device, now);
-  return loaded.mailbox.take(now, observer);
+  auto delivery = loaded.pace_ticket != 0 ? take_behind(device, now) : loaded.mailbox.take(now, observer);
+  if (!delivery && loaded.volatiles) delivery = take_volatile(loaded, now);
+  return delivery;
 }
 
 void Shard::wake_for_event(Device& device) {

@@ -17,13 +17,17 @@
 #include "core/internal_users.hpp"
 #include "core/pace.hpp"
 #include "core/quotas.hpp"
+#include "core/retained_reading.hpp"
 #include "core/stats.hpp"
+#include "core/storm_limit.hpp"
 #include "core/text.hpp"
 #include "core/topic_changes.hpp"
 #include "core/topic_logs.hpp"
 #include "core/user.hpp"
 
 namespace ramen {
+
+class Retention;
 
 inline constexpr std::size_t max_shards = 256;
 
@@ -38,9 +42,10 @@ class Shard {
   struct Options {
     std::size_t index = 0;  ///< It has the users for which `shard_of` gives this.
     std::size_t count = 1;
-    bool saved = false;      ///< Whether a store keeps it, and so collects its changes.
-    std::uint64_t seed = 0;  ///< For epochs. It must differ from shard to shard, and from run to run.
-    bool is_shared = false;  ///< See `Sharing`.
+    bool saved = false;              ///< Whether a store keeps it, and so collects its changes.
+    std::uint64_t seed = 0;          ///< For epochs. It must differ from shard to shard, and from run to run.
+    bool is_shared = false;          ///< See `Sharing`.
+    Retention* retention = nullptr;  ///< A shared store has none.
   };
 
   /// Identifies what was saved to `confirm_saved`.
@@ -68,6 +73,15 @@ class Shard {
 
   /// Adds messages to their logs here, and to the mailboxes that read those. Positions must rise from call to call.
   void deliver(std::span<const Publication> publications, Time now);
+
+  /// Offers a volatile message to the connected devices that it is for.
+  void deliver_volatile(const Publication& publication, Time now);
+
+  /// The `$presence` topics whose subscribers must be told that some changes were left out.
+  std::set<std::string> take_stale_presence(Time now) { return storms_.take_stale(now); }
+
+  /// The store has the page's messages for as long as they are in `kept`.
+  Retained read_retained(const RetainedQuery& query, std::vector<MessageRef>& kept, Time now);
 
   /// Gives the device to `receiver`, in place of any other. Throws `Error` past a limit, having changed nothing.
   Device& connect(const ConnectRequest& request, Receiver& receiver, Time now);
@@ -162,6 +176,12 @@ class Shard {
     Pace pace;
   };
 
+  /// What one `Gain` brings.
+  struct Gained {
+    std::vector<EntryRef> entries;
+    Gap gap = Gap::none;
+  };
+
   /// How many offline devices list a message in a log. Only a replay has any.
   using CountListed = std::function<std::uint32_t(const Log&, Position)>;
 
@@ -194,11 +214,23 @@ class Shard {
   void enqueue(Device& device, std::span<const EntryRef> entries, Time now);
   static bool is_for(const Device& device, const Message& message);
 
+  // shard_retained.cpp
+  void gain_retained(Device& device, std::span<const Gain> gains, Time now);
+  void gain(Device& device, std::span<const Gain> gains, Time now, const std::function<Gained(const Gain&)>& read);
+  std::vector<MessageRef> borrow(const Retained& retained);
+
+  // shard_volatile.cpp
+  void offer(const User& user, const std::shared_ptr<const Message>& message, Time now);
+  void offer(const TopicLog& log, const std::shared_ptr<const Message>& message, Time now);
+  void offer(Device& device, const std::shared_ptr<const Message>& message, Time now);
+  static std::optional<Delivery> take_volatile(LoadedDevice& loaded, Time now);
+
   // shard_notes.cpp
   void deliver_note(const Publication& publication, Time now);
   void apply_notes(User& user, std::span<const std::shared_ptr<Message>> notes, Time now);
   void apply_note(TopicLog& log, const Message& note, Time now);
   void withdraw(Device& device, std::span<const MessageId> ids, Time now);
+  void withdraw(Device& device, const Message& note, Time now);
   void finish_acks(Device& device, Time now);
   void schedule_fallback(const User& user, const LogEntry& entry);
   void cancel_fallback(const User& user, const Message& message);
@@ -257,6 +289,7 @@ class Shard {
   void trim_to_share(User& user, Time now);
   void set_topics(Device& device, TopicSet topics, Time now);
   void apply_topics(Device& device, const NewTopics& topics, Time now);
+  void take_back(Device& device, const NewTopics& topics, Time now);
 
   // shard_saving.cpp
   void mark_dirty(User& user);
@@ -288,6 +321,7 @@ class Shard {
   std::list<MessageRef> fallback_reads_;                         ///< Those that are due, and need their payloads.
   std::vector<std::shared_ptr<Message>> ack_notes_;              ///< Of the ack under way.
   FateWriter fates_;
+  StormLimit storms_;
   std::deque<std::string> visits_;  ///< The keys of the topics whose offline devices are being visited.
   std::size_t work_ = 0;            ///< Of the sweep under way.
   Position position_ = 0;           ///< Of the last message delivered.

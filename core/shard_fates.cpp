@@ -1,5 +1,6 @@
 // What a shard records of messages as they end, and what it can say of those that have not.
 
+#include "core/retention.hpp"
 #include "core/shard.hpp"
 #include "core/shard_observer.hpp"
 
@@ -52,6 +53,7 @@ void Shard::read_pending(Fates& fates, Time now) {
   FateWriter kept;
   if (!query.topic.empty() && query.id) {
     topics_.index().match(query.topic, [&](const TopicLog& log) { write_if_kept(log, query, now, kept); });
+    if (options_.retention) write_if_retained(options_.retention->find(query.topic, *query.id).get(), query, now, kept);
   } else if (const User* user = find(query.user); user && query.id && query.is_brief) {
     for (std::size_t i = 0; user->logs && i < user->logs->list().size(); ++i) {
       if (const LogEntry* entry = user->logs->list()[i]->find(*query.id))

@@ -16,7 +16,8 @@ void Shard::deliver_note(const Publication& publication, Time now) {
   }
   if (!publication.users.empty()) return;
   topics_.index().match(note.topic(), [&](TopicLog& log) { apply_note(log, note, now); });
-  if (options_.index == 0) fates_.add({FateQuery::topic_owner(note.topic()), now}, MessageState::withdrawn, note);
+  if (options_.index == 0 && !clears_room(note))
+    fates_.add({FateQuery::topic_owner(note.topic()), now}, MessageState::withdrawn, note);
 }
 
 void Shard::apply_notes(User& user, std::span<const std::shared_ptr<Message>> notes, Time now) {
@@ -33,14 +34,27 @@ void Shard::apply_notes(User& user, std::span<const std::shared_ptr<Message>> no
 
 void Shard::apply_note(TopicLog& log, const Message& note, Time now) {
   LogObserver observer(*this, log);
-  const EntryRef entry = log.apply(note, now, observer);
-  for (Device* device : log.loaded) withdraw(*device, {&note.id, 1}, now);
-  if (!entry || entry->references == 1) return;
-  // Some device has dropped the topic, and still has the message.
+  const std::vector<EntryRef> entries = log.apply_to_topic(note, now, observer);
+  for (Device* device : log.loaded) withdraw(*device, note, now);
+  // Some device may have dropped the topic, and still have the message.
+  auto held = entries.begin();
+  const auto is_any_held = [&] {
+    held = std::find_if(held, entries.end(), [](const EntryRef& entry) { return entry->references > 1; });
+    return held != entries.end();
+  };
   for (auto& group : devices_) {
-    for (auto device = group.begin(); device != group.end() && entry->references > 1; ++device)
-      withdraw(*device, {&note.id, 1}, now);
+    for (auto device = group.begin(); device != group.end() && is_any_held(); ++device) withdraw(*device, note, now);
   }
+}
+
+void Shard::withdraw(Device& device, const Message& note, Time now) {
+  if (!clears_room(note) || !device.loaded) return withdraw(device, {&note.id, 1}, now);
+  std::vector<MessageId> ids;
+  device.loaded->mailbox.for_each([&](const LogEntry& entry, Seq, bool) {
+    if (is_withdrawn_by(note, entry.message())) ids.push_back(entry.message().id);
+  });
+  std::ranges::sort(ids);
+  withdraw(device, ids, now);
 }
 
 void Shard::withdraw(Device& device, std::span<const MessageId> ids, Time now) {

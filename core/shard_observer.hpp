@@ -31,11 +31,17 @@ class Shard::MailboxObserver final : public CatchUpObserver {
     shard_.slot_bytes_ += Mailbox::footprint_of(message);
   }
 
-  void on_leave(LogEntry& entry, Fate fate, bool ever_sent) override {
-    const Message& message = entry.message();
+  void on_merged(const Message& message) override { count(message); }
+
+  void on_taken_out(const Message& message) override {
     RAMEN_ASSERT(shard_.stats_.pending > 0);
     --shard_.stats_.pending;
     shard_.slot_bytes_ -= Mailbox::footprint_of(message);
+  }
+
+  void on_leave(LogEntry& entry, Fate fate, bool ever_sent) override {
+    const Message& message = entry.message();
+    on_taken_out(message);
     if (!device_.dirty) shard_.mark_dirty(device_);
     if (message.receipt) on_receipt(message, fate);
     if (device_.user->is_queue) return;

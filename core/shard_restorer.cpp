@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <limits>
 
+#include "core/retention.hpp"
 #include "core/shard_observer.hpp"
 
 namespace ramen {
@@ -21,6 +22,10 @@ bool Shard::Restorer::add(Record::Kind kind, const std::string& owner, std::stri
     shard_.topics_.trim_departures(shard_.departure_budget());
     last_position_ = std::max(last_position_, log->marks().last());
     return log->has_record = true;
+  }
+  if (kind == Record::Kind::retained) {
+    last_position_ = std::max(last_position_, shard_.options_.retention->restore(owner, bytes, now_));
+    return true;
   }
   User& user = shard_.make_user(owner);
   kind == Record::Kind::device ? add_device(user, bytes) : add_user(user, bytes);
@@ -115,6 +120,7 @@ void Shard::Restorer::start_before(Position position) {
 
 /// Each message comes at its own time, so what was replaced before it expired is not taken for expired.
 void Shard::Restorer::replay(const Publication& publication, std::optional<Fate> ended) {
+  if (shard_.options_.index == 0 && shard_.options_.retention) shard_.options_.retention->replay(publication, ended);
   // Doing what a note says a second time changes nothing.
   if (publication.message->is_note()) return shard_.deliver_note(publication, publication.message->published_at);
   const MessageRef message = shard_.keep(publication);

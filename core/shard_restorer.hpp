@@ -12,7 +12,8 @@ namespace ramen {
 /// the logs through the live code, and makes no mailbox for a device, so a start needs no more memory than the run did.
 class Shard::Restorer {
  public:
-  explicit Restorer(Shard& shard) : shard_(shard) {}
+  /// The first shard's also fills the `Retention`, and takes its records.
+  Restorer(Shard& shard, Time now) : shard_(shard), now_(now) {}
 
   /// Spares it growing its tables, which is much of a large start's time.
   void expect_devices(std::size_t count);
@@ -53,6 +54,7 @@ class Shard::Restorer {
   std::uint32_t count_listed(const Log& log, Position position) const;
 
   Shard& shard_;
+  Time now_;
   Position last_position_ = 0;
   std::vector<Start> starts_;  ///< Once sorted, the last comes first.
   bool are_starts_sorted_ = false;

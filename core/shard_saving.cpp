@@ -33,6 +33,7 @@ Changes Shard::take_changes(bool numbers) {
   }
   changes_.topics = topics_.take_records();
   changes_.released = pool_.take_released();
+  changes_.returned = pool_.take_returned();
   return std::exchange(changes_, {});
 }
 

@@ -62,15 +62,18 @@ void Shard::apply_topics(Device& device, const NewTopics& topics, Time now) {
   profile.hidden = std::move(hidden);
   profile.granted = granted;
   set_topics(device, topics.all, now);
-  if (!topics.takes_any_back()) return;
+  if (topics.takes_any_back()) take_back(device, topics, now);
+  if (options_.retention && !topics.gains.empty()) gain_retained(device, topics.gains, now);
+}
 
+void Shard::take_back(Device& device, const NewTopics& topics, Time now) {
+  const auto fate_of = [&topics](const LogEntry& entry) -> std::optional<Fate> {
+    const auto topic = entry.message().topic();
+    return !topic.empty() && topics.takes_back(topic) ? std::optional(Fate::dropped) : std::nullopt;
+  };
   MailboxObserver observer(*this, device, now);
-  device.loaded->mailbox.remove_if(
-      [&topics](const LogEntry& entry) -> std::optional<Fate> {
-        const auto topic = entry.message().topic();
-        return !topic.empty() && topics.takes_back(topic) ? std::optional(Fate::dropped) : std::nullopt;
-      },
-      observer);
+  device.loaded->mailbox.remove_if(fate_of, observer);
+  if (!topics.taken_back.list().empty()) device.loaded->volatiles.reset();
 }
 
 Shard::ChangedTopics Shard::change_topics(const TopicChange& change, Time now) {
@@ -95,6 +98,7 @@ Shard::ChangedTopics Shard::change_topics(const TopicChange& change, Time now) {
   if (change.kind != Kind::regrant) touch(*device, now);
   const bool is_news = before.granted.topics != topics.apart.granted.topics ||
                        (change.kind == Kind::regrant && before.own != topics.apart.own);
+  if (receiver) receiver->on_topics_changed(change.key.user, topics.apart);
   if (receiver && is_news) {
     loaded.has_new_topics = true;
     receiver->on_ready(true);
@@ -201,8 +205,7 @@ void Shard::check_room_for_backlog(const Device& device) const {
 }
 
 bool Shard::is_room_scarce() const {
-  return quotas_.stored_bytes.used() > limits_.stored_bytes / 2 ||
-         quotas_.resident_bytes() > limits_.resident_bytes / 2;
+  return quotas_.is_half_full(limits_);
 }
 
 /// A quick look, which may count a message more than once.

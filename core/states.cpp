@@ -1,5 +1,7 @@
 #include "core/states.hpp"
 
+#include <numeric>
+
 #include "core/encoding.hpp"
 
 namespace ramen {
@@ -45,8 +47,18 @@ void layout(Reader& read, UserState::Log& log) {
     if (has(4)) read(member.replaced_for);
   }
 }
+/// Each member is how far it is from the last one.
+void layout(auto& io, Is<RetainedState> auto& retained) {
+  io(retained.losses, retained.left_out, retained.left_out_until, retained.forgotten_at);
+  std::vector<Position> steps(retained.members.size());
+  std::adjacent_difference(retained.members.begin(), retained.members.end(), steps.begin());
+  io(steps);
+  if constexpr (std::remove_reference_t<decltype(io)>::reads)
+    std::partial_sum(steps.begin(), steps.end(), std::back_inserter(retained.members));
+}
+
 void layout(auto& io, Is<UserState> auto& user) {
-  io(user.as_of, user.waiting_gap_until, user.logs, user.grants, user.kept_gap_until);
+  io(user.as_of, user.waiting_gap_until, user.logs, user.grants, user.kept_gap_until, user.retained);
 }
 
 /// An item is its flags, and how far its position and any number are from the last ones: about three bytes.

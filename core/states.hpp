@@ -7,6 +7,7 @@
 
 #include "core/mailbox.hpp"
 #include "core/passed_over.hpp"
+#include "core/retained_topics.hpp"
 
 namespace ramen {
 
@@ -65,6 +66,17 @@ struct DeviceHead {
   PassedOver passed_over = {};
 };
 
+/// What a topic's log on a shared store retains, at and below its topic.
+struct RetainedState {
+  bool has(Position position) const { return std::ranges::binary_search(members, position); }
+
+  std::vector<Position> members;  ///< In order.
+  RetainedLosses losses;
+  Reach left_out;
+  Time left_out_until;  ///< When those have all expired.
+  Time forgotten_at;    ///< If it has no members.
+};
+
 /// A user's logs as of one position. With the messages after that, it gives them at any later one.
 struct UserState {
   struct Member {
@@ -98,6 +110,7 @@ struct UserState {
   std::vector<Log> logs;
   Grants grants = {};
   Time kept_gap_until = {};
+  std::optional<RetainedState> retained = {};  ///< Only in a topic's summary.
 };
 
 /// The positions that it lists in its user's logs, each with whether it was sent.

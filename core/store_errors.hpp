@@ -43,6 +43,10 @@ inline Error too_many_user_rooms(std::size_t most) {
           "this user has opened {} rooms, which is the most (--max-user-rooms, or a quarter of --max-rooms)", most};
 }
 
+inline Error no_room_for_clients() {
+  return {Cause::store_full, "the store is half full, and the rest is kept for what backends publish"};
+}
+
 inline Error message_gone(std::string_view field, const MessageId& id) {
   return {Status::gone, "message_gone", "{} is {}, which the room does not have, or no longer has", field, id.text()};
 }

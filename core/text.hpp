@@ -26,6 +26,9 @@ std::string excerpt(std::string_view text);
 std::string_view trimmed(std::string_view text);
 bool equal_ignoring_case(std::string_view a, std::string_view b);
 
+/// In Unicode's composed form (NFC). Bytes that are not UTF-8 stay as they are.
+std::string composed(std::string_view text);
+
 /// Changes ASCII letters only.
 std::string lower_case(std::string_view text);
 std::vector<std::string_view> split(std::string_view text, char separator);

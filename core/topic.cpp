@@ -8,6 +8,8 @@
 namespace ramen {
 namespace {
 
+constexpr std::string_view presence_root = "$presence";
+
 bool is_wildcard(std::string_view token) {
   return token == "*" || token == "#" || token == "+";
 }
@@ -17,6 +19,28 @@ bool is_wildcard(std::string_view token) {
 bool covers(std::string_view held, std::string_view topic) {
   if (held == root_topic) return !is_reserved(topic);
   return topic.starts_with(held) && (topic.size() == held.size() || topic[held.size()] == '/');
+}
+
+std::optional<std::string_view> room_of(std::string_view topic) {
+  if (!covers(rooms_topic, topic) || topic.rfind('/') != rooms_topic.size()) return std::nullopt;
+  return topic.substr(rooms_topic.size() + 1);
+}
+
+std::string presence_topic(std::string_view topic) {
+  std::string whole(presence_root);
+  return topic == root_topic ? whole : whole.append("/").append(topic);
+}
+
+std::string_view subject_of_presence(std::string_view topic) {
+  if (!covers(presence_root, topic)) return topic;
+  return topic == presence_root ? root_topic : topic.substr(presence_root.size() + 1);
+}
+
+std::string normal_topic(std::string topic) {
+  const std::string_view subject = subject_of_presence(topic);
+  if (subject == rooms_topic || !covers(rooms_topic, subject)) return topic;
+  const std::string_view room = split(subject, '/')[1];
+  return topic.replace(static_cast<std::size_t>(room.data() - topic.data()), room.size(), composed(room));
 }
 
 std::vector<std::string_view> covering_topics(std::string_view topic) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -15,6 +16,25 @@ inline constexpr std::string_view root_topic = "*";
 /// A notice, which no device is sent: messages at or below the topic in its dedup key were lost on their way here.
 /// The subscribers that they may have been for get a gap, and relays get the notice.
 inline constexpr std::string_view loss_topic = "$relay/loss";
+
+/// Covers every chat room's.
+inline constexpr std::string_view rooms_topic = "chat";
+
+inline std::string chat_topic(std::string_view room) {
+  return std::string(rooms_topic).append("/").append(room);
+}
+
+/// The room whose topic this is, if it is one's.
+std::optional<std::string_view> room_of(std::string_view topic);
+
+/// Where it is told who comes to `topic`, and who leaves.
+std::string presence_topic(std::string_view topic);
+
+/// The inverse of that. Any other topic is given as it is.
+std::string_view subject_of_presence(std::string_view topic);
+
+/// With any room's name in it composed, so that it is the same however it was typed. `topic` has been checked.
+std::string normal_topic(std::string topic);
 
 /// Whether it is one of the gateway's own, which the root does not cover.
 inline bool is_reserved(std::string_view topic) {
@@ -65,6 +85,9 @@ class TopicSet {
   bool has(std::string_view topic) const;
 
   bool covers(std::string_view topic) const;
+
+  /// As a right: whether it covers the topic, or the one whose presence that tells of.
+  bool allows(std::string_view topic) const { return covers(topic) || covers(subject_of_presence(topic)); }
   const std::vector<std::string>& list() const { return topics_; }
 
   /// Throws if one device may not hold this many.

@@ -10,7 +10,26 @@ namespace {
 
 void take_back(NewTopics& topics, std::string_view topic) {
   topics.apart.own.remove(topic);
+  topics.apart.own.remove(presence_topic(topic));
   topics.taken_back.add(topic);
+  topics.taken_back.add(presence_topic(topic));
+}
+
+/// Triggers and transistor subscribers get only what passes while they listen.
+void add_gains(NewTopics& topics, const std::string& user, const TopicSet& before, const TopicSet& replayed,
+               const std::optional<Replay>& replay) {
+  if (is_internal(user) && !is_relay_queue(user)) return;
+  const auto may_retain = [](std::string_view topic) { return topic != root_topic && !is_reserved(topic); };
+  for (const auto& topic : topics.all.list()) {
+    if (before.has(topic) || !may_retain(topic) || before.covers(topic) || (replay && replayed.has(topic))) continue;
+    Gain& gain = topics.gains.emplace_back(Gain{topic});
+    for (const auto& held : before.list()) {
+      if (covers(topic, held)) gain.had.add(held);
+    }
+  }
+  for (const auto& topic : replayed.list()) {
+    if (replay && may_retain(topic)) topics.gains.push_back({topic, {}, replay});
+  }
 }
 
 /// A device may have missed a change, if the gateway that was making it died. Its own topics are left to the repeat of
@@ -26,7 +45,7 @@ NewTopics with_grants(DeviceTopics before, const Grants* grants) {
 }
 
 bool may_hold(const NewTopics& topics, const std::optional<TopicSet>& allowed, std::string_view topic) {
-  return !allowed || allowed->covers(topic) || topics.apart.granted.topics.covers(topic);
+  return !allowed || allowed->allows(topic) || topics.apart.granted.topics.allows(topic);
 }
 
 void check_may_hold(const NewTopics& topics, const std::optional<TopicSet>& allowed, std::string_view topic) {
@@ -45,10 +64,11 @@ void narrow(NewTopics& topics, const std::optional<TopicSet>& allowed) {
 }  // namespace
 
 bool NewTopics::takes_back(std::string_view topic) const {
-  return (taken_back.covers(topic) || (allowed && !allowed->covers(topic))) && !all.covers(topic);
+  return (taken_back.covers(topic) || (allowed && !allowed->allows(topic))) && !all.covers(topic);
 }
 
 NewTopics topics_after(DeviceTopics before, const ConnectRequest& request, const Grants* grants) {
+  const TopicSet held = before.all();
   NewTopics topics = with_grants(std::move(before), grants);
   narrow(topics, request.allowed);
   if (request.topics) {
@@ -58,11 +78,14 @@ NewTopics topics_after(DeviceTopics before, const ConnectRequest& request, const
   }
   if (is_relay_queue(request.key.user)) topics.apart.own.add(loss_topic);
   topics.all = topics.apart.all();
+  const bool names_topics = request.topics && !request.topics->list().empty();
+  add_gains(topics, request.key.user, held, names_topics ? *request.topics : topics.all, request.replay);
   return topics;
 }
 
 NewTopics topics_after(DeviceTopics before, const TopicChange& change, const Grants* grants, const Limits& limits) {
   using Kind = TopicChange::Kind;
+  const TopicSet held = before.all();
   NewTopics topics = with_grants(std::move(before), grants);
   if (change.kind == Kind::add) {
     check_may_hold(topics, change.principal.topics, change.topic);
@@ -74,6 +97,7 @@ NewTopics topics_after(DeviceTopics before, const TopicChange& change, const Gra
   if (change.kind == Kind::renew) narrow(topics, change.principal.topics);
   if (change.kind == Kind::regrant && !change.topic.empty()) take_back(topics, change.topic);
   topics.all = topics.apart.all();
+  add_gains(topics, change.key.user, held, TopicSet({change.topic}), change.replay);
   return topics;
 }
 

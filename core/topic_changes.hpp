@@ -8,6 +8,13 @@ namespace ramen {
 
 // What a request does to a device's topics, and to a user's grants. Each function throws `Error` if it is refused.
 
+/// A device's claim to what is retained at and below a topic.
+struct Gain {
+  std::string topic;
+  TopicSet had = {};  ///< The topics below it that the device has had already.
+  std::optional<Replay> replay = {};
+};
+
 struct NewTopics {
   /// Whether what is queued on some topics must go.
   bool takes_any_back() const { return allowed || !taken_back.list().empty(); }
@@ -18,6 +25,7 @@ struct NewTopics {
   TopicSet taken_back = {};
   std::optional<TopicSet> allowed = {};  ///< What a token that has just been shown covers.
   bool has_new_own = false;              ///< Only then may it be refused for want of room.
+  std::vector<Gain> gains = {};
 };
 
 /// `grants` are the user's, or null to leave the device's as they are.

@@ -15,6 +15,10 @@ void write_if_kept(const Log& log, const FateQuery& query, Time now, FateWriter&
   if (is_kept) out.add({owner, now}, MessageState::waiting, entry->message());
 }
 
+void write_if_retained(const Message* message, const FateQuery& query, Time now, FateWriter& out) {
+  if (message && message->expires_at > now) out.add({query.owner(), now}, MessageState::waiting, *message);
+}
+
 std::string TopicLogs::key_of(std::string_view topic, bool is_internal) {
   return std::string(is_internal ? "\xFF" : "").append(topic);
 }

@@ -35,6 +35,9 @@ struct TopicLog : Log {
 /// Writes the state of the message that `query` asks for, if the log still has it.
 void write_if_kept(const Log& log, const FateQuery& query, Time now, FateWriter& out);
 
+/// The same for what its topic has retained of it, which may be null.
+void write_if_retained(const Message* message, const FateQuery& query, Time now, FateWriter& out);
+
 /// A shard's logs of topics. A topic has one for as long as some device holds it, or has messages in it.
 class TopicLogs {
  public:

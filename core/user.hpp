@@ -10,6 +10,7 @@
 #include "core/mailbox.hpp"
 #include "core/pace.hpp"
 #include "core/user_logs.hpp"
+#include "core/volatile_queue.hpp"
 
 namespace ramen {
 
@@ -40,7 +41,8 @@ struct LoadedDevice {
   std::uint64_t epoch = 0;
   DeviceProfile profile;
   PassedOver passed_over;
-  std::unique_ptr<FateWriter> fates;  ///< On a shared store, those that are saved with it.
+  std::unique_ptr<FateWriter> fates;         ///< On a shared store, those that are saved with it.
+  std::unique_ptr<VolatileQueue> volatiles;  ///< Only while some wait.
 };
 
 /// There may be millions, so an offline one is kept as the bytes that the store has of it.

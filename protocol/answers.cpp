@@ -1,5 +1,6 @@
 #include "protocol/answers.hpp"
 
+#include "protocol/json_text.hpp"
 #include "protocol/json_writer.hpp"
 
 namespace ramen {
@@ -42,6 +43,22 @@ std::string deleted_answer(bool was_there) {
 
 std::string withdrawn_answer() {
   return json_text({{"withdrawn", true}});
+}
+
+std::string retained_answer(const Retained& page) {
+  std::string answer = R"({"messages":[)";
+  for (const auto& message : page.messages)
+    answer.append(&message == page.messages.data() ? "" : ",").append(message->json());
+  answer += "]}";
+  if (page.has_more) add_raw_member(answer, "more", "true");
+  if (page.gap != Gap::none) add_raw_member(answer, "gap", json_string(name_of(page.gap)));
+  return answer;
+}
+
+std::string presence_answer(const PresencePage& page) {
+  OrderedJson answer{{"count", page.count}, {"users", page.users}};
+  if (page.has_more) answer["more"] = true;
+  return json_text(answer);
 }
 
 std::string revoked_answer(const Revocation& revocation) {

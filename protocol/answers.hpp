@@ -2,6 +2,8 @@
 
 #include "core/device.hpp"
 #include "core/error.hpp"
+#include "core/presence.hpp"
+#include "core/retained_reading.hpp"
 #include "core/revocations.hpp"
 #include "core/topic.hpp"
 #include "protocol/json_writer.hpp"
@@ -17,6 +19,8 @@ std::string topics_answer(const DeviceTopics& topics);
 std::string grants_answer(const TopicSet& topics);
 std::string deleted_answer(bool was_there = true);
 std::string withdrawn_answer();
+std::string retained_answer(const Retained& page);
+std::string presence_answer(const PresencePage& page);
 std::string revoked_answer(const Revocation& revocation);
 
 /// Also a frame. `expires_at` is `never` in open mode.

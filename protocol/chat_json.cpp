@@ -2,6 +2,7 @@
 
 #include <fmt/chrono.h>
 
+#include "core/notes.hpp"
 #include "protocol/fields.hpp"
 #include "protocol/json_text.hpp"
 #include "protocol/json_writer.hpp"
@@ -23,10 +24,62 @@ std::string inner_object(MessageId id, const ChatAuthor& author, std::string_vie
   return json_text(object);
 }
 
+Publication on_rooms_topic(std::string_view room, std::string_view type, std::string data, MessageId id, Time now) {
+  MessageDraft draft;
+  draft.payload = {std::move(data)};
+  draft.type = type;
+  draft.topic = chat_topic(room);
+  return {make_message(draft, id, now), {}, {}};
+}
+
+/// `noted` is the post's id, or none.
+ChatDeletion deletion_with(const std::string& room, MessageId noted, const OrderedJson& what, MessageId id, Time now) {
+  return {room,
+          {},
+          {0, noted.derived("deleted"), json_text({{"deleted", what}})},
+          {make_note(MessageKind::withdrawal, noted, chat_topic(room), 0, now), {}, {}},
+          on_rooms_topic(room, "chat.deleted", json_text(what), id, now)};
+}
+
 }  // namespace
 
-std::string chat_topic(std::string_view room) {
-  return fmt::format("chat/{}", room);
+ChatMessage with_id(ChatMessage post, const MessageId& id) {
+  const std::string old = std::exchange(post.id, id).text();
+  post.json.replace(post.json.find(old), old.size(), id.text());
+  return post;
+}
+
+std::string author_of(const ChatMessage& post) {
+  return OrderedJson::parse(post.json).value("username", "");
+}
+
+ChatDeletion deletion_of(const std::string& room, const ChatMessage& post, MessageId id, Time now) {
+  const OrderedJson stored = OrderedJson::parse(post.json);
+  ChatDeletion deletion = deletion_with(room, post.id, {{"message_id", post.id.text()}}, id, now);
+  deletion.remains = {post.index, post.id,
+                      json_text({{"deleted", true},
+                                 {"message_id", post.id.text()},
+                                 {"username", stored.value("username", "")},
+                                 {"content", ""},
+                                 {"created_at", stored.value("created_at", "")}})};
+  return deletion;
+}
+
+ChatDeletion deletion_of(const std::string& room, MessageId id, Time now) {
+  return deletion_with(room, {}, {{"room", room}}, id, now);
+}
+
+std::optional<bool> read_typing_frame(std::string_view text, const Limits& limits) {
+  if (text.find(R"("typing")") == text.npos) return std::nullopt;
+  JsonReader reader(text, limits);
+  if (reader.peek() != JsonReader::Kind::object) return std::nullopt;
+  std::string typing;
+  std::string others;
+  reader.read_object([&](std::string_view key) { reader.copy_value(key == "typing" ? typing : others); });
+  reader.finish();
+  if (typing.empty() || !others.empty()) return std::nullopt;
+  if (typing != "true" && typing != "false") throw invalid("typing", "typing must be true or false");
+  return typing == "true";
 }
 
 ChatPost parse_chat_post(std::string_view body, std::string_view room, const ChatAuthor& author, const Limits& limits,
@@ -54,11 +107,7 @@ ChatPost parse_chat_post(std::string_view body, std::string_view room, const Cha
   }
 
   post.message = {0, id, inner_object(id, author, content, now)};
-  MessageDraft draft;
-  draft.payload = {post.message.json};
-  draft.type = "chat.message";
-  draft.topic = chat_topic(room);
-  post.publication.message = make_message(draft, id, now);
+  post.publication.message = on_rooms_topic(room, post_type, post.message.json, id, now).message;
   return post;
 }
 
@@ -69,6 +118,7 @@ std::string chat_answer(const ChatMessage& message) {
 }
 
 std::string chat_frame(const ChatMessage& message, ChatFrames frames) {
+  if (!message.is_post()) return message.is_deletion() ? ws::frame(message.json) : "";
   if (frames == ChatFrames::json) return ws::frame(chat_answer(message));
   const std::string_view stored = message.json;
   std::string object = message.json;
@@ -76,11 +126,43 @@ std::string chat_frame(const ChatMessage& message, ChatFrames frames) {
   return ws::frame(object, ws::Opcode::binary);
 }
 
-std::string history_piece(const std::vector<ChatMessage>& messages, bool is_first, bool is_last) {
-  std::string out = is_first ? R"({"messages":[)" : "";
-  for (const ChatMessage& message : messages)
-    out.append(std::exchange(is_first, false) ? "" : ",").append(message.json);
-  return is_last ? out + "]}" : out;
+std::string event_frame(const RoomEvent& event) {
+  if (event.kind == RoomEvent::Kind::typing) return ws::frame(json_text({{"typing", {{"username", event.user}}}}));
+  return ws::frame(
+      json_text({{"presence", {{"username", event.user}, {"online", event.kind == RoomEvent::Kind::online}}}}));
+}
+
+std::string cleared_frame(std::string_view room) {
+  return ws::frame(json_text({{"deleted", {{"room", room}}}}));
+}
+
+std::string stale_presence_frame() {
+  return ws::frame(json_text({{"presence_stale", true}}));
+}
+
+std::string HistoryWriter::piece(const std::vector<ChatMessage>& messages, bool is_last) {
+  std::string out = std::exchange(has_started_, true) ? "" : R"({"messages":[)";
+  for (const ChatMessage& message : messages) {
+    if (message.is_post()) out.append(std::exchange(has_posts_, true) ? "," : "").append(message.json);
+  }
+  if (is_last) out += "]}";
+  return out.empty() ? " " : out;
+}
+
+std::string unread_answer(std::size_t unread) {
+  return json_text({{"unread", unread}});
+}
+
+std::string rooms_answer(const std::vector<RoomSummary>& rooms, bool has_more) {
+  std::string answer = R"({"rooms":[)";
+  for (const RoomSummary& room : rooms) {
+    std::string object = json_text({{"room", room.room}, {"unread", room.unread}});
+    add_raw_member(object, "last_message", room.last.json.empty() ? "null" : std::string_view(room.last.json));
+    answer.append(&room == rooms.data() ? "" : ",").append(object);
+  }
+  answer += "]}";
+  if (has_more) add_raw_member(answer, "more", "true");
+  return answer;
 }
 
 }  // namespace ramen

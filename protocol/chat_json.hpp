@@ -6,6 +6,7 @@
 
 #include "core/chat.hpp"
 #include "core/limits.hpp"
+#include "core/topic.hpp"
 
 namespace ramen {
 
@@ -20,22 +21,46 @@ struct ChatAuthor {
   std::string display_name;  ///< Empty if there is none.
 };
 
-std::string chat_topic(std::string_view room);
-
-/// Covers every room's.
-inline constexpr std::string_view rooms_topic = "chat";
-
 /// Reads `{"content":…}`, from a request or a frame. Throws `Error`.
 ChatPost parse_chat_post(std::string_view body, std::string_view room, const ChatAuthor& author, const Limits& limits,
                          MessageId id, Time now);
 
+/// The same post under another id.
+ChatMessage with_id(ChatMessage post, const MessageId& id);
+
+/// Of a post, or of what is left of one.
+std::string author_of(const ChatMessage& post);
+
+/// `id` is for the message that tells devices of it.
+ChatDeletion deletion_of(const std::string& room, const ChatMessage& post, MessageId id, Time now);
+ChatDeletion deletion_of(const std::string& room, MessageId id, Time now);
+
+/// None unless the frame is `{"typing":…}`. Throws `Error`.
+std::optional<bool> read_typing_frame(std::string_view text, const Limits& limits);
+
 /// `{"message":{…}}`
 std::string chat_answer(const ChatMessage& message);
 
-/// A whole WebSocket frame.
-std::string chat_frame(const ChatMessage& message, ChatFrames frames);
+// Whole WebSocket frames. All but a post's are only for the sockets that ask for events.
 
-/// A piece of `{"messages":[…]}`.
-std::string history_piece(const std::vector<ChatMessage>& messages, bool is_first, bool is_last);
+/// Empty for what is left of a deleted post.
+std::string chat_frame(const ChatMessage& message, ChatFrames frames);
+std::string event_frame(const RoomEvent& event);
+std::string cleared_frame(std::string_view room);
+std::string stale_presence_frame();
+
+/// Writes `{"messages":[…]}` a piece at a time, with the posts alone.
+class HistoryWriter {
+ public:
+  /// It is never empty.
+  std::string piece(const std::vector<ChatMessage>& messages, bool is_last);
+
+ private:
+  bool has_started_ = false;
+  bool has_posts_ = false;
+};
+
+std::string unread_answer(std::size_t unread);
+std::string rooms_answer(const std::vector<RoomSummary>& rooms, bool has_more);
 
 }  // namespace ramen

@@ -50,6 +50,20 @@ Priority parse_priority(std::string_view text) {
   throw invalid("priority", "priority is {}; it must be high, medium or low", excerpt(text));
 }
 
+std::optional<Replay> parse_replay(std::string_view text) {
+  if (text.empty()) return std::nullopt;
+  const Replay replay{MessageId::parse(trimmed(text))};
+  if (replay.after || equal_ignoring_case(trimmed(text), "start")) return replay;
+  throw invalid("replay", "replay is {}; it must be start, or a message's id", excerpt(text));
+}
+
+bool parse_switch(std::string_view field, std::string_view text) {
+  const std::string value = lower_case(text);
+  if (value == "1" || value == "true") return true;
+  if (value == "0" || value == "false") return false;
+  throw invalid(field, "{} is {}; it must be 1 or 0", field, excerpt(value));
+}
+
 Duration parse_ttl(std::string_view text, const Limits& limits, std::string_view field) {
   const auto ttl = parse_duration(text);
   if (!ttl) {

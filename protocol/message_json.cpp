@@ -29,6 +29,13 @@ Payload payload_in(std::string_view message_json) {
   return {decode_base64(value.substr(1, value.size() - 2)).value_or(""), false};
 }
 
+std::string sender_in(std::string_view message_json) {
+  constexpr std::string_view name = R"(,"from":)";
+  const auto fields = message_json.substr(0, message_json.find(R"(,"data)"));
+  const auto start = fields.find(name);
+  return start == fields.npos ? "" : unquoted(fields.substr(start + name.size())).value_or("");
+}
+
 void check_payload_size(std::string_view field, std::size_t bytes, const Limits& limits) {
   if (bytes <= limits.payload_bytes) return;
   throw Error(Status::too_large, "payload_too_large",
@@ -46,6 +53,9 @@ std::shared_ptr<Message> make_message(const MessageDraft& draft, MessageId id, T
   if (!draft.type.empty()) json.append(R"(,"type":)").append(json_string(draft.type));
   if (!draft.topic.empty()) json.append(R"(,"topic":)").append(json_string(draft.topic));
   if (draft.receipt || draft.once || draft.fallback_after != Duration()) json += R"(,"ack":true)";
+  if (draft.is_volatile) json += R"(,"volatile":true)";
+  // `sender_in` needs it just before the payload.
+  if (!draft.from.empty()) json.append(R"(,"from":)").append(json_string(draft.from));
   if (draft.payload.is_json) {
     concatenate(json, R"(,"data":)", draft.payload.bytes, "}");
   } else {
@@ -61,6 +71,8 @@ std::shared_ptr<Message> make_message(const MessageDraft& draft, MessageId id, T
   message->receipt = draft.receipt;
   message->has_default_ttl = draft.has_default_ttl;
   message->once = draft.once;
+  message->retain = draft.retain;
+  message->is_volatile = draft.is_volatile;
   message->fallback_after = draft.fallback_after;
   return message;
 }
@@ -79,7 +91,10 @@ MessageDraft draft_of(const Message& message, Time now) {
           message.receipt,
           message.has_default_ttl,
           message.once,
-          message.fallback_after};
+          message.fallback_after,
+          message.retain,
+          message.is_volatile,
+          sender_in(message.json())};
 }
 
 }  // namespace ramen

@@ -19,6 +19,9 @@ Payload payload_from(std::string_view bytes, const Limits& limits);
 /// The payload of the object that devices receive.
 Payload payload_in(std::string_view message_json);
 
+/// Its `from`, or nothing.
+std::string sender_in(std::string_view message_json);
+
 /// Throws a 413 that names `field`.
 void check_payload_size(std::string_view field, std::size_t bytes, const Limits& limits);
 
@@ -38,6 +41,9 @@ struct MessageDraft {
   bool has_default_ttl = true;  ///< No publisher chose `ttl`, so a device that misses the message is owed a gap.
   bool once = false;
   Duration fallback_after{};  ///< Zero for none.
+  bool retain = false;
+  bool is_volatile = false;
+  std::string from = {};  ///< The user who published it, if a client did.
 };
 
 /// Encodes the object that devices receive.

@@ -10,6 +10,7 @@
 #include "protocol/fields.hpp"
 #include "protocol/json_text.hpp"
 #include "protocol/message_json.hpp"
+#include "protocol/schema.hpp"
 
 namespace ramen {
 namespace {
@@ -20,8 +21,8 @@ using Kind = JsonReader::Kind;
 class PublicationReader {
  public:
   /// Without `ids`, it reads a forwarded message, which has its id already.
-  PublicationReader(JsonReader& reader, const Limits& limits, IdSource* ids)
-      : reader_(reader), limits_(limits), ids_(ids) {
+  PublicationReader(JsonReader& reader, const Limits& limits, IdSource* ids, PublishRules rules)
+      : reader_(reader), limits_(limits), ids_(ids), rules_(rules) {
     draft_.ttl = std::min(default_ttl, limits.max_ttl);
   }
 
@@ -33,6 +34,10 @@ class PublicationReader {
       if (ids_ || !read_forwarded_field(key)) read_field(key);
     });
     check_whole();
+    if (rules_.client) check_client_message(draft_, *rules_.client);
+    if (rules_.types) apply_type();
+    if (rules_.client) make_clients_own(draft_, publication_, *rules_.client);
+    if (draft_.fallback_after != Duration()) check_fallback(draft_.fallback_after, draft_.ttl);
     // A forward always has `ttl_ms`, and tells by `"ttl":null` that its publisher gave none.
     if (has_ttl_ms_ && !ttl_is_null_) draft_.has_default_ttl = false;
     if (ids_) id_ = ids_->next(now);
@@ -45,7 +50,7 @@ class PublicationReader {
  private:
   void read_field(std::string_view key) {
     using Read = void (*)(PublicationReader&);
-    static constexpr std::array<std::pair<std::string_view, Read>, 15> fields{{
+    static constexpr std::array<std::pair<std::string_view, Read>, 17> fields{{
         {"data", [](auto& self) { self.read_data(); }},
         {"user", [](auto& self) { self.read_user(); }},
         {"topic", [](auto& self) { self.read_topic(); }},
@@ -61,12 +66,14 @@ class PublicationReader {
         {"receipt", [](auto& self) { self.draft_.receipt = self.read_switch("receipt"); }},
         {"once", [](auto& self) { self.draft_.once = self.read_switch("once"); }},
         {"fallback_after", [](auto& self) { self.draft_.fallback_after = self.read_time("fallback_after"); }},
+        {"retain", [](auto& self) { self.read_retain(); }},
+        {"volatile", [](auto& self) { self.draft_.is_volatile = self.read_switch("volatile"); }},
     }};
     const auto* field = std::ranges::find(fields, key, &std::pair<std::string_view, Read>::first);
     if (field == fields.end()) {
       throw unknown_field(key,
                           "user, users, topic, device, app, data, data_base64, type, priority, ttl, dedup, "
-                          "idempotency_key, receipt, once and fallback_after");
+                          "idempotency_key, receipt, once, fallback_after, retain and volatile");
     }
     if (!reader_.skip_null()) {
       field->second(*this);
@@ -120,6 +127,7 @@ class PublicationReader {
     ++recipients_;
     draft_.topic = ramen::read_topic(reader_, limits_);
     check_publish_topic(draft_.topic, limits_);
+    draft_.topic = normal_topic(std::move(draft_.topic));
   }
 
   void read_data() {
@@ -138,7 +146,15 @@ class PublicationReader {
     draft_.payload = {std::move(*bytes), false};
   }
 
-  void read_priority() { draft_.priority = parse_priority(reader_.read_string("priority")); }
+  void read_priority() {
+    has_priority_ = true;
+    draft_.priority = parse_priority(reader_.read_string("priority"));
+  }
+
+  void read_retain() {
+    has_retain_ = true;
+    draft_.retain = read_switch("retain");
+  }
 
   void read_ttl() {
     draft_.has_default_ttl = false;
@@ -152,6 +168,7 @@ class PublicationReader {
   }
 
   void read_dedup() {
+    has_dedup_ = true;
     if (reader_.peek() == Kind::boolean) {
       dedup_by_type_ = reader_.read_boolean();
     } else if (reader_.peek() == Kind::string) {
@@ -177,7 +194,9 @@ class PublicationReader {
       const std::string_view field = draft_.once ? "once" : "fallback_after";
       throw invalid(field, "{} is for user or users; it cannot go with topic", field);
     }
-    if (has_fallback) check_fallback(draft_.fallback_after, draft_.ttl);
+    if (draft_.retain && draft_.topic.empty())
+      throw invalid("retain", "retain is for a topic; it cannot go with user or users");
+    if (draft_.is_volatile) check_volatile();
     // `null` is a JSON value like any other, unless it only fills the field that was not used.
     if (payloads_ == 0 && data_is_null_) {
       draft_.payload = {"null"};
@@ -191,9 +210,37 @@ class PublicationReader {
     }
   }
 
+  void check_volatile() const {
+    const std::array<std::pair<std::string_view, bool>, 5> fields{
+        {{"retain", draft_.retain},
+         {"receipt", draft_.receipt},
+         {"once", draft_.once},
+         {"fallback_after", draft_.fallback_after != Duration()},
+         {"idempotency_key", !publication_.idempotency_key.empty()}}};
+    for (const auto& [field, is_given] : fields) {
+      if (is_given) throw invalid("volatile", "{} needs the message to be stored; it cannot go with volatile", field);
+    }
+  }
+
+  /// A default fills what the message leaves out, where it fits.
+  void apply_type() {
+    const auto found = rules_.types->find(draft_.type);
+    if (found == rules_.types->end()) return;
+    const MessageType& type = found->second;
+    if (type.priority && !has_priority_) draft_.priority = *type.priority;
+    if (type.ttl && std::exchange(draft_.has_default_ttl, false)) draft_.ttl = *type.ttl;
+    if (!has_dedup_) draft_.dedup_key = type.dedup_key;
+    if (!has_retain_) draft_.retain = type.retain && !draft_.topic.empty() && !draft_.is_volatile;
+    if (!type.schema) return;
+    if (!draft_.payload.is_json)
+      throw invalid("data", "the type {} has a schema, and so needs data, not data_base64", excerpt(draft_.type));
+    type.schema->check(draft_.payload.bytes);
+  }
+
   JsonReader& reader_;
   const Limits& limits_;
   IdSource* ids_;
+  PublishRules rules_;
   std::optional<MessageId> id_;
   MessageDraft draft_;
   Publication publication_;
@@ -203,9 +250,12 @@ class PublicationReader {
   bool ttl_is_null_ = false;
   bool has_ttl_ms_ = false;
   bool dedup_by_type_ = false;
+  bool has_priority_ = false;
+  bool has_dedup_ = false;
+  bool has_retain_ = false;
 };
 
-PublishRequest parse_request(std::string_view body, const Limits& limits, IdSource* ids, Time now) {
+PublishRequest parse_request(std::string_view body, const Limits& limits, IdSource* ids, Time now, PublishRules rules) {
   JsonReader reader(body, limits);
   PublishRequest request;
   auto& publications = request.publications;
@@ -217,14 +267,14 @@ PublishRequest parse_request(std::string_view body, const Limits& limits, IdSour
                     limits.batch_messages);
       }
       try {
-        publications.push_back(PublicationReader(reader, limits, ids).read(now));
+        publications.push_back(PublicationReader(reader, limits, ids, rules).read(now));
       } catch (Error& error) {
         error.message = fmt::format("message [{}]: {}", publications.size(), error.message);
         throw;
       }
     });
   } else {
-    publications.push_back(PublicationReader(reader, limits, ids).read(now));
+    publications.push_back(PublicationReader(reader, limits, ids, rules).read(now));
   }
   reader.finish();
   return request;
@@ -232,12 +282,13 @@ PublishRequest parse_request(std::string_view body, const Limits& limits, IdSour
 
 }  // namespace
 
-PublishRequest parse_publish_request(std::string_view body, const Limits& limits, IdSource& ids, Time now) {
-  return parse_request(body, limits, &ids, now);
+PublishRequest parse_publish_request(std::string_view body, const Limits& limits, IdSource& ids, Time now,
+                                     PublishRules rules) {
+  return parse_request(body, limits, &ids, now, rules);
 }
 
 std::vector<Publication> parse_forward_request(std::string_view body, const Limits& limits, Time now) {
-  return parse_request(body, limits, nullptr, now).publications;
+  return parse_request(body, limits, nullptr, now, {}).publications;
 }
 
 /// By hand, for the same reason as `make_message`.

@@ -6,6 +6,8 @@
 
 #include "core/limits.hpp"
 #include "core/message.hpp"
+#include "protocol/client_publishing.hpp"
+#include "protocol/message_types.hpp"
 
 namespace ramen {
 
@@ -14,8 +16,15 @@ struct PublishRequest {
   bool is_array = false;
 };
 
+/// What a request is held to, besides the limits. Either may be null.
+struct PublishRules {
+  const MessageTypes* types = nullptr;
+  const PublishingClient* client = nullptr;
+};
+
 /// Reads the body of `POST /ramen/publish`. Throws `Error` if any part of it is wrong.
-PublishRequest parse_publish_request(std::string_view body, const Limits& limits, IdSource& ids, Time now);
+PublishRequest parse_publish_request(std::string_view body, const Limits& limits, IdSource& ids, Time now,
+                                     PublishRules rules = {});
 
 /// Reads the body of `POST /ramen/forward`, whose messages also have an `id`, and may have `ttl_ms` and `trail`.
 std::vector<Publication> parse_forward_request(std::string_view body, const Limits& limits, Time now);

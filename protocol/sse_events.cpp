@@ -15,6 +15,7 @@ void append_delivery(std::string& out, const Delivery& delivery) {
     out += fmt::format("event: {}\ndata: {}\n\n", name, json_text(data));
     return;
   }
+  if (delivery.seq == 0) return concatenate(out, "data: ", delivery.message->json(), "\n\n");
   const fmt::format_int seq(delivery.seq);
   concatenate(out, "id: ", digits_of(seq), "\ndata: ", delivery.message->json(), "\n\n");
 }

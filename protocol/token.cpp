@@ -118,7 +118,7 @@ TopicSet read_topic_words(std::string_view words, const Limits& limits) {
     } catch (const Error&) {
       continue;
     }
-    topics.add(word);
+    topics.add(normal_topic(std::string(word)));
   }
   return topics;
 }
@@ -138,7 +138,7 @@ TopicSet read_topics(const Json& claims, const std::string& name, const Limits& 
       topic.append(topic.empty() ? "" : "/").append(part.get_ref<const std::string&>());
     }
     check_topic(topic, limits);
-    topics.add(topic);
+    topics.add(normal_topic(topic));
   }
   return topics;
 }
@@ -170,6 +170,7 @@ Principal verify_token(std::string_view token, std::span<const TokenKey> keys, c
     if (!find(claims, "sub")) throw invalid("sub", "sub is missing");
     check_name("sub", client.user, limits);
     client.topics = read_topics(claims, rules.topics_claim, limits);
+    client.publish = read_topics(claims, "publish", limits);
     for (auto [name, value] : {std::pair("device", &client.device), std::pair("app", &client.app)}) {
       if (!find(claims, name)) continue;
       if (!find(claims, name)->is_string()) throw invalid(name, "{} is not a string", name);
@@ -187,6 +188,7 @@ std::string mint_token(const Principal& client, std::string_view secret, const T
               {"iat", std::chrono::floor<seconds>(now).time_since_epoch().count()},
               {"exp", std::chrono::ceil<seconds>(client.expires_at).time_since_epoch().count()}};
   if (client.topics) claims[rules.topics_claim] = client.topics->list();
+  if (!client.publish.list().empty()) claims["publish"] = client.publish.list();
   if (!client.display_name.empty()) claims["name"] = client.display_name;
   if (!rules.issuer.empty()) claims["iss"] = rules.issuer;
   if (rules.checks_audience()) claims["aud"] = rules.audience;

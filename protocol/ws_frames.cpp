@@ -5,6 +5,7 @@
 #include "protocol/answers.hpp"
 #include "protocol/concatenate.hpp"
 #include "protocol/fields.hpp"
+#include "protocol/json_text.hpp"
 #include "protocol/json_writer.hpp"
 
 namespace ramen::ws {
@@ -32,11 +33,63 @@ std::string read_subscription(JsonReader& reader, std::string_view field, const 
   try {
     std::string topic = read_topic(reader, limits);
     check_topic(topic, limits);
-    return topic;
+    return normal_topic(std::move(topic));
   } catch (Error& refusal) {
     refusal.message = fmt::format("{}: {}", field, refusal.message);
     throw;
   }
+}
+
+std::string read_ref(std::string_view text, const Limits& limits) {
+  constexpr std::size_t most_bytes = 64;
+  JsonReader reader(text, limits);
+  std::string ref;
+  if (reader.peek() != JsonReader::Kind::object) return ref;
+  reader.read_object([&](std::string_view key) {
+    const auto kind = reader.peek();
+    std::string value;
+    reader.copy_value(value);
+    if (key != "ref" || kind == JsonReader::Kind::null) return;
+    if ((kind != JsonReader::Kind::number && kind != JsonReader::Kind::string) || value.size() > most_bytes + 2)
+      throw invalid("ref", "ref must be a number, or a string of up to {} bytes", most_bytes);
+    ref = std::move(value);
+  });
+  return ref;
+}
+
+/// Gives false for a field that only goes with a command.
+bool read_command_field(JsonReader& reader, std::string_view key, const Limits& limits, DeviceCommand& command) {
+  using Kind = DeviceCommand::Kind;
+  if (key == "ack") {
+    if (reader.peek() != JsonReader::Kind::number) throw invalid("seq", "ack must be a number");
+    command.seq = parse_seq("ack", reader.read_number());
+  } else if (key == "subscribe" || key == "unsubscribe") {
+    command.kind = key == "subscribe" ? Kind::subscribe : Kind::unsubscribe;
+    command.topic = read_subscription(reader, key, limits);
+  } else if (key == "token") {
+    command.kind = Kind::token;
+    command.token = reader.read_string("token");
+  } else if (key == "publish") {
+    if (reader.peek() != JsonReader::Kind::object)
+      throw invalid("publish", "publish must be one message, as an object");
+    command.kind = Kind::publish;
+    reader.copy_value(command.message);
+  } else if (key == "replay") {
+    if (!reader.skip_null()) command.replay = parse_replay(reader.read_string("replay"));
+    return false;
+  } else if (key == "ref") {
+    std::string passed_over;
+    reader.copy_value(passed_over);
+    return false;
+  } else {
+    throw unknown_field(key, "ack, subscribe, unsubscribe, token, publish, replay and ref");
+  }
+  return true;
+}
+
+std::string frame_with_ref(std::string object, std::string_view ref) {
+  if (!ref.empty()) add_raw_member(object, "ref", ref);
+  return frame(object);
 }
 
 }  // namespace
@@ -55,6 +108,10 @@ void append_delivery(std::string& out, const Delivery& delivery) {
     event.update(data);
     out += frame(json_text(event));
     return;
+  }
+  if (delivery.seq == 0) {
+    const auto json = delivery.message->json();
+    return concatenate(out, Header(Opcode::text, json.size()), json);
   }
   // By hand, since it runs for every delivery: nlohmann_json leaves a third of the fan-out rate (docs/performance.md).
   constexpr std::string_view opening = R"({"seq":)";
@@ -76,40 +133,31 @@ std::string bye(const Bye& bye) {
   return frame(bye.encode({{"event", "bye"}}));
 }
 
-std::string error(const Error& error) {
-  return frame(json_text({{"event", "error"}, {"code", error.code}, {"message", error.message}}));
+std::string error(const Error& error, std::string_view ref) {
+  return frame_with_ref(json_text({{"event", "error"}, {"code", error.code}, {"message", error.message}}), ref);
 }
 
-std::string answer(const CommandAnswer& answer) {
-  if (const auto* renewed = std::get_if<Renewed>(&answer)) return frame(token_answer(renewed->expires_at));
+std::string answer(const CommandAnswer& answer, std::string_view ref) {
+  if (const auto* renewed = std::get_if<Renewed>(&answer))
+    return frame_with_ref(token_answer(renewed->expires_at), ref);
+  if (const auto* published = std::get_if<Published>(&answer))
+    return frame_with_ref(json_text({{"event", "published"}, {"id", published->id.text()}}), ref);
   const auto* topics = std::get_if<DeviceTopics>(&answer);
-  return topics ? frame(json_text(with_topics({{"event", "topics"}}, *topics))) : "";
+  return topics ? frame_with_ref(json_text(with_topics({{"event", "topics"}}, *topics)), ref) : "";
 }
 
-DeviceCommand parse_command(std::string_view text, const Limits& limits) {
+DeviceCommand parse_command(std::string_view text, const Limits& limits, std::string* ref) {
+  if (ref && text.find(R"("ref")") != text.npos) *ref = read_ref(text, limits);
   JsonReader reader(text, limits);
   DeviceCommand command;
   int count = 0;
   if (reader.peek() == JsonReader::Kind::object) {
-    reader.read_object([&](std::string_view key) {
-      ++count;
-      if (key == "ack") {
-        if (reader.peek() != JsonReader::Kind::number) throw invalid("seq", "ack must be a number");
-        command.seq = parse_seq("ack", reader.read_number());
-      } else if (key == "subscribe" || key == "unsubscribe") {
-        command.kind = key == "subscribe" ? DeviceCommand::Kind::subscribe : DeviceCommand::Kind::unsubscribe;
-        command.topic = read_subscription(reader, key, limits);
-      } else if (key == "token") {
-        command.kind = DeviceCommand::Kind::token;
-        command.token = reader.read_string("token");
-      } else {
-        throw unknown_field(key, "ack, subscribe, unsubscribe and token");
-      }
-    });
+    reader.read_object(
+        [&](std::string_view key) { count += read_command_field(reader, key, limits, command) ? 1 : 0; });
     reader.finish();
   }
   if (count != 1)
-    throw invalid("command", "a frame must be an object with one of ack, subscribe, unsubscribe and token");
+    throw invalid("command", "a frame must be an object with one of ack, subscribe, unsubscribe, token and publish");
   return command;
 }
 

@@ -25,12 +25,12 @@ std::string heartbeat();
 
 std::string hello(const Hello& hello);
 std::string bye(const Bye& bye);
-std::string error(const Error& error);
 
-/// Empty for none.
-std::string answer(const CommandAnswer& answer);
+// `ref` is the JSON by which the client names a frame, or empty.
+std::string error(const Error& error, std::string_view ref = {});
+std::string answer(const CommandAnswer& answer, std::string_view ref = {});  ///< Empty for none.
 
-/// Throws `Error`.
-DeviceCommand parse_command(std::string_view text, const Limits& limits);
+/// Throws `Error`. It sets any `ref` even then, wherever that is in the frame.
+DeviceCommand parse_command(std::string_view text, const Limits& limits, std::string* ref = nullptr);
 
 }  // namespace ramen::ws

@@ -47,6 +47,7 @@ std::vector<Position> LogSummary::members() const {
   for (const auto& log : state.logs) {
     for (const auto& member : log.members) positions.push_back(member.position);
   }
+  if (state.retained) positions.insert(positions.end(), state.retained->members.begin(), state.retained->members.end());
   std::ranges::sort(positions);
   positions.erase(std::unique(positions.begin(), positions.end()), positions.end());
   return positions;

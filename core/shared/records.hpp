@@ -34,6 +34,11 @@ inline std::vector<std::string_view> logged_topics(std::string_view topic) {
   return topic == loss_topic ? std::vector{loss_topic} : covering_topics(topic);
 }
 
+/// Whether the log of a topic that covers the message keeps it even with no hold. The root gains nothing.
+inline bool is_retained_in(std::string_view topic, const Message& message) {
+  return message.retain && topic != root_topic;
+}
+
 /// A log with no entries. Its holds are those that queues have on the topic, which would be hard to find among all.
 inline std::string queues_log(std::string_view topic) {
   return std::string("queues:").append(topic);

@@ -32,6 +32,7 @@ struct Tidied {
   Time due = never;             ///< When to replay it again, if nothing is added.
   bool has_receipts = false;
   bool has_waiting = false;  ///< Something is kept that no device accounts for.
+  bool retains = false;
 };
 
 /// Sorts `entries` into those that `state` has, and trash.

@@ -119,6 +119,19 @@ void Shard::Sharing::add_missed(Device& device, std::string_view topic, const sh
   }
 }
 
+void Shard::Sharing::gain(Device& device, std::span<const Gain> gains, const std::function<Retained(const Gain&)>& read,
+                          shared::Backlog& backlog, Time now) {
+  shard_.gain(device, gains, now, [&](const Gain& gain) {
+    const Retained retained = read(gain);
+    Gained gained{{}, retained.gap};
+    if (retained.messages.empty()) return gained;
+    shared::TopicReplay& replay = backlog.topics.emplace_back(workspace(), gain.topic, is_internal(*device.user->name));
+    for (const auto& message : retained.messages) gained.entries.push_back(replay.add_claimless(message));
+    return gained;
+  });
+  shard_.update_charges();
+}
+
 DeviceRecord Shard::Sharing::record_of(Device& device, Time now) {
   LoadedDevice& loaded = *device.loaded;
   DeviceRecord record;
@@ -197,6 +210,22 @@ void Shard::Sharing::deliver_notes(std::string_view log, std::span<const std::sh
                                    Time now) {
   const std::vector<MessageId> ids = withdrawn_by(notes);
   for (Device* device : readers_of(log)) shard_.withdraw(*device, ids, now);
+  for (const auto& note : notes) {
+    if (!clears_room(*note)) continue;
+    for (Device* device : readers_of(log)) shard_.withdraw(*device, *note, now);
+  }
+}
+
+void Shard::Sharing::deliver_volatile(std::string_view log, const std::shared_ptr<const Message>& message, Time now) {
+  const std::string_view subject = shared::subject_of(log);
+  if (shared::is_user_log(log)) {
+    if (const User* user = shard_.find(subject)) shard_.offer(*user, message, now);
+    return;
+  }
+  for (const bool is_internal : {false, true}) {
+    if (const TopicLog* live = shard_.topics_.find(TopicLogs::key_of(subject, is_internal)))
+      shard_.offer(*live, message, now);
+  }
 }
 
 void Shard::Sharing::deliver_mail(std::string_view log, std::span<const std::shared_ptr<const Message>> entries,

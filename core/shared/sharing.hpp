@@ -51,6 +51,12 @@ class Shard::Sharing {
   void add_missed(Device& device, std::string_view topic, const shared::Entries& entries, shared::Backlog& backlog,
                   Time now);
 
+  /// Gives it what `read` finds for each of its gains, in the log of that topic.
+  void gain(Device& device, std::span<const Gain> gains, const std::function<Retained(const Gain&)>& read,
+            shared::Backlog& backlog, Time now);
+
+  const Limits& limits_of(const Device& device) const { return shard_.limits_of(*device.user); }
+
   /// All that is pending is in its lists. The caller adds its positions and holds. From here on it counts as clean.
   shared::DeviceRecord record_of(Device& device, Time now);
 
@@ -65,6 +71,9 @@ class Shard::Sharing {
 
   /// Gives a log's new entries to its readers.
   void deliver(std::string_view log, std::span<const std::shared_ptr<const Message>> entries, Time now);
+
+  /// Offers a volatile message to a log's readers.
+  void deliver_volatile(std::string_view log, const std::shared_ptr<const Message>& message, Time now);
 
   /// Call after a run of `deliver`.
   void finish_delivering();
@@ -88,6 +97,7 @@ class Shard::Sharing {
 
   /// Takes a withdrawn message from a device that does not read the log which has the note.
   void withdraw(Device& device, const MessageId& id, Time now) { shard_.withdraw(device, {&id, 1}, now); }
+  void withdraw(Device& device, const Message& note, Time now) { shard_.withdraw(device, note, now); }
 
   /// The records of fates that a device has gathered. The shard's own are those of the devices that it has forgotten.
   static std::string take_fates(Device& device);

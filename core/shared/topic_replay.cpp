@@ -1,5 +1,7 @@
 #include "core/shared/topic_replay.hpp"
 
+#include "core/shared/retained_replay.hpp"
+
 #include <algorithm>
 #include <set>
 #include <unordered_set>
@@ -19,12 +21,14 @@ void TopicReplay::restore(const UserState& saved) {
 }
 
 void TopicReplay::add(const std::shared_ptr<const Message>& message, Claims claims, const UserState& saved) {
-  if (message->is_note()) return void(log_.apply(*message, message->published_at, *this));
+  if (message->is_note()) return void(log_.apply_to_topic(*message, message->published_at, *this));
   auto arrival = Log::Arrival::usual;
   if (message->position <= saved.as_of) {
     const auto* member = saved.logs.at(log_.is_internal() ? 1 : 0).find(message->position);
-    if (!member) return;
-    arrival = member->arrival();
+    // What a device has gained may have overflowed long ago for those that held the topic.
+    const bool is_gained = claims.listed > 0 && saved.retained && saved.retained->has(message->position);
+    if (!member && !is_gained) return;
+    if (member) arrival = member->arrival();
   }
   log_.append(workspace_.pool.keep(message), claims, arrival, message->published_at, limits_, *this);
 }
@@ -163,7 +167,12 @@ Tidied tidy_topic(Workspace workspace, std::string_view topic, const UserState& 
     });
     state.logs.push_back(state_of_log(replay.log(), {"", ""}));
   }
+  state.retained = tidy_retained(topic, saved, entries, workspace.limits, now);
   Tidied result = tidied(std::move(state), entries, now);
+  if (const auto& retained = result.summary.state.retained) {
+    result.retains = true;
+    if (retained->members.empty()) result.due = std::min(result.due, retained->forgotten_at);
+  }
   std::ranges::sort(owed);
   if (!owed.empty()) result.due = now;
   result.summary.owed = std::move(owed);

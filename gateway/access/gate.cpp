@@ -15,7 +15,9 @@ Principal Gate::identify(const Request& request) const {
       {request.header("authorization"), request.header("x-api-key"), request.parameter("token")});
 }
 
-Admission Gate::authorize(Principal principal, const Request& request, std::optional<Scope> backend_scope) const {
+Admission Gate::authorize(Principal principal, const Request& request, std::optional<Scope> backend_scope,
+                          bool takes_tokens) const {
+  if (takes_tokens && principal.role == Principal::Role::client) backend_scope.reset();
   backend_scope ? principal.require(*backend_scope) : principal.require_user();
   auto account = budget_.account_of(principal, !backend_scope);
   return {std::move(principal), std::move(account), client_address(request)};

@@ -22,8 +22,10 @@ class Gate {
   /// Checks where the request comes from, and its credential. Throws `Error`.
   Principal identify(const Request& request) const;
 
-  /// With a `backend_scope`, tokens are refused. With none, an API key needs the scope `users`. Throws a 403.
-  Admission authorize(Principal principal, const Request& request, std::optional<Scope> backend_scope) const;
+  /// With a `backend_scope`, tokens are refused, unless it `takes_tokens` too. With none, an API key needs the scope
+  /// `users`. Throws a 403.
+  Admission authorize(Principal principal, const Request& request, std::optional<Scope> backend_scope,
+                      bool takes_tokens) const;
 
   // As `Access`'s, for an error that `identify` has thrown. `then` is called on `loop`.
   bool wants_refresh(const Error& error) const { return access_.wants_refresh(error); }

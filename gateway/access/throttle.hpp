@@ -11,14 +11,22 @@ namespace ramen {
 /// Holds clients to the rates for one kind of action. Any thread may call it.
 class Throttle {
  public:
-  /// `action` is as in the flags' names.
+  /// `action` is how its flags' names end.
   Throttle(std::string_view action, const RateSettings& given, const UsualRates& usual, bool open_mode);
 
-  /// Throws a 429. Backends are never held back. `user` may be empty.
-  void check(const Admission& admission, std::string_view user);
+  /// Throws a 429, or a 413 if `uses` could never fit. Backends are never held back. `user` may be empty.
+  void check(const Admission& admission, std::string_view user, std::size_t uses = 1) {
+    check(admission, user, uses, uses);
+  }
+
+  /// For `uses` of which one has been counted already.
+  void check_rest(const Admission& admission, std::string_view user, std::size_t uses) {
+    check(admission, user, uses, uses - 1);
+  }
 
  private:
-  void check(RateLimiter& limiter, std::string_view party, std::string_view key);
+  void check(const Admission& admission, std::string_view user, std::size_t all, std::size_t uses);
+  void check(RateLimiter& limiter, std::string_view party, std::string_view key, std::size_t all, std::size_t uses);
 
   std::string_view action_;
   bool enabled_;
@@ -29,13 +37,17 @@ class Throttle {
 
 struct Throttles {
   explicit Throttles(const Settings& settings)
-      : connect("connect", settings.connect_rate, usual_connect_rates, settings.open_mode()),
-        chat("chat", settings.chat_rate, usual_chat_rates, settings.open_mode()),
-        frame("frame", settings.frame_rate, usual_frame_rates, settings.open_mode()) {}
+      : connect("connect-rate", settings.connect_rate, usual_connect_rates, settings.open_mode()),
+        chat("chat-rate", settings.chat_rate, usual_chat_rates, settings.open_mode()),
+        frame("frame-rate", settings.frame_rate, usual_frame_rates, settings.open_mode()),
+        publish("publish-rate", settings.publish_rate, usual_publish_rates, settings.open_mode()),
+        publish_bytes("publish-bytes", settings.publish_bytes, usual_publish_bytes, settings.open_mode()) {}
 
   Throttle connect;
   Throttle chat;
   Throttle frame;
+  Throttle publish;
+  Throttle publish_bytes;
 };
 
 }  // namespace ramen

@@ -7,6 +7,7 @@
 
 #include "gateway/app/sizing.hpp"
 #include "gateway/config/redis_url.hpp"
+#include "gateway/config/types_file.hpp"
 #include "gateway/services/triggers/rule_file.hpp"
 #include "gateway/store/embedded/embedded_backend.hpp"
 #include "gateway/store/redis/redis_backend.hpp"
@@ -29,6 +30,7 @@ Gateway::Gateway(const Settings& settings)
       loops_(settings.threads),
       listener_(loops_.front(), listener_options(settings.listen, "--listen"), sockets_, http_sockets_,
                 [this](Socket socket) { accept(std::move(socket)); }) {
+  load_types();
   // Only now, so that a gateway which cannot start leaves no file behind.
   store_backend_ = (is_redis_url(settings.store) ? open_redis_backend : open_embedded_backend)(settings, revocations_);
   build_layers();
@@ -54,6 +56,10 @@ Gateway::~Gateway() {
 
 Listener::Options Gateway::listener_options(const HostPort& address, std::string_view flag) const {
   return {address, flag, std::chrono::duration_cast<milliseconds>(2 * settings_.write_timeout)};
+}
+
+void Gateway::load_types() const {
+  settings_.types.set(std::make_shared<const MessageTypes>(read_types(settings_.types_file, settings_.limits)));
 }
 
 void Gateway::build_layers() {
@@ -96,6 +102,8 @@ void Gateway::tick(std::size_t loop) {
   Node& node = nodes_[loop];
   fronts_[loop].tick();
   node.chat.history().resume();
+  node.rooms.tick();
+  node.presence.tick();
   node.store->tick();
   if (auto expired = node.store->take_expired(); !expired.empty()) {
     loops_.front().dispatch([this, expired = std::move(expired)] {
@@ -148,7 +156,10 @@ void Gateway::reload() {
       on_loop(0, [&] { services_->reload(std::move(rules)); });
     });
   }
-  if (settings_.key_files.empty() && !tls_ && settings_.triggers.empty()) log::info("there is no file to reload");
+  if (!settings_.types_file.empty() && attempt("the old types stay", [this] { load_types(); }))
+    log::info("reloaded the types");
+  if (settings_.key_files.empty() && !tls_ && settings_.triggers.empty() && settings_.types_file.empty())
+    log::info("there is no file to reload");
   reload_failed_ = has_failed;
 }
 

@@ -21,7 +21,7 @@ class Gateway {
   std::uint16_t port() const { return listener_.port(); }
   std::uint16_t grpc_port() const { return grpc_ ? grpc_->port() : 0; }
 
-  /// Reads the keys, the certificate and the triggers again.
+  /// Reads the keys, the certificate, the triggers and the types again.
   void reload();
 
   /// Asks the clients to leave, and waits a little for that.
@@ -32,6 +32,7 @@ class Gateway {
 
  private:
   Listener::Options listener_options(const HostPort& address, std::string_view flag) const;
+  void load_types() const;
   void build_layers();
   void start_loops();
   void tick(std::size_t loop);

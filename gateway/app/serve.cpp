@@ -6,6 +6,7 @@
 #include "gateway/app/gateway.hpp"
 #include "gateway/app/sizing.hpp"
 #include "gateway/base/log.hpp"
+#include "gateway/config/types_file.hpp"
 #include "gateway/services/triggers/rule_file.hpp"
 
 namespace ramen {
@@ -38,6 +39,7 @@ void check_files(const Settings& settings) {
   Revocations none(0);
   const Access access(settings, none);
   read_rules(settings);
+  read_types(settings.types_file, settings.limits);
   if (!settings.tls_cert.empty()) const TlsServer checked(settings.tls_cert, settings.tls_key);
 }
 

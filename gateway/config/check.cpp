@@ -95,6 +95,8 @@ void check_relaying(const Settings& settings) {
 void check_settings(const Settings& settings) {
   check_access(settings);
   if (!settings.http_proxy.empty()) check_http_url("http-proxy", settings.http_proxy);
+  for (const auto& topic : settings.presence)
+    check_flag("presence", [&] { check_subscription(topic, settings.limits); });
   check_regions(settings);
   check_redis(settings);
   check_relaying(settings);

@@ -82,6 +82,7 @@ Settings load_settings(GivenOptions flags, const std::string& config_path) {
       throw UsageError(describe_fault(found->second.source, error));
     }
   }
+  for (std::string& topic : settings.presence) topic = normal_topic(topic);
   return settings;
 }
 

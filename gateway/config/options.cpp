@@ -152,8 +152,8 @@ void add_serving(Table& table, Settings& s) {
                [&s](Text word) { s.redis_wait_all = word == "all"; });
   table.time("redis-lease", s.redis_lease, "How soon the devices of a gateway that died count as disconnected",
              std::chrono::seconds(1));
-  table.time("redis-room-ttl", s.redis_room_ttl, "A chat room with no post or member for this long is forgotten",
-             std::chrono::minutes(5));
+  table.add("redis-room-ttl", "TIME", "", "Forget a chat room that has had no post or member for this long",
+            [&s](Text text) { s.redis_room_ttl = values::parse_time(text, std::chrono::minutes(5)); });
 }
 
 void add_access(Table& table, Settings& s) {
@@ -195,15 +195,27 @@ void add_access(Table& table, Settings& s) {
   table.rate("user-chat-rate", s.chat_rate.per_user, usual_chat_rates.per_user, "Chat messages that a user may post");
   table.rate("user-frame-rate", s.frame_rate.per_user, usual_frame_rates.per_user,
              "WebSocket and gRPC frames that a user may send");
+  table.rate("user-publish-rate", s.publish_rate.per_user, usual_publish_rates.per_user,
+             "Messages that a user may publish");
+  table.add("user-publish-bytes", "SIZE", values::show_bytes(usual_publish_bytes.per_user.count),
+            "Bytes that a user may publish in a minute", [&s](Text text) {
+              s.publish_bytes.per_user = {values::parse_bytes(text, 1024 * gib), usual_publish_bytes.per_user.period};
+            });
   table.rate("address-connect-rate", s.connect_rate.per_address, usual_connect_rates.per_address,
              "Streams from one address");
   table.rate("address-chat-rate", s.chat_rate.per_address, usual_chat_rates.per_address,
              "Chat messages from one address");
   table.rate("address-frame-rate", s.frame_rate.per_address, usual_frame_rates.per_address,
              "WebSocket and gRPC frames from one address");
+  table.rate("address-publish-rate", s.publish_rate.per_address, usual_publish_rates.per_address,
+             "Messages that clients may publish from one address");
 }
 
 void add_services(Table& table, Settings& s) {
+  table.topic("topics");
+  table.text("types", "FILE", s.types_file, "Types in TOML, with their defaults and schemas; SIGHUP reloads them");
+  table.list("presence", "TOPIC", s.presence, "Keep presence at and below this topic; by default, chat");
+
   table.topic("triggers");
   table.text("triggers", "FILE", s.triggers, "Rules in TOML that turn events into pushes; SIGHUP reloads them");
   table.secret("webhook-secret", "SECRET", s.webhook_secret,
@@ -238,6 +250,7 @@ void add_limits(Table& table, Settings& s) {
   table.count("queue-messages", limits.queue_messages, billion,
               "Most events kept for one trigger rule, relay or region");
   table.bytes("queue-bytes", limits.queue_bytes, 1024 * gib, "Most bytes kept for one of those");
+  table.count("topic-messages", limits.topic_messages, 1'000'000, "Most messages that one topic retains");
   table.count("room-messages", limits.room_messages, billion, "Messages that a chat room keeps");
   table.add("max-ttl", "TIME", values::show_time(limits.max_ttl), "Longest ttl of a message", [&limits](Text text) {
     limits.max_ttl = values::parse_time(text, min_ttl);

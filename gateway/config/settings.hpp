@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <functional>
 #include <optional>
@@ -13,6 +14,7 @@
 #include "gateway/config/keys.hpp"
 #include "gateway/net/host_port.hpp"
 #include "protocol/chat_json.hpp"
+#include "protocol/message_types.hpp"
 #include "protocol/token.hpp"
 
 namespace ramen {
@@ -31,6 +33,9 @@ inline constexpr UsualRates usual_connect_rates{{120, std::chrono::minutes(1)}, 
 inline constexpr UsualRates usual_chat_rates{{120, std::chrono::minutes(1)}, {12'000, std::chrono::minutes(1)}};
 inline constexpr UsualRates usual_frame_rates{{1000, std::chrono::seconds(1)}, {50'000, std::chrono::seconds(1)}};
 
+inline constexpr UsualRates usual_publish_rates{{100, std::chrono::seconds(1)}, {5000, std::chrono::seconds(1)}};
+inline constexpr UsualRates usual_publish_bytes{{16 * mib, std::chrono::minutes(1)}, {}};
+
 /// Everything that can be configured. `options.cpp` names and describes each.
 struct Settings {
   /// With no key, names are taken on trust.
@@ -40,10 +45,19 @@ struct Settings {
 
   bool is_relay() const { return !upstreams.empty() || !upstream_tier.empty(); }
 
+  bool keeps_presence(std::string_view topic) const {
+    const auto is_above = [topic](const std::string& each) { return covers(each, topic); };
+    return topic != root_topic &&
+           (presence.empty() ? covers(rooms_topic, topic) : std::ranges::any_of(presence, is_above));
+  }
+
   HostPort listen{"127.0.0.1", 8080};
   std::size_t threads = 0;  ///< 0 is one for each CPU that the process may use.
   ChatFrames chat_frames = ChatFrames::json;
   std::optional<HostPort> grpc_listen;
+  std::vector<std::string> presence;  ///< With none, it is kept for chat.
+  std::string types_file;
+  Reloadable<std::shared_ptr<const MessageTypes>> types;  ///< What that has, once the gateway has read it.
 
   std::string store = "ramen.db";
   bool sync_full = true;
@@ -54,7 +68,7 @@ struct Settings {
   std::string redis_prefix = "ramen:";
   bool redis_wait_all = true;
   Duration redis_lease = std::chrono::seconds(90);
-  Duration redis_room_ttl = std::chrono::days(30);
+  std::optional<Duration> redis_room_ttl;
 
   // Each of these has an item for each flag or file.
   std::vector<Reloadable<std::vector<ApiKey>>> api_keys;
@@ -90,6 +104,8 @@ struct Settings {
   RateSettings connect_rate;
   RateSettings chat_rate;
   RateSettings frame_rate;
+  RateSettings publish_rate;
+  RateSettings publish_bytes;
 
   Limits limits;
   std::size_t body_bytes = 8 * mib;

@@ -28,6 +28,14 @@ Seq read_seq(const Request& request) {
   return 0;
 }
 
+/// An EventSource that reconnects by itself asks with its first URL, and must not be sent everything twice.
+std::optional<Replay> read_replay(const Request& request) {
+  const auto replay = parse_replay(request.parameter("replay").value_or(""));
+  const bool resumes =
+      !request.header("last-event-id").value_or("").empty() || !request.parameter("lastEventId").value_or("").empty();
+  return resumes ? std::nullopt : replay;
+}
+
 std::optional<TopicSet> read_topics(const Request& request, const Limits& limits) {
   std::vector<std::string_view> named;
   for (const auto& [name, topic] : request.query) {
@@ -40,7 +48,7 @@ std::optional<TopicSet> read_topics(const Request& request, const Limits& limits
   for (const auto topic : named) {
     if (topic.empty()) continue;
     check_subscription(topic, limits);
-    topics.add(topic);
+    topics.add(normal_topic(std::string(topic)));
     topics.check_size(limits);
   }
   return topics;
@@ -83,10 +91,7 @@ std::optional<std::string> read_epoch(const Request& request) {
 }
 
 bool read_ephemeral(const Request& request) {
-  const std::string value = lower_case(request.parameter("ephemeral").value_or("0"));
-  if (value == "1" || value == "true") return true;
-  if (value == "0" || value == "false") return false;
-  throw invalid("ephemeral", "ephemeral is {}; it must be 1 or 0", excerpt(value));
+  return parse_switch("ephemeral", request.parameter("ephemeral").value_or("0"));
 }
 
 ConnectRequest read_connect_request(const Request& request, const Principal& principal, const Limits& limits) {
@@ -96,7 +101,9 @@ ConnectRequest read_connect_request(const Request& request, const Principal& pri
           read_seq(request),
           read_topics(request, limits),
           principal.topics,
-          read_epoch(request)};
+          read_epoch(request),
+          {},
+          read_replay(request)};
 }
 
 }  // namespace ramen

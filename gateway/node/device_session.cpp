@@ -20,8 +20,10 @@ void DeviceSession::open(const SessionRequest& request, Direction direction) {
     presence.context = request.connect.context;
     context_.presences_[this] = event_data(presence);
   }
-  const auto on_opened = [this, wants_hello = request.connect.epoch.has_value()](const Result<Opened>& opened) {
+  const auto on_opened = [this, user = key.user,
+                          wants_hello = request.connect.epoch.has_value()](const Result<Opened>& opened) {
     if (!opened) return refuse(opened.error());
+    if (!has_changed_topics_) attend(user, opened->topics);
     const Hello hello{*opened, std::chrono::ceil<std::chrono::milliseconds>(context_.settings_.heartbeat)};
     start(wants_hello ? &hello : nullptr);
   };
@@ -50,7 +52,10 @@ void DeviceSession::check_frame_rate() const {
 
 void DeviceSession::run(const DeviceCommand& command) {
   using Answer = Result<CommandAnswer>;
+  if (command.replay && command.kind != DeviceCommand::Kind::subscribe)
+    throw invalid("replay", "replay goes with subscribe");
   if (command.kind == DeviceCommand::Kind::token) return renew_with(command.token);
+  if (command.kind == DeviceCommand::Kind::publish) return publish(command.message);
   if (command.kind == DeviceCommand::Kind::ack) {
     return ack(command.seq, lifetime_.guard([this](const Result<std::size_t>& pending) {
       answer(pending ? Answer(CommandAnswer()) : pending.error());
@@ -60,12 +65,34 @@ void DeviceSession::run(const DeviceCommand& command) {
   if (adds) check_subscription(command.topic, context_.settings_.limits);
   TopicChange change{sender_->key, adds ? TopicChange::Kind::add : TopicChange::Kind::remove, command.topic};
   if (adds) change.principal.topics = sender_->admission.principal.topics;
+  change.replay = command.replay;
   const auto veto = [account = sender_->admission.account, session = lifetime_.handle()] {
     return session.is_alive() ? account->refusal_of_more() : Error(Status::gone, "closed", "the stream has ended");
   };
   context_.users_.change_topics(change, veto, lifetime_.guard([this](Result<DeviceTopics> topics) {
     answer(topics ? Answer(std::move(*topics)) : topics.error());
   }));
+}
+
+void DeviceSession::publish(const std::string& message) {
+  context_.health_.check_accepting();
+  Publisher& publisher = context_.publisher_;
+  publisher.publish(publisher.read(message, sender_->admission, sender_->key.user).publications,
+                    lifetime_.guard([this](const Result<std::vector<MessageId>>& ids) {
+                      answer(ids ? Result(CommandAnswer(Published{ids->front()})) : ids.error());
+                    }));
+}
+
+void DeviceSession::on_topics_changed(const std::string& user, const DeviceTopics& topics) {
+  has_changed_topics_ = true;
+  attend(user, topics);
+}
+
+void DeviceSession::attend(const std::string& user, const DeviceTopics& topics) {
+  if (is_internal(user)) return;
+  std::vector<std::string> held = topics.own.list();
+  held.insert(held.end(), topics.granted.topics.list().begin(), topics.granted.topics.list().end());
+  attendance_.set(context_.presence_, user, held);
 }
 
 /// The store takes away what the token does not cover, and then calls `on_renewed`.
@@ -112,6 +139,7 @@ void DeviceSession::record_round_trip(Duration latest, Duration smoothed) {
 void DeviceSession::close(CloseReason reason) {
   lifetime_.cancel();
   context_.presences_.erase(this);
+  attendance_.end(context_.presence_);
   if (const auto feed = std::move(feed_)) feed->close(reason);
 }
 

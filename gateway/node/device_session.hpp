@@ -51,8 +51,11 @@ class DeviceSession final : public Session, Receiver {
   template <class Parse>
   void execute(Parse&& parse) {
     try {
+      // It is read first, since even a refusal for its rate must name the frame.
+      DeviceCommand command;
+      const auto malformed = error_of([&] { command = parse(); });
       check_frame_rate();
-      run(parse());
+      malformed ? answer_soon(*malformed) : run(command);
     } catch (const Error& error) {
       answer_soon(error);
     }
@@ -81,15 +84,20 @@ class DeviceSession final : public Session, Receiver {
   void check_frame_rate() const;
   void run(const DeviceCommand& command);
   void renew_with(const std::string& token);
+  void publish(const std::string& message);
   void answer(const Result<CommandAnswer>& result);
 
   void on_ready(bool urgent) override { transport_.on_ready(urgent); }
   bool is_reading() const override { return transport_.is_reading(); }
   void on_detached(CloseReason reason) override { transport_.end(reason); }
   void on_renewed(const Principal& token) override;
+  void on_topics_changed(const std::string& user, const DeviceTopics& topics) override;
+  void attend(const std::string& user, const DeviceTopics& topics);
 
+  bool has_changed_topics_ = false;  ///< Those that it is opened with may then be old.
   std::unique_ptr<Feed> feed_;
   std::unique_ptr<Sender> sender_;
+  Attendance attendance_;
   Lifetime lifetime_;  ///< Ends with `close`.
 };
 

@@ -11,6 +11,7 @@ class Messages {
   Messages(Loop& loop, Store& store, const PerLoop<Messages>& all) : loop_(loop), store_(store), all_(all) {}
 
   void read_fates(const FateQuery& query, Done<Fates> done);
+  void read_retained(const RetainedQuery& query, Done<Retained> done) { store_.read_retained(query, std::move(done)); }
 
   // For a query that names one message. Each gives a 404 if that is not known.
   void find(const FateQuery& query, Done<Fates> done);

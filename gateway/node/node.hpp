@@ -2,7 +2,9 @@
 
 #include "gateway/node/chat.hpp"
 #include "gateway/node/messages.hpp"
+#include "gateway/node/presence.hpp"
 #include "gateway/node/publisher.hpp"
+#include "gateway/node/room_lists.hpp"
 #include "gateway/node/session_context.hpp"
 #include "gateway/node/totals.hpp"
 #include "gateway/node/traffic_stats.hpp"
@@ -21,6 +23,7 @@ struct NodeGroup {
   Throttles& throttles;
   PerLoop<Users> users = {};
   PerLoop<Messages> messages = {};
+  PerLoop<Presence> presence = {};
   PerLoop<Chat> chat = {};
   PerLoop<SessionContext> sessions = {};
   PerLoop<Counts> counts = {};
@@ -33,14 +36,18 @@ struct Node {
       : loop(own_loop),
         rooms(group.settings.chat_frames),
         store(group.store_backend.attach(index, loop, rooms)),
-        publisher(*store),
+        publisher(*store, group.settings, group.throttles),
         users(loop, *store, group.revocations, group.users),
         messages(loop, *store, group.messages),
-        chat(loop, *store, users, rooms, group.settings.limits, group.health, group.throttles, group.chat),
-        sessions(loop, group.settings, group.health, group.access, group.budget, group.throttles, *store, users, stats),
+        presence(loop, group.settings, *store, group.presence),
+        chat(loop, *store, users, rooms, presence, group.settings.limits, group.health, group.throttles, group.chat),
+        room_lists(*store, users),
+        sessions(loop, group.settings, group.health, group.access, group.budget, group.throttles, *store, users,
+                 publisher, presence, stats),
         counts{stats, *store} {
     group.users.add(loop, users);
     group.messages.add(loop, messages);
+    group.presence.add(loop, presence);
     group.chat.add(loop, chat);
     group.sessions.add(loop, sessions);
     group.counts.add(loop, counts);
@@ -53,7 +60,9 @@ struct Node {
   Publisher publisher;
   Users users;
   Messages messages;
+  Presence presence;
   Chat chat;
+  RoomLists room_lists;
   SessionContext sessions;
   Counts counts;
 };

@@ -1,6 +1,53 @@
 #include "gateway/node/publisher.hpp"
 
+#include "gateway/base/random.hpp"
+
 namespace ramen {
+
+PublishRequest Publisher::read(std::string_view body, const Admission& admission,
+                               const std::string& stream_user) const {
+  const auto types = settings_.types_file.empty() ? nullptr : settings_.types.get();
+  const auto parse = [&](const PublishingClient* client) {
+    return parse_publish_request(body, settings_.limits, message_ids(), time_now(), {types.get(), client});
+  };
+  const Principal& principal = admission.principal;
+  const bool has_token = principal.role == Principal::Role::client;
+  if (!has_token && stream_user.empty()) return parse(nullptr);
+  if (!has_token) principal.require(Scope::publish);
+  const PublishingClient client{has_token ? principal.user : stream_user,
+                                has_token ? principal.publish : TopicSet({std::string(root_topic)})};
+  // What is refused has cost its reading too.
+  throttles_.publish.check(admission, client.user);
+  throttles_.publish_bytes.check(admission, client.user, body.size());
+  PublishRequest request = parse(&client);
+  if (request.publications.size() > 1)
+    throttles_.publish.check_rest(admission, client.user, request.publications.size());
+  return request;
+}
+
+void Publisher::hand_over(std::vector<Publication> publications, Done<std::vector<MessageId>> done) {
+  const auto is_volatile = [](const Publication& each) { return each.message->is_volatile; };
+  if (std::ranges::none_of(publications, is_volatile)) return store_.publish(std::move(publications), std::move(done));
+  std::vector<Publication> stored;
+  std::vector<Publication> passing;
+  std::vector<std::optional<MessageId>> known;
+  for (Publication& each : publications) {
+    known.push_back(is_volatile(each) ? std::optional(each.message->id) : std::nullopt);
+    (is_volatile(each) ? passing : stored).push_back(std::move(each));
+  }
+  auto then = [this, passing = std::move(passing), known = std::move(known),
+               done = std::move(done)](const Result<std::vector<MessageId>>& accepted) mutable {
+    if (!accepted) return done(accepted.error());
+    std::vector<MessageId> ids;
+    auto next = accepted->begin();
+    for (const auto& id : known) ids.push_back(id ? *id : *next++);
+    // A refusal now would have the stored ones published again.
+    store_.broadcast(std::move(passing), [ids, has_stored = !accepted->empty(), done](const Result<Nothing>& sent) {
+      done(sent || has_stored ? Result(ids) : sent.error());
+    });
+  };
+  stored.empty() ? then(std::vector<MessageId>()) : store_.publish(std::move(stored), std::move(then));
+}
 
 void Publisher::publish(std::vector<Publication> publications, Done<std::vector<MessageId>> done) {
   const std::size_t count = publications.size();
@@ -9,8 +56,8 @@ void Publisher::publish(std::vector<Publication> publications, Done<std::vector<
       if (auto added = observer(publications[i])) publications.push_back(std::move(*added));
     }
   }
-  if (publications.size() == count) return store_.publish(std::move(publications), std::move(done));
-  store_.publish(std::move(publications), [count, done = std::move(done)](Result<std::vector<MessageId>> ids) {
+  if (publications.size() == count) return hand_over(std::move(publications), std::move(done));
+  hand_over(std::move(publications), [count, done = std::move(done)](Result<std::vector<MessageId>> ids) {
     if (ids) ids->resize(count);
     done(std::move(ids));
   });

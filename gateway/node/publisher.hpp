@@ -1,6 +1,8 @@
 #pragma once
 
+#include "gateway/access/throttle.hpp"
 #include "gateway/store/store.hpp"
+#include "protocol/publish_request.hpp"
 
 namespace ramen {
 
@@ -8,23 +10,33 @@ namespace ramen {
 class Publisher {
  public:
   /// Sees each message on its way to the store. What it gives is stored in the same commit, and so is as safe.
+  /// It may throw `Error` for a volatile one.
   using Observer = std::function<std::optional<Publication>(const Publication&)>;
 
-  explicit Publisher(Store& store) : store_(store) {}
+  Publisher(Store& store, const Settings& settings, Throttles& throttles)
+      : store_(store), settings_(settings), throttles_(throttles) {}
+
+  /// Reads a request's body under the types, and under a client's rules and rates if it has a token. With a
+  /// `stream_user`, it came up that user's stream, and is a client's whatever the credential. Throws `Error`.
+  PublishRequest read(std::string_view body, const Admission& admission, const std::string& stream_user = {}) const;
 
   /// Before the loop runs.
   void add_observer(Observer observer) { observers_.push_back(std::move(observer)); }
 
-  /// As `Store::publish`.
+  /// As `Store::publish`. Any volatile messages go once the others are accepted.
   void publish(std::vector<Publication> publications, Done<std::vector<MessageId>> done);
 
   /// For what another region has forwarded. No observer sees it, so it cannot be sent back.
   void publish_forwarded(std::vector<Publication> publications, Done<std::vector<MessageId>> done) {
-    store_.publish(std::move(publications), std::move(done));
+    hand_over(std::move(publications), std::move(done));
   }
 
  private:
+  void hand_over(std::vector<Publication> publications, Done<std::vector<MessageId>> done);
+
   Store& store_;
+  const Settings& settings_;
+  Throttles& throttles_;
   std::vector<Observer> observers_;
 };
 

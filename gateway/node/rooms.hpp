@@ -3,6 +3,7 @@
 #include <string>
 #include <unordered_set>
 
+#include "core/storm_limit.hpp"
 #include "core/text.hpp"
 #include "gateway/store/store.hpp"
 #include "protocol/chat_json.hpp"
@@ -15,8 +16,14 @@ class Rooms final : public RoomListener {
   /// A call must not make any member join or leave.
   class Member {
    public:
-    /// The room has messages up to `index`. `frame` is that one, or empty.
-    virtual void on_room_news(ChatIndex index, std::string_view frame) = 0;
+    /// The room has entries up to `index`. `frame` is that one, or empty.
+    virtual void on_room_news(ChatIndex index, std::string_view frame, bool is_event) = 0;
+
+    /// The room has been deleted, and its next entry comes after `index`.
+    virtual void on_room_cleared(ChatIndex index) = 0;
+
+    /// Only for one that hears events. It may be dropped. `typist` is who typed, if that is what it says.
+    virtual void on_event(std::string_view frame, std::string_view typist) = 0;
 
    protected:
     ~Member() = default;
@@ -25,7 +32,7 @@ class Rooms final : public RoomListener {
   explicit Rooms(ChatFrames frames) : frames_(frames) {}
 
   /// Gives whether it is the room's first member here.
-  bool join(const std::string& room, Member& member);
+  bool join(const std::string& room, Member& member, bool hears_events);
 
   /// Gives whether it was the last.
   bool leave(const std::string& room, Member& member);
@@ -34,10 +41,26 @@ class Rooms final : public RoomListener {
 
   void on_chat(const std::string& room, const ChatMessage& message) override;
   void on_room_reached(const std::string& room, ChatIndex last) override;
+  void on_room_cleared(const std::string& room, ChatIndex index) override;
+  void on_room_event(const RoomEvent& event) override;
+
+  void tick();
 
  private:
+  using Members = std::unordered_set<Member*>;
+
+  struct Room {
+    Members members;
+    Members listeners;  ///< Those of them that hear events.
+  };
+
+  /// An empty one if it has no member here.
+  const Room& find(const std::string& room) const;
+
   ChatFrames frames_;
-  TextMap<std::unordered_set<Member*>> members_;
+  TextMap<Room> rooms_;
+  StormLimit presence_limit_;
+  StormLimit typing_limit_;
 };
 
 }  // namespace ramen

@@ -5,6 +5,8 @@
 #include "gateway/access/throttle.hpp"
 #include "gateway/node/device_request.hpp"
 #include "gateway/node/health.hpp"
+#include "gateway/node/presence.hpp"
+#include "gateway/node/publisher.hpp"
 #include "gateway/node/traffic_stats.hpp"
 #include "gateway/node/users.hpp"
 
@@ -24,7 +26,8 @@ struct SessionRequest {
 class SessionContext {
  public:
   SessionContext(Loop& loop, const Settings& settings, const Health& health, Access& access, const Budget& budget,
-                 Throttles& throttles, Store& store, Users& users, TrafficStats& stats)
+                 Throttles& throttles, Store& store, Users& users, Publisher& publisher, const Presence& presence,
+                 TrafficStats& stats)
       : loop_(loop),
         settings_(settings),
         health_(health),
@@ -33,6 +36,8 @@ class SessionContext {
         throttles_(throttles),
         store_(store),
         users_(users),
+        publisher_(publisher),
+        presence_(presence),
         stats_(stats) {}
 
   /// Reads and checks a device's request for a stream, on any transport. Throws `Error`.
@@ -79,6 +84,8 @@ class SessionContext {
   Throttles& throttles_;
   Store& store_;
   Users& users_;
+  Publisher& publisher_;
+  const Presence& presence_;
   TrafficStats& stats_;
   std::set<std::pair<std::uint64_t, Session*>> by_user_;  ///< With their users' fingerprints.
   Time revocations_checked_at_ = never;  ///< As far as this loop's sessions have been held against them.

@@ -35,9 +35,11 @@ void Users::change_grants(const GrantChange& change, Done<TopicSet> done) {
   });
 }
 
-void Users::is_granted(const std::string& user, const std::string& topic, Done<bool> done) {
-  change_grants({user}, [topic, done = std::move(done)](const Result<TopicSet>& grants) {
-    done(grants ? Result(grants->covers(topic)) : grants.error());
+void Users::check_grant(const Principal& token, const std::string& topic, Done<Nothing> done) {
+  change_grants({token.user}, [topic, topics = token.topics.value_or(TopicSet()),
+                               done = std::move(done)](const Result<TopicSet>& grants) {
+    if (!grants) return done(grants.error());
+    done(grants->allows(topic) ? Result(Nothing()) : topic_forbidden(topic, topics));
   });
 }
 

@@ -31,8 +31,8 @@ class Users {
   void change_grants(const GrantChange& change, Done<TopicSet> done);
   void erase(const std::string& user, Done<Nothing> done);
 
-  /// Gives whether a grant covers the topic.
-  void is_granted(const std::string& user, const std::string& topic, Done<bool> done);
+  /// For a token that does not cover the topic. Gives a 403 unless a grant does.
+  void check_grant(const Principal& token, const std::string& topic, Done<Nothing> done);
 
   /// With no `jti`, all the user's tokens and streams. It holds on this gateway even if it cannot be stored. Throws
   /// `Error`.

@@ -28,9 +28,17 @@ Publication take_publication(std::string_view& bytes) {
   encoding::Reader read(bytes);
   MessageTexts texts;
   text_fields(read, texts);
+  const std::string topic = normal_topic(std::string(texts.topic));
+  texts.topic = topic;
   Publication publication{std::make_shared<Message>(texts), {}, {}};
   other_fields(read, publication);
   return publication;
+}
+
+TopicSet normal_topics(const TopicSet& topics) {
+  TopicSet normal;
+  for (const auto& topic : topics.list()) normal.add(normal_topic(topic));
+  return normal;
 }
 
 std::string encode_texts(const std::vector<std::string>& texts) {

@@ -10,6 +10,8 @@
 #include "core/device.hpp"
 #include "core/error.hpp"
 #include "core/fates.hpp"
+#include "core/presence.hpp"
+#include "core/retained_reading.hpp"
 #include "core/revocations.hpp"
 #include "core/stats.hpp"
 #include "core/text.hpp"
@@ -42,8 +44,38 @@ class RoomListener {
   /// The room has messages up to `last`.
   virtual void on_room_reached(const std::string& room, ChatIndex last) = 0;
 
+  /// The room has been deleted. The next entry under its name comes after `index`.
+  virtual void on_room_cleared(const std::string& room, ChatIndex index) = 0;
+
+  virtual void on_room_event(const RoomEvent& event) = 0;
+
  protected:
   ~RoomListener() = default;
+};
+
+/// Who is on each topic, through any of the gateways that share a store.
+class SharedPresence {
+ public:
+  class Listener {
+   public:
+    /// For all gateways together. Only one of them is told.
+    virtual void on_presence_changed(const PresenceChange& change) = 0;
+
+    /// The store may have lost what it was told. Call `set` for all who are here.
+    virtual void on_presence_lost() = 0;
+
+   protected:
+    ~Listener() = default;
+  };
+
+  virtual void set_listener(Listener& listener) = 0;
+
+  /// Whether the user is there through this loop.
+  virtual void set(const PresenceChange& change) = 0;
+  virtual void read(const PresenceQuery& query, Done<PresencePage> done) = 0;
+
+ protected:
+  ~SharedPresence() = default;
 };
 
 /// One event loop's way to the store. A call about a user must be made on that user's loop.
@@ -55,6 +87,14 @@ class Store {
   /// A repeated idempotency key gives the first id. The store may keep a `Message` even after an error, so to try
   /// again, give it an `unstored_copy`. Notes come by themselves, and are taken even when it is full.
   virtual void publish(std::vector<Publication> publications, Done<std::vector<MessageId>> done) = 0;
+
+  /// Passes volatile messages to the loops that have their devices. Nothing is written.
+  virtual void broadcast(std::vector<Publication> publications, Done<Nothing> done) = 0;
+
+  virtual void read_retained(const RetainedQuery& query, Done<Retained> done) = 0;
+
+  /// Null if no other gateway has this store.
+  virtual SharedPresence* shared_presence() = 0;
 
   /// `opened` comes once the request's effects are safe, unless the feed has gone or been detached by then.
   /// Nothing may be taken until then.
@@ -73,7 +113,7 @@ class Store {
   /// Gives whether there was such a device.
   virtual void forget(const std::string& user, const std::string& device_id, Done<bool> done) = 0;
 
-  /// Forgets the user's devices, mail, grants and fates.
+  /// Forgets the user's devices, mail, grants, read marks and fates.
   virtual void erase(const std::string& user, Done<Nothing> done) = 0;
 
   /// A query about a topic names one message. It must be put to every loop, unless one `knows_all_topics`.
@@ -83,10 +123,20 @@ class Store {
   /// Passes it on to the `Revocations` of later runs, and of other gateways.
   virtual void keep_revocation(const Revocation& revocation, Done<Nothing> done) = 0;
 
-  /// Adds to the room's history and publishes on its topic. A repeated idempotency key gives the first message.
+  /// Adds to the room's history moves its author's mark there, and publishes on its topic. A repeated idempotency key
+  /// gives the first message.
   virtual void post(ChatPost post, Done<ChatMessage> done) = 0;
   virtual void history(HistoryQuery query, Done<HistoryPage> done) = 0;
   virtual void watch_room(const std::string& room, bool watched) = 0;
+
+  /// Gives whether the room had the post, or what is left of it; or whether there was such a room. It is done even when
+  /// the store is full.
+  virtual void delete_chat(ChatDeletion deletion, Done<bool> done) = 0;
+
+  /// Gives how many posts are still unread.
+  virtual void mark_read(ReadMark mark, Done<std::size_t> done) = 0;
+  virtual void list_rooms(RoomsQuery query, Done<std::vector<RoomSummary>> done) = 0;
+  virtual void tell_room(const RoomEvent& event) = 0;
 
   /// Asks for a lease that only one of the gateways on this store may have, and gives whether this one has it.
   /// It keeps it by asking every second.

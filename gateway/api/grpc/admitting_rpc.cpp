@@ -36,8 +36,8 @@ class AdmittingRpc final : public RpcHandler {
       return is_admitted_ = true;
     }
     try {
-      exchange_.admission =
-          gate_.authorize(gate_.identify(exchange_.request), exchange_.request, method_.backend_scope);
+      exchange_.admission = gate_.authorize(gate_.identify(exchange_.request), exchange_.request, method_.backend_scope,
+                                            method_.takes_tokens);
     } catch (const Error& error) {
       if (!gate_.wants_refresh(error) || std::exchange(has_refreshed_, true)) throw;
       awaits_refresh_ = gate_.refresh(error, set_.loop(), lifetime_.guard([this] {

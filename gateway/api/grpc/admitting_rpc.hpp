@@ -20,7 +20,8 @@ struct Method {
   std::optional<Scope> backend_scope;  ///< As `Gate::authorize` takes it.
   bool needs_first_frame;
   std::function<void(RpcExchange&)> serve;
-  bool is_public = false;  ///< It needs no credential.
+  bool is_public = false;     ///< It needs no credential.
+  bool takes_tokens = false;  ///< As `Gate::authorize` takes it.
 };
 
 /// Puts a new call through the gate, as the router does a request, and then hands it to its method.

@@ -48,7 +48,9 @@ class DeviceRpc final : public SessionRpc {
     is_executing_ = true;
     command_came_at_ = time_now();
     session_.execute([&] {
-      auto command = frames::command_of(parse_frame<v1::ClientFrame>(bytes), set_.settings().limits);
+      const auto frame = parse_frame<v1::ClientFrame>(bytes);
+      ref_ = frame.publish().ref();
+      auto command = frames::command_of(frame, set_.settings().limits);
       acknowledged_ = command.seq;
       return command;
     });
@@ -58,7 +60,8 @@ class DeviceRpc final : public SessionRpc {
     if (has_ended()) return;
     if (const auto time = answer ? round_trip_.on_ack(acknowledged_, command_came_at_) : std::nullopt)
       session_.record_round_trip(*time, round_trip_.smoothed());
-    if (std::string frame = answer ? frames::answer(*answer) : frames::error(answer.error()); !frame.empty())
+    const std::uint64_t ref = std::exchange(ref_, 0);
+    if (std::string frame = answer ? frames::answer(*answer, ref) : frames::error(answer.error(), ref); !frame.empty())
       rpc_->send(std::move(frame));
     is_executing_ = false;
     wake();
@@ -74,7 +77,8 @@ class DeviceRpc final : public SessionRpc {
   std::string own_mark_;
   RoundTrip round_trip_;
   Time command_came_at_;
-  Seq acknowledged_ = 0;  ///< The number in the last command; 0 if that was not an ack.
+  Seq acknowledged_ = 0;   ///< The number in the last command; 0 if that was not an ack.
+  std::uint64_t ref_ = 0;  ///< Of the command under way.
   bool is_executing_ = false;
 };
 
@@ -90,6 +94,7 @@ Request::Fields query_of(const v1::Open& open) {
   add("platform", open.platform());
   add("version", open.version());
   add("locale", open.locale());
+  add("replay", open.replay());
   if (open.has_epoch()) query.emplace_back("epoch", open.epoch());
   if (open.has_topics()) query.emplace_back("topic", "");
   for (const auto& topic : open.topics().topics()) add("topic", topic);

@@ -17,10 +17,13 @@ std::string opened();
 std::string hello(const Hello& hello);
 std::string heartbeat();
 std::string bye(const Bye& bye);
-std::string error(const Error& error);
+std::string error(const Error& error, std::uint64_t ref);
 
 /// Empty for none.
-std::string answer(const CommandAnswer& answer);
+std::string answer(const CommandAnswer& answer, std::uint64_t ref = 0);
+
+/// As in `POST /ramen/publish`, so that one parser holds the rules for both. Throws `Error`.
+std::string json_of(const v1::Publication& message, const Limits& limits);
 
 /// A relay is also sent the routing, with `own_mark` added to the trail. For a device that is empty.
 std::string delivery(const Delivery& delivery, std::string_view own_mark, Time now);

@@ -55,7 +55,7 @@ class RunningGrpcApi final : public GrpcApi {
     const Health& health = group.health;
     return {
         {"/ramen.v1.Ramen/Receive", std::nullopt, true, with(receive, all_sets_, group.store_backend)},
-        {"/ramen.v1.Ramen/Publish", Scope::publish, true, with(publish, health, node.publisher)},
+        {"/ramen.v1.Ramen/Publish", Scope::publish, true, with(publish, health, node.publisher), false, true},
         {"/transistor.v1.TransistorService/Command", Scope::metrics, true, with(transistor_command, group.counts)},
         {"/transistor.v1.TransistorService/Publish", Scope::publish, false,
          with(transistor_publish, sets_.front(), health, first.publisher, slow_subscribers_)},

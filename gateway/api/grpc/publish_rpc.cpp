@@ -2,6 +2,7 @@
 
 #include <ranges>
 
+#include "gateway/api/grpc/frames.hpp"
 #include "gateway/api/grpc/methods.hpp"
 #include "gateway/api/grpc/rpc_handler.hpp"
 #include "gateway/base/clock.hpp"
@@ -14,35 +15,6 @@
 
 namespace ramen {
 namespace {
-
-/// Nothing is guessed: bytes that happen to be JSON would lose their white space.
-Payload payload_of(const v1::Publication& message, const Limits& limits) {
-  if (!message.is_json()) {
-    check_payload_size("data", message.data().size(), limits);
-    return {message.data(), false};
-  }
-  try {
-    return {compact_json(message.data(), limits)};
-  } catch (const Error& error) {
-    throw Error(error.status, error.code, "data has is_json, but {}", error.message);
-  }
-}
-
-/// As in `POST /ramen/publish`, so that one parser holds the rules for both.
-std::string json_of(const v1::Publication& message, const Limits& limits) {
-  OrderedJson fields{{"priority", name_of(priority_of(message.priority()))}, {"receipt", message.receipt()}};
-  add_unless_empty(fields, "topic", message.topic());
-  add_unless_empty(fields, "device", message.device());
-  add_unless_empty(fields, "app", message.app());
-  add_unless_empty(fields, "type", message.type());
-  add_unless_empty(fields, "dedup", message.dedup());
-  add_unless_empty(fields, "idempotency_key", message.idempotency_key());
-  for (const std::string& user : message.users()) fields["users"].push_back(user);
-  if (message.ttl_seconds() > 0) fields["ttl"] = message.ttl_seconds();
-  if (message.once()) fields["once"] = true;
-  if (message.fallback_after_seconds() > 0) fields["fallback_after"] = message.fallback_after_seconds();
-  return json_text(fields, payload_of(message, limits));
-}
 
 /// `ramen.v1.Ramen/Publish`.
 class PublishRpc final : public RpcHandler {
@@ -84,10 +56,9 @@ void methods::publish(RpcExchange& exchange, const Health& health, Publisher& pu
   const auto count = std::min(request.messages().size(), static_cast<int>(exchange.limits.batch_messages) + 1);
   std::vector<std::string> messages;
   for (const auto& each : std::views::take(request.messages(), count))
-    messages.push_back(json_of(each, exchange.limits));
+    messages.push_back(frames::json_of(each, exchange.limits));
   const std::string json = fmt::format("[{}]", fmt::join(messages, ","));
-  exchange.here.start<PublishRpc>(exchange.rpc, publisher,
-                                  parse_publish_request(json, exchange.limits, message_ids(), time_now()).publications);
+  exchange.here.start<PublishRpc>(exchange.rpc, publisher, publisher.read(json, exchange.admission).publications);
 }
 
 }  // namespace ramen

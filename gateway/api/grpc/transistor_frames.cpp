@@ -14,7 +14,8 @@ namespace schema = transistor::v1;
 
 std::string topic_of(const schema::Topic& topic, const Limits& limits) {
   for (const auto& token : topic.tokens()) check_token("topic", token, limits);
-  return topic.tokens().empty() ? std::string(root_topic) : fmt::format("{}", fmt::join(topic.tokens(), "/"));
+  return topic.tokens().empty() ? std::string(root_topic)
+                                : normal_topic(fmt::format("{}", fmt::join(topic.tokens(), "/")));
 }
 
 }  // namespace

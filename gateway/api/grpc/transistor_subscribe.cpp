@@ -36,7 +36,7 @@ class TransistorSubscriber final : public SessionRpc {
     if (!is_streaming() || !session_.may_take()) return;
     bool has_missed = false;
     const bool is_behind = !rpc_->has_room() || session_.take([&](const Delivery& delivery) {
-      sent_seq_ = delivery.seq;
+      sent_seq_ = std::max(sent_seq_, delivery.seq);
       has_missed = !delivery.message;
       return !has_missed && rpc_->send(transistor_frames::delivery(*delivery.message));
     });

@@ -5,26 +5,26 @@
 #include "gateway/api/http/routes.hpp"
 #include "gateway/api/streams/chat_socket.hpp"
 #include "gateway/api/streams/websocket_stream.hpp"
+#include "protocol/answers.hpp"
+#include "protocol/fields.hpp"
 
 namespace ramen::routes {
 namespace {
 
-/// Goes on to `serve` if the credential covers the room, or else once a grant is found to.
-void admit_to_room(Exchange& exchange, Chat& chat, std::function<void(Exchange&, ChatUser)> serve) {
+std::string read_room(const Exchange& exchange) {
   check_token("chat_id", exchange.arguments.front(), exchange.limits);
-  ChatUser user{exchange.arguments.front(), exchange.user(), exchange.admission};
-  const Principal& principal = user.admission.principal;
-  if (principal.may_read(chat_topic(user.room))) return serve(exchange, std::move(user));
-  const auto kept = std::make_shared<Exchange>(std::move(exchange));
-  chat.check_grant(principal, user.room, [kept, user, serve = std::move(serve)](const Result<Nothing>& granted) {
-    if (const auto error = granted ? error_of([&] { serve(*kept, user); }) : granted.error())
-      kept->responder.fail(*error);
-  });
+  return composed(exchange.arguments.front());
+}
+
+void admit_to_room(Exchange& exchange, Users& users, std::function<void(Exchange&, ChatUser)> serve) {
+  const ChatUser user{read_room(exchange), exchange.user(), exchange.admission};
+  exchange.admit_to(chat_topic(user.room), users,
+                    [user, serve = std::move(serve)](Exchange& admitted) { serve(admitted, user); });
 }
 
 HistoryQuery read_start(const Exchange& exchange) {
   HistoryQuery query;
-  query.room = exchange.arguments.front();
+  query.room = read_room(exchange);
   if (exchange.request.parameter("after") == "start") {
     query.after_index = 0;
   } else {
@@ -36,20 +36,22 @@ HistoryQuery read_start(const Exchange& exchange) {
 /// Reads the rest of a page, a slice at a time as the client takes it.
 class HistoryRest {
  public:
-  HistoryRest(HistoryReads& history, std::string room, std::shared_ptr<Charge> reserved, const HistoryPage& first)
+  HistoryRest(HistoryReads& history, std::string room, std::shared_ptr<Charge> reserved, const HistoryPage& first,
+              HistoryWriter writer)
       : history_(history),
         room_(std::move(room)),
         reserved_(std::move(reserved)),
         sent_(first.reached()),
-        last_(first.last) {}
+        last_(first.last),
+        writer_(writer) {}
 
   void next(Done<BodyPiece> done) {
     const auto on_slice = [this, done = std::move(done)](const Result<HistoryPage>& slice) {
       if (!slice || slice->messages.empty()) return done(slice ? history_outrun() : slice.error());
       sent_ += slice->messages.size();
-      done(BodyPiece{history_piece(slice->messages, false, sent_ == last_), sent_ == last_});
+      done(BodyPiece{writer_.piece(slice->messages, sent_ == last_), sent_ == last_});
     };
-    history_.read_on({room_, last_ - sent_, {}, {}, sent_}, reserved_, lifetime_.guard(on_slice));
+    history_.read_on({room_, last_ - sent_, {}, {}, sent_, false, true}, reserved_, lifetime_.guard(on_slice));
   }
 
  private:
@@ -58,6 +60,7 @@ class HistoryRest {
   std::shared_ptr<Charge> reserved_;
   ChatIndex sent_;
   ChatIndex last_;
+  HistoryWriter writer_;
   Lifetime lifetime_;
 };
 
@@ -66,16 +69,18 @@ void send_history(Exchange& exchange, HistoryReads& history) {
   query.before = exchange.message_id("before", "a message_id");
   if (query.before && (query.after || query.after_index)) throw invalid("before", "give before or after, not both");
   query.limit = exchange.limit();
+  query.counts_posts = true;
   const auto on_page = [&history, room = query.room, responder = exchange.responder](
                            const Result<HistoryPage>& page, const std::shared_ptr<Charge>& reserved) {
     if (!page) return responder.fail(page.error());
     const bool is_whole = page->reached() == page->last;
-    Response response{200, history_piece(page->messages, true, is_whole)};
+    HistoryWriter writer;
+    Response response{200, writer.piece(page->messages, is_whole)};
     if (is_whole) {
       reserved->resize(0);
     } else {
       response.rest =
-          std::bind_front(&HistoryRest::next, std::make_shared<HistoryRest>(history, room, reserved, *page));
+          std::bind_front(&HistoryRest::next, std::make_shared<HistoryRest>(history, room, reserved, *page, writer));
     }
     responder.send(response);
   };
@@ -84,24 +89,56 @@ void send_history(Exchange& exchange, HistoryReads& history) {
 
 }  // namespace
 
-void chat_post(Exchange& exchange, Chat& chat) {
-  admit_to_room(exchange, chat, [&chat](Exchange& admitted, const ChatUser& user) {
+void chat_post(Exchange& exchange, Users& users, Chat& chat) {
+  admit_to_room(exchange, users, [&chat](Exchange& admitted, const ChatUser& user) {
     chat.post(user, std::move(admitted.request.body), admitted.answer_with<ChatMessage>(201, chat_answer));
   });
 }
 
-void chat_history(Exchange& exchange, Chat& chat) {
-  admit_to_room(exchange, chat,
+void chat_history(Exchange& exchange, Users& users, Chat& chat) {
+  admit_to_room(exchange, users,
                 [&chat](Exchange& admitted, const ChatUser&) { send_history(admitted, chat.history()); });
 }
 
-void chat_websocket(Exchange& exchange, Chat& chat, StreamHost& host) {
-  admit_to_room(exchange, chat, [&chat, &host](Exchange& admitted, ChatUser user) {
+void delete_post(Exchange& exchange, Users& users, Chat& chat) {
+  admit_to_room(exchange, users, [&chat](Exchange& admitted, const ChatUser& user) {
+    chat.delete_post(user, admitted.named_message(), admitted.answer_with<bool>(200, deleted_answer));
+  });
+}
+
+void delete_room(Exchange& exchange, Chat& chat) {
+  chat.delete_room(read_room(exchange), exchange.answer_with<bool>(200, deleted_answer));
+}
+
+void mark_read(Exchange& exchange, Users& users, Chat& chat) {
+  admit_to_room(exchange, users, [&chat](Exchange& admitted, const ChatUser& user) {
+    const auto id = admitted.message_id("message_id", "a message_id");
+    if (!id) throw invalid("message_id", "message_id is missing: give that of the last message that was read");
+    chat.mark_read(user, *id, admitted.answer_with<std::size_t>(200, unread_answer));
+  });
+}
+
+void list_rooms(Exchange& exchange, Chat& chat, RoomLists& lists) {
+  const ChatUser user{{}, exchange.user(), exchange.admission};
+  user.require_name("a list of rooms");
+  chat.check_frame_rate(user);
+  const auto text = exchange.request.parameter("offset").value_or("0");
+  const auto offset = parse_unsigned(text);
+  if (!offset) throw invalid("offset", "offset is {}; it must be a whole number", excerpt(text));
+  const auto encode = [](const RoomList& list) { return rooms_answer(list.rooms, list.has_more); };
+  lists.read({user.username, user.admission, *offset, exchange.limit(Exchange::most_limit)},
+             exchange.answer_with<RoomList>(200, encode));
+}
+
+void chat_websocket(Exchange& exchange, Users& users, Chat& chat, StreamHost& host) {
+  admit_to_room(exchange, users, [&chat, &host](Exchange& admitted, ChatUser user) {
     WebSocketOffer offer = websocket_offer(admitted.request);
     HistoryQuery start = read_start(admitted);
+    const bool hears_events = parse_switch("events", admitted.request.parameter("events").value_or("0"));
     chat.check_may_join(user);
     if (auto handoff = admitted.responder.take_over())
-      start_chat_socket(host, chat, std::move(*handoff), std::move(user), std::move(start), std::move(offer));
+      start_chat_socket(host, chat, std::move(*handoff), std::move(user), std::move(start), hears_events,
+                        std::move(offer));
   });
 }
 

@@ -25,6 +25,7 @@ void subscriptions(Exchange& exchange, Users& users) {
   if (change.kind == TopicChange::Kind::add) {
     check_subscription(change.topic, exchange.limits);
     change.principal.topics = principal.topics;
+    change.replay = parse_replay(exchange.request.parameter("replay").value_or(""));
   }
   const auto veto = [account = exchange.admission.account] { return account->refusal_of_more(); };
   users.change_topics(change, veto, exchange.answer_with<DeviceTopics>(200, topics_answer));

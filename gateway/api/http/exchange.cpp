@@ -2,11 +2,17 @@
 
 namespace ramen {
 
+MessageId Exchange::named_message() const {
+  if (const auto id = MessageId::parse(arguments.back())) return *id;
+  throw Error(Status::not_found, "unknown_message", "{} is not a message's id, which is a UUID",
+              excerpt(arguments.back()));
+}
+
 std::string Exchange::topic() const {
   const auto topic = request.parameter("topic");
   if (!topic) throw invalid("topic", "topic is missing: give one, as in ?topic=news");
   check_topic(*topic, limits);
-  return std::string(*topic);
+  return normal_topic(std::string(*topic));
 }
 
 std::optional<MessageId> Exchange::message_id(std::string_view field, std::string_view noun) const {
@@ -16,12 +22,21 @@ std::optional<MessageId> Exchange::message_id(std::string_view field, std::strin
   throw invalid(field, "{} is {}; it must be {}", field, excerpt(*text), noun);
 }
 
-std::size_t Exchange::limit() const {
-  constexpr std::size_t most = 1000;
-  const auto text = request.parameter("limit").value_or("50");
-  const std::size_t limit = parse_unsigned(text).value_or(0);
-  if (limit == 0 || limit > most) throw invalid("limit", "limit is {}; it must be from 1 to {}", excerpt(text), most);
+std::size_t Exchange::limit(std::size_t usual) const {
+  const auto text = request.parameter("limit");
+  if (!text) return usual;
+  const std::size_t limit = parse_unsigned(*text).value_or(0);
+  if (limit == 0 || limit > most_limit)
+    throw invalid("limit", "limit is {}; it must be from 1 to {}", excerpt(*text), most_limit);
   return limit;
+}
+
+void Exchange::admit_to(const std::string& topic, Users& users, std::function<void(Exchange&)> serve) {
+  if (admission.principal.may_read(topic)) return serve(*this);
+  const auto kept = std::make_shared<Exchange>(std::move(*this));
+  users.check_grant(kept->admission.principal, topic, [kept, serve = std::move(serve)](const Result<Nothing>& granted) {
+    if (const auto error = granted ? error_of([&] { serve(*kept); }) : granted.error()) kept->responder.fail(*error);
+  });
 }
 
 }  // namespace ramen

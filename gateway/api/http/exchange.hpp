@@ -3,6 +3,7 @@
 #include "gateway/access/gate.hpp"
 #include "gateway/http/responder.hpp"
 #include "gateway/node/device_request.hpp"
+#include "gateway/node/users.hpp"
 
 namespace ramen {
 
@@ -17,10 +18,18 @@ struct Exchange {
     return arguments.front();
   }
 
+  /// The message that the path names last.
+  MessageId named_message() const;
+
   // Query parameters that several routes have.
   std::string topic() const;
   std::optional<MessageId> message_id(std::string_view field, std::string_view noun) const;
-  std::size_t limit() const;
+  std::size_t limit(std::size_t usual = 50) const;
+
+  static constexpr std::size_t most_limit = 1000;
+
+  /// Goes on to `serve` if the credential covers the topic, or else once a grant is found to. This may be moved from.
+  void admit_to(const std::string& topic, Users& users, std::function<void(Exchange&)> serve);
 
   /// A callback that answers with `status` and `encode(value)`, or with the error.
   template <class T, class Encode>

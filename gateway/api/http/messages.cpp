@@ -21,17 +21,30 @@ FateQuery read_recipient(const Exchange& exchange) {
 
 FateQuery query_for_one(const Exchange& exchange) {
   FateQuery query = read_recipient(exchange);
-  query.id = MessageId::parse(exchange.arguments.front());
-  if (query.id) return query;
-  throw Error(Status::not_found, "unknown_message", "{} is not a message's id, which is a UUID",
-              excerpt(exchange.arguments.front()));
+  query.id = exchange.named_message();
+  return query;
+}
+
+/// A page counts against its reader's memory while it is being read.
+void send_retained(Exchange& exchange, Messages& messages, const std::string& topic) {
+  const RetainedQuery query{topic, exchange.message_id("after", "a message's id"),
+                            exchange.limit(Exchange::most_limit)};
+  const auto& account = exchange.admission.account;
+  if (auto refusal = account->refusal_of_more()) throw std::move(*refusal);
+  const auto reserved =
+      std::make_shared<std::pair<std::shared_ptr<Account>, Charge>>(account, Charge(account->bytes, 256 * kib));
+  messages.read_retained(
+      query, [reserved, done = exchange.answer_with<Retained>(200, retained_answer)](Result<Retained> page) {
+        reserved->second.resize(0);
+        done(std::move(page));
+      });
 }
 
 }  // namespace
 
 void publish(Exchange& exchange, const Health& health, Publisher& publisher) {
   health.check_accepting();
-  auto request = parse_publish_request(exchange.request.body, exchange.limits, message_ids(), time_now());
+  auto request = publisher.read(exchange.request.body, exchange.admission);
   const auto encode = [is_array = request.is_array](const auto& ids) { return publish_answer(ids, is_array); };
   publisher.publish(std::move(request.publications), exchange.answer_with<std::vector<MessageId>>(202, encode));
 }
@@ -48,9 +61,14 @@ void message_fate(Exchange& exchange, Messages& messages, TrafficStats& stats) {
                 stats.counting(UserAction::lookup, exchange.answer_with<Fates>(200, fate_answer)));
 }
 
-void recent_messages(Exchange& exchange, Messages& messages, TrafficStats& stats) {
+void recent_messages(Exchange& exchange, Users& users, Messages& messages, TrafficStats& stats) {
   FateQuery query = read_recipient(exchange);
-  if (!query.topic.empty()) throw invalid("topic", "only a user's messages can be listed: give user=");
+  if (!query.topic.empty()) {
+    return exchange.admit_to(query.topic, users, [&messages, topic = query.topic](Exchange& admitted) {
+      send_retained(admitted, messages, topic);
+    });
+  }
+  exchange.admission.principal.require_backend();
   query.before = exchange.message_id("before", "a message's id");
   query.limit = exchange.limit();
   messages.read_fates(query, stats.counting(UserAction::lookup, exchange.answer_with<Fates>(200, fates_answer)));

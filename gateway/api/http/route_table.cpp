@@ -10,6 +10,9 @@ std::vector<Route> route_table(Node& node, const Health& health, StreamHost& hos
   constexpr Audience everyone{false};
   constexpr Audience clients{true};
   const auto backends = [](Scope scope) { return Audience{true, scope}; };
+  const auto clients_and = [](Scope scope) {
+    return Audience{.needs_credential = true, .backend_scope = scope, .takes_tokens = true};
+  };
   const auto when_full_too = [](Audience audience) {
     audience.is_served_when_full = true;
     return audience;
@@ -19,18 +22,24 @@ std::vector<Route> route_table(Node& node, const Health& health, StreamHost& hos
     return [route, &parts...](Exchange& exchange, const auto&... refusal) { route(exchange, refusal..., parts...); };
   };
   return {
-      {"POST", "/ramen/publish", backends(Scope::publish), with(publish, health, node.publisher)},
+      {"POST", "/ramen/publish", clients_and(Scope::publish), with(publish, health, node.publisher)},
       {"GET, POST", "/ramen/ack", clients, with(ack, node.users)},
       {"GET", "/ramen/receive", clients, with(receive_sse, node.sessions, hosts), with(turn_away_sse, host)},
       {"GET", "/ramen/ws", clients, with(receive_websocket, node.sessions, hosts), with(turn_away_websocket, host)},
       {"GET, PUT, DELETE", "/ramen/subscriptions", clients, with(subscriptions, node.users)},
       {"POST", "/ramen/token", clients, with(renew_token, node.sessions, node.stats)},
       {"DELETE", "/ramen/device", clients, with(sign_out, node.users, node.stats)},
-      {"POST", "/chat/*/message", clients, with(chat_post, node.chat)},
-      {"GET, HEAD", "/chat/*/messages", clients, with(chat_history, node.chat)},
-      {"GET", "/chat/*/ws", clients, with(chat_websocket, node.chat, host)},
+      {"GET, HEAD", "/ramen/presence", clients_and(Scope::inspect), with(read_presence, node.users, node.presence)},
+      {"POST", "/chat/*/message", clients, with(chat_post, node.users, node.chat)},
+      {"GET, HEAD", "/chat/*/messages", clients, with(chat_history, node.users, node.chat)},
+      {"GET", "/chat/*/ws", clients, with(chat_websocket, node.users, node.chat, host)},
+      {"DELETE", "/chat/*/messages/*", clients, with(delete_post, node.users, node.chat)},
+      {"PUT", "/chat/*/read", clients, with(mark_read, node.users, node.chat)},
+      {"GET, HEAD", "/chat", clients, with(list_rooms, node.chat, node.room_lists)},
+      {"DELETE", "/chat/*", backends(Scope::users), with(delete_room, node.chat)},
       {"POST", "/ramen/forward", backends(Scope::publish), with(forward, health, node.publisher)},
-      {"GET, HEAD", "/ramen/messages", backends(Scope::inspect), with(recent_messages, node.messages, node.stats)},
+      {"GET, HEAD", "/ramen/messages", clients_and(Scope::inspect),
+       with(recent_messages, node.users, node.messages, node.stats)},
       {"GET, HEAD", "/ramen/messages/*", backends(Scope::inspect), with(message_fate, node.messages, node.stats)},
       {"DELETE", "/ramen/messages/*", backends(Scope::publish), with(withdraw, node.messages, node.stats)},
       {"DELETE", "/ramen/users/*", backends(Scope::users), with(erase_user, node.users, node.stats)},

@@ -84,8 +84,8 @@ Admission Router::admit(const Request& request, const Responder& responder, cons
   if (!route) return {};
   const Audience& audience = route->audience;
   const bool has_other = audience.other_scope && principal.scopes[static_cast<std::size_t>(*audience.other_scope)];
-  Admission admission =
-      gate_.authorize(std::move(principal), request, has_other ? audience.other_scope : audience.backend_scope);
+  Admission admission = gate_.authorize(
+      std::move(principal), request, has_other ? audience.other_scope : audience.backend_scope, audience.takes_tokens);
   try {
     responder.seat(admission.account);
   } catch (const Error&) {

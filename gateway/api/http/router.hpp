@@ -12,6 +12,7 @@ struct Audience {
   std::optional<Scope> backend_scope = {};  ///< As `Gate::authorize` takes it.
   bool is_served_when_full = false;         ///< Past `--max-connections`, for those who watch the gateway.
   std::optional<Scope> other_scope = {};    ///< It does as well as `backend_scope`.
+  bool takes_tokens = false;                ///< As `Gate::authorize` takes it.
 };
 
 /// A path has several, one after another, if its methods have different audiences.

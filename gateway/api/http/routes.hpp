@@ -5,7 +5,9 @@
 #include "gateway/api/streams/stream.hpp"
 #include "gateway/node/chat.hpp"
 #include "gateway/node/messages.hpp"
+#include "gateway/node/presence.hpp"
 #include "gateway/node/publisher.hpp"
+#include "gateway/node/room_lists.hpp"
 #include "gateway/node/session_context.hpp"
 
 namespace ramen::routes {
@@ -16,7 +18,7 @@ namespace ramen::routes {
 void publish(Exchange& exchange, const Health& health, Publisher& publisher);
 void forward(Exchange& exchange, const Health& health, Publisher& publisher);
 void message_fate(Exchange& exchange, Messages& messages, TrafficStats& stats);
-void recent_messages(Exchange& exchange, Messages& messages, TrafficStats& stats);
+void recent_messages(Exchange& exchange, Users& users, Messages& messages, TrafficStats& stats);
 void withdraw(Exchange& exchange, Messages& messages, TrafficStats& stats);
 
 // devices.cpp
@@ -38,9 +40,16 @@ void turn_away_sse(Exchange& exchange, const Error& refusal, StreamHost& host);
 void turn_away_websocket(Exchange& exchange, const Error& refusal, StreamHost& host);
 
 // chat.cpp
-void chat_post(Exchange& exchange, Chat& chat);
-void chat_history(Exchange& exchange, Chat& chat);
-void chat_websocket(Exchange& exchange, Chat& chat, StreamHost& host);
+void chat_post(Exchange& exchange, Users& users, Chat& chat);
+void chat_history(Exchange& exchange, Users& users, Chat& chat);
+void chat_websocket(Exchange& exchange, Users& users, Chat& chat, StreamHost& host);
+void delete_post(Exchange& exchange, Users& users, Chat& chat);
+void delete_room(Exchange& exchange, Chat& chat);
+void mark_read(Exchange& exchange, Users& users, Chat& chat);
+void list_rooms(Exchange& exchange, Chat& chat, RoomLists& lists);
+
+// presence.cpp
+void read_presence(Exchange& exchange, Users& users, Presence& presence);
 
 // operators.cpp
 void liveness(Exchange& exchange);

@@ -12,15 +12,16 @@ constexpr std::size_t page_messages = 32;
 /// A member has no queue. It is sent live messages while it keeps up, and otherwise reads on from the history.
 class ChatSocket final : public WebSocketStream, Rooms::Member {
  public:
-  ChatSocket(StreamHost& host, Chat& chat, Handoff& handoff, ChatUser user, WebSocketOffer offer)
+  ChatSocket(StreamHost& host, Chat& chat, Handoff& handoff, ChatUser user, bool hears_events, WebSocketOffer offer)
       : WebSocketStream(host, handoff, StreamKind::chat, std::move(offer), most_post_bytes(host.limits)),
         chat_(chat),
         user_(std::move(user)),
-        session_(host.sessions, *this) {}
+        session_(host.sessions, *this),
+        hears_events_(hears_events) {}
 
   void start(HistoryQuery query) {
     session_.await_start(user_.admission.principal, user_.username);
-    chat_.join(user_.room, *this);
+    chat_.join(user_.room, *this, hears_events_);
     query.limit = query.after || query.after_index ? page_messages : 0;
     try {
       fetch(std::move(query));
@@ -34,7 +35,7 @@ class ChatSocket final : public WebSocketStream, Rooms::Member {
 
   /// Throws `Error` if its user has no room for a page.
   void fetch(HistoryQuery query) {
-    const auto on_read = lifetime_.guard([this](const Result<HistoryPage>& page, const auto& /*reserved*/) {
+    const auto on_read = reading_.guard([this](const Result<HistoryPage>& page, const auto& /*reserved*/) {
       if (is_open()) on_page(page);
     });
     fetching_ = true;
@@ -44,18 +45,56 @@ class ChatSocket final : public WebSocketStream, Rooms::Member {
   void on_page(const Result<HistoryPage>& page) {
     if (!page && !session_.has_started()) return on_refused(page.error());
     if (!page) return end(page.error().is_retryable() ? CloseReason::overloaded : CloseReason::slow);
-    if (!session_.has_started()) session_.start();
+    begin();
     fetching_ = false;
-    for (const auto& message : page->messages) send(chat_.frame_of(message));
+    for (const auto& message : page->messages) {
+      if (message.is_post() || (hears_events_ && message.is_deletion())) send(chat_.frame_of(message));
+    }
     sent_ = page->reached();
     behind_ = page->messages.size() == page_messages || std::max(page->last, std::exchange(heard_, 0)) > sent_;
     if (!behind_) session_.on_all_sent();
     wake(true);
   }
 
-  void on_room_news(ChatIndex index, std::string_view frame) override {
+  void begin() {
+    if (session_.has_started()) return;
+    if (!user_.username.empty()) attendance_.set(chat_.presence(), user_.username, {chat_topic(user_.room)});
+    session_.start();
+  }
+
+  /// A page that is on its way may have what has been deleted.
+  void on_room_cleared(ChatIndex index) override {
+    reading_.cancel();
+    sent_ = index;
+    heard_ = 0;
+    fetching_ = behind_ = false;
+    if (session_.has_started()) {
+      if (hears_events_ && is_open()) send(cleared_frame(user_.room));
+      return;
+    }
+    // Starting may end it, and so make it leave the room.
+    fetching_ = true;
+    host_.loop.post(reading_.guard([this] {
+      if (is_open()) on_page(HistoryPage{sent_, {}, sent_});
+    }));
+  }
+
+  void on_event(std::string_view frame, std::string_view typist) override {
+    const bool is_own = !typist.empty() && typist == user_.username;
+    if (is_own || !session_.has_started() || !has_room_for(frame) || !session_.may_send()) return;
+    send(frame);
+    if (!behind_) session_.on_all_sent();
+  }
+
+  void on_typing() {
+    if (!user_.username.empty() && typing_.is_due(instant_now())) chat_.tell_typing(user_);
+  }
+
+  void on_room_news(ChatIndex index, std::string_view frame, bool is_event) override {
     if (fetching_) {
       heard_ = std::max(heard_, index);
+    } else if (index == sent_ + 1 && is_event && !hears_events_) {
+      sent_ = index;
     } else if (index == sent_ + 1 && !frame.empty() && has_room_for(frame) && session_.may_send()) {
       send(frame);
       session_.on_all_sent();
@@ -70,7 +109,7 @@ class ChatSocket final : public WebSocketStream, Rooms::Member {
     if (!behind_ || fetching_) return;
     if (!session_.may_send()) return wait_for_room();
     try {
-      fetch({user_.room, page_messages, {}, {}, sent_});
+      fetch({user_.room, page_messages, {}, {}, sent_, false, true});
     } catch (const Error&) {
       fetching_ = false;
       wait_for_room();
@@ -87,6 +126,10 @@ class ChatSocket final : public WebSocketStream, Rooms::Member {
     try {
       chat_.check_frame_rate(user_);
       if (const auto token = read_token_frame(text, host_.limits)) return verify(*token);
+      if (const auto is_typing = read_typing_frame(text, host_.limits)) {
+        if (*is_typing) on_typing();
+        return host_.loop.post(lifetime_.guard([this] { read_next(); }));
+      }
       chat_.post(user_, std::string(text), lifetime_.guard([this](const Result<ChatMessage>& posted) {
         posted ? read_next() : refuse_post(posted.error());
       }));
@@ -136,11 +179,18 @@ class ChatSocket final : public WebSocketStream, Rooms::Member {
     send(ws::close_frame(ws::close_code_of(reason), name_of(reason)));
   }
 
-  void on_ended(CloseReason /*reason*/) override { chat_.leave(user_.room, *this); }
+  void on_ended(CloseReason /*reason*/) override {
+    chat_.leave(user_.room, *this);
+    attendance_.end(chat_.presence());
+  }
 
   Chat& chat_;
   ChatUser user_;
   Session session_;
+  bool hears_events_;
+  Attendance attendance_;
+  Interval typing_{std::chrono::seconds(1)};
+  Lifetime reading_;  ///< Of the page that is on its way.
   ChatIndex sent_ = 0;
   ChatIndex heard_ = 0;  ///< The newest that was announced during a fetch.
   bool fetching_ = false;
@@ -150,8 +200,9 @@ class ChatSocket final : public WebSocketStream, Rooms::Member {
 }  // namespace
 
 void start_chat_socket(StreamHost& host, Chat& chat, Handoff handoff, ChatUser user, HistoryQuery start,
-                       WebSocketOffer offer) {
-  host.connections.make<ChatSocket>(host, chat, handoff, std::move(user), std::move(offer)).start(std::move(start));
+                       bool hears_events, WebSocketOffer offer) {
+  host.connections.make<ChatSocket>(host, chat, handoff, std::move(user), hears_events, std::move(offer))
+      .start(std::move(start));
 }
 
 }  // namespace ramen

@@ -9,6 +9,6 @@ namespace ramen {
 
 /// Sends a room's messages over WebSocket, from after `start`, or else from now.
 void start_chat_socket(StreamHost& host, Chat& chat, Handoff handoff, ChatUser user, HistoryQuery start,
-                       WebSocketOffer offer);
+                       bool hears_events, WebSocketOffer offer);
 
 }  // namespace ramen

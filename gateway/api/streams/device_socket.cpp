@@ -33,11 +33,14 @@ class DeviceSocket final : public WebSocketStream {
   }
 
   void on_message(std::string_view text) override {
-    if (is_open()) session_.execute([&] { return ws::parse_command(text, host_.limits); });
+    if (!is_open()) return;
+    session_.execute([&] { return ws::parse_command(text, host_.limits, &ref_); });
   }
 
   void on_answer(const Result<CommandAnswer>& answer) override {
-    if (const std::string frame = answer ? ws::answer(*answer) : ws::error(answer.error()); !frame.empty()) send(frame);
+    const std::string ref = std::exchange(ref_, {});
+    const std::string frame = answer ? ws::answer(*answer, ref) : ws::error(answer.error(), ref);
+    if (!frame.empty()) send(frame);
     read_next();
   }
 
@@ -51,6 +54,7 @@ class DeviceSocket final : public WebSocketStream {
   void on_ended(CloseReason reason) override { session_.close(reason); }
 
   DeviceSession session_;
+  std::string ref_;  ///< Of the command under way.
 };
 
 }  // namespace

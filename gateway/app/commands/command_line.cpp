@@ -81,6 +81,8 @@ CLI::App& add_token(CLI::App& parent, cli::TokenArguments& arguments) {
   app.add_option("--user", arguments.user, "Its sub")->required();
   app.add_option("--topic", arguments.topics, "A topic that it may subscribe at or below; repeatable")
       ->allow_extra_args(false);
+  app.add_option("--publish", arguments.publish, "A topic that it may publish at or below; repeatable")
+      ->allow_extra_args(false);
   app.add_option("--name", arguments.name, "Its display name in chat");
   app.add_option("--ttl", arguments.ttl, "How long it lasts [1h]");
   return app;
@@ -94,6 +96,8 @@ CLI::App& add_publish(CLI::App& parent, cli::PublishArguments& arguments) {
   app.add_option("--device", arguments.device, "Only the users' devices of this name");
   app.add_option("--app", arguments.app, "Only the users' devices with this app");
   app.add_option("--type", arguments.type, "The app's name for this kind of message");
+  app.add_flag("--retain", arguments.retain, "The topic keeps it for later subscribers");
+  app.add_flag("--volatile", arguments.is_volatile, "Only for the devices that are connected; it is not stored");
   app.add_option("--priority", arguments.priority, "high, medium or low [medium]");
   app.add_option("--ttl", arguments.ttl, "From 1s to the gateway's --max-ttl [5m]");
   app.add_option("--dedup", arguments.dedup, "Replace the pending message that has this key");
@@ -211,7 +215,8 @@ int run_command_line(int argc, char** argv) {
   flags.add_to(check);
   flags.add_to(backup, {"store", "log-"});
   flags.add_to(restore, {"store", "log-"});
-  flags.add_to(migrate, {"redis-", "device-ttl", "ephemeral-ttl", "max-ttl", "log-"});
+  flags.add_to(migrate,
+               {"redis-", "device-ttl", "ephemeral-ttl", "max-ttl", "topic-messages", "mailbox-messages", "log-"});
 
   std::string topic;
   app.set_help_flag();

@@ -61,6 +61,10 @@ void token(const TokenArguments& arguments, const Settings& settings) {
       check_subscription(topic, settings.limits);
       (client.topics ? *client.topics : client.topics.emplace()).add(topic);
     }
+    for (const auto& topic : arguments.publish) {
+      check_subscription(topic, settings.limits);
+      client.publish.add(topic);
+    }
   } catch (const Error& error) {
     throw UsageError("--" + error.message);
   }
@@ -78,6 +82,8 @@ void publish(const Remote& remote, const PublishArguments& arguments) {
   add_unless_empty(fields, "priority", arguments.priority);
   add_unless_empty(fields, "ttl", arguments.ttl);
   add_unless_empty(fields, "dedup", arguments.dedup);
+  if (arguments.retain) fields["retain"] = true;
+  if (arguments.is_volatile) fields["volatile"] = true;
   add_unless_empty(fields, "idempotency_key", arguments.idempotency_key);
   if (arguments.receipt) fields["receipt"] = true;
   if (arguments.once) fields["once"] = true;

@@ -31,6 +31,7 @@ struct TokenArguments {
   std::string user;
   std::string name;
   std::vector<std::string> topics;
+  std::vector<std::string> publish;
   std::string ttl = "1h";
 };
 void token(const TokenArguments& arguments, const Settings& settings);
@@ -47,6 +48,8 @@ struct PublishArguments {
   std::string idempotency_key;
   bool receipt = false;
   bool once = false;
+  bool retain = false;
+  bool is_volatile = false;
   std::string fallback_after;
   std::string data;
 };

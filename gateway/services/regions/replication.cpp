@@ -22,6 +22,12 @@ bool is_replicated(const Publication& publication) {
 std::optional<Publication> copy_for_regions(const Publication& publication, const std::vector<std::string>& urls) {
   if (!is_replicated(publication)) return std::nullopt;
   const Message& message = *publication.message;
+  if (message.is_volatile) {
+    throw invalid(
+        "volatile",
+        "a user's message of priority high is stored for the other regions (--replicate-to), and so cannot be "
+        "volatile");
+  }
   MessageDraft draft;
   draft.payload = {forward_json(publication)};
   draft.priority = Priority::high;

@@ -16,6 +16,7 @@ Upstream::Upstream(Loop& loop, const Settings& settings, Publisher& publisher, R
                    Dialler& dialler, std::string device)
     : loop_(loop),
       settings_(settings),
+      publisher_(publisher),
       outbox_(outbox),
       notices_(loop, store_destination(publisher)),
       dialler_(dialler),
@@ -112,6 +113,10 @@ void Upstream::on_frame(const std::string& bytes) {
   } else if (frame.has_gap()) {
     log::error("the upstream {} dropped messages for this relay: {}", stats_.name, frame.gap().reason());
     on_gap(window_.add(frame.gap().seq(), 0));
+  } else if (frame.message().volatile_()) {
+    if (trail::has(frame.message().routing().trail(), own_mark_)) return;
+    ++stats_.messages;
+    publisher_.publish({publication_of(frame.message())}, [](const auto&) {});
   } else if (frame.has_message()) {
     const Join handled = window_.add(frame.message().seq(), bytes.size());
     if (trail::has(frame.message().routing().trail(), own_mark_)) return handled.finish();
@@ -162,7 +167,7 @@ Publication Upstream::publication_of(const v1::Message& message) const {
   MessageDraft draft;
   draft.payload = message.is_json() ? payload_from(message.data(), settings_.limits) : Payload{message.data(), false};
   draft.type = message.type();
-  draft.topic = message.topic();
+  draft.topic = normal_topic(message.topic());
   draft.dedup_key = routing.dedup();
   draft.trail = routing.trail();
   draft.original = routing.original();
@@ -170,6 +175,9 @@ Publication Upstream::publication_of(const v1::Message& message) const {
   draft.ttl = std::min<Duration>(std::chrono::milliseconds(routing.ttl_ms()), longest_ttl(settings_.limits));
   draft.has_default_ttl = routing.has_default_ttl();
   draft.receipt = message.ack();
+  draft.retain = routing.retain();
+  draft.is_volatile = message.volatile_();
+  draft.from = message.from();
   return {make_message(draft, *id, time_now()), {}, message.id()};
 }
 

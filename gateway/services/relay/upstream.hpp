@@ -39,6 +39,7 @@ class Upstream {
 
   Loop& loop_;
   const Settings& settings_;
+  Publisher& publisher_;
   RetryingPublisher& outbox_;
   RetryingPublisher notices_;  ///< For notices of lost messages, so that a slow one delays no message.
   Dialler& dialler_;

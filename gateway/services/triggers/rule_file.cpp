@@ -154,7 +154,7 @@ class RuleReader {
 
   void read_on(Node node) {
     for (const auto* item : items_of(node)) {
-      const std::string& topic = rule_.on.emplace_back(text_of(*item));
+      const std::string& topic = rule_.on.emplace_back(normal_topic(text_of(*item)));
       check_subscription(topic, settings_.limits);
       if (is_reserved(topic) && std::ranges::none_of(event_topics, [&](auto each) { return covers(topic, each); })) {
         refuse("nothing is published on {}; the gateway's topics are {}", excerpt(topic),

@@ -3,10 +3,13 @@
 #include <fmt/chrono.h>
 
 #include <algorithm>
+#include <limits>
+#include <map>
 #include <utility>
 
 #include "core/checksum.hpp"
 #include "core/store_errors.hpp"
+#include "core/text.hpp"
 #include "gateway/base/log.hpp"
 #include "gateway/base/progress.hpp"
 
@@ -39,6 +42,32 @@ void ChatHistory::add_checksums(Sqlite& database) {
     database.run("UPDATE chat SET checksum = ? WHERE rowid = ?",
                  chat_checksum(rows.number(1), rows.bytes(2), rows.bytes(3)), rows.number(0));
     progress.report(++done, all);
+  }
+}
+
+void ChatHistory::compose_names(Sqlite& database) {
+  std::map<std::string, std::string> renamed;
+  for (auto rows = database.query("SELECT name FROM rooms"); rows.next();) {
+    if (std::string name = composed(rows.bytes(0)); name != rows.bytes(0))
+      renamed.emplace(rows.bytes(0), std::move(name));
+  }
+  for (const auto& [old_name, name] : renamed) {
+    const auto from = database.number("SELECT room FROM rooms WHERE name = ?", old_name);
+    const auto to = database.number("SELECT room FROM rooms WHERE name = ?", name);
+    if (to == 0) {
+      database.run("UPDATE rooms SET name = ? WHERE room = ?", name, from);
+      continue;
+    }
+    database.run(
+        "UPDATE chat SET room = ?1, chat_index = -merged.place FROM (SELECT rowid AS row, row_number() OVER"
+        " (ORDER BY message_id) AS place FROM chat WHERE room IN (?1, ?2)) AS merged WHERE chat.rowid = merged.row",
+        to, from);
+    database.run("UPDATE chat SET chat_index = -chat_index WHERE room = ?", to);
+    database.run(
+        "UPDATE rooms SET last_index = (SELECT count(*) FROM chat WHERE room = ?1),"
+        " bytes = (SELECT sum(bytes) FROM rooms WHERE room IN (?1, ?2)) WHERE room = ?1",
+        to, from);
+    database.run("DELETE FROM rooms WHERE room = ?", from);
   }
 }
 
@@ -78,11 +107,112 @@ Result<ChatIndex> ChatHistory::append(const ChatPost& post) {
     const ChatIndex oldest = oldest_of(other);
     oldest == 0 ? resize(other, 0) : drop_until(other, oldest);
   }
-  const std::string id = post.message.id.text();
-  database_.run("INSERT INTO chat VALUES (?, ?, ?, ?, ?)", room->key, index, id, json, chat_checksum(index, id, json));
-  database_.run("UPDATE rooms SET last_index = ? WHERE room = ?", index, room->key);
-  resize(room->key, sizes().bytes_of(room->key) + json.size());
+  insert(*room, post.message);
+  move_mark(post.username, room->key, index);
   return index;
+}
+
+/// As the room's next entry.
+void ChatHistory::insert(const Room& room, const ChatMessage& entry) {
+  const ChatIndex index = room.last + 1;
+  const std::string id = entry.id.text();
+  database_.run("INSERT INTO chat VALUES (?, ?, ?, ?, ?, ?)", room.key, index, id, entry.json,
+                chat_checksum(index, id, entry.json), entry.is_post() ? 0U : 1U);
+  database_.run("UPDATE rooms SET last_index = ? WHERE room = ?", index, room.key);
+  resize(room.key, sizes().bytes_of(room.key) + entry.json.size());
+}
+
+/// A deletion pushes out no post: the next post makes room for both.
+ChatHistory::Erased ChatHistory::erase(ChatDeletion& deletion) {
+  const Room room = find(deletion.room);
+  if (room.key == 0) return Erased::unknown;
+  has_changed_ = true;
+  if (deletion.is_of_room()) {
+    erase_room(room.key);
+    return Erased::now;
+  }
+  const auto post = find(deletion.room, deletion.remains.id);
+  if (!post || !post->is_post()) return post ? Erased::before : Erased::unknown;
+  const std::string& json = deletion.remains.json;
+  const std::size_t held = sizes().bytes_of(room.key);
+  database_.run("UPDATE chat SET json = ?, checksum = ?, is_gone = 1 WHERE room = ? AND chat_index = ?", json,
+                chat_checksum(post->index, post->id.text(), json), room.key, post->index);
+  resize(room.key, held - std::min(post->json.size(), held) + json.size());
+  insert(room, deletion.entry);
+  deletion.entry.index = room.last + 1;
+  return Erased::now;
+}
+
+void ChatHistory::erase_room(RoomSizes::Key room) {
+  drop_until(room, std::numeric_limits<std::int64_t>::max());
+  sizes().remove(room);
+  database_.run("DELETE FROM read_marks WHERE room = ?", room);
+  database_.run("DELETE FROM rooms WHERE room = ?", room);
+}
+
+/// Gives where it then is.
+ChatIndex ChatHistory::move_mark(const std::string& user, RoomSizes::Key room, ChatIndex index) {
+  const ChatIndex old = database_.number("SELECT chat_index FROM read_marks WHERE user = ? AND room = ?", user, room);
+  if (index > old)
+    database_.run("INSERT INTO read_marks VALUES (?1, ?2, ?3) ON CONFLICT DO UPDATE SET chat_index = ?3", user, room,
+                  index);
+  return std::max(index, old);
+}
+
+Result<std::size_t> ChatHistory::mark_read(const ReadMark& mark) {
+  const Room room = find(mark.room);
+  const ChatIndex index = index_of(room, mark.id);
+  if (index == 0) return message_gone("message_id", mark.id);
+  return outline_of(room).posts_after(move_mark(mark.user, room.key, index));
+}
+
+void ChatHistory::erase_marks(const std::string& user) {
+  database_.run("DELETE FROM read_marks WHERE user = ?", user);
+}
+
+std::vector<RoomSummary> ChatHistory::list(const RoomsQuery& query) {
+  std::map<std::string, ChatIndex> marks;
+  for (auto rows = database_.query("SELECT name, chat_index FROM read_marks JOIN rooms USING (room) WHERE user = ?",
+                                   query.user);
+       rows.next();)
+    marks.emplace(rows.bytes(0), rows.number(1));
+  for (const auto& room : query.granted) marks.emplace(room, 0);
+  std::vector<RoomSummary> rooms;
+  rooms.reserve(marks.size());
+  for (const auto& [name, mark] : marks) rooms.push_back(summary_of(name, mark));
+  return rooms;
+}
+
+RoomSummary ChatHistory::summary_of(const std::string& name, ChatIndex mark) {
+  const Room room = find(name);
+  const RoomOutline outline = outline_of(room);
+  const ChatIndex last = outline.last_post();
+  auto rows =
+      database_.query("SELECT message_id, length(json) FROM chat WHERE room = ? AND chat_index = ?", room.key, last);
+  if (!rows.next()) return {name};
+  return {name,
+          outline.posts_after(mark),
+          {last, MessageId::parse(rows.bytes(0)).value_or(MessageId()), {}},
+          rows.number(1)};
+}
+
+RoomOutline ChatHistory::outline_of(const Room& room, bool finds_gone) {
+  const ChatIndex oldest = oldest_of(room.key);
+  RoomOutline outline{oldest == 0 ? room.last : oldest - 1, room.last, {}};
+  if (!finds_gone) return outline;
+  for (auto rows = database_.query(
+           "SELECT chat_index FROM chat INDEXED BY chat_gone WHERE room = ? AND is_gone ORDER BY 1", room.key);
+       rows.next();)
+    outline.gone.push_back(rows.number(0));
+  return outline;
+}
+
+std::optional<ChatMessage> ChatHistory::find(const std::string& room, const MessageId& id) {
+  const ChatIndex index = index_of(find(room), id);
+  if (index == 0) return std::nullopt;
+  Result<HistoryPage> page = read({room, 1, {}, {}, index - 1});
+  if (!page || page->messages.empty()) return std::nullopt;
+  return std::move(page->messages.front());
 }
 
 Result<ChatHistory::Room> ChatHistory::open_room(const ChatPost& post) {
@@ -134,8 +264,8 @@ ChatIndex ChatHistory::index_of(const Room& room, const MessageId& id) {
 
 Result<HistoryPage> ChatHistory::read(const HistoryQuery& query) {
   const Room room = find(query.room);
-  const ChatIndex oldest = oldest_of(room.key);
-  const ChatIndex dropped = oldest == 0 ? room.last : oldest - 1;
+  const RoomOutline outline = outline_of(room, query.counts_posts);
+  const ChatIndex dropped = outline.dropped;
 
   ChatIndex last = room.last;
   HistoryPage page;
@@ -143,13 +273,13 @@ Result<HistoryPage> ChatHistory::read(const HistoryQuery& query) {
     page.after = query.after ? index_of(room, *query.after) : *query.after_index;
     if (query.after && page.after == 0) return message_gone("after", *query.after);
     if (page.after < dropped) return history_outrun();
-    last = std::clamp(room.last, page.after, page.after + query.limit);
+    last = std::clamp(room.last, page.after, page.after + outline.span_after(page.after, query.limit));
   } else {
     if (query.before) {
       last = index_of(room, *query.before);
       if (last-- == 0) return message_gone("before", *query.before);
     }
-    page.after = last - std::min(query.limit, last - dropped);
+    page.after = last - std::min(outline.span_until(last, query.limit), last - dropped);
   }
 
   auto rows = database_.query(

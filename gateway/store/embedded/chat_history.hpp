@@ -18,13 +18,28 @@ class ChatHistory {
   /// For the rows of format 1, which had none. Called within a transaction.
   static void add_checksums(Sqlite& database);
 
+  /// For format 1, which took names as they came. Rooms whose names then are the same become one, in the order of time.
+  /// It comes before `add_checksums`.
+  static void compose_names(Sqlite& database);
+
   /// Gives the message its index, and lets the room's oldest go; while all history is full, also those of the room that
   /// must give way. Called within a transaction.
   Result<ChatIndex> append(const ChatPost& post);
+  enum class Erased : std::uint8_t { now, before, unknown };
+
+  // These are called within a transaction too.
+
+  /// Gives a post's deletion its index.
+  Erased erase(ChatDeletion& deletion);
+  Result<std::size_t> mark_read(const ReadMark& mark);
+  void erase_marks(const std::string& user);
+
   void settle(bool committed);
 
   /// A damaged message is given as a placeholder, so that no index is skipped.
   Result<HistoryPage> read(const HistoryQuery& query);
+  std::optional<ChatMessage> find(const std::string& room, const MessageId& id);
+  std::vector<RoomSummary> list(const RoomsQuery& query);
 
  private:
   struct Room {
@@ -38,6 +53,11 @@ class ChatHistory {
   void drop_until(RoomSizes::Key room, ChatIndex last_dropped);
   void resize(RoomSizes::Key room, std::size_t bytes);
   ChatIndex oldest_of(RoomSizes::Key room);
+  void insert(const Room& room, const ChatMessage& entry);
+  void erase_room(RoomSizes::Key room);
+  ChatIndex move_mark(const std::string& user, RoomSizes::Key room, ChatIndex index);
+  RoomOutline outline_of(const Room& room, bool finds_gone = true);
+  RoomSummary summary_of(const std::string& name, ChatIndex mark);
   ChatIndex index_of(const Room& room, const MessageId& id);
 
   Sqlite& database_;

@@ -29,20 +29,37 @@ void CommitQueue::commit(const std::function<Time()>& clock) {
   lock.unlock();
 
   const Time start = clock();
+  for (const Job& job : jobs) {
+    if (!job.returned.empty()) retention_.take_back(job.returned);
+  }
+  // The retention's changes are a job that no shard waits for.
+  jobs.emplace_back().add(retention_.sweep(start));
   stalled_from_ = Clock::now() + longest_commit;
   auto batch = std::make_shared<const Batch>(storage_.commit(jobs, start));
   stalled_from_ = Clock::time_point::max();
-  if (batch->publications.empty()) batch.reset();
+  jobs.pop_back();
+  batch->publications.empty() ? batch.reset() : retention_.deliver(batch->publications, start);
   const Duration time = clock() - start;
+
   std::vector<Notice> notices(inboxes_.size(), Notice{batch, {}});
   for (Job& job : jobs) notices[job.shard].finished.push_back(std::move(job));
 
-  std::vector<const Inbox*> to_wake;
   lock.lock();
   health_error_ = storage_.health_error();
   if (batch) commit_time_.record(time);
+  lock.unlock();
+  notify(std::move(notices));
+}
+
+void CommitQueue::broadcast(Broadcast broadcast) {
+  notify(std::vector(inboxes_.size(), Notice{{}, {}, std::make_shared<const Broadcast>(std::move(broadcast))}));
+}
+
+void CommitQueue::notify(std::vector<Notice> notices) {
+  std::vector<const Inbox*> to_wake;
+  std::unique_lock lock(mutex_);
   for (std::size_t shard = 0; shard < notices.size(); ++shard) {
-    if (!batch && notices[shard].finished.empty()) continue;
+    if (!notices[shard].batch && !notices[shard].broadcast && notices[shard].finished.empty()) continue;
     Inbox& inbox = inboxes_[shard];
     inbox.notices.push_back(std::move(notices[shard]));
     if (!inbox.filled.exchange(true)) to_wake.push_back(&inbox);

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "core/histogram.hpp"
+#include "core/retention.hpp"
 #include "gateway/store/embedded/held_answers.hpp"
 #include "gateway/store/embedded/storage.hpp"
 
@@ -18,18 +19,23 @@ namespace ramen {
 /// A batch reaches every shard's inbox before any shard learns that its job is done.
 class CommitQueue {
  public:
-  /// One commit, as one shard sees it.
+  /// One commit as one shard sees it, or a broadcast.
   struct Notice {
     std::shared_ptr<const Batch> batch;  ///< Null if nothing was accepted.
     std::vector<Job> finished;
+    std::shared_ptr<const Broadcast> broadcast = {};
   };
 
-  CommitQueue(Storage& storage, std::size_t shards) : storage_(storage), holds_(shards), inboxes_(shards) {}
+  CommitQueue(Storage& storage, Retention& retention, std::size_t shards)
+      : storage_(storage), retention_(retention), holds_(shards), inboxes_(shards) {}
 
   /// `wake` is called, on any thread, when the shard's inbox stops being empty.
   void attach(std::size_t shard, std::function<void()> wake) { inboxes_[shard].wake = std::move(wake); }
 
   void submit(Job job);
+
+  /// It waits for no commit.
+  void broadcast(Broadcast broadcast);
 
   /// Returns when there are jobs, or after `timeout`.
   void wait_for_jobs(std::chrono::milliseconds timeout);
@@ -60,7 +66,11 @@ class CommitQueue {
     std::function<void()> wake;
   };
 
+  /// Puts a notice in each shard's inbox, unless it is empty.
+  void notify(std::vector<Notice> notices);
+
   Storage& storage_;
+  Retention& retention_;
   SharedHolds holds_;
   std::mutex commit_mutex_;
   std::atomic<Clock::time_point> stalled_from_ = Clock::time_point::max();

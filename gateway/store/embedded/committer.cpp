@@ -7,15 +7,21 @@
 #include "core/notes.hpp"
 #include "core/store_errors.hpp"
 #include "gateway/store/embedded/fate_table.hpp"
+#include "protocol/chat_json.hpp"
 
 namespace ramen {
 namespace {
 
 constexpr auto retry_interval = std::chrono::milliseconds(500);
 
+/// By then the shards have released a deleted post. One wipe does for all that were deleted meanwhile.
+constexpr auto wipe_delay = std::chrono::seconds(10);
+
 void fail_writes(Job& job, const Error& error) {
   for (auto& task : job.publishes) task.result = error;
   for (auto& task : job.posts) task.result = error;
+  for (auto& task : job.deletions) task.result = error;
+  for (auto& task : job.marks) task.result = error;
   for (auto& task : job.saves) task.result = error;
   for (auto& task : job.scrubs) task.result = error;
 }
@@ -65,6 +71,7 @@ void Committer::load(std::span<Shard::Restorer> shards, Time now) {
   for (const DeviceKey& key : damaged_devices)
     shards[shard_of(key.user, shards_)].add_blank_device(key, last_position_, file_.run(), now);
   for (auto& shard : shards) shard.finish(file_.run(), last_position_, now);
+  if (file_.is_wipe_owed()) wipe_at_ = now + wipe_delay;
 }
 
 /// Gives false if a record that is not a device's was damaged.
@@ -88,6 +95,9 @@ bool Committer::load_records(std::span<Shard::Restorer> shards, std::vector<Devi
     for (std::size_t shard = 0; shard < shards_; ++shard) {
       if (shards[shard].add(Kind::topic, key, bytes)) records_.hold_topic(key, shard);
     }
+  });
+  records_.load(Kind::retained, [&](const std::string& topic, std::string_view, std::string_view bytes) {
+    bytes.empty() ? void(is_sound = false) : void(shards.front().add(Kind::retained, topic, bytes));
   });
   return is_sound;
 }
@@ -115,6 +125,19 @@ Result<bool> Committer::finish_scrub() {
   }
 }
 
+/// The file says that a wipe is owed until one has ended, so that no stop or crash undoes that.
+void Committer::wipe_deleted(Time now) {
+  if (now >= wipe_at_) {
+    wipe_at_ = last_deletion_ + wipe_delay > now ? now + wipe_delay : never;
+    is_wiping_ = true;
+    messages_.start_scrub();
+  }
+  if (!is_wiping_ || health_error_) return;
+  const Result<bool> is_done = finish_scrub();
+  is_wiping_ = !is_done || !*is_done;
+  if (!is_wiping_ && wipe_at_ == never) log::contain([this] { file_.set_wipe_owed(false); });
+}
+
 Batch Committer::commit(std::span<Job> jobs, Time now) {
   late_commits_.start(now, longest_ttl(limits_));
   for (Job& job : jobs) {
@@ -139,6 +162,7 @@ Batch Committer::commit(std::span<Job> jobs, Time now) {
     settle(!health_error_);
   }
 
+  wipe_deleted(now);
   std::optional<Result<bool>> is_scrubbed;
   for (Job& job : jobs) {
     if (!health_error_ && !job.scrubs.empty() && !is_scrubbed) is_scrubbed = finish_scrub();
@@ -149,6 +173,7 @@ Batch Committer::commit(std::span<Job> jobs, Time now) {
       task.result = std::move(task.request);
     }
     for (auto& task : job.reads) read_or_fail(task.result, [&] { return history_.read(task.request); });
+    for (auto& task : job.room_lists) read_or_fail(task.result, [&] { return history_.list(task.request); });
   }
   return batch;
 }
@@ -169,7 +194,9 @@ MessagePool::Messages Committer::read_payloads(const MessagePool::Messages& head
 
 void Committer::write(std::span<Job> jobs, Time now, Batch& batch) {
   if (health_error_) probe();
-  const bool uses_database = durable_ || std::ranges::any_of(jobs, [](const Job& job) { return !job.posts.empty(); });
+  const bool uses_database = durable_ || std::ranges::any_of(jobs, [](const Job& job) {
+                               return !job.posts.empty() || !job.deletions.empty() || !job.marks.empty();
+                             });
   if (uses_database) database_.run("BEGIN");
   keys_.expire(now);
   batch.room = Reservation(quotas_);
@@ -181,7 +208,12 @@ void Committer::write(std::span<Job> jobs, Time now, Batch& batch) {
       task.end = batch.publications.size();
     }
     for (auto& task : job.posts) task.result = accept(task.request, now, batch);
+    for (auto& task : job.deletions) task.result = accept(task.request, now, batch);
+    for (auto& task : job.marks) task.result = history_.mark_read(task.request);
     for (auto& task : job.saves) task.result = Nothing();
+    for (const auto& task : job.scrubs) {
+      if (!task.request.empty()) history_.erase_marks(task.request);
+    }
   }
   if (durable_) {
     if (messages_.tidy(batch.publications)) file_.set_last_position(last_position_);
@@ -213,30 +245,39 @@ void Committer::settle(bool committed) {
   unsaved_events_ = {};
 }
 
-/// A user who holds nothing may post one message of any size.
-std::optional<Error> Committer::check_share_for(const ChatPost& post, const Quota& share) const {
+/// A user who holds nothing may add anything.
+std::optional<Error> Committer::check_share_for(std::span<const Publication> publications, const Quota& share) const {
   const std::size_t most = user_share_of(limits_.stored_bytes);
-  if (share.used() == 0 || share.used() + post.publication.message->footprint() <= most) return std::nullopt;
+  std::size_t bytes = share.used();
+  for (const Publication& each : publications) bytes += each.message->footprint();
+  if ((share.used() == 0 && publications.size() == 1) || bytes <= most) return std::nullopt;
   return Error(Status::too_many, "user_store_full",
-               "this user's pending posts would pass {} bytes, an eighth of --max-stored-bytes", most);
+               "this user's pending messages would pass {} bytes, an eighth of --max-stored-bytes", most);
 }
 
 Result<std::vector<MessageId>> Committer::accept(std::vector<Publication>& publications, Time now, Batch& batch) {
+  std::shared_ptr<Quota> share;
+  if (!publications.empty() && !publications.front().client.empty()) {
+    if (quotas_.is_half_full(limits_)) return no_room_for_clients();
+    share = quotas_.client_bytes.of(publications.front().client, &quotas_.stored_bytes);
+    if (auto full = check_share_for(publications, *share)) return *full;
+  }
   if (auto full = are_notes(publications) ? std::nullopt : batch.room.add(publications, limits_)) return *full;
   std::vector<MessageId> ids;
   ids.reserve(publications.size());
-  for (auto& publication : publications) ids.push_back(accept(publication, now, batch));
+  for (auto& publication : publications)
+    ids.push_back(accept(publication, share ? *share : quotas_.stored_bytes, now, batch));
   return ids;
 }
 
-MessageId Committer::accept(Publication& publication, Time now, Batch& batch) {
+MessageId Committer::accept(Publication& publication, Quota& quota, Time now, Batch& batch) {
   const MessageId id = publication.message->id;
   if (publication.may_be_retried && late_commits_.is_repeat(publication)) return id;
   if (!publication.idempotency_key.empty()) {
     MessageId first_id;
     const auto is_repeat = [&](const std::string& scope) {
       const auto* first = keys_.find(scope);
-      if (!first) keys_.add(scope, id, {}, quotas_.index_bytes, now);
+      if (!first) keys_.add(scope, id, quotas_.index_bytes, now);
       if (first) first_id = std::max(first_id, first->id);
       return first != nullptr;
     };
@@ -247,21 +288,39 @@ MessageId Committer::accept(Publication& publication, Time now, Batch& batch) {
       if (publication.users.empty()) return first_id;
     }
   }
-  admit(publication, quotas_.stored_bytes, batch);
+  admit(publication, quota, batch);
   return id;
+}
+
+/// A key keeps no text, which a deletion would have to find. Where the room has let the first go, the repeat stands in.
+ChatMessage Committer::first_post(const ChatPost& repeat, const MessageId& id) {
+  return history_.find(repeat.room, id).value_or(with_id(repeat.message, id));
+}
+
+bool Committer::accept(ChatDeletion& deletion, Time now, Batch& batch) {
+  const auto outcome = history_.erase(deletion);
+  if (outcome != ChatHistory::Erased::now) return outcome == ChatHistory::Erased::before;
+  admit(deletion.note, quotas_.stored_bytes, batch);
+  admit(deletion.news, quotas_.stored_bytes, batch);
+  batch.chat.emplace_back(deletion.room, deletion.entry);
+  if (!durable_) return true;
+  file_.set_wipe_owed(true);
+  wipe_at_ = std::min(wipe_at_, now + wipe_delay);
+  last_deletion_ = now;
+  return true;
 }
 
 Result<ChatMessage> Committer::accept(ChatPost& post, Time now, Batch& batch) {
   const std::string scope = post.publication.idempotency_key.empty() ? "" : chat_key_scope(post);
-  if (const auto* first = keys_.find(scope)) return ChatMessage{0, first->id, first->chat_json};
+  if (const auto* first = keys_.find(scope)) return first_post(post, first->id);
   if (auto full = batch.room.add({&post.publication, 1}, limits_)) return *full;
   const auto share = post.is_clients ? quotas_.client_bytes.of(post.username, &quotas_.stored_bytes) : nullptr;
-  if (auto full = share ? check_share_for(post, *share) : std::nullopt) return *full;
+  if (auto full = share ? check_share_for({&post.publication, 1}, *share) : std::nullopt) return *full;
   Quota& quota = share ? *share : quotas_.stored_bytes;
   const auto index = history_.append(post);
   if (!index) return index.error();
   post.message.index = *index;
-  if (!scope.empty()) keys_.add(scope, post.message.id, post.message.json, quota, now);
+  if (!scope.empty()) keys_.add(scope, post.message.id, quota, now);
   admit(post.publication, quota, batch);
   batch.chat.emplace_back(post.room, post.message);
   return std::move(post.message);

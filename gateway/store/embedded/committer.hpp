@@ -42,10 +42,13 @@ class Committer final : public Storage {
   void write(std::span<Job> jobs, Time now, Batch& batch);
   Result<std::vector<MessageId>> accept(std::vector<Publication>& publications, Time now, Batch& batch);
   Result<ChatMessage> accept(ChatPost& post, Time now, Batch& batch);
-  MessageId accept(Publication& publication, Time now, Batch& batch);
+  MessageId accept(Publication& publication, Quota& quota, Time now, Batch& batch);
+  bool accept(ChatDeletion& deletion, Time now, Batch& batch);
+  ChatMessage first_post(const ChatPost& repeat, const MessageId& id);
   void admit(Publication& publication, Quota& quota, Batch& batch);
-  std::optional<Error> check_share_for(const ChatPost& post, const Quota& share) const;
+  std::optional<Error> check_share_for(std::span<const Publication> publications, const Quota& share) const;
   bool load_records(std::span<Shard::Restorer> shards, std::vector<DeviceKey>& damaged_devices);
+  void wipe_deleted(Time now);
   MessagePool::Messages read_payloads(const MessagePool::Messages& headers);
   void take_over(Job& job);
   Result<bool> finish_scrub();
@@ -69,6 +72,9 @@ class Committer final : public Storage {
   Position last_position_ = 0;
   std::optional<Error> health_error_;
   Time last_failure_;
+  Time wipe_at_ = never;  ///< When to start wiping deleted posts from the files.
+  Time last_deletion_;
+  bool is_wiping_ = false;
 };
 
 }  // namespace ramen

@@ -31,7 +31,8 @@ class EmbeddedBackend final : public StoreBackend {
         shards_(options.shards),
         durable_(options.path.has_value()),
         committer_(options, limits_, quotas_),
-        commit_queue_(committer_, shards_),
+        retention_(limits_, quotas_, durable_),
+        commit_queue_(committer_, retention_, shards_),
         name_(settings.store) {
     revocations.add(committer_.load_revocations(time_now()));
   }
@@ -41,9 +42,9 @@ class EmbeddedBackend final : public StoreBackend {
                              [this] {
                                if (!durable_) commit_queue_.commit(time_now);
                              }};
-    auto store =
-        std::make_unique<EmbeddedStore>(limits_, quotas_, Shard::Options{index, shards_, durable_, random_seed()},
-                                        commit_queue_, rooms, std::move(host));
+    auto store = std::make_unique<EmbeddedStore>(
+        limits_, quotas_, Shard::Options{index, shards_, durable_, random_seed(), false, &retention_}, commit_queue_,
+        rooms, std::move(host));
     stores_.push_back(store.get());
     if (stores_.size() == shards_) {
       naming_the_store(name_, [this] { load(); });
@@ -102,6 +103,7 @@ class EmbeddedBackend final : public StoreBackend {
   bool durable_;
   Quotas quotas_;
   Committer committer_;
+  Retention retention_;
   CommitQueue commit_queue_;
   std::string name_;
   std::vector<EmbeddedStore*> stores_;

@@ -7,6 +7,7 @@
 #include "gateway/base/log.hpp"
 #include "gateway/base/random.hpp"
 #include "protocol/event_json.hpp"
+#include "protocol/presence_json.hpp"
 
 namespace ramen {
 namespace {
@@ -25,13 +26,7 @@ void refuse(const Waiters& waiters, const Error& error) {
   const auto refuse_each = [&error](const auto& dones) {
     for (const auto& done : dones) log::contain([&] { done(error); });
   };
-  refuse_each(waiters.publishes);
-  refuse_each(waiters.posts);
-  refuse_each(waiters.saves);
-  refuse_each(waiters.reads);
-  refuse_each(waiters.payload_reads);
-  refuse_each(waiters.fate_reads);
-  refuse_each(waiters.scrubs);
+  for_each_kind(refuse_each, waiters);
 }
 
 }  // namespace
@@ -66,6 +61,9 @@ class EmbeddedStore::DeviceFeed final : public Feed, public Receiver {
 
   bool is_reading() const override { return receiver_.is_reading(); }
   void on_renewed(const Principal& token) override { receiver_.on_renewed(token); }
+  void on_topics_changed(const std::string& user, const DeviceTopics& topics) override {
+    receiver_.on_topics_changed(user, topics);
+  }
 
   void on_detached(CloseReason reason) override {
     attachment.cancel();
@@ -127,13 +125,7 @@ void EmbeddedStore::turn() {
     Waiters waiters = std::move(submitted_.front());
     submitted_.pop_front();
     if (batch) hold_answers(job, *batch, waiters);
-    answer_each(job.publishes, waiters.publishes);
-    answer_each(job.posts, waiters.posts);
-    answer_each(job.saves, waiters.saves);
-    answer_each(job.reads, waiters.reads);
-    answer_each(job.payload_reads, waiters.payload_reads);
-    answer_each(job.fate_reads, waiters.fate_reads);
-    answer_each(job.scrubs, waiters.scrubs);
+    for_each_kind([](auto& tasks, const auto& dones) { answer_each(tasks, dones); }, job, waiters);
   }
   if (is_stalled) refuse_waiters();
   answer_deferred();
@@ -183,13 +175,7 @@ void EmbeddedStore::take_fates() {
 
 /// What the commit queue has already may still be committed, if the disk comes back.
 void EmbeddedStore::refuse_waiters() {
-  job_.publishes.clear();
-  job_.posts.clear();
-  job_.saves.clear();
-  job_.reads.clear();
-  job_.payload_reads.clear();
-  job_.fate_reads.clear();
-  job_.scrubs.clear();
+  for_each_kind([](auto& tasks) { tasks.clear(); }, job_);
   const Waiters latest = std::exchange(waiters_, {});
   for (Waiters& waiters : submitted_) refuse(std::exchange(waiters, {}), CommitQueue::stall_error());
   refuse(latest, CommitQueue::stall_error());
@@ -203,14 +189,21 @@ void EmbeddedStore::take_notices() noexcept {  // NOLINT(bugprone-exception-esca
   // The turn that the commit queue asked for is still to come, and will answer the jobs.
   for (auto& notice : commit_queue_.take_notices(options_.index)) {
     for (Job& job : notice.finished) finished_.emplace_back(std::move(job), notice.batch);
+    if (notice.broadcast) deliver(*notice.broadcast, now);
     if (!notice.batch) continue;
     // Every shard gets every batch, so only one counts.
     if (options_.index == 0)
       published_ += static_cast<std::uint64_t>(std::ranges::count_if(notice.batch->publications, counts_as_published));
     shard_.deliver(notice.batch->publications, now);
-    // A member that misses one of these finds it in the history when the next comes.
-    for (const auto& posted : notice.batch->chat) log::contain([&] { rooms_.on_chat(posted.first, posted.second); });
+    tell_rooms(*notice.batch);
   }
+}
+
+void EmbeddedStore::deliver(const Broadcast& broadcast, Time now) {
+  log::contain([&] {
+    for (const Publication& publication : broadcast.publications) shard_.deliver_volatile(publication, now);
+    if (broadcast.event) rooms_.on_room_event(*broadcast.event);
+  });
 }
 
 void EmbeddedStore::publish(std::vector<Publication> publications, Done<std::vector<MessageId>> done) {
@@ -218,14 +211,22 @@ void EmbeddedStore::publish(std::vector<Publication> publications, Done<std::vec
   waiters_.publishes.push_back(std::move(done));
 }
 
-void EmbeddedStore::post(ChatPost post, Done<ChatMessage> done) {
-  job().posts.push_back({std::move(post)});
-  waiters_.posts.push_back(std::move(done));
+void EmbeddedStore::broadcast(std::vector<Publication> publications, Done<Nothing> done) {
+  std::erase_if(publications, [this](const auto& each) { return !quotas_.admit_volatile(*each.message, limits_); });
+  commit_queue_.broadcast({std::move(publications)});
+  defer_answer(std::move(done), Nothing());
 }
 
-void EmbeddedStore::history(HistoryQuery query, Done<HistoryPage> done) {
-  job().reads.push_back({std::move(query)});
-  waiters_.reads.push_back(std::move(done));
+void EmbeddedStore::read_retained(const RetainedQuery& query, Done<Retained> done) {
+  const auto kept = std::make_shared<std::vector<MessageRef>>();
+  Retained page = shard_.read_retained(query, *kept, host_.now());
+  if (!options_.saved || page.messages.empty()) return defer_answer(std::move(done), std::move(page));
+  job().payload_reads.push_back({page.messages});
+  waiters_.payload_reads.emplace_back(
+      [kept, page = std::move(page), done = std::move(done)](const Result<MessagePool::Messages>& whole) mutable {
+        if (whole) add_payloads(page, *whole);
+        done(whole ? Result(std::move(page)) : whole.error());
+      });
 }
 
 std::unique_ptr<Feed> EmbeddedStore::connect(const ConnectRequest& request, Receiver& receiver, Done<Opened> opened) {
@@ -314,6 +315,9 @@ void EmbeddedStore::tick() {
   constexpr unsigned ticks_between_checkpoints = 10;
   take_notices();
   shard_.sweep(host_.now(), users_in_a_tick);
+  for (const auto& topic : shard_.take_stale_presence(host_.now()))
+    shard_.deliver_volatile(stale_presence_publication(topic, message_ids().next(host_.now()), host_.now()),
+                            host_.now());
   fall_back();
   for (const auto& task : std::exchange(at_tick_, {})) task();
   if (++ticks_ % ticks_between_checkpoints == 0 && shard_.fate_bytes() > 0) {
@@ -345,10 +349,8 @@ void EmbeddedStore::checkpoint(std::size_t max_users) {
     shard_.save(changes_.users.back(), job().records);
   }
   if (!changes_.users.empty()) return;
-  for (Record& record : changes_.topics) job().records.push_back(std::move(record));
-  for (const Ending& ending : changes_.ended) job().ended.push_back(ending);
-  for (const Position position : changes_.released) job().released.push_back(position);
-  changes_ = {};
+  job_.add(std::exchange(changes_, {}));
+  if (!job_.empty()) request_turn();
 }
 
 void EmbeddedStore::checkpoint_all(bool numbers) {

@@ -25,7 +25,7 @@ class EmbeddedStore final : public Store {
                 RoomListener& rooms, Host host);
 
   /// For `Storage::load`.
-  Shard::Restorer restorer() { return Shard::Restorer(shard_); }
+  Shard::Restorer restorer() { return {shard_, host_.now()}; }
 
   /// Submits what was asked since the last turn, and answers what has been committed.
   void turn();
@@ -34,6 +34,9 @@ class EmbeddedStore final : public Store {
   void answer_deferred();
 
   void publish(std::vector<Publication> publications, Done<std::vector<MessageId>> done) override;
+  void broadcast(std::vector<Publication> publications, Done<Nothing> done) override;
+  void read_retained(const RetainedQuery& query, Done<Retained> done) override;
+  SharedPresence* shared_presence() override { return nullptr; }
   std::unique_ptr<Feed> connect(const ConnectRequest& request, Receiver& receiver, Done<Opened> opened) override;
   void ack(const Ack& ack, Done<std::size_t> done) override;
   void change_topics(const TopicChange& change, Done<DeviceTopics> done) override;
@@ -47,6 +50,10 @@ class EmbeddedStore final : public Store {
   void post(ChatPost post, Done<ChatMessage> done) override;
   void history(HistoryQuery query, Done<HistoryPage> done) override;
   void watch_room(const std::string&, bool) override {}
+  void delete_chat(ChatDeletion deletion, Done<bool> done) override;
+  void mark_read(ReadMark mark, Done<std::size_t> done) override;
+  void list_rooms(RoomsQuery query, Done<std::vector<RoomSummary>> done) override;
+  void tell_room(const RoomEvent& event) override { commit_queue_.broadcast({{}, event}); }
   void claim_lease(const std::string&, Done<bool> done) override { defer_answer(std::move(done), true); }
   void tick() override;
   void stop(std::function<void()> stopped) override;
@@ -67,6 +74,8 @@ class EmbeddedStore final : public Store {
   void take_fates();
   void refuse_waiters();
   void take_notices() noexcept;
+  void deliver(const Broadcast& broadcast, Time now);
+  void tell_rooms(const Batch& batch);
   void hold_answers(const Job& job, const Batch& batch, Waiters& waiters);
   void read_payloads();
   void save_now(const std::string& user, Done<Nothing> done);

@@ -10,9 +10,8 @@
 namespace ramen {
 namespace {
 
-std::uint64_t key_checksum(std::string_view scope, std::uint64_t expires_at, std::string_view id,
-                           std::string_view chat_json) {
-  return checksum(expires_at, {scope, id, chat_json});
+std::uint64_t key_checksum(std::string_view scope, std::uint64_t expires_at, std::string_view id) {
+  return checksum(expires_at, {scope, id});
 }
 
 }  // namespace
@@ -22,17 +21,17 @@ IdempotencyKeys::IdempotencyKeys(Sqlite* database, Quota& stored_bytes) : databa
   std::vector<std::uint64_t> damaged;
   // Of the rows that a failed deletion left for one scope, only the newest counts.
   auto rows = database_->query(
-      "SELECT max(serial), scope, expires_at, message_id, chat_json, checksum FROM idempotency_keys"
+      "SELECT max(serial), scope, expires_at, message_id, checksum FROM idempotency_keys"
       " GROUP BY scope ORDER BY 1");
   while (rows.next()) {
     last_serial_ = rows.number(0);
-    if (rows.number(5) != key_checksum(rows.bytes(1), rows.number(2), rows.bytes(3), rows.bytes(4))) {
+    if (rows.number(4) != key_checksum(rows.bytes(1), rows.number(2), rows.bytes(3))) {
       damaged.push_back(last_serial_);
       continue;
     }
     const Time expires_at{Duration(rows.number(2))};
     const MessageId id = MessageId::parse(rows.bytes(3)).value_or(MessageId());
-    remember(std::string(rows.bytes(1)), {id, std::string(rows.bytes(4)), expires_at, last_serial_, {}}, stored_bytes);
+    remember(std::string(rows.bytes(1)), {id, expires_at, last_serial_, {}}, stored_bytes);
   }
   if (damaged.empty()) return;
   log::error("dropped {} damaged idempotency keys from the store; a retry with one is published again", damaged.size());
@@ -43,11 +42,10 @@ void IdempotencyKeys::add_checksums(Sqlite& database) {
   Progress progress("migrating the store's idempotency keys");
   const auto all = database.number("SELECT count(*) FROM idempotency_keys");
   std::uint64_t done = 0;
-  auto rows =
-      database.query("SELECT serial, scope, expires_at, message_id, chat_json FROM idempotency_keys ORDER BY 1");
+  auto rows = database.query("SELECT serial, scope, expires_at, message_id FROM idempotency_keys ORDER BY 1");
   while (rows.next()) {
     database.run("UPDATE idempotency_keys SET checksum = ? WHERE serial = ?",
-                 key_checksum(rows.bytes(1), rows.number(2), rows.bytes(3), rows.bytes(4)), rows.number(0));
+                 key_checksum(rows.bytes(1), rows.number(2), rows.bytes(3)), rows.number(0));
     progress.report(++done, all);
   }
 }
@@ -57,19 +55,19 @@ const IdempotencyKeys::First* IdempotencyKeys::find(const std::string& scope) co
   return found == by_scope_.end() ? nullptr : &found->second;
 }
 
-void IdempotencyKeys::add(const std::string& scope, MessageId id, std::string_view chat_json, Quota& quota, Time now) {
+void IdempotencyKeys::add(const std::string& scope, MessageId id, Quota& quota, Time now) {
   const Time expires_at = now + idempotency_window;
-  remember(scope, {id, std::string(chat_json), expires_at, ++last_serial_, {}}, quota);
+  remember(scope, {id, expires_at, ++last_serial_, {}}, quota);
   ++uncommitted_;
   if (!database_) return;
   const auto expiry = static_cast<std::uint64_t>(expires_at.time_since_epoch().count());
   const std::string id_text = id.text();
-  database_->run("INSERT INTO idempotency_keys VALUES (?, ?, ?, ?, ?, ?)", last_serial_, scope, expiry, id_text,
-                 chat_json, key_checksum(scope, expiry, id_text, chat_json));
+  database_->run("INSERT INTO idempotency_keys VALUES (?, ?, ?, ?, ?)", last_serial_, scope, expiry, id_text,
+                 key_checksum(scope, expiry, id_text));
 }
 
 void IdempotencyKeys::remember(const std::string& scope, First first, Quota& quota) {
-  first.charge = Charge(quota, scope.size() + first.chat_json.size() + idempotency_key_bytes);
+  first.charge = Charge(quota, scope.size() + idempotency_key_bytes);
   oldest_first_.push_back(&*by_scope_.emplace(scope, std::move(first)).first);
 }
 

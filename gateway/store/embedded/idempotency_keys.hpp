@@ -15,7 +15,7 @@ class IdempotencyKeys {
  public:
   struct First {
     MessageId id;
-    std::string chat_json;  ///< For a chat message, which is answered in full.
+
     Time expires_at;
     std::uint64_t serial = 0;
     Charge charge;
@@ -32,7 +32,7 @@ class IdempotencyKeys {
   const TextMap<First>& all() const { return by_scope_; }
 
   // `expire` and then `add` are called within a transaction, and `settle` after it.
-  void add(const std::string& scope, MessageId id, std::string_view chat_json, Quota& quota, Time now);
+  void add(const std::string& scope, MessageId id, Quota& quota, Time now);
   void expire(Time now);
   void settle(bool committed);
 

@@ -71,7 +71,8 @@ void MessageTable::add_to_row(Rows::value_type& entry, const Publication& public
   for (const auto& user : publication.users) holders.set(shard_of(user, shards_));
   const auto bytes = static_cast<std::uint32_t>(header_bytes + publication.message->payload_bytes());
   row.slots.resize(publication.message->position - first + 1);
-  row.slots.back() = {bytes, static_cast<std::uint16_t>(publication.users.empty() ? shards_ : holders.count())};
+  const std::size_t on_topic = shards_ + (publication.message->retain ? 1 : 0);
+  row.slots.back() = {bytes, static_cast<std::uint16_t>(publication.users.empty() ? on_topic : holders.count())};
   row.live_bytes += bytes;
   row.stored_bytes += bytes;
   row.has_receipts = row.has_receipts || publication.message->receipt || publication.message->has_fallback();
@@ -104,16 +105,18 @@ MessageTable::Rows::iterator MessageTable::row_of(Position position) {
 }
 
 std::vector<std::shared_ptr<Message>> MessageTable::read(std::span<const std::shared_ptr<const Message>> headers) {
-  std::map<Position, std::size_t> wanted;
+  // A shard may have borrowed a message that it also holds.
+  std::multimap<Position, std::size_t> wanted;
   for (std::size_t i = 0; i < headers.size(); ++i) wanted.emplace(headers[i]->position, i);
   std::vector<std::shared_ptr<Message>> whole(headers.size());
   for (auto next = wanted.begin(); next != wanted.end();) {
     const auto& [first, row] = *row_of(next->first);
     for (auto rows = database_.query("SELECT payloads FROM log WHERE first_position = ?", first); rows.next();) {
       message_rows::for_each_frame(rows.bytes(0), [&](const Frame& frame) {
-        const auto found = wanted.find(frame.position);
-        if (found != wanted.end() && !whole[found->second])
-          whole[found->second] = message_rows::read_payload(*headers[found->second], frame);
+        for (auto [found, end] = wanted.equal_range(frame.position); found != end; ++found) {
+          auto& message = whole[found->second];
+          if (!message) message = message_rows::read_payload(*headers[found->second], frame);
+        }
       });
     }
     next = wanted.lower_bound(first + row.slots.size());

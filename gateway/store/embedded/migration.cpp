@@ -141,6 +141,7 @@ class Migration {
   DeviceState convert(OldDevice& old, bool is_internal, Members& members) const {
     DeviceState state;
     state.profile = std::move(old.profile);
+    state.profile.topics = format_1::normal_topics(state.profile.topics);
     state.online = old.online;
     state.numbering = old.mailbox.numbering;
     state.epoch = random_number();
@@ -197,13 +198,18 @@ void migrate_from_format_1(Sqlite& database) {
       ALTER TABLE runs ADD COLUMN reset_salt INTEGER NOT NULL DEFAULT 0;
       ALTER TABLE runs ADD COLUMN last_position INTEGER NOT NULL DEFAULT 0;
       ALTER TABLE runs ADD COLUMN boot BLOB NOT NULL DEFAULT '';
+      ALTER TABLE runs ADD COLUMN owes_wipe INTEGER NOT NULL DEFAULT 0;
       ALTER TABLE chat ADD COLUMN checksum INTEGER NOT NULL DEFAULT 0;
+      ALTER TABLE chat ADD COLUMN is_gone INTEGER NOT NULL DEFAULT 0;
+      ALTER TABLE idempotency_keys DROP COLUMN chat_json;
       ALTER TABLE idempotency_keys ADD COLUMN checksum INTEGER NOT NULL DEFAULT 0;
     )");
     database.run_script(schema::delivery_tables);
+    database.run_script(schema::reading_tables);
     Migration migration(database);
     migration.convert_messages();
     migration.convert_users();
+    ChatHistory::compose_names(database);
     ChatHistory::add_checksums(database);
     IdempotencyKeys::add_checksums(database);
     wipe_free_pages(database);

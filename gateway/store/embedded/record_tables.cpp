@@ -22,7 +22,7 @@ struct Statements {
 
 const Statements& statements_of(Record::Kind kind) {
   static constexpr std::array all{RAMEN_STATEMENTS("devices"), RAMEN_STATEMENTS("users"), RAMEN_STATEMENTS("topics"),
-                                  RAMEN_STATEMENTS("revocations")};
+                                  RAMEN_STATEMENTS("revocations"), RAMEN_STATEMENTS("retained")};
   return all[static_cast<std::size_t>(kind)];
 }
 

@@ -9,7 +9,8 @@
 namespace ramen {
 
 /// What keeps the shards' messages and records. It has no rule of delivery: `core/changes.hpp` says what it does. Each
-/// shard releases a topic's message once, and a message to users if it has one of them.
+/// shard releases a topic's message once, and a message to users if it has one of them. The `Retention` releases one
+/// that has `retain` too.
 class Storage {
  public:
   /// Gives each shard's restorer all that it has, and finishes it. Called once, before any commit.

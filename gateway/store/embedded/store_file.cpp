@@ -129,8 +129,9 @@ void StoreFile::reset() {
 
 /// Before the switch to WAL, so that the file itself carries its identity from the start.
 void StoreFile::create_tables() {
-  database_->run_script(fmt::format("BEGIN; PRAGMA application_id = {}; PRAGMA user_version = {}; {} {} COMMIT;",
-                                    application_id, format_version, schema::delivery_tables, schema::other_tables));
+  database_->run_script(fmt::format("BEGIN; PRAGMA application_id = {}; PRAGMA user_version = {}; {} {} {} COMMIT;",
+                                    application_id, format_version, schema::delivery_tables, schema::other_tables,
+                                    schema::reading_tables));
 }
 
 Position StoreFile::last_position() {

@@ -41,6 +41,10 @@ class StoreFile {
   /// Leaves no old copy of a page in the write-ahead log. False if a reader, such as a backup, still needs some.
   bool wipe_log();
 
+  /// Whether the files may still have the text of a deleted post.
+  bool is_wipe_owed() { return database_->number("SELECT owes_wipe FROM runs") != 0; }
+  void set_wipe_owed(bool is_owed) { database_->run("UPDATE runs SET owes_wipe = ?", is_owed ? 1U : 0U); }
+
   /// No message has had a higher position, unless the store still has it.
   Position last_position();
   void set_last_position(Position position);

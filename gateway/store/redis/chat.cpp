@@ -2,6 +2,7 @@
 
 #include "core/idempotency.hpp"
 #include "core/store_errors.hpp"
+#include "protocol/chat_json.hpp"
 #include "protocol/message_json.hpp"
 
 namespace ramen {
@@ -13,6 +14,12 @@ using redis::Reply;
 constexpr ChatIndex base_leap = ChatIndex{1} << 40U;
 
 constexpr std::size_t id_text_bytes = 36;
+
+/// On a room's channel, in place of an index. The event's kind follows as a byte, and then its user.
+constexpr char room_event_mark = '!';
+
+/// What a user has posted is forgotten this long after the first post, at the latest.
+constexpr Duration longest_charge = std::chrono::days(33);
 
 /// Of a text that starts with one.
 MessageId id_in(std::string_view text) {
@@ -41,11 +48,6 @@ RedisChat::RedisChat(RedisContext& context, RedisMemory& memory, RedisStorage& s
       {[this](auto name, auto text) { on_message(std::string(shared::subject_of(name)), text); }, on_subscribed});
 }
 
-/// A key's lifetime is renewed only once a tenth of it has passed.
-Duration RedisChat::lifetime() const {
-  return context_.settings.redis_room_ttl * 10 / 9;
-}
-
 void RedisChat::post(ChatPost post, Done<ChatMessage> done) {
   const Message& message = *post.publication.message;
   if (auto full = memory_.refusal_of(message.priority, message.footprint(), true))
@@ -72,7 +74,8 @@ void RedisChat::charge(const ChatPost& post, const Done<Nothing>& done) {
   const std::string key = context_.layout.room(post.room);
   context_.client.call(key, redis::Command("HGET", key, "head"), [=, this](const Result<Reply>& head) {
     if (!head) return done(head.error());
-    context_.call("charge_post", context_.layout.key("poster", post.username), lifetime(), on_charged,
+    context_.call("charge_post", context_.layout.key("poster", post.username), std::min(lifetime(), longest_charge),
+                  on_charged,
                   packing::pack(id_text_bytes + post.message.json.size(), packing::Head(head->text()).log.size,
                                 post.chose_room && head->is_null(), most_bytes, most_rooms),
                   post.room);
@@ -80,31 +83,77 @@ void RedisChat::charge(const ChatPost& post, const Done<Nothing>& done) {
 }
 
 void RedisChat::append(const ChatPost& post, Done<ChatMessage> done) {
-  Publication publication = post.publication;
   const std::string key = context_.layout.room(post.room);
-  if (!publication.idempotency_key.empty()) publication.idempotency_key = chat_key_scope(post);
   auto command = context_.function("post", key, lifetime());
-  command.add(packing::pack(context_.settings.limits.room_messages, idempotency_window), publication.idempotency_key,
-              post.message.id.text() + post.message.json);
-  auto on_reply = [this, publication, bytes = memory_.start_write(command.bytes()),
-                   done = std::move(done)](const Result<Reply>& reply) mutable {
+  command.add(packing::pack(context_.settings.limits.room_messages, idempotency_window),
+              post.publication.idempotency_key.empty() ? "" : chat_key_scope(post),
+              post.message.id.text() + post.message.json, post.chose_room ? post.username : "");
+  auto on_reply = [this, post, bytes = memory_.start_write(command.bytes()),
+                   done = std::move(done)](const Result<Reply>& reply) {
     memory_.finish_write(bytes, true);
     if (!reply) return done(reply.error());
-    const ChatMessage message = read_message((*reply)[0].count(), (*reply)[1].text());
-    if (message.index == 0) {
-      // A repeat: the first attempt may not have got as far as the topic.
-      const Time now = publication.message->published_at;
-      MessageDraft draft = draft_of(*publication.message, now);
-      draft.payload = {message.json};
-      publication.message = make_message(draft, message.id, now);
-    }
-    store_.publish({std::move(publication)}, shared::LogPublisher::Origin::chat,
-                   [message, done](const auto& published) { done(published ? Result(message) : published.error()); });
+    ChatMessage message = read_message((*reply)[0].count(), (*reply)[1].text());
+    if (message.json.empty()) message = with_id(post.message, message.id);
+    const Join join = shared::join_for(
+        [message, done](const Result<Nothing>& published) { done(published ? Result(message) : published.error()); });
+    if (message.index != 0)
+      marks_.move(post.username, post.room, (*reply)[2].count(), message.index,
+                  [finish = join.step()](const auto&) { finish(Result(Nothing())); });
+    if (message.index != 0 && message.is_post()) publish(post, message, (*reply)[3].count() == 1, join);
+    join.finish();
   };
   storage_.witness().count_write(key, redis::Safety::replica);
   context_.client.call(key, std::move(command), std::move(on_reply), redis::Safety::replica);
 }
 
+/// A repeat does so too, since the first attempt may not have got as far as the topic.
+void RedisChat::publish(const ChatPost& post, const ChatMessage& message, bool is_repeat, const Join& join) {
+  Publication publication = post.publication;
+  if (!publication.idempotency_key.empty()) publication.idempotency_key = chat_key_scope(post);
+  if (is_repeat) {
+    const Time now = publication.message->published_at;
+    MessageDraft draft = draft_of(*publication.message, now);
+    draft.payload = {message.json};
+    publication.message = make_message(draft, message.id, now);
+  }
+  store_.publish({std::move(publication)}, shared::LogPublisher::Origin::chat, join.step());
+}
+
+void RedisChat::erase(const ChatDeletion& deletion, Done<bool> done) {
+  const std::string key = context_.layout.room(deletion.room);
+  const auto& [room, remains, entry, note, news] = deletion;
+  auto command =
+      deletion.is_of_room() ? context_.function("delete_room", key) : context_.function("delete_post", key, lifetime());
+  if (!deletion.is_of_room()) command.add(remains.id.text() + remains.json, entry.id.text() + entry.json);
+  auto on_reply = [this, deletion, done = std::move(done)](const Result<Reply>& reply) {
+    if (!reply) return done(reply.error());
+    if (!deletion.is_of_room()) return publish(deletion, reply->count() == 1, done);
+    if (const auto opener = (*reply)[1].text(); !opener.empty())
+      context_.call("refund_room", context_.layout.key("poster", opener), {}, {}, deletion.room);
+    publish(deletion, (*reply)[0].count() == 1, done);
+  };
+  storage_.witness().count_write(key, redis::Safety::replica);
+  context_.client.call(key, std::move(command), std::move(on_reply), redis::Safety::replica);
+}
+
+/// Each repeat publishes the note again, which finishes the job if an earlier attempt did not.
+void RedisChat::publish(const ChatDeletion& deletion, bool was_there, const Done<bool>& done) {
+  using Origin = shared::LogPublisher::Origin;
+  Publication news = deletion.news;
+  if (!deletion.is_of_room()) news.idempotency_key = deletion.entry.id.text();
+  store_.publish({deletion.note}, Origin::note, [this, news, was_there, done](const auto& noted) {
+    if (!noted || !was_there) return done(noted ? Result(false) : noted.error());
+    store_.publish({news}, Origin::event, [done](const auto& told) { done(told ? Result(true) : told.error()); });
+  });
+}
+
+void RedisChat::tell(const RoomEvent& event) {
+  const std::string channel = channel_of(context_, event.room);
+  const std::string text = std::string{room_event_mark, static_cast<char>(event.kind)} + event.user;
+  context_.client.call(channel, redis::Command("SPUBLISH", channel, text), {});
+}
+
+/// A page that has entries which are no posts is read again, with as many more.
 void RedisChat::history(const HistoryQuery& query, Done<HistoryPage> done) {
   const auto id = query.before ? query.before : query.after;
   const std::string_view side = query.before        ? "before"
@@ -114,17 +163,28 @@ void RedisChat::history(const HistoryQuery& query, Done<HistoryPage> done) {
   const auto watched = watched_.find(query.room);
   const ChatIndex base = watched == watched_.end() ? 0 : watched->second->base;
   const ChatIndex after_index = query.after_index.value_or(0);
-  if (after_index != 0 && after_index < base) return context_.refuse(std::move(done), history_outrun());
-  auto on_reply = [id, side, base, done = std::move(done)](const Result<Reply>& reply) {
+  // Only a socket reads on from an index that it has had for long.
+  if (query.follows && after_index != 0 && after_index < base)
+    return context_.refuse(std::move(done), history_outrun());
+  auto on_reply = [this, query, id, side, base, done = std::move(done)](const Result<Reply>& reply) {
     if (!reply) return done(reply.error());
     if ((*reply)[0].integer() < 0) return done(id ? message_gone(side, *id) : history_outrun());
-    HistoryPage page{base + (*reply)[0].count(), {}, base + (*reply)[1].count()};
-    for (std::size_t i = 2; i < reply->size(); ++i)
+    const ChatIndex after = (*reply)[0].count();
+    const ChatIndex last = (*reply)[1].count();
+    const RoomOutline outline{0, last, gone_in((*reply)[2].text())};
+    HistoryQuery wider = query;
+    wider.counts_posts = false;
+    wider.limit = query.after || query.after_index ? outline.span_after(after, query.limit)
+                                                   : outline.span_until(last, query.limit);
+    if (wider.limit > query.limit) return history(wider, done);
+    HistoryPage page{base + after, {}, base + last};
+    for (std::size_t i = 3; i < reply->size(); ++i)
       page.messages.push_back(read_message(page.reached() + 1, (*reply)[i].text()));
     done(std::move(page));
   };
   context_.call("history", context_.layout.room(query.room), {}, std::move(on_reply), query.limit, side,
-                id ? id->text() : std::to_string(after_index % base_leap), history_slice_bytes);
+                id ? id->text() : std::to_string(after_index % base_leap), history_slice_bytes,
+                query.counts_posts ? "1" : "0");
 }
 
 void RedisChat::watch(const std::string& room, bool watched) {
@@ -137,11 +197,14 @@ void RedisChat::watch(const std::string& room, bool watched) {
 }
 
 void RedisChat::on_message(const std::string& room, std::string_view text) {
+  if (text.size() >= 2 && text.starts_with(room_event_mark))
+    return rooms_.on_room_event({room, static_cast<RoomEvent::Kind>(text[1]), std::string(text.substr(2))});
   const auto space = text.find(' ');
   const auto index = parse_unsigned(text.substr(0, space));
   const auto found = watched_.find(room);
   if (!index || found == watched_.end()) return;
   Watched& watched = *found->second;
+  if (*index == 0) return on_cleared(room, watched);
   const ChatMessage message = read_message(watched.base + *index, text.substr(space + 1));
   if (!watched.is_checked) {
     watched.held_back = *index;
@@ -150,6 +213,13 @@ void RedisChat::on_message(const std::string& room, std::string_view text) {
   }
   watched.note(*index, message.id);
   rooms_.on_chat(room, message);
+}
+
+/// Its indexes start again, and those that members have must not.
+void RedisChat::on_cleared(const std::string& room, Watched& watched) {
+  watched = {watched.base + base_leap, 0, {}, watched.is_checked, 0, {}};
+  rooms_.on_room_cleared(room, watched.base);
+  if (!watched.is_checked) poll(room);
 }
 
 void RedisChat::poll(const std::string& room) {

@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "gateway/base/done.hpp"
+#include "gateway/store/redis/read_marks.hpp"
 #include "gateway/store/redis/storage.hpp"
 #include "gateway/store/shared/shared_store.hpp"
 #include "gateway/store/store.hpp"
@@ -19,6 +20,9 @@ class RedisChat {
   void post(ChatPost post, Done<ChatMessage> done);
   void history(const HistoryQuery& query, Done<HistoryPage> done);
   void watch(const std::string& room, bool watched);
+  void erase(const ChatDeletion& deletion, Done<bool> done);
+  void tell(const RoomEvent& event);
+  RedisReadMarks& marks() { return marks_; }
 
   /// Looks at each watched room now and then, in case its channel has lost something.
   void tick(Instant now);
@@ -40,7 +44,10 @@ class RedisChat {
     MessageId held_back_id;
   };
 
-  Duration lifetime() const;
+  Duration lifetime() const { return room_lifetime(context_.settings); }
+  void publish(const ChatPost& post, const ChatMessage& message, bool is_repeat, const Join& join);
+  void publish(const ChatDeletion& deletion, bool was_there, const Done<bool>& done);
+  void on_cleared(const std::string& room, Watched& watched);
   void charge(const ChatPost& post, const Done<Nothing>& done);
   void append(const ChatPost& post, Done<ChatMessage> done);
   void on_message(const std::string& room, std::string_view text);
@@ -51,6 +58,7 @@ class RedisChat {
   RedisStorage& storage_;
   shared::SharedStore& store_;
   RoomListener& rooms_;
+  RedisReadMarks marks_{context_};
   std::map<std::string, std::shared_ptr<Watched>> watched_;
   Instant next_poll_;
 };

@@ -3,7 +3,7 @@
 -- does more than a few hundred things.
 
 local NEVER, SECOND = 2 ^ 53, 1000000
-local SHORT_HEAD, LONG_HEAD = '<dddddddddddd', '<ddddddddddddddddddd'
+local SHORT_HEAD, LONG_HEAD = '<dddddddddddd', '<dddddddddddddddddddd'
 
 -- Gives positions. It only rises, and gateways raise it to what they have seen elsewhere, so positions order the
 -- messages of all logs. After a pause in the calls this may be a new primary, so it leaps past whatever the last one
@@ -30,19 +30,19 @@ local function read_context(bytes)
 end
 
 local function last_counters(bytes)
-  if #bytes > 96 then return decode('<ddddddd', bytes, 97) else return 0, 0, 0, 0, 0, 0, 0 end
+  if #bytes > 96 then return decode('<dddddddd', bytes, 97) else return 0, 0, 0, 0, 0, 0, 0, 0 end
 end
 
 -- A log's size is the weight of its entries. `soonest` is the least time from an append to when it was due, since the
 -- last tidying. `owners` adds up a number for each hold's user. `first_key` and `next_key` are the ends of a queue.
--- The last seven counters are left out while all are 0. Only a call's first log needs the context.
+-- The last eight counters are left out while all are 0. Only a call's first log needs the context.
 local function open(key, context)
   local log = head
   if context then log.now, log.least, log.lifetime, log.suffix = read_context(context) end
   log.bytes = call('HGET', key, 'head') or encode(SHORT_HEAD, 0, 0, 0, 0, 0, 0, 0, 0, 0, NEVER, NEVER, 0)
   log.born, log.last, log.version, log.as_of, log.added, log.size, log.tidy_at, log.count, log.readers, log.due,
     log.soonest, log.kept_until = decode(SHORT_HEAD, log.bytes)
-  log.internal, log.internal_until, log.owners, log.receipts, log.waiting, log.first_key, log.next_key =
+  log.internal, log.internal_until, log.owners, log.receipts, log.waiting, log.first_key, log.next_key, log.retains =
     last_counters(log.bytes)
   log.key, log.channel, log.floor = key, key .. log.suffix, max(log.least, log.last + 1, log.as_of + 1)
   return log
@@ -52,10 +52,11 @@ end
 local function write(log, ...)
   local extends = log.lifetime > 0 and log.kept_until < log.now + 0.9 * log.lifetime
   if extends then log.kept_until = log.now + log.lifetime end
-  local is_long = log.internal + log.internal_until + log.owners + log.receipts + log.waiting + log.next_key > 0
+  local is_long =
+    log.internal + log.internal_until + log.owners + log.receipts + log.waiting + log.next_key + log.retains > 0
   call('HSET', log.key, 'head', encode(is_long and LONG_HEAD or SHORT_HEAD, log.born, log.last, log.version, log.as_of,
     log.added, log.size, log.tidy_at, log.count, log.readers, log.due, log.soonest, log.kept_until, log.internal,
-    log.internal_until, log.owners, log.receipts, log.waiting, log.first_key, log.next_key), ...)
+    log.internal_until, log.owners, log.receipts, log.waiting, log.first_key, log.next_key, log.retains), ...)
   if extends then call('PEXPIRE', log.key, math.ceil(log.lifetime / 1000)) end
 end
 

@@ -14,7 +14,6 @@ struct ImportedKey {
   std::string scope;
   MessageId id;
   Time ends;
-  std::string chat_json = {};  ///< For a post, which is answered in full.
 };
 
 struct ImportedLog {
@@ -32,6 +31,7 @@ struct ImportedRoom {
   ChatIndex dropped = 0;  ///< The index before the first of `messages`.
   std::vector<ChatMessage> messages = {};
   std::vector<ImportedKey> keys = {};
+  std::vector<std::pair<std::string, ChatIndex>> marks = {};  ///< With their users.
 };
 
 }  // namespace ramen

@@ -3,6 +3,7 @@
 #include "core/idempotency.hpp"
 #include "core/internal_users.hpp"
 #include "core/shared/revocation_log.hpp"
+#include "gateway/store/redis/read_marks.hpp"
 #include "gateway/store/redis/storage.hpp"
 #include "gateway/store/shared/context.hpp"
 #include "gateway/store/shared/event_queue.hpp"
@@ -25,7 +26,8 @@ struct NewHead {
     constexpr std::uint64_t none = 0;
     constexpr std::uint64_t least_growth = 64 * kib;
     return pack(born, last, born, as_of, size, size, 2 * size + least_growth, count, readers, due, never, kept_until,
-                none, internal_until, none, std::uint64_t{has_receipts}, std::uint64_t{has_waiting}, none, keys);
+                none, internal_until, none, std::uint64_t{has_receipts}, std::uint64_t{has_waiting}, none, keys,
+                std::uint64_t{retains});
   }
 
   Position born = 0;  ///< Also its version.
@@ -40,13 +42,14 @@ struct NewHead {
   bool has_receipts = false;
   bool has_waiting = false;
   std::uint64_t keys = 0;
+  bool retains = false;
 };
 
 void add_key_fields(std::vector<ImportedKey> keys, bool is_room, auto& fields, NewHead& head) {
   std::ranges::sort(keys, {}, &ImportedKey::ends);
   for (const ImportedKey& key : keys) {
     const std::string ends = pack(key.ends);
-    fields.emplace_back("k" + key.scope, ends + (is_room ? key.id.text() + key.chat_json : shared::encode_id(key.id)));
+    fields.emplace_back("k" + key.scope, ends + (is_room ? key.id.text() : shared::encode_id(key.id)));
     fields.emplace_back(fmt::format("q{}", head.keys++), ends + key.scope);
     head.due = std::min(head.due, key.ends + std::chrono::minutes(1));
   }
@@ -110,6 +113,7 @@ void RedisImporter::add(ImportedLog log) {
   head.count = log.entries.size();
   head.readers = log.devices.size();
   head.has_waiting = may_have_waiting(log, now);
+  head.retains = log.state.retained.has_value();
   // A part of the gateway may have messages pending on a topic that it no longer holds.
   if (shared::is_topic_log(log.name) && !log.state.logs.at(1).members.empty())
     head.internal_until = now + longest_ttl(limits);
@@ -150,13 +154,20 @@ void RedisImporter::add(ImportedLog log) {
 }
 
 void RedisImporter::add(ImportedRoom room) {
-  Pending pending{context_.layout.room(room.name), context_.settings.redis_room_ttl * 10 / 9, {}};
+  Pending pending{context_.layout.room(room.name), room_lifetime(context_.settings), {}};
   NewHead head;
   head.last = head.as_of = room.dropped;
+  std::string gone;
   for (const ChatMessage& message : room.messages) {
     const std::string index = std::to_string(++head.last);
     head.size += pending.fields.emplace_back("m" + index, message.id.text() + message.json).second.size();
     pending.fields.emplace_back("i" + message.id.text(), index);
+    if (!message.is_post()) gone += pack(head.last);
+  }
+  if (!gone.empty()) pending.fields.emplace_back("gone", std::move(gone));
+  for (const auto& [user, index] : room.marks) {
+    client_.write(marks_key(context_, user), mark_command(context_, user, room.name, head.born, index));
+    pending_bytes_ += kib;
   }
   add_key_fields(std::move(room.keys), true, pending.fields, head);
   pending.fields.emplace_back("head", head.bytes());
@@ -277,7 +288,7 @@ void RedisImporter::add_revocations(std::span<const Revocation> revocations) {
     const auto part = revocations.first(std::min(revocations.size(), most_imported_items));
     revocations = revocations.subspan(part.size());
     Command append = context_.function("append_event", key);
-    append.add(pack(part.size(), never, idempotency_window, shared::lasting_lifetime, false));
+    append.add(pack(part.size(), never, idempotency_window, shared::lasting_lifetime, false, false));
     for (const Revocation& each : part) append.add("", shared::revocation_entry(each));
     client_.write(key, std::move(append));
     client_.wait();
@@ -297,7 +308,7 @@ void RedisImporter::publish(std::span<const Event> events) {
       for (const auto topic : covering_topics(message.topic())) {
         const std::string key = context_.layout.key(shared::topic_log(topic));
         Command append = context_.function("append_event", key);
-        append.add(pack(std::uint64_t{1}, message.expires_at, idempotency_window, Duration(), false),
+        append.add(pack(std::uint64_t{1}, message.expires_at, idempotency_window, Duration(), false, false),
                    topic_key_scope(publication), shared::encode_entry(message));
         client_.write(key, std::move(append));
       }

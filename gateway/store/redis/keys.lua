@@ -2,10 +2,12 @@
 
 local function keep(key, context) redis.call('PEXPIRE', key, select(3, read_context(context)) / 1000) end
 
--- An agenda is a sorted set of names, by the millisecond at which each is due. 'LT' never puts one off.
+-- An agenda is a sorted set of names, by the millisecond at which each is due. 'LT' never puts one off. Gives how
+-- many are new.
 register('schedule', function(keys, arguments)
-  redis.call('ZADD', keys[1], unpack(arguments, 2))
+  local added = redis.call('ZADD', keys[1], unpack(arguments, 2))
   keep(keys[1], arguments[1])
+  return added
 end, { 'allow-oom' })
 
 -- A name that is claimed stays as '!' and the name, which returns if its claimant dies. So finishing it never undoes

@@ -8,10 +8,11 @@
 local ID_BYTES, TAG_BYTES, LEASE_BYTES = 16, 40, 32
 local ENTRY_OVERHEAD, LEAST_GROWTH = 128, 65536
 local SAVED, TRIMMED, CONFLICT, HELD_BY_ANOTHER = 0, 1, 2, 3
+local MAY_REPLACE, RETAINS = 1, 2
 
 -- Writes a log, or deletes one that has nothing. Listeners are told when it is made and when it goes.
 local function commit(log, ...)
-  local is_empty = log.readers == 0 and log.count == 0 and log.waiting == 0 and log.first_key == log.next_key
+  local is_empty = log.readers + log.count + log.waiting + log.retains == 0 and log.first_key == log.next_key
   if is_empty ~= (log.born == 0) then
     log.born, log.tidy_at = is_empty and 0 or tick(log.floor), LEAST_GROWTH
     call('SPUBLISH', log.channel, encode('<ddd', log.born, 0, 0))
@@ -32,10 +33,12 @@ local function lower_due(log, due)
   return due
 end
 
--- A topic's log comes with no lifetime, since only its holds keep it. Gives 0 if it has none. Otherwise it gives any
--- new due time, how full the log is, and the index and first id of each repeat; or just 1, if none of that is news.
-local function append_to(log, arguments, first, items, due, window, lifetime, has_receipts)
-  if log.readers == 0 and lifetime == 0 then return 0 end
+-- A topic's log comes with no lifetime, since only its holds and what it retains keep it. Gives 0 if it takes nothing.
+-- Otherwise it gives any new due time, how full the log is, whether it took them for no reader, and the index and first
+-- id of each repeat; or just 1, if none of that is news.
+local function append_to(log, arguments, first, items, due, window, lifetime, has_receipts, retaining)
+  if log.readers == 0 and lifetime == 0 and (retaining ~= MAY_REPLACE or log.retains == 0) then return 0 end
+  if retaining == RETAINS then log.retains = 1 end
   if log.born == 0 then log.born, log.tidy_at = tick(log.floor), LEAST_GROWTH end
   local count, repeats = 0, ''
   for at = first, first + 2 * items - 1, 2 do
@@ -61,8 +64,9 @@ local function append_to(log, arguments, first, items, due, window, lifetime, ha
   due, log.lifetime = lower_due(log, due), lifetime
   write(log, unpack(fields, 1, 2 * count))
   call('SPUBLISH', log.channel, count == 1 and notices[1] or table.concat(notices, '', 1, count))
-  if due == 0 and log.size < log.tidy_at and repeats == '' then return 1 end
-  return encode('<dd', due, log.size / log.tidy_at) .. repeats
+  local unread = log.readers == 0 and retaining or 0
+  if due + unread == 0 and log.size < log.tidy_at and repeats == '' then return 1 end
+  return encode('<ddd', due, log.size / log.tidy_at, unread) .. repeats
 end
 
 -- For each log it takes how many messages follow, with their facts, and then a scope, or '', and an entry for each.
@@ -70,8 +74,9 @@ local function append(keys, arguments)
   local results, at = {}, 2
   for index, key in ipairs(keys) do
     local log = open(key, index == 1 and arguments[1])
-    local items, due, window, lifetime, receipts = decode('<ddddB', arguments[at])
-    results[index], at = append_to(log, arguments, at + 1, items, due, window, lifetime, receipts), at + 1 + 2 * items
+    local items, due, window, lifetime, receipts, retaining = decode('<ddddBB', arguments[at])
+    results[index] = append_to(log, arguments, at + 1, items, due, window, lifetime, receipts, retaining)
+    at = at + 1 + 2 * items
   end
   return { clock, results }
 end
@@ -135,7 +140,7 @@ end, { 'allow-oom' })
 -- gives whether more idempotency keys have ended than it has forgotten, as the next function does.
 register('save_log', function(keys, arguments)
   local log, summary, trash = open(keys[1], arguments[1]), arguments[3], arguments[4]
-  local version, due, as_of, size, added, receipts, waiting = decode('<dddddBB', arguments[2])
+  local version, due, as_of, size, added, receipts, waiting, retains = decode('<dddddBBB', arguments[2])
   if version ~= log.version then return { CONFLICT } end
   for at = 5, #arguments, 3 do
     local tag = string.sub(call('HGET', log.key, 'd' .. arguments[at]) or '', 1, TAG_BYTES)
@@ -155,7 +160,7 @@ register('save_log', function(keys, arguments)
     log.readers = #ids / ID_BYTES
   end
   if summary ~= '' then
-    if as_of >= log.last then log.soonest, log.receipts = NEVER, 0 end
+    if as_of >= log.last then log.soonest, log.receipts, log.retains = NEVER, 0, retains end
     log.as_of, log.size, log.waiting = as_of, size + max(log.added - added, 0), waiting
     log.tidy_at, log.receipts = 2 * size + LEAST_GROWTH, max(log.receipts, receipts)
     next_end = forget_keys(log, 256)

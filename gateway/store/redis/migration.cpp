@@ -1,5 +1,8 @@
 #include "gateway/store/redis/migration.hpp"
 
+#include <map>
+#include <set>
+
 #include "core/encoding.hpp"
 #include "gateway/base/progress.hpp"
 #include "gateway/store/redis/importer.hpp"
@@ -27,6 +30,7 @@ class RedisMigration {
     // Without its set, a topic would seem to an old gateway to have no subscribers.
     scan("topic:", "zset",
          [this](const Keys& keys) { std::ranges::for_each(keys, [this](auto& key) { retire(key); }); });
+    convert_renamed_rooms();
     // An old gateway still lets new users connect, and must not keep this from ending.
     constexpr std::size_t most_passes = 5;
     for (std::size_t pass = 0; pass < most_passes && convert_hashes(pass == 0);) ++pass;
@@ -60,6 +64,28 @@ class RedisMigration {
   std::string_view name_in(std::string_view key) const { return key.substr(start_.size()); }
   void retire(const std::string& key) { client_.write(key, client_.context().function("retire", key)); }
 
+  /// Format 1 took names as they came. Those that are the same once composed go in one page, and become one room.
+  void convert_renamed_rooms() {
+    std::map<std::string, std::set<std::string>> same;
+    scan("room:", "hash", [&](const Keys& keys) {
+      for (const auto& key : keys) {
+        if (const auto room = shared::subject_of(name_in(key)); composed(room) != room) same[composed(room)];
+      }
+    });
+    if (same.empty()) return;
+    scan("room:", "hash", [&](const Keys& keys) {
+      for (const auto& key : keys) {
+        const auto found = same.find(composed(shared::subject_of(name_in(key))));
+        if (found != same.end()) found->second.insert(key);
+      }
+    });
+    for (const auto& [room, keys] : same) {
+      std::vector<Frozen> page;
+      for (const auto& key : keys) page.push_back({key});
+      convert(page, true);
+    }
+  }
+
   /// One pass over users and rooms. Gives whether it found any.
   bool convert_hashes(bool is_first) {
     bool has_found = false;
@@ -87,12 +113,14 @@ class RedisMigration {
 
     Keys finished;
     std::vector<Event> events;
+    std::map<std::string, ImportedRoom> rooms;
     for (Frozen& each : page) {
       const std::size_t events_before = events.size();
       if (each.fields == 0) continue;
-      add(each.key, std::exchange(each.hash, {}), events);
+      add(each.key, std::exchange(each.hash, {}), events, rooms);
       if (!is_first_pass || events.size() == events_before) finished.push_back(each.key);
     }
+    for (auto& [name, room] : rooms) importer_.add(std::move(room));
     importer_.flush();
     if (!is_first_pass) importer_.publish(events);
     for (const auto& key : finished) retire(key);
@@ -108,12 +136,15 @@ class RedisMigration {
     });
   }
 
-  void add(const std::string& key, const old_records::Hash& hash, std::vector<Event>& events) {
+  void add(const std::string& key, const old_records::Hash& hash, std::vector<Event>& events,
+           std::map<std::string, ImportedRoom>& rooms) {
     const std::string_view name = name_in(key);
     const std::string subject(shared::subject_of(name));
     try {
-      if (name.starts_with("room:")) return importer_.add(old_records::read_room(subject, hash));
-      importer_.add(old_records::read_user(subject, hash, time_now(), events));
+      if (!name.starts_with("room:")) return importer_.add(old_records::read_user(subject, hash, time_now(), events));
+      ImportedRoom room = old_records::read_room(subject, hash);
+      const auto [known, is_new] = rooms.try_emplace(room.name);
+      is_new ? void(known->second = std::move(room)) : old_records::merge_rooms(known->second, std::move(room));
     } catch (const encoding::Damaged&) {
       log::error("what format 1 has for {} is damaged, and is left out", excerpt(name));
     }

@@ -81,8 +81,7 @@ std::vector<ImportedKey> read_keys(const Hash& hash, std::string_view kind) {
   std::vector<ImportedKey> keys;
   for_each_field(hash, "memo:" + start, [&](std::string_view rest, std::string_view bytes) {
     const auto memo = unpack(bytes, 2);
-    keys.push_back({start + std::string(rest), leading_id(memo[1].text), packing::time_of(memo[0].count()),
-                    std::string(after_id(memo[1].text))});
+    keys.push_back({start + std::string(rest), leading_id(memo[1].text), packing::time_of(memo[0].count())});
   });
   return keys;
 }
@@ -236,7 +235,7 @@ class UserReader {
     const auto context = format_1::decode_texts(field(hash_, fmt::format("context:{}", mailbox)), 4);
     profile.context = {context[0], context[1], context[2], context[3]};
     const auto topics = unpack(field(hash_, fmt::format("topics:{}", mailbox)), 1);
-    for (const Value& topic : topics[0].keys) profile.topics.add(topic.text);
+    for (const Value& topic : topics[0].keys) profile.topics.add(normal_topic(std::string(topic.text)));
     for (std::uint64_t i = undelivered - std::min(undelivered, ring); i < undelivered; ++i) {
       const auto values = unpack(field(hash_, fmt::format("undelivered:{}:{}", mailbox, i % ring)), 4);
       profile.undelivered.push_back({leading_id(values[0].text), format_1::decode_texts(after_id(values[0].text), 1)[0],
@@ -264,13 +263,20 @@ ImportedLog read_user(const std::string& user, const Hash& hash, Time now, std::
 
 ImportedRoom read_room(const std::string& room, const Hash& hash) {
   const Value head = unpack(field(hash, "frozen"), 1)[0];
-  ImportedRoom result{room, head["dropped"].count(), {}, read_keys(hash, "chat")};
+  ImportedRoom result{composed(room), head["dropped"].count(), {}, read_keys(hash, "chat")};
   for (ChatIndex index = result.dropped + 1; index <= head["last"].count(); ++index) {
     const std::string_view stored = field(hash, fmt::format("message:{}", index));
     if (stored.empty()) throw encoding::Damaged();
     result.messages.push_back({index, leading_id(stored), std::string(after_id(stored))});
   }
   return result;
+}
+
+void merge_rooms(ImportedRoom& room, ImportedRoom other) {
+  room.dropped += other.dropped;
+  std::ranges::move(other.keys, std::back_inserter(room.keys));
+  std::ranges::move(other.messages, std::back_inserter(room.messages));
+  std::ranges::sort(room.messages, {}, &ChatMessage::id);
 }
 
 }  // namespace ramen::old_records

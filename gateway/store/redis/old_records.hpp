@@ -15,6 +15,9 @@ ImportedLog read_user(const std::string& user, const Hash& hash, Time now, std::
 
 ImportedRoom read_room(const std::string& room, const Hash& hash);
 
+/// Of two rooms whose names are the same once they are composed. The messages come in the order of time.
+void merge_rooms(ImportedRoom& room, ImportedRoom other);
+
 /// Of a text that starts with one.
 MessageId leading_id(std::string_view text);
 

@@ -80,19 +80,23 @@ inline std::uint64_t checked_owner(std::uint64_t hash) {
 /// The field `head` of a log or a room, as `head.lua` has it. What a short one leaves out is 0.
 struct Head {
   explicit Head(std::string_view bytes, Time now = {}) {
-    std::array<std::uint64_t, 15> fields{};
+    std::array<std::uint64_t, 20> fields{};
     for (auto& field : fields) field = take_number(bytes);
     const auto [born, last, version, as_of, added, size, tidy_at, count, readers, due, soonest, kept_until, internal,
-                internal_until, owners] = fields;
-    log = {
-        born, last, version, added, size, count, readers, time_of(due), internal > 0 || time_of(internal_until) > now};
+                internal_until, owners, receipts, waiting, first_key, next_key, retains] = fields;
+    dropped = as_of;
+    log = {born,       last,         version,
+           added,      size,         count,
+           readers,    time_of(due), internal > 0 || time_of(internal_until) > now,
+           retains > 0};
     constexpr std::uint64_t most_devices = 64;
     const std::uint64_t mean = readers == 0 || readers > most_devices ? 0 : owners / readers;
     if (mean * readers == owners && mean == checked_owner(mean)) owner = mean;
   }
 
   shared::LogHead log;
-  std::uint64_t owner = 0;  ///< Stands for the user who has all of a topic's holds, if one has.
+  std::uint64_t dropped = 0;  ///< Of a room.
+  std::uint64_t owner = 0;    ///< Stands for the user who has all of a topic's holds, if one has.
 };
 
 }  // namespace ramen::packing

@@ -7,6 +7,7 @@
 #include "gateway/store/redis/census.hpp"
 #include "gateway/store/redis/chat.hpp"
 #include "gateway/store/redis/health.hpp"
+#include "gateway/store/redis/presence.hpp"
 #include "gateway/store/redis/roll_call.hpp"
 
 namespace ramen {
@@ -58,6 +59,7 @@ class RedisStore final : public Store {
                 common.settings.redis_wait_all},
                storage_, {time_now, instant_now, [&loop](auto task) { loop.post(std::move(task)); }}),
         chat_(context_, memory_, storage_, store_, rooms),
+        presence_(context_, storage_),
         census_(context_, memory_, store_),
         roll_call_(context_, storage_.witness()),
         health_(context_, storage_, common.findings, index),
@@ -67,6 +69,16 @@ class RedisStore final : public Store {
   void publish(std::vector<Publication> publications, Done<std::vector<MessageId>> done) override {
     if (!refuses(done)) store_.publish(std::move(publications), shared::LogPublisher::Origin::request, std::move(done));
   }
+
+  void broadcast(std::vector<Publication> publications, Done<Nothing> done) override {
+    if (!refuses(done)) store_.broadcast(publications, std::move(done));
+  }
+
+  void read_retained(const RetainedQuery& query, Done<Retained> done) override {
+    if (!refuses(done)) store_.read_retained(query, std::move(done));
+  }
+
+  SharedPresence* shared_presence() override { return &presence_; }
 
   std::unique_ptr<Feed> connect(const ConnectRequest& request, Receiver& receiver, Done<Opened> opened) override {
     if (!health_.format_error()) return store_.connect(request, receiver, std::move(opened));
@@ -88,7 +100,10 @@ class RedisStore final : public Store {
   }
 
   void erase(const std::string& user, Done<Nothing> done) override {
-    if (!refuses(done)) store_.erase(user, std::move(done));
+    if (refuses(done)) return;
+    store_.erase(user, [this, user, done = std::move(done)](const Result<Nothing>& erased) {
+      erased ? chat_.marks().erase(user, done) : done(erased);
+    });
   }
 
   void read_fates(const FateQuery& query, Done<Fates> done) override {
@@ -119,6 +134,20 @@ class RedisStore final : public Store {
 
   void watch_room(const std::string& room, bool watched) override { chat_.watch(room, watched); }
 
+  void delete_chat(ChatDeletion deletion, Done<bool> done) override {
+    if (!refuses(done)) chat_.erase(deletion, std::move(done));
+  }
+
+  void mark_read(ReadMark mark, Done<std::size_t> done) override {
+    if (!refuses(done)) chat_.marks().mark_read(mark, std::move(done));
+  }
+
+  void list_rooms(RoomsQuery query, Done<std::vector<RoomSummary>> done) override {
+    if (!refuses(done)) chat_.marks().list_rooms(query, std::move(done));
+  }
+
+  void tell_room(const RoomEvent& event) override { chat_.tell(event); }
+
   void claim_lease(const std::string& lease, Done<bool> done) override {
     if (refuses(done)) return;
     leases_.insert(lease);
@@ -139,6 +168,7 @@ class RedisStore final : public Store {
     storage_.flush_agendas();
     if (is_stopping_) return;
     chat_.tick(now);
+    presence_.tick(now, index_ == 0);
     if (index_ != 0) return;
     if (census_claims_.is_due(now))
       claim_lease("census", [this](const Result<bool>& own) { takes_census_ = own && *own; });
@@ -209,6 +239,7 @@ class RedisStore final : public Store {
   RedisStorage storage_;
   shared::SharedStore store_;
   RedisChat chat_;
+  RedisPresence presence_;
   RedisCensus census_;
   RedisRollCall roll_call_;
   RedisHealth health_;

@@ -29,6 +29,7 @@ shared::Appended appended_in(Reply reply) {
   shared::Appended appended{reply.integer() == 1 || !news.empty(), {}, 0, {}};
   appended.due = due_in(packing::take_number(news));
   appended.fullness = packing::take_double(news);
+  appended.is_unread = packing::take_number(news) > 0;
   for (; !news.empty(); news.remove_prefix(id_bytes)) {
     const std::size_t index = packing::take_number(news);
     appended.repeats.emplace_back(index, shared::decode_id(news));
@@ -58,14 +59,23 @@ shared::Notice take_notice(std::string_view& bytes) {
   return notice;
 }
 
+/// What a channel has before the entries that are only announced. No log is born then.
+const std::string announcement = pack(packing::highest);
+
 std::string letters_of(std::string_view loop) {
   return std::string("loop:").append(loop);
 }
 
 }  // namespace
 
+/// A key's lifetime is renewed only once a tenth of it has passed.
+Duration room_lifetime(const Settings& settings) {
+  return settings.redis_room_ttl ? *settings.redis_room_ttl * 10 / 9 : shared::lasting_lifetime;
+}
+
 Duration format_lifetime(const Settings& settings) {
-  return std::max(settings.redis_room_ttl * 2, shared::log_lifetime(settings.limits, settings.redis_lease));
+  return std::max(settings.redis_room_ttl ? *settings.redis_room_ttl * 2 : shared::lasting_lifetime,
+                  shared::log_lifetime(settings.limits, settings.redis_lease));
 }
 
 Command hold_command(const RedisContext& context, const std::string& key, Duration lifetime, std::string_view user,
@@ -122,7 +132,8 @@ void RedisStorage::append(const shared::Append& append, Done<shared::Appended> d
                             : append.needs_no_hold ? log_lifetime_
                                                    : Duration();
   const std::string facts =
-      pack(append.items.size(), append.first_expiry, idempotency_window, lifetime, append.has_receipts);
+      pack(append.items.size(), append.first_expiry, idempotency_window, lifetime, append.has_receipts) +
+      static_cast<char>(append.retaining);
   if (appends_) {
     appends_->arguments.add(facts);
   } else {
@@ -227,7 +238,7 @@ void RedisStorage::save(const shared::LogSave& save, Done<shared::Saved> done) {
   Command command =
       context_.function("save_log", key, save.is_lasting ? shared::lasting_lifetime : lifetime_of(save.log));
   command.add(pack(save.version, save.due, summary.as_of, summary.size, summary.added, summary.has_receipts,
-                   summary.has_waiting),
+                   summary.has_waiting, summary.retains),
               summary.bytes, pack(std::span(save.trash)));
   for (const auto& [old_tag, stored] : save.devices) command.add(stored.id, old_tag, stored.bytes);
   write(key, std::move(command), save.safety, save.safety != shared::Safety::primary,
@@ -248,6 +259,12 @@ void RedisStorage::drop(const std::string& log, std::span<const Position> positi
   const std::string key = context_.layout.key(log);
   write(key, std::move(context_.function("drop", key).add(pack(positions))), shared::Safety::primary, false,
         reading(std::move(done), [](Reply) { return Nothing(); }));
+}
+
+void RedisStorage::announce(const std::string& log, std::string_view entries, Done<Nothing> done) {
+  const std::string channel = context_.layout.channel(log);
+  context_.client.call(channel, Command("SPUBLISH", channel, std::string(announcement).append(entries)),
+                       reading(std::move(done), [](Reply) { return Nothing(); }));
 }
 
 void RedisStorage::hold(const std::string& log, std::string_view user, std::uint64_t token, shared::Safety safety,
@@ -354,6 +371,7 @@ void RedisStorage::on_message(std::string_view channel, std::string_view text) {
     if (!text.empty()) listener_->on_letter(text);
     return;
   }
+  if (text.starts_with(announcement)) return listener_->on_announced(name, text.substr(announcement.size()));
   while (!text.empty()) {
     const shared::Notice notice = take_notice(text);
     context_.saw_position(notice.first);

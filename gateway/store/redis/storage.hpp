@@ -7,6 +7,8 @@
 
 namespace ramen {
 
+Duration room_lifetime(const Settings& settings);
+
 /// The format key outlasts all others.
 Duration format_lifetime(const Settings& settings);
 
@@ -41,6 +43,7 @@ class RedisStorage final : public shared::Storage {
   void save(const shared::DeviceSave& save, Done<shared::Saved> done) override;
   void save(const shared::LogSave& save, Done<shared::Saved> done) override;
   void drop(const std::string& log, std::span<const Position> positions, Done<Nothing> done) override;
+  void announce(const std::string& log, std::string_view entries, Done<Nothing> done) override;
   void hold(const std::string& log, std::string_view user, std::uint64_t token, shared::Safety safety,
             Done<Position> done) override;
   void unhold(const std::string& log, std::string_view user, std::uint64_t token, Done<Nothing> done) override;

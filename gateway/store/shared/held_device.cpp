@@ -145,6 +145,10 @@ void HeldDevice::on_renewed(const Principal& token) {
   if (receiver) receiver->on_renewed(token);
 }
 
+void HeldDevice::on_topics_changed(const std::string& user, const DeviceTopics& topics) {
+  if (receiver) receiver->on_topics_changed(user, topics);
+}
+
 void HeldDevice::on_detached(CloseReason reason) {
   Receiver* told = receiver;
   if (feed) feed->unlink();

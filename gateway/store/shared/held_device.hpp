@@ -85,6 +85,7 @@ struct HeldDevice final : Receiver {
   bool is_reading() const override;
   void on_detached(CloseReason reason) override;
   void on_renewed(const Principal& token) override;
+  void on_topics_changed(const std::string& user, const DeviceTopics& topics) override;
 
   /// Whether it may be sent nothing just now.
   bool must_wait() const { return needs_repair || doubts > 0 || take_backs > 0; }

@@ -182,11 +182,10 @@ void Holder::switch_topics(HeldDevice& held, const TopicChange& change, const Ne
     };
     save(held, Safety::replica, on_answer, true);
   };
-  topics.prepare(held.device->loaded->profile.topics, after.all,
-                 [this, make_change, go_on](const Result<Nothing>& ready) {
-                   if (!ready) return context_.host.post([go_on, error = ready.error()] { go_on(error); });
-                   logs_.settle([make_change, go_on] { go_on(error_of(make_change)); });
-                 });
+  topics.prepare(held.device->loaded->profile.topics, after, [this, make_change, go_on](const Result<Nothing>& ready) {
+    if (!ready) return context_.host.post([go_on, error = ready.error()] { go_on(error); });
+    logs_.settle([make_change, go_on] { go_on(error_of(make_change)); });
+  });
 }
 
 void Holder::disconnect(HeldDevice& held, CloseReason reason) {
@@ -223,7 +222,7 @@ void Holder::on_entries(const std::string& log, std::span<const std::shared_ptr<
   if (!is_user_log(log)) {
     for (const auto& message : entries) {
       if (!message->is_note()) continue;
-      for (Device* device : leavers_of(log)) context_.sharing.withdraw(*device, message->id, context_.host.now());
+      for (Device* device : leavers_of(log)) context_.sharing.withdraw(*device, *message, context_.host.now());
     }
     return;
   }

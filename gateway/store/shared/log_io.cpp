@@ -130,8 +130,13 @@ void save_tidied(Context& context, const Snapshot& read, Tidied tidied, std::siz
   save.version = read.head.version;
   save.trash.assign(trash.begin(), first_left);
   tidied.summary.trash.assign(first_left, trash.end());
-  save.summary = {encode_summary(tidied.summary), tidied.summary.state.as_of, tidied.size,
-                  read.head.added + added,        tidied.has_receipts,        tidied.has_waiting};
+  save.summary = {encode_summary(tidied.summary),
+                  tidied.summary.state.as_of,
+                  tidied.size,
+                  read.head.added + added,
+                  tidied.has_receipts,
+                  tidied.has_waiting,
+                  tidied.retains};
   save.due = std::min(save.due, tidied.due);
   if (!tidied.summary.trash.empty()) save.due = std::min(save.due, context.host.now() + std::chrono::minutes(1));
 

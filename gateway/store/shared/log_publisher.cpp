@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "core/idempotency.hpp"
+#include "core/notes.hpp"
+#include "core/store_errors.hpp"
 #include "protocol/message_json.hpp"
 
 namespace ramen::shared {
@@ -19,12 +21,22 @@ bool claims_key(const Publication& publication, LogPublisher::Origin origin) {
 }
 
 std::size_t copies_bytes(const Publication& publication) {
-  return weight_of(*publication.message) * std::max<std::size_t>(publication.users.size(), 1);
+  const Message& message = *publication.message;
+  const std::size_t logs = message.retain ? covering_topics(message.topic()).size() - 1 : publication.users.size();
+  return weight_of(message) * std::max<std::size_t>(logs, 1);
+}
+
+Append::Retaining retaining_of(const Message& message, std::string_view log) {
+  using enum Append::Retaining;
+  if (is_retained_in(subject_of(log), message)) return retains;
+  return message.dedup_key().empty() || message.topic().empty() ? nothing : may_replace;
 }
 
 }  // namespace
 
 void LogPublisher::publish(std::vector<Publication> publications, Origin origin, Done<std::vector<MessageId>> done) {
+  if (!publications.empty() && !publications.front().client.empty() && context_.storage.is_half_full())
+    return context_.answer_soon(std::move(done), no_room_for_clients());
   std::size_t bytes = 0;
   Priority lowest = Priority::high;
   bool waits = origin == Origin::chat || origin == Origin::note || context_.options.waits_for_all;
@@ -229,7 +241,9 @@ void LogPublisher::send_calls() {
       append.first_expiry = std::min(
           append.first_expiry, message.has_fallback() ? message.fallback_at() + fallback_grace : message.expires_at);
       append.has_receipts = append.has_receipts || message.receipt;
+      append.retaining = std::max(append.retaining, retaining_of(message, call->log));
     }
+    append.needs_no_hold = append.needs_no_hold || append.retaining == Append::Retaining::retains;
     bytes_in_flight_ += call->bytes;
     context_.storage.append(append, [this, call](const Result<Appended>& appended) { on_appended(*call, appended); });
   }
@@ -241,7 +255,7 @@ void LogPublisher::on_appended(const Call& call, const Result<Appended>& appende
   for (std::size_t i = 0; i < call.items.size(); ++i) {
     Request& request = *call.items[i].request;
     Item& item = request.items[call.items[i].index];
-    item.is_heard = item.is_heard || (appended && appended->is_held);
+    item.is_heard = item.is_heard || (appended && appended->is_held && !appended->is_unread);
     if (!appended) {
       request.error = appended.error();
     } else if (!appended->is_held) {
@@ -295,7 +309,7 @@ void LogPublisher::answer(Request& request) {
     if (request.error) continue;
     ids.push_back(item.is_new ? publication.message->id : item.first_id);
     if (item.is_new && request.origin != Origin::event && counts_as_published(publication)) ++published_;
-    if (item.is_new && publication.users.empty()) {
+    if (item.is_new && publication.users.empty() && !clears_room(*publication.message)) {
       const MessageState state = item.is_heard ? MessageState::heard : MessageState::unheard;
       context_.fates.add(*publication.message, request.origin == Origin::note ? MessageState::withdrawn : state);
     }

@@ -20,10 +20,10 @@ void request_fields(auto& io, Is<Request> auto& request) {
   if (request.kind != Request::Kind::change_topics) return;
   auto& change = request.change;
   auto& token = change.principal;
-  io(change.key.user, change.key.name, change.kind, change.topic, change.grants, token.topics);
+  io(change.key.user, change.key.name, change.kind, change.topic, change.grants, change.replay, token.topics);
   if (change.kind != TopicChange::Kind::renew) return;
   io(token.role, token.user, token.display_name, token.expires_at, token.key, token.token.user, token.token.id,
-     token.token.issued_at, token.device, token.app);
+     token.token.issued_at, token.device, token.app, token.publish);
 }
 
 /// A question names who asks, and an answer does not. Number 0 wants no answer.

@@ -1,6 +1,8 @@
 #include "gateway/store/shared/shared_store.hpp"
 
 #include "core/notes.hpp"
+#include "core/shared/retained_replay.hpp"
+#include "gateway/store/shared/log_io.hpp"
 
 namespace ramen::shared {
 namespace {
@@ -38,6 +40,24 @@ void SharedStore::publish(std::vector<Publication> publications, LogPublisher::O
   publisher_.publish(
       std::move(publications), LogPublisher::Origin::note,
       [this, done = std::move(done)](const auto& ids) { context_.fates.flush([done, ids] { done(ids); }); });
+}
+
+void SharedStore::read_retained(const RetainedQuery& query, Done<Retained> done) {
+  const std::string log = topic_log(query.topic);
+  read_log(context_, log, 0, 0, [this, log, query, done = std::move(done)](const Result<Snapshot>& read) {
+    if (!read) return done(read.error());
+    const Time now = context_.host.now();
+    Retained page = retained_for(replay_retained(query.topic, read->summary.state, read->entries, context_.limits, now),
+                                 query, context_.limits, now);
+    if (page.messages.empty()) return done(std::move(page));
+    std::vector<Position> positions;
+    positions.reserve(page.messages.size());
+    for (const auto& message : page.messages) positions.push_back(message->position);
+    read_entries(context_, log, std::move(positions), [page, done](const Result<Entries>& whole) mutable {
+      if (whole) add_payloads(page, *whole);
+      done(whole ? Result(std::move(page)) : whole.error());
+    });
+  });
 }
 
 void SharedStore::visit(Request request, std::optional<Connecting> connecting, Done<Answer> done) {
@@ -96,6 +116,7 @@ void SharedStore::tick(bool sweeps) {
   context_.shard.sweep(context_.host.now(), users_in_a_tick);
   context_.run_delayed();
   logs_.tick();
+  announcer_.tick();
   events_.tick();
   holder_.tick();
   context_.fates.flush();

@@ -2,6 +2,7 @@
 
 #include <list>
 
+#include "gateway/store/shared/announcer.hpp"
 #include "gateway/store/shared/revocation_feed.hpp"
 #include "gateway/store/shared/sweeper.hpp"
 #include "gateway/store/shared/visit.hpp"
@@ -17,6 +18,10 @@ class SharedStore final : Storage::Listener {
   void publish(std::vector<Publication> publications, LogPublisher::Origin origin, Done<std::vector<MessageId>> done);
 
   // As `Store`'s.
+  void broadcast(const std::vector<Publication>& publications, Done<Nothing> done) {
+    announcer_.broadcast(publications, std::move(done));
+  }
+  void read_retained(const RetainedQuery& query, Done<Retained> done);
   std::unique_ptr<Feed> connect(const ConnectRequest& request, Receiver& receiver, Done<Opened> opened);
   void ack(const Ack& ack, Done<std::size_t> done);
   void change_topics(const TopicChange& change, Done<DeviceTopics> done);
@@ -53,6 +58,9 @@ class SharedStore final : Storage::Listener {
   void on_listening(const std::string& log) override { logs_.on_listening(log); }
   void on_deaf(const std::string& log, const Error& error) override { logs_.on_deaf(log, error); }
   void on_notice(const std::string& log, const Notice& notice) override { logs_.on_notice(log, notice); }
+  void on_announced(const std::string& log, std::string_view entries) override {
+    announcer_.on_announced(log, entries);
+  }
   void on_letter(std::string_view letter) override { messenger_.on_letter(letter); }
   void on_letters_missed() override { holder_.verify_all(); }
   void on_new_run() override { holder_.on_new_run(); }
@@ -65,6 +73,7 @@ class SharedStore final : Storage::Listener {
   Holder holder_;
   Sweeper sweeper_;
   RevocationFeed revocations_;
+  Announcer announcer_{context_};
   std::list<std::optional<Visit>> visits_;
 };
 

@@ -2,6 +2,7 @@
 
 #include <memory>
 
+#include "core/shared/retained_replay.hpp"
 #include "core/shared/topic_replay.hpp"
 #include "core/topic_changes.hpp"
 #include "gateway/store/shared/shared_store.hpp"
@@ -132,6 +133,13 @@ void SharedStore::read_topic_fates(const FateQuery& query, bool may_wait, const 
                  TopicReplay replay(context_.sharing.workspace(), name, is_internal);
                  replay.add_all(read->summary.state, read->entries, [](const Message&) { return false; }, now);
                  write_if_kept(replay.log(), query, now, *kept);
+               }
+               if (read && name == query.topic) {
+                 const auto view = replay_retained(name, read->summary.state, read->entries, context_.limits, now);
+                 for (const auto& message : view.messages) {
+                   if (message->id == query.id && message->topic() == name)
+                     write_if_retained(message.get(), query, now, *kept);
+                 }
                }
                join.finish(read);
              });

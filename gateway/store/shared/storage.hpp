@@ -31,6 +31,7 @@ struct LogHead {
   std::uint64_t readers = 0;  ///< A user's devices, or a topic's holds.
   Time due = never;           ///< When it should next be tidied.
   bool has_internal_readers = false;
+  bool retains = false;  ///< It may have retained messages, or remember losing some.
 };
 
 /// A device as the store has it.
@@ -55,6 +56,13 @@ struct Append {
     std::string_view entry;
   };
 
+  /// What its items mean to a topic's retained messages. The values go to the store.
+  enum class Retaining : std::uint8_t {
+    nothing,
+    may_replace,  ///< A log that `retains` takes them even with no hold.
+    retains,      ///< From now on the log does. Give it `needs_no_hold` too.
+  };
+
   std::string_view log;
   boost::container::small_vector<Item, 1> items;
   Time first_expiry = never;
@@ -64,6 +72,7 @@ struct Append {
   bool may_pass_limit = false;  ///< Of the store's memory.
   Safety safety = Safety::primary;
   bool joins_next = false;  ///< Nothing comes between it and the next append, which is alike. Only on one stream.
+  Retaining retaining = Retaining::nothing;
 };
 
 struct Appended {
@@ -71,6 +80,7 @@ struct Appended {
   std::optional<Time> due;                                 ///< If it is now earlier than it was.
   double fullness = 0;                                     ///< At 1 the log should be tidied.
   std::vector<std::pair<std::size_t, MessageId>> repeats;  ///< The index of each, and the id that came first.
+  bool is_unread = false;  ///< It has no hold, and has taken them only for what they mean to its retained messages.
 };
 
 /// Asks for a small part of a log. Entries after the summary can only be walked, from the last back.
@@ -124,6 +134,7 @@ struct LogSave {
     std::uint64_t added = 0;  ///< when the head had this.
     bool has_receipts = false;
     bool has_waiting = false;
+    bool retains = false;  ///< False takes effect only if nothing has been appended after `as_of`.
   };
 
   std::string log;
@@ -196,6 +207,7 @@ class Storage {
     virtual void on_deaf(const std::string& log, const Error& error) = 0;
     virtual void on_notice(const std::string& log, const Notice& notice) = 0;
 
+    virtual void on_announced(const std::string& log, std::string_view entries) = 0;
     virtual void on_letter(std::string_view letter) = 0;
 
     /// No letter comes from `on_letters_lost` until `on_letters_missed`.
@@ -224,6 +236,9 @@ class Storage {
   virtual void save(const DeviceSave& save, Done<Saved> done) = 0;
   virtual void save(const LogSave& save, Done<Saved> done) = 0;
   virtual void drop(const std::string& log, std::span<const Position> positions, Done<Nothing> done) = 0;
+
+  /// Gives entries to the log's listeners, and not to the log.
+  virtual void announce(const std::string& log, std::string_view entries, Done<Nothing> done) = 0;
 
   /// Makes or renews a hold, and gives when the log was born.
   virtual void hold(const std::string& log, std::string_view user, std::uint64_t token, Safety safety,

@@ -8,7 +8,8 @@ TopicSwitch::~TopicSwitch() {
   let_go(context_, user_, added_);
 }
 
-void TopicSwitch::prepare(const TopicSet& before, const TopicSet& after, Done<Nothing> done) {
+void TopicSwitch::prepare(const TopicSet& before, const NewTopics& changed, Done<Nothing> done) {
+  const TopicSet& after = changed.all;
   for (const auto& topic : after.list()) {
     if (!before.has(topic)) added_.push_back({topic, {context_.random(), 0}, logs_.listen(topic_log(topic))});
   }
@@ -17,12 +18,12 @@ void TopicSwitch::prepare(const TopicSet& before, const TopicSet& after, Done<No
     if (std::ranges::any_of(added_, overlaps)) left_.push_back(logs_.listen(topic_log(topic)));
     if (!after.has(topic)) dropped_.push_back(logs_.listen(topic_log(topic)));
   }
+  const Join ready = join_for(std::move(done));
+  gains_.read(changed, ready);
   // Nothing later would show that the last notice of a log that it drops was lost.
-  hold_overlapping([this, done = std::move(done)](const Result<Nothing>& held) {
-    if (!held) return done(held);
-    const Join heard = join_for(done);
-    for (const auto& log : dropped_) logs_.confirm(log, lifetime_.guard(heard.step()));
-    heard.finish();
+  hold_overlapping([this, ready](const Result<Nothing>& held) {
+    for (std::size_t i = 0; held && i < dropped_.size(); ++i) logs_.confirm(dropped_[i], lifetime_.guard(ready.step()));
+    ready.finish(held);
   });
 }
 
@@ -63,7 +64,8 @@ void TopicSwitch::open(const LiveLogs::Ref& log, bool reads_all, LiveLogs::CopyR
 }
 
 bool TopicSwitch::is_live() const {
-  return std::ranges::all_of(added_, [](const Subscription& each) { return each.log->has_heard(0); });
+  return gains_.is_live() &&
+         std::ranges::all_of(added_, [](const Subscription& each) { return each.log->has_heard(0); });
 }
 
 void TopicSwitch::finish(HeldDevice& held) {
@@ -97,6 +99,7 @@ void TopicSwitch::finish(HeldDevice& held) {
   }
   std::ranges::sort(kept, {}, &Subscription::topic);
   held.subscriptions = std::move(kept);
+  gains_.give(held);
 }
 
 }  // namespace ramen::shared

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "gateway/store/shared/gain_reader.hpp"
 #include "gateway/store/shared/holds.hpp"
 
 namespace ramen::shared {
@@ -12,18 +13,19 @@ namespace ramen::shared {
 class TopicSwitch {
  public:
   TopicSwitch(Context& context, LiveLogs& logs, std::string user)
-      : context_(context), logs_(logs), user_(std::move(user)) {}
+      : context_(context), logs_(logs), user_(std::move(user)), gains_(context, logs) {}
   ~TopicSwitch();
   TopicSwitch(const TopicSwitch&) = delete;
   TopicSwitch& operator=(const TopicSwitch&) = delete;
 
-  /// Holds, and listens to, what `after` adds. Then settle the logs, and change the device's topics in the shard.
-  void prepare(const TopicSet& before, const TopicSet& after, Done<Nothing> done);
+  /// Holds, and listens to, what `changed` adds, and reads what it gains. Then settle the logs, and change the device's
+  /// topics in the shard.
+  void prepare(const TopicSet& before, const NewTopics& changed, Done<Nothing> done);
 
   /// Whether its logs are all being heard.
   bool is_live() const;
 
-  /// Makes the device's subscriptions those that it has in the shard.
+  /// Makes the device's subscriptions those that it has in the shard, and gives it what it gains.
   void finish(HeldDevice& held);
 
   /// After `finish`.
@@ -46,6 +48,7 @@ class TopicSwitch {
   std::vector<LiveLogs::Ref> dropped_;
   std::vector<LiveLogs::Ref> left_;  ///< The logs that it leaves for one that overlaps them.
   std::vector<LiveLogs::CopyRef> left_copies_;
+  GainReader gains_;
   Lifetime lifetime_;
 };
 

@@ -30,7 +30,7 @@ void Visit::open_topics() {
   for (const auto& [topic, after] : needed) open_topic(topic, after, join);
   const TopicSet before = attempt.target ? attempt.target->record.state.profile.topics : TopicSet();
   attempt.topic_switch = std::make_unique<TopicSwitch>(context_, parts_.logs, request_.key.user);
-  attempt.topic_switch->prepare(before, changed ? changed->all : before, join.step());
+  attempt.topic_switch->prepare(before, changed.value_or(NewTopics{{}, before}), join.step());
   renew(join);
   join.finish();
 }

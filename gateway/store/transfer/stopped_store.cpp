@@ -2,7 +2,9 @@
 
 #include <filesystem>
 
+#include "core/notes.hpp"
 #include "core/quotas.hpp"
+#include "core/retained_reading.hpp"
 #include "core/shared/replay.hpp"
 #include "core/topic_logs.hpp"
 #include "core/user_logs.hpp"
@@ -35,7 +37,11 @@ std::string_view take_part(std::string_view& key) {
 }  // namespace
 
 StoppedStore::StoppedStore(const std::string& path, const Limits& limits)
-    : file_(existing(path), true), messages_(file_.database(), 1), limits_(limits), last_(file_.last_position()) {
+    : file_(existing(path), true),
+      messages_(file_.database(), 1),
+      limits_(limits),
+      last_(file_.last_position()),
+      retained_(limits.topic_messages) {
   // No number is given here, so an interruption need not count as a crash.
   file_.mark_clean();
   load_devices();
@@ -101,7 +107,30 @@ bool StoppedStore::load_records() {
     if (bytes.empty() || topic == topics_.end()) return;
     last_ = std::max(last_, (topic->second.marks[is_for_parts ? 1 : 0] = decode_marks(bytes)).last());
   });
+  records.load(Record::Kind::retained, [&](const std::string& topic, std::string_view, std::string_view bytes) {
+    is_sound = is_sound && !bytes.empty();
+    if (bytes.empty()) return;
+    retained_.restore_losses(topic, encoding::decode<RetainedLosses>(bytes), time_now());
+    add_retaining(topic);
+  });
   return is_sound;
+}
+
+void StoppedStore::add_retaining(std::string_view topic) {
+  for (const auto each : covering_topics(topic)) {
+    if (each != root_topic) topics_[std::string(each)];
+  }
+}
+
+/// For a note that clears a room.
+void StoppedStore::withdraw_posts(const Message& note) {
+  for (const auto held : covering_topics(note.topic())) {
+    const auto topic = topics_.find(held);
+    if (topic == topics_.end()) continue;
+    for (const auto& message : topic->second.headers) {
+      if (is_withdrawn_by(note, *message)) withdrawn_.insert(message->id);
+    }
+  }
 }
 
 bool StoppedStore::load_messages() {
@@ -111,6 +140,12 @@ bool StoppedStore::load_messages() {
     if (ended == Fate::replaced) replaced_.push_back(message.position);
     const bool is_topics_note = message.is_note() && publication.users.empty();
     if (ended == Fate::withdrawn || is_topics_note) withdrawn_.insert(message.id);
+    if (!ended && RetainedTopics::is_concerned_by(message)) {
+      retained_.expire(message.published_at);
+      retained_.apply(publication.message, message.published_at);
+      if (message.retain) add_retaining(message.topic());
+    }
+    if (is_topics_note && clears_room(message)) withdraw_posts(message);
     if (is_topics_note) return;
     if (message.receipt && publication.users.empty()) with_receipts_.emplace(message.position, publication.message);
     for (const auto& user : publication.users) users_[user].headers.push_back(publication.message);
@@ -135,7 +170,7 @@ void StoppedStore::load_keys() {
     std::string_view rest = scope;
     const std::string_view kind = take_part(rest);
     const std::string subject(take_part(rest));
-    const ImportedKey key{scope, first.id, first.expires_at, first.chat_json};
+    const ImportedKey key{scope, first.id, first.expires_at};
     (kind == "user" ? users_[subject].keys : kind == "chat" ? rooms_[subject] : topic_keys_).push_back(key);
     // A shared store publishes a repeated post again, unless the room's topic has its key too.
     if (kind == "chat") topic_keys_.push_back({joined_key({"topic", chat_topic(subject), scope}), key.id, key.ends});
@@ -159,7 +194,11 @@ std::optional<ImportedLog> StoppedStore::take_topic() {
   const auto is_needed = [&topic](std::size_t side, const Message& message) {
     return message.position > topic.needed_after[side].value_or(message.position);
   };
-  std::erase_if(topic.headers, [&](const auto& each) { return !is_needed(0, *each) && !is_needed(1, *each); });
+  const RetainedView view = retained_.read(taken.key(), most_retained_below(limits_));
+  std::erase_if(topic.headers, [&](const auto& each) {
+    return !is_needed(0, *each) && !is_needed(1, *each) &&
+           !std::ranges::binary_search(view.messages, each->position, {}, &Message::position);
+  });
   ImportedLog log{shared::topic_log(taken.key()), {last_, {}, {}}, with_payloads(topic.headers)};
   if (log.entries.size() < topic.headers.size()) damaged_topics_.insert(taken.key());
   for (std::size_t side = 0; side < topic.marks.size(); ++side) {
@@ -171,6 +210,11 @@ std::optional<ImportedLog> StoppedStore::take_topic() {
             {message->position, false, is_replaced, {}, !is_replaced && withdrawn_.contains(message->id)});
     }
   }
+  if (view.messages.empty() && view.losses.is_empty()) return log;
+  const Time now = time_now();
+  RetainedState& retained = log.state.retained.emplace(RetainedState{
+      {}, view.losses, view.left_out, view.left_out.is_empty() ? Time() : now + limits_.max_ttl, now + loss_memory});
+  for (const auto& message : view.messages) retained.members.push_back(message->position);
   return log;
 }
 
@@ -230,6 +274,10 @@ std::optional<ImportedRoom> StoppedStore::take_room() {
   if (rooms_.empty()) return std::nullopt;
   auto taken = rooms_.extract(rooms_.begin());
   ImportedRoom room{taken.key(), 0, {}, std::move(taken.mapped())};
+  for (auto rows = file_.database().query(
+           "SELECT user, chat_index FROM read_marks JOIN rooms USING (room) WHERE name = ?", room.name);
+       rows.next();)
+    room.marks.emplace_back(rows.bytes(0), rows.number(1));
   for (HistoryQuery query{room.name, all, {}, {}, {}};;) {
     Result<HistoryPage> page = history_->read(query);
     if (!page) throw std::runtime_error(page.error().message);

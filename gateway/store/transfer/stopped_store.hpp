@@ -4,6 +4,7 @@
 #include <set>
 
 #include "core/event.hpp"
+#include "core/retained_topics.hpp"
 #include "core/revocations.hpp"
 #include "gateway/store/embedded/chat_history.hpp"
 #include "gateway/store/embedded/message_table.hpp"
@@ -49,6 +50,7 @@ class StoppedStore {
     /// For devices, and for parts of the gateway: the position after which any needs its messages.
     std::array<std::optional<Position>, 2> needed_after;
     std::array<LogMarks, 2> marks;
+
     shared::Entries headers;
   };
 
@@ -56,6 +58,8 @@ class StoppedStore {
   bool load_records();
   bool load_messages();
   void load_keys();
+  void add_retaining(std::string_view topic);
+  void withdraw_posts(const Message& note);
   void note_needs(const std::string& user, const DeviceState& state);
   DeviceState state_for_run(const std::string& user, std::string_view bytes);
   void add_owed_receipts(shared::DeviceRecord& record) const;
@@ -73,6 +77,7 @@ class StoppedStore {
   std::vector<Position> replaced_;                                    ///< Topics' messages, in order.
   std::set<MessageId> withdrawn_;                                     ///< Topics' messages.
   std::map<Position, std::shared_ptr<const Message>> with_receipts_;  ///< The headers of topics' messages.
+  RetainedTopics retained_;                                           ///< Their headers.
   std::vector<ImportedKey> topic_keys_;
   std::vector<Event> events_;
   std::set<std::string, std::less<>> damaged_topics_;
