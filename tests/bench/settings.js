@@ -26,7 +26,7 @@ export const optionsHelp = `\
   --seconds S        measured publishing in each run (3)
   --churn-seconds S  length of churn (600)
   --devices N        devices in offline and grants (1000000)
-  --scale X          multiplies the devices and messages in redis, for a quick try (1)
+  --scale X          multiplies the sizes in redis, retained and presence, for a quick try (1)
   --chart FILE       also draw the headline comparisons, as SVG
   --build DIR        where ramen-gateway and the benchmark's programs are (build)
   --baseline DIR     where another ramen-gateway is, for baseline`;

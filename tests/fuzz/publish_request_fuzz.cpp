@@ -31,6 +31,8 @@ void check_alone(const Publication& publication) {
   require(!message.has_fallback() || (message.fallback_after >= min_ttl && message.fallback_at() < message.expires_at),
           "a fallback is within the TTL");
   require(message.topic().empty() || !(message.once || message.has_fallback()), "once and fallbacks are for users");
+  require(!message.retain || !message.topic().empty(), "retain is for topics");
+  require(!message.is_volatile || !(message.retain || message.asks_for_ack()), "what is volatile needs no store");
   for (const auto name : {message.type(), message.dedup_key(), message.device(), message.app()}) {
     require(name.size() <= limits.name_bytes && is_utf8(name), "names are short and UTF-8");
   }
@@ -47,7 +49,7 @@ void check_routing(const Publication& publication, const Json& written) {
   for (const Json& name : user.is_null() ? field(written, "users") : user) users.insert(name.get<std::string>());
   require(std::ranges::equal(users, publication.users), "each user is there once");
   const Json topic = field(written, "topic");
-  require(message.topic() == (topic.is_null() ? "" : reference_topic(topic)), "the topic is as written");
+  require(message.topic() == (topic.is_null() ? "" : normal_topic(reference_topic(topic))), "the topic is as written");
   require(message.device() == text_field(written, "device") && message.app() == text_field(written, "app"),
           "device and app are as written");
   require(publication.idempotency_key == text_field(written, "idempotency_key"), "the idempotency key is as written");
@@ -55,6 +57,8 @@ void check_routing(const Publication& publication, const Json& written) {
   const std::string key = dedup == false ? "" : text_field(written, dedup == true ? "type" : "dedup");
   require(message.dedup_key() == key, "the dedup key is as written, or is the type");
   require(message.once == (field(written, "once") == true), "once is as written");
+  require(message.retain == (field(written, "retain") == true), "retain is as written");
+  require(message.is_volatile == (field(written, "volatile") == true), "volatile is as written");
   require(message.has_fallback() != field(written, "fallback_after").is_null(), "a fallback is as written");
 }
 

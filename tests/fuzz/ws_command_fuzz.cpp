@@ -21,17 +21,27 @@ bool is_topic(const Json& value) {
   return tokens.size() <= limits.topic_tokens && std::ranges::all_of(tokens, fits);
 }
 
-std::optional<DeviceCommand> reference_command(const Json& json) {
+bool is_replay(const Json& value) {
+  if (!value.is_string()) return value.is_null();
+  const std::string text = value;
+  return text.empty() || lower_case(trimmed(text)) == "start" || MessageId::parse(trimmed(text));
+}
+
+std::optional<DeviceCommand> reference_command(Json json) {
   using enum DeviceCommand::Kind;
-  if (!json.is_object() || json.size() != 1) return std::nullopt;
+  if (!json.is_object() || !is_replay(json["replay"])) return std::nullopt;
+  json.erase("replay");
+  json.erase("ref");
+  if (json.size() != 1) return std::nullopt;
   const std::string key = json.begin().key();
   const Json& value = json.front();
   if (key == "ack" && value.is_number_unsigned() && value.get<Seq>() <= max_seq) {
     return DeviceCommand{ack, value.get<Seq>(), ""};
   }
   if (key == "token" && value.is_string()) return DeviceCommand{token, 0, "", value.get<std::string>()};
+  if (key == "publish" && value.is_object()) return DeviceCommand{publish, 0, ""};
   if ((key != "subscribe" && key != "unsubscribe") || !is_topic(value)) return std::nullopt;
-  return DeviceCommand{key == "subscribe" ? subscribe : unsubscribe, 0, reference_topic(value)};
+  return DeviceCommand{key == "subscribe" ? subscribe : unsubscribe, 0, normal_topic(reference_topic(value))};
 }
 
 void check_error_frame(const Error& error) {

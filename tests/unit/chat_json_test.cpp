@@ -26,8 +26,14 @@ TEST_CASE("chat: one inner object serves the answer, the frames, the history and
   CHECK(chat_frame(post.message, ChatFrames::json) == ws::frame(chat_answer(post.message)));
   CHECK(chat_frame(post.message, ChatFrames::android) ==
         ws::frame("{" + fields + R"(,"created_time":"2026-01-02 15:04:05"})", ws::Opcode::binary));
-  CHECK(history_piece({}, true, true) == R"({"messages":[]})");
-  CHECK(history_piece({post.message}, true, false) + history_piece({post.message}, false, true) ==
+  CHECK(HistoryWriter().piece({}, true) == R"({"messages":[]})");
+  const ChatDeletion deletion = deletion_of("room1", post.message, {}, start);
+  HistoryWriter writer;
+  CHECK(writer.piece({deletion.remains}, false) == R"({"messages":[)");
+  CHECK(writer.piece({deletion.entry}, false) == " ");
+  CHECK(writer.piece({post.message}, false) == inner);
+  CHECK(writer.piece({post.message}, true) == "," + inner + "]}");
+  CHECK(HistoryWriter().piece({post.message, deletion.entry, post.message}, true) ==
         R"({"messages":[)" + inner + "," + inner + "]}");
   CHECK(post.publication.message->json() ==
         R"({"id":"00000000-0000-0000-0000-000000000001","type":"chat.message","topic":"chat/room1","data":)" + inner +

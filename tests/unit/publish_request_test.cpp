@@ -41,7 +41,7 @@ std::string received(std::string_view body) {
 /// All that a body comes to.
 std::string meaning(std::string_view body) {
   std::string text;
-  for (const auto& [message, users, idempotency_key, may_be_retried] : read_publish(body).publications) {
+  for (const auto& [message, users, idempotency_key, may_be_retried, client] : read_publish(body).publications) {
     text += fmt::format("{} to {}|{}|{}|{} {} {} s dedup={} key={}\n", message->json(), json_strings(users),
                         message->topic(), message->device(), message->app(), name_of(message->priority),
                         (message->expires_at - start) / 1s, message->dedup_key(), idempotency_key);

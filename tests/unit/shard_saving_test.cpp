@@ -19,7 +19,7 @@ struct SavedShard : ShardFixture {
   }
 
   void restore(const SavedShard& from, const Run& run = {}) {
-    Shard::Restorer restorer(shard);
+    Shard::Restorer restorer(shard, now);
     for (const auto& [key, bytes] : from.saved) restorer.add(key.first, "alice", bytes);
     for (const Publication& publication : from.log) restorer.replay(publication, std::nullopt);
     restorer.finish(run, from.position, now);
@@ -91,7 +91,7 @@ TEST_CASE("saving: a topic's message stays replaced when the store knows only th
   for (const char* label : {"stale", "withdrawn"}) live.publish({.label = label, .topic = "t", .dedup_key = "k"});
 
   SavedShard restored;
-  Shard::Restorer restorer(restored.shard);
+  Shard::Restorer restorer(restored.shard, restored.now);
   for (const auto& [key, bytes] : live.saved) restorer.add(key.first, "alice", bytes);
   restorer.replay(live.log[0], std::nullopt);
   restorer.replay(live.log[1], Fate::withdrawn);

@@ -107,7 +107,7 @@ TEST_CASE("ws: a wrong command is refused in the name of its field") {
   for (const char* text : {"", "ping", R"({"ack":1)", R"({"ack":1}{"ack":2})", R"({"subscribe":"a)"}) {
     CHECK(command_outcome(text).starts_with("400 invalid_json: "));
   }
-  CHECK(command_outcome(R"({"publish":1})").starts_with(R"(400 unknown_field: unknown field "publish")"));
+  CHECK(command_outcome(R"({"post":1})").starts_with(R"(400 unknown_field: unknown field "post")"));
 }
 
 }  // namespace

@@ -17,6 +17,7 @@ import { offline } from "./offline/index.js";
 import { reconnect } from "./reconnect.js";
 import { redis, redisParts } from "./redis/index.js";
 import { throughput } from "./throughput.js";
+import { topicScenarios } from "./topics/index.js";
 import { triggers } from "./triggers.js";
 
 /**
@@ -155,6 +156,7 @@ export const scenarios = [
   { name: "triggers", title: () => "Rules that do not match; polling beside push", run: triggers },
   { name: "grpc", title: () => "Transistor over gRPC: 30-byte messages from one publisher", run: grpc },
   { name: "offline", title: ({ devices }) => `${figure(devices)} offline devices on one topic`, run: offline },
+  ...topicScenarios,
   { name: "churn", title: () => "Memory and store size under churn", run: churn, onlyWhenNamed: true },
   {
     name: "grants",
