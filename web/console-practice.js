@@ -95,7 +95,7 @@ export function startPractice() {
   client.on("gap", ({ seq, reason }) => showReceived([String(seq), "(gap)", reason]));
   client.on("withdrawn", ({ seq, message_id: id }) => showReceived([String(seq), "(withdrawn)", id]));
   client.on("message", ({ seq, type = "–", data, data_base64: bytes }) => {
-    showReceived([String(seq), type, bytes ?? JSON.stringify(data)]);
+    showReceived([String(seq ?? "–"), type, bytes ?? JSON.stringify(data)]);
   });
   toggle.addEventListener("click", () => (client.state === "closed" ? client.connect() : client.close()));
   sample.addEventListener("click", sendSample);

@@ -40,6 +40,23 @@ async function postAll(client, texts) {
 const numbered = (count) => range(count).map((index) => `message ${index}`);
 
 browserSuite("the chat page", () => {
+  test("it keeps its place through typing and deletions, and starts afresh in a deleted room", async () => {
+    const { gateway, client } = await serve();
+    const page = await join(gateway.url, "alice", "lobby");
+    const { message_id: id } = await client.post("lobby", "bob", "regretted");
+    await shows(page, ["regretted"]);
+    (await client.join("lobby", { user: "bob" })).send({ typing: true });
+    await client.request("DELETE", `/chat/lobby/messages/${id}`);
+    await gateway.restart();
+    await postAll(client, ["next"]);
+    await shows(page, ["regretted", "next"]);
+
+    await client.request("DELETE", "/chat/lobby");
+    await gateway.restart();
+    await postAll(client, ["afresh"]);
+    await shows(page, ["afresh"]);
+  });
+
   test("two people chat, one by keyboard from a shared link, under a proxy's path prefix", async () => {
     const { gateway } = await serve();
     const proxy = await startProxy(gateway, "/push");

@@ -256,5 +256,7 @@ browserSuite("the console", () => {
       ["3", "promo", '"low priority, published first"'],
       ["4", "trip.offer", '{"fare":12.5}'],
     ]);
+    await client.publish({ user, type: "typing", data: true, volatile: true });
+    await becomes(async () => (await rows(practice, "Received", 3)).at(-1), ["–", "typing", "true"]);
   });
 });

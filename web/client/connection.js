@@ -6,8 +6,8 @@ import { EventStreamParser, HEARTBEAT } from "./event-stream.js";
 /** @typedef {"sse" | "ws"} Transport */
 
 /**
- * A numbered frame as the gateway sent it. One with no `event` is a message.
- * @typedef {{ seq: number, event?: "gap" | "withdrawn", id?: string, message_id?: string, ack?: boolean }} Delivery
+ * A frame for the app, as the gateway sent it. One with no `event` is a message, and only a volatile message has no `seq`.
+ * @typedef {{ seq?: number, event?: "gap" | "withdrawn", id?: string, message_id?: string, ack?: boolean }} Delivery
  */
 
 /** One attempt at a stream, over either transport. It ends once, and passes on nothing after that. */
@@ -156,6 +156,6 @@ export class Connection {
     }
     if (frame.event === "hello") return this.#onEpoch(frame.epoch);
     this.proven = true;
-    if (frame.seq) this.#onDelivery(frame);
+    if (frame.seq || frame.volatile) this.#onDelivery(frame);
   }
 }

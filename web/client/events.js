@@ -3,12 +3,14 @@
 /**
  * @typedef {object} Message
  * @property {string} id The same each time that the message is sent.
- * @property {number} seq
+ * @property {number} [seq] Absent if it is volatile.
  * @property {string} [type]
  * @property {string} [topic]
+ * @property {string} [from] The user, if a client published it.
  * @property {any} [data]
  * @property {string} [data_base64] In place of `data`, for bytes.
  * @property {boolean} [ack] The publisher is waiting for the ack.
+ * @property {boolean} [volatile] It is sent only once, and is not acknowledged.
  */
 
 /** @typedef {{ seq: number, reason: "overflow" | "reset" | "expired" }} Gap */

@@ -10,6 +10,8 @@ import { RamenError } from "./error.js";
 const HANDLER_ATTEMPTS = 3;
 /** Past this many messages waiting for a slow handler, the backlog is left in the mailbox. */
 const QUEUED_MESSAGES = 8192;
+/** Past this many, volatile messages are dropped, as the gateway drops them for a client that does not keep up. */
+const QUEUED_FOR_VOLATILE = 1024;
 
 /** Gives deliveries to the app's handlers one at a time, drops repeats, and has each acknowledged once it is handled. */
 export class Inbox {
@@ -46,6 +48,7 @@ export class Inbox {
    * @param {Delivery} delivery
    */
   add(delivery) {
+    if (!delivery.seq && this.#queue.length >= QUEUED_FOR_VOLATILE) return;
     if (delivery.event === "withdrawn") this.#queue = this.#queue.filter(({ id }) => id !== delivery.message_id);
     if (this.#queue.push(delivery) >= QUEUED_MESSAGES) {
       this.#connector.connection?.end(new RamenError("backlog", `${QUEUED_MESSAGES} messages are waiting for the handler`));
@@ -64,6 +67,10 @@ export class Inbox {
       const { progress } = this.#sessions.running;
       const { connection } = this.#connector;
       const delivery = /** @type {Delivery} */ (this.#queue.shift());
+      if (!delivery.seq) {
+        await this.#handleVolatile(delivery, progress);
+        continue;
+      }
       const done = await this.#handle(delivery, progress);
       // If the gateway lost its state meanwhile, an earlier connection's number now stands for another message.
       if (connection !== this.#connector.connection) continue;
@@ -91,13 +98,7 @@ export class Inbox {
     const { id = event === "withdrawn" ? `the withdrawal of ${value.message_id}` : event } = value;
     if (progress.has(id)) return true;
     try {
-      /** @type {((value: any) => unknown)[]} */
-      const handlers = this.#events.handlersOf(event);
-      for (const handler of handlers) {
-        // Someone else may have connected while the handler before this one ran.
-        if (!this.#sessions.serves(progress)) return false;
-        await handler(value);
-      }
+      if (!(await this.#callHandlers(event, value, progress))) return false;
     } catch (cause) {
       const attempts = (progress.failures.get(id) ?? 0) + 1;
       progress.failures.set(id, attempts);
@@ -108,6 +109,36 @@ export class Inbox {
     }
     progress.failures.delete(id);
     if (event !== "gap") progress.remember(id);
+    return true;
+  }
+
+  /**
+   * It cannot come again, so there is no second attempt, and its id must not push out those of messages that can.
+   * @param {Delivery} message
+   * @param {Progress} progress
+   */
+  async #handleVolatile(message, progress) {
+    try {
+      await this.#callHandlers("message", message, progress);
+    } catch (cause) {
+      this.#events.report(new RamenError("message_skipped", `the handler threw on ${message.id}, which is volatile`, { cause }));
+    }
+  }
+
+  /**
+   * Answers whether all of them were called.
+   * @param {"message" | "gap" | "withdrawn"} event
+   * @param {object} value
+   * @param {Progress} progress
+   */
+  async #callHandlers(event, value, progress) {
+    /** @type {((value: any) => unknown)[]} */
+    const handlers = this.#events.handlersOf(event);
+    for (const handler of handlers) {
+      // Someone else may have connected while the handler before this one ran.
+      if (!this.#sessions.serves(progress)) return false;
+      await handler(value);
+    }
     return true;
   }
 }
