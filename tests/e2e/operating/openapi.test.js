@@ -120,11 +120,13 @@ suite("the OpenAPI file", () => {
       version: "1",
       locale: "ko",
       ephemeral: "1",
+      replay: "start",
     };
     await checker.open(backend, 200, "GET /ramen/receive", { ...connecting, heartbeat: "event" });
     await checker.open(backend, 101, "GET /ramen/ws", connecting);
     for (const method of ["PUT", "DELETE"])
       await call(200, `${method} /ramen/subscriptions`, { ...device, topic: "a" });
+    await call(200, "PUT /ramen/subscriptions", { ...device, topic: "news", replay: "start" });
     await call(200, "PUT /ramen/users/{user}/topics", { user: "alice", topic: "order/5" });
     await call(200, "GET /ramen/users/{user}/topics", { user: "alice" });
     await call(200, "GET /ramen/subscriptions", device);
@@ -154,7 +156,12 @@ suite("the OpenAPI file", () => {
     }
     const { next } = await call(200, "GET /ramen/messages", { user: "erin", limit: 1 });
     await call(200, "GET /ramen/messages", { user: "erin", before: next });
-    const holder = client.with(bearer(makeToken({ sub: "frank" })));
+    const holder = client.with(bearer(makeToken({ sub: "frank", topics: ["trip"], publish: ["trip"] })));
+    const position = { topic: "trip/7", data: 1, retain: true };
+    await checker.call(holder, 202, "POST /ramen/publish", { body: [position, position, { topic: "trip", data: 1, volatile: true }] });
+    const retained = await checker.call(holder, 200, "GET /ramen/messages", { topic: "trip", limit: 1 });
+    assert.deepEqual([retained.messages[0].from, retained.more], ["frank", true]);
+    await call(200, "GET /ramen/messages", { topic: "trip", after: retained.messages[0].id });
     await holder.connect(websocket, { device: "phone" });
     await checker.call(holder, 200, "POST /ramen/token", { device: "phone" });
     await checker.call(holder, 200, "DELETE /ramen/device", { device: "phone" });
@@ -169,7 +176,16 @@ suite("the OpenAPI file", () => {
       body: { content: "a", idempotency_key: "k" },
     });
     await call(200, "GET /chat/{chat_id}/messages", { ...room, limit: 10 });
-    await checker.open(backend, 101, "GET /chat/{chat_id}/ws", { ...room, after: posted.message.message_id });
+    const id = posted.message.message_id;
+    await checker.open(backend, 101, "GET /chat/{chat_id}/ws", { ...room, user: "john", after: id, events: "1" });
+    await call(200, "GET /ramen/presence", { topic: "chat/room", after: "a", limit: 10 });
+    await call(200, "PUT /chat/{chat_id}/read", { ...room, user: "mary", message_id: id });
+    await backend.grants("PUT", "mary", "chat/empty");
+    const { rooms } = await call(200, "GET /chat", { user: "mary", limit: 10, offset: 0 });
+    assert.deepEqual(pluck(rooms, "last_message"), [posted.message, null]);
+    await call(200, "DELETE /chat/{chat_id}/messages/{id}", { ...room, id, user: "john" });
+    await call(201, "POST /chat/{chat_id}/message", { ...room, user: "john", body: { content: "a", idempotency_key: "k" } });
+    await call(200, "DELETE /chat/{chat_id}", room);
 
     assert.deepEqual(checker.succeeded, new Set(operations().map(({ route }) => route)));
   });
@@ -178,7 +194,13 @@ suite("the OpenAPI file", () => {
     const holder = client.with(bearer(makeToken({ sub: "bob", name: "Bob", topics: ["chat"] })));
     const post = { chat_id: "room", body: { content: "hello" } };
     await checker.call(backend, 400, "POST /ramen/publish", { body: {} });
-    await checker.call(holder, 403, "POST /ramen/publish", { body: {} });
+    await checker.call(holder, 403, "POST /ramen/publish", { body: { topic: "a", data: 1 } });
+    await checker.call(holder, 403, "GET /ramen/messages", { topic: "a" });
+    await checker.call(backend, 400, "GET /ramen/presence", { topic: "a" });
+    await checker.call(backend, 400, "GET /chat");
+    await checker.call(holder, 403, "DELETE /chat/{chat_id}", { chat_id: "room" });
+    await checker.call(backend, 404, "DELETE /chat/{chat_id}/messages/{id}", { chat_id: "room", id: unknownId });
+    await checker.call(holder, 410, "PUT /chat/{chat_id}/read", { chat_id: "room", message_id: unknownId });
     await checker.call(backend, 413, "POST /ramen/publish", { body: { user: "bob", data: "x".repeat(257 * KiB) } });
     await checker.call(holder, 409, "POST /ramen/ack", { seq: 9 });
     await checker.call(backend, 404, "DELETE /ramen/users/{user}/devices/{id}", {
@@ -233,6 +255,10 @@ suite("the OpenAPI file", () => {
       { user, data: 1, fallback_after: 0 },
       { user, data: 1, priority: "urgent" },
       { user, data: 1, colour: "red" },
+      { user, data: 1, retain: true },
+      { topic: "a", data: 1, from: user },
+      { topic: "a", data: 1, volatile: true, retain: true },
+      { user, data: 1, volatile: true, idempotency_key: "k" },
     ];
     for (const body of bodies) {
       expectStatus(await backend.tryPublish(body), 400);
@@ -254,13 +280,38 @@ suite("the OpenAPI file", () => {
     const greeted = await client.connect(websocket, { ...signedIn("carol"), device: "other", epoch: "" });
     frames.push(await greeted.next(), await greeted.renew(makeToken({ sub: "carol" })));
     assert.deepEqual(pluck(frames.slice(-4), "event"), ["topics", "withdrawn", "hello", "token"]);
+    await backend.publish({ topic: "frames", data: 1, volatile: true });
+    frames.push(await stream.next());
+    for (const topic of ["unheard", "chat/room"]) frames.push(await stream.command({ publish: { topic, data: 1 }, ref: topic }));
+    assert.deepEqual(pluck(frames.slice(-3), "event"), [undefined, "published", "error"]);
     await backend.forget({ user: "carol" });
     for (const frame of [...frames, await stream.next()])
       checker.assertValid(checker.document.components.schemas.Frame, frame);
   });
+
+  test("real chat frames fit it", async () => {
+    const { client: open } = await serve();
+    const member = await open.join("room", { user: "alice", events: 1 });
+    const kinds = new Set();
+    const hear = async (kind) => {
+      while (!kinds.has(kind)) {
+        const frame = await member.next();
+        checker.assertValid(checker.document.components.schemas.ChatFrame, frame);
+        kinds.add(Object.keys(frame)[0]);
+      }
+      kinds.delete(kind);
+    };
+    (await open.join("room", { user: "bob" })).send({ typing: true });
+    const { message_id: id } = await open.post("room", "bob", "hello");
+    for (const kind of ["presence", "typing", "message"]) await hear(kind);
+    for (const path of [`/chat/room/messages/${id}`, "/chat/room"]) {
+      await open.request("DELETE", path);
+      await hear("deleted");
+    }
+  });
 });
 
 function pathParameters(route) {
-  const valueOf = (name) => (name === "id" && route.includes("/ramen/messages/") ? unknownId : "x");
+  const valueOf = (name) => (name === "id" && route.includes("/messages/") ? unknownId : "x");
   return Object.fromEntries([...route.matchAll(/{(\w+)}/g)].map(([, name]) => [name, valueOf(name)]));
 }
