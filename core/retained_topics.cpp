@@ -14,6 +14,12 @@ std::size_t RetainedTopics::entry_bytes(const Message& message) {
   return (lists + 1) * node_bytes + (key.empty() ? 0 : 96 + message.topic().size() + key.size());
 }
 
+std::size_t RetainedTopics::footprint_of(const Message& message) {
+  std::size_t bytes = entry_bytes(message);
+  for (const auto topic : covering_topics(message.topic())) bytes += topic_bytes + topic.size();
+  return bytes;
+}
+
 void RetainedTopics::apply(const std::shared_ptr<const Message>& message, Time now) {
   if (message->is_note()) {
     if (const auto noted = find(message->topic(), message->id))

@@ -73,9 +73,7 @@ class RetainedTopics {
   }
 
   /// Roughly the most memory that keeping `message` takes, besides the message itself.
-  static std::size_t footprint_of(const Message& message) {
-    return entry_bytes(message) + topic_bytes + message.topic().size();
-  }
+  static std::size_t footprint_of(const Message& message);
 
   /// Keeps a message that has `retain`. Any message replaces the one with its dedup key, and a note withdraws one.
   /// Positions must rise.

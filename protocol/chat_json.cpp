@@ -24,6 +24,8 @@ std::string inner_object(MessageId id, const ChatAuthor& author, std::string_vie
   return json_text(object);
 }
 
+constexpr std::string_view deletion_type = "chat.deleted";
+
 Publication on_rooms_topic(std::string_view room, std::string_view type, std::string data, MessageId id, Time now) {
   MessageDraft draft;
   draft.payload = {std::move(data)};
@@ -38,7 +40,7 @@ ChatDeletion deletion_with(const std::string& room, MessageId noted, const Order
           {},
           {0, noted.derived("deleted"), json_text({{"deleted", what}})},
           {make_note(MessageKind::withdrawal, noted, chat_topic(room), 0, now), {}, {}},
-          on_rooms_topic(room, "chat.deleted", json_text(what), id, now)};
+          on_rooms_topic(room, deletion_type, json_text(what), id, now)};
 }
 
 }  // namespace
@@ -67,6 +69,16 @@ ChatDeletion deletion_of(const std::string& room, const ChatMessage& post, Messa
 
 ChatDeletion deletion_of(const std::string& room, MessageId id, Time now) {
   return deletion_with(room, {}, {{"room", room}}, id, now);
+}
+
+std::shared_ptr<Message> note_before(const Message& message, Time now) {
+  if (message.type() != deletion_type || !room_of(message.topic())) return nullptr;
+  const auto what = OrderedJson::parse(payload_in(message.json()).bytes, nullptr, false);
+  if (what.contains("room")) return make_note(MessageKind::withdrawal, {}, message.topic(), 0, now);
+  const auto named = what.find("message_id");
+  if (named == what.end() || !named->is_string()) return nullptr;
+  const auto id = MessageId::parse(named->get<std::string>());
+  return id ? make_note(MessageKind::withdrawal, *id, message.topic(), 0, now) : nullptr;
 }
 
 std::optional<bool> read_typing_frame(std::string_view text, const Limits& limits) {

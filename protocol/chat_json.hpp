@@ -35,6 +35,9 @@ std::string author_of(const ChatMessage& post);
 ChatDeletion deletion_of(const std::string& room, const ChatMessage& post, MessageId id, Time now);
 ChatDeletion deletion_of(const std::string& room, MessageId id, Time now);
 
+/// For a message that tells devices of a deletion, the note that came before it. Null for any other.
+std::shared_ptr<Message> note_before(const Message& message, Time now);
+
 /// None unless the frame is `{"typing":…}`. Throws `Error`.
 std::optional<bool> read_typing_frame(std::string_view text, const Limits& limits);
 

@@ -7,6 +7,7 @@
 #include "core/message.hpp"
 #include "core/text.hpp"
 #include "core/time.hpp"
+#include "protocol/message_json.hpp"
 
 namespace ramen {
 
@@ -23,5 +24,21 @@ struct MessageType {
 
 /// By name.
 using MessageTypes = TextMap<MessageType>;
+
+/// Null if it has no such type. `types` may be null too.
+const MessageType* find_type(const MessageTypes* types, std::string_view name);
+
+/// Which of a draft's fields its publisher has set. Whether it has set the TTL, the draft says itself.
+struct GivenFields {
+  bool priority = false;
+  bool dedup = false;
+  bool retain = false;
+};
+
+/// Fills what the publisher has left out, where that fits.
+void apply_defaults(const MessageType& type, GivenFields given, MessageDraft& draft);
+
+/// Throws a 400 unless the payload fits any schema that the type has.
+void check_data(const MessageType& type, const Payload& payload);
 
 }  // namespace ramen

@@ -10,7 +10,6 @@
 #include "protocol/fields.hpp"
 #include "protocol/json_text.hpp"
 #include "protocol/message_json.hpp"
-#include "protocol/schema.hpp"
 
 namespace ramen {
 namespace {
@@ -35,7 +34,10 @@ class PublicationReader {
     });
     check_whole();
     if (rules_.client) check_client_message(draft_, *rules_.client);
-    if (rules_.types) apply_type();
+    if (const MessageType* type = find_type(rules_.types, draft_.type)) {
+      apply_defaults(*type, given_, draft_);
+      check_data(*type, draft_.payload);
+    }
     if (rules_.client) make_clients_own(draft_, publication_, *rules_.client);
     if (draft_.fallback_after != Duration()) check_fallback(draft_.fallback_after, draft_.ttl);
     // A forward always has `ttl_ms`, and tells by `"ttl":null` that its publisher gave none.
@@ -147,12 +149,12 @@ class PublicationReader {
   }
 
   void read_priority() {
-    has_priority_ = true;
+    given_.priority = true;
     draft_.priority = parse_priority(reader_.read_string("priority"));
   }
 
   void read_retain() {
-    has_retain_ = true;
+    given_.retain = true;
     draft_.retain = read_switch("retain");
   }
 
@@ -168,7 +170,7 @@ class PublicationReader {
   }
 
   void read_dedup() {
-    has_dedup_ = true;
+    given_.dedup = true;
     if (reader_.peek() == Kind::boolean) {
       dedup_by_type_ = reader_.read_boolean();
     } else if (reader_.peek() == Kind::string) {
@@ -222,21 +224,6 @@ class PublicationReader {
     }
   }
 
-  /// A default fills what the message leaves out, where it fits.
-  void apply_type() {
-    const auto found = rules_.types->find(draft_.type);
-    if (found == rules_.types->end()) return;
-    const MessageType& type = found->second;
-    if (type.priority && !has_priority_) draft_.priority = *type.priority;
-    if (type.ttl && std::exchange(draft_.has_default_ttl, false)) draft_.ttl = *type.ttl;
-    if (!has_dedup_) draft_.dedup_key = type.dedup_key;
-    if (!has_retain_) draft_.retain = type.retain && !draft_.topic.empty() && !draft_.is_volatile;
-    if (!type.schema) return;
-    if (!draft_.payload.is_json)
-      throw invalid("data", "the type {} has a schema, and so needs data, not data_base64", excerpt(draft_.type));
-    type.schema->check(draft_.payload.bytes);
-  }
-
   JsonReader& reader_;
   const Limits& limits_;
   IdSource* ids_;
@@ -250,9 +237,7 @@ class PublicationReader {
   bool ttl_is_null_ = false;
   bool has_ttl_ms_ = false;
   bool dedup_by_type_ = false;
-  bool has_priority_ = false;
-  bool has_dedup_ = false;
-  bool has_retain_ = false;
+  GivenFields given_;
 };
 
 PublishRequest parse_request(std::string_view body, const Limits& limits, IdSource* ids, Time now, PublishRules rules) {

@@ -69,6 +69,8 @@ struct Rule {
   Priority priority = Priority::medium;
   Duration ttl = default_ttl;
   bool has_default_ttl = true;
+  bool gives_priority = false;  ///< With the next, what a type's defaults must leave as it is.
+  bool gives_dedup = false;
   bool receipt = false;
   bool once = false;
   Duration fallback_after{};

@@ -63,6 +63,7 @@ void DeviceSession::run(const DeviceCommand& command) {
   }
   const bool adds = command.kind == DeviceCommand::Kind::subscribe;
   if (adds) check_subscription(command.topic, context_.settings_.limits);
+  if (adds) context_.presence_.check_heard(command.topic);
   TopicChange change{sender_->key, adds ? TopicChange::Kind::add : TopicChange::Kind::remove, command.topic};
   if (adds) change.principal.topics = sender_->admission.principal.topics;
   change.replay = command.replay;

@@ -23,6 +23,15 @@ void Presence::check_kept(std::string_view topic) const {
     throw invalid("topic", "presence is not kept for the topic {}, which no --presence covers", excerpt(topic));
 }
 
+void Presence::check_heard(std::string_view topic) const {
+  const std::string_view subject = subject_of_presence(topic);
+  const auto is_below = [subject](std::string_view kept) { return covers(subject, kept); };
+  if (subject == topic || subject == root_topic || settings_.is_relay() ||
+      std::ranges::any_of(settings_.presence, is_below))
+    return;
+  check_kept(subject);
+}
+
 void Presence::read(const PresenceQuery& query, Done<PresencePage> done) {
   if (shared_) return shared_->read(query, std::move(done));
   const auto call = [query](Presence& owner, Done<PresencePage> answer) {

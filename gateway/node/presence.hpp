@@ -17,6 +17,10 @@ class Presence final : SharedPresence::Listener {
 
   /// Throws a 400 for a topic where it is not kept.
   void check_kept(std::string_view topic) const;
+
+  /// The same for a subscription to `$presence/…`, which would silently get nothing. A relay may hear its upstream's.
+  void check_heard(std::string_view topic) const;
+
   void read(const PresenceQuery& query, Done<PresencePage> done);
   void tick();
 

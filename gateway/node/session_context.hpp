@@ -43,6 +43,8 @@ class SessionContext {
   /// Reads and checks a device's request for a stream, on any transport. Throws `Error`.
   SessionRequest admit(const Request& request, const Admission& admission) const {
     ConnectRequest connect = read_connect_request(request, admission.principal, settings_.limits);
+    for (std::size_t i = 0; connect.topics && i < connect.topics->list().size(); ++i)
+      presence_.check_heard(connect.topics->list()[i]);
     check_connect_rate(admission, connect.key.user);
     return {std::move(connect), admission};
   }

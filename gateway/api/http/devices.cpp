@@ -14,7 +14,7 @@ void ack(Exchange& exchange, Users& users) {
             exchange.answer_with<std::size_t>(200, ack_answer));
 }
 
-void subscriptions(Exchange& exchange, Users& users) {
+void subscriptions(Exchange& exchange, Users& users, const Presence& presence) {
   const Principal& principal = exchange.admission.principal;
   TopicChange change{exchange.device_key(), TopicChange::Kind::read, {}, read_ephemeral(exchange.request)};
   if (exchange.request.method != "GET") {
@@ -24,6 +24,7 @@ void subscriptions(Exchange& exchange, Users& users) {
   }
   if (change.kind == TopicChange::Kind::add) {
     check_subscription(change.topic, exchange.limits);
+    presence.check_heard(change.topic);
     change.principal.topics = principal.topics;
     change.replay = parse_replay(exchange.request.parameter("replay").value_or(""));
   }

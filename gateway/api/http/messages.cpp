@@ -27,6 +27,8 @@ FateQuery query_for_one(const Exchange& exchange) {
 
 /// A page counts against its reader's memory while it is being read.
 void send_retained(Exchange& exchange, Messages& messages, const std::string& topic) {
+  if (exchange.request.parameter("before"))
+    throw invalid("before", "a topic's messages come oldest first: give after=");
   const RetainedQuery query{topic, exchange.message_id("after", "a message's id"),
                             exchange.limit(Exchange::most_limit)};
   const auto& account = exchange.admission.account;

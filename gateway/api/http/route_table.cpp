@@ -26,7 +26,7 @@ std::vector<Route> route_table(Node& node, const Health& health, StreamHost& hos
       {"GET, POST", "/ramen/ack", clients, with(ack, node.users)},
       {"GET", "/ramen/receive", clients, with(receive_sse, node.sessions, hosts), with(turn_away_sse, host)},
       {"GET", "/ramen/ws", clients, with(receive_websocket, node.sessions, hosts), with(turn_away_websocket, host)},
-      {"GET, PUT, DELETE", "/ramen/subscriptions", clients, with(subscriptions, node.users)},
+      {"GET, PUT, DELETE", "/ramen/subscriptions", clients, with(subscriptions, node.users, node.presence)},
       {"POST", "/ramen/token", clients, with(renew_token, node.sessions, node.stats)},
       {"DELETE", "/ramen/device", clients, with(sign_out, node.users, node.stats)},
       {"GET, HEAD", "/ramen/presence", clients_and(Scope::inspect), with(read_presence, node.users, node.presence)},

@@ -23,7 +23,7 @@ void withdraw(Exchange& exchange, Messages& messages, TrafficStats& stats);
 
 // devices.cpp
 void ack(Exchange& exchange, Users& users);
-void subscriptions(Exchange& exchange, Users& users);
+void subscriptions(Exchange& exchange, Users& users, const Presence& presence);
 void renew_token(Exchange& exchange, SessionContext& sessions, TrafficStats& stats);
 void sign_out(Exchange& exchange, Users& users, TrafficStats& stats);
 

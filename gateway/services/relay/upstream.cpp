@@ -8,6 +8,7 @@
 #include "gateway/config/values.hpp"
 #include "gateway/rpc/parsing.hpp"
 #include "gateway/services/queue/store_destination.hpp"
+#include "protocol/chat_json.hpp"
 #include "protocol/message_json.hpp"
 
 namespace ramen {
@@ -121,8 +122,12 @@ void Upstream::on_frame(const std::string& bytes) {
     const Join handled = window_.add(frame.message().seq(), bytes.size());
     if (trail::has(frame.message().routing().trail(), own_mark_)) return handled.finish();
     const bool is_owed = frame.message().routing().has_default_ttl();
-    outbox_.push(publication_of(frame.message()), lifetime_.guard([this, handled, is_owed](auto ending) {
+    Publication publication = publication_of(frame.message());
+    // A deleted post leaves the mailboxes here too, once it is surely in them.
+    const auto note = note_before(*publication.message, time_now());
+    outbox_.push(std::move(publication), lifetime_.guard([this, handled, is_owed, note](auto ending) {
       ++stats_.messages;
+      if (note) publisher_.publish({{note, {}, {}}}, handled.step());
       is_owed&& ending == RetryingPublisher::Ending::expired ? on_gap(handled) : handled.finish();
     }));
   }

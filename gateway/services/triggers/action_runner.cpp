@@ -82,6 +82,12 @@ void ActionRunner::push_if_changed(Pending pending, const std::shared_ptr<const 
 
 void ActionRunner::push(Pending pending, const Payload& payload, const std::string& digest) {
   const Action& action = pending->second.action;
+  const auto types = context_.settings.types.get();
+  const MessageType* type = find_type(types.get(), action.firing->plan.type);
+  if (const auto misfit = type ? error_of([&] { check_data(*type, payload); }) : std::nullopt) {
+    stats_.warn(Outcome::failed, misfit->message);
+    return end(pending, std::nullopt);
+  }
   const bool only_changed = action.firing->rule->only_changed;
   const auto on_sent = [this, pending, only_changed](RetryingPublisher::Ending ending) {
     const bool is_stored = ending == RetryingPublisher::Ending::accepted;
@@ -90,7 +96,7 @@ void ActionRunner::push(Pending pending, const Payload& payload, const std::stri
     stats_.warn(Outcome::expired, "the ttl ended before the store took the push");
     end(pending, std::nullopt);
   };
-  const Message& message = context_.pushes.add(action, payload, lifetime_.guard(on_sent));
+  const Message& message = context_.pushes.add(action, payload, type, lifetime_.guard(on_sent));
   if (only_changed) last_pushes_.add(action, digest, message);
 }
 

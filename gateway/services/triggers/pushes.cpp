@@ -7,7 +7,8 @@
 
 namespace ramen {
 
-const Message& Pushes::add(const Action& action, const Payload& payload, RetryingPublisher::Sent sent) {
+const Message& Pushes::add(const Action& action, const Payload& payload, const MessageType* type,
+                           RetryingPublisher::Sent sent) {
   if (gathered_.empty()) loop_.post(lifetime_.guard([this] { flush(); }));
   const Firing& firing = *action.firing;
   const Rule& rule = *firing.rule;
@@ -28,8 +29,11 @@ const Message& Pushes::add(const Action& action, const Payload& payload, Retryin
     draft.receipt = rule.receipt;
     draft.once = rule.once;
     draft.fallback_after = rule.fallback_after;
-    draft.ttl = rule.url ? rule.ttl : std::min(rule.ttl, firing.deadline - now);
+    draft.ttl = rule.ttl;
     draft.has_default_ttl = rule.has_default_ttl;
+    if (type) apply_defaults(*type, {rule.gives_priority, rule.gives_dedup}, draft);
+    if (draft.ttl <= draft.fallback_after) draft.ttl = rule.ttl;
+    if (!rule.url) draft.ttl -= std::max(rule.ttl - (firing.deadline - now), Duration());
     publication.message = make_message(draft, id, now);
   }
   publication.users.insert(publication.users.end(), action.users.begin(), action.users.end());

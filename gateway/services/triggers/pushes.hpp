@@ -4,6 +4,7 @@
 
 #include "gateway/services/queue/retrying_publisher.hpp"
 #include "gateway/services/triggers/action.hpp"
+#include "protocol/message_types.hpp"
 
 namespace ramen {
 
@@ -14,7 +15,8 @@ class Pushes {
   Pushes(Loop& loop, RetryingPublisher& publisher) : loop_(loop), publisher_(publisher) {}
 
   /// Gives the message, which is good for this turn.
-  const Message& add(const Action& action, const Payload& payload, RetryingPublisher::Sent sent);
+  const Message& add(const Action& action, const Payload& payload, const MessageType* type,
+                     RetryingPublisher::Sent sent);
 
  private:
   struct Gathered {

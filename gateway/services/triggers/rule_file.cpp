@@ -266,6 +266,8 @@ class RuleReader {
     if (rule_.throttle > std::chrono::minutes(30)) forbid({"throttle"}, "the most is 30m");
     if (dedup_by_type_ && !has("type")) forbid({"dedup"}, "true uses type as the key, but there is no type");
     if (dedup_by_type_) rule_.dedup = rule_.type;
+    rule_.gives_priority = has("priority");
+    rule_.gives_dedup = has("dedup");
   }
 
   const Settings& settings_;

@@ -288,6 +288,7 @@ MessageId Committer::accept(Publication& publication, Quota& quota, Time now, Ba
       if (publication.users.empty()) return first_id;
     }
   }
+  if (durable_ && publication.message->is_note() && room_of(publication.message->topic())) owe_wipe(now);
   admit(publication, quota, batch);
   return id;
 }
@@ -300,14 +301,16 @@ ChatMessage Committer::first_post(const ChatPost& repeat, const MessageId& id) {
 bool Committer::accept(ChatDeletion& deletion, Time now, Batch& batch) {
   const auto outcome = history_.erase(deletion);
   if (outcome != ChatHistory::Erased::now) return outcome == ChatHistory::Erased::before;
-  admit(deletion.note, quotas_.stored_bytes, batch);
-  admit(deletion.news, quotas_.stored_bytes, batch);
+  accept(deletion.note, quotas_.stored_bytes, now, batch);
+  accept(deletion.news, quotas_.stored_bytes, now, batch);
   batch.chat.emplace_back(deletion.room, deletion.entry);
-  if (!durable_) return true;
+  return true;
+}
+
+void Committer::owe_wipe(Time now) {
   file_.set_wipe_owed(true);
   wipe_at_ = std::min(wipe_at_, now + wipe_delay);
   last_deletion_ = now;
-  return true;
 }
 
 Result<ChatMessage> Committer::accept(ChatPost& post, Time now, Batch& batch) {
@@ -336,7 +339,10 @@ void Committer::admit(Publication& publication, Quota& quota, Batch& batch) {
 
 bool Committer::close(Time now) {
   // The first may leave some rows for a later one.
-  for (int i = 0; i < 2; ++i) commit({}, std::max(now, last_failure_ + retry_interval));
+  const Time time = std::max(now, last_failure_ + retry_interval);
+  // The shards have released all that they can, so a wipe need not wait.
+  if (wipe_at_ != never) wipe_at_ = last_deletion_ = {};
+  for (int i = 0; i < 2 || (messages_.is_scrubbing() && !health_error_); ++i) commit({}, time);
   try {
     if (!health_error_) file_.mark_clean();
   } catch (const SqliteError& error) {

@@ -48,6 +48,7 @@ class Committer final : public Storage {
   void admit(Publication& publication, Quota& quota, Batch& batch);
   std::optional<Error> check_share_for(std::span<const Publication> publications, const Quota& share) const;
   bool load_records(std::span<Shard::Restorer> shards, std::vector<DeviceKey>& damaged_devices);
+  void owe_wipe(Time now);
   void wipe_deleted(Time now);
   MessagePool::Messages read_payloads(const MessagePool::Messages& headers);
   void take_over(Job& job);
