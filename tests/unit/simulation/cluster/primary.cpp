@@ -5,6 +5,7 @@ namespace {
 
 using shared::Saved;
 using shared::StoredDevice;
+using Retaining = shared::Append::Retaining;
 using StoredLog = Primary::StoredLog;
 
 Position floor_in(const StoredLog& log, const Stamp& stamp) {
@@ -57,7 +58,8 @@ bool Primary::publish(const std::string& channel, const Broadcast& broadcast) co
 
 void Primary::commit(const std::string& name, const Stamp& stamp) {
   StoredLog& log = data.logs.at(name);
-  const bool is_empty = log.head.readers == 0 && log.head.count == 0 && !log.has_waiting && log.key_queue.empty();
+  const bool is_empty =
+      log.head.readers == 0 && log.head.count == 0 && !log.has_waiting && !log.head.retains && log.key_queue.empty();
   if (is_empty != (log.head.born == 0)) {
     log.head.born = is_empty ? 0 : tick(floor_in(log, stamp));
     log.tidy_at = sizes_.least_growth;
@@ -68,15 +70,18 @@ void Primary::commit(const std::string& name, const Stamp& stamp) {
 
 shared::Appended Primary::append(const std::string& name, const Stamp& stamp, const Batch& batch) {
   const auto found = data.logs.find(name);
-  if (!batch.needs_no_hold && (found == data.logs.end() || found->second.head.readers == 0)) return {};
+  const shared::LogHead before = found == data.logs.end() ? shared::LogHead() : found->second.head;
+  const bool may_replace = batch.retaining == Retaining::may_replace && before.retains;
+  if (before.readers == 0 && !batch.needs_no_hold && !may_replace) return {};
   StoredLog& log = data.logs[name];
   shared::LogHead& head = log.head;
+  head.retains = head.retains || batch.retaining == Retaining::retains;
   const Position floor = floor_in(log, stamp);
   if (head.born == 0) {
     head.born = tick(floor);
     log.tidy_at = sizes_.least_growth;
   }
-  shared::Appended appended{true, {}, 0, {}};
+  shared::Appended appended{true, {}, 0, {}, head.readers == 0 && batch.retaining != Retaining::nothing};
   Broadcast notice{head.born, head.last};
   Time due = batch.first_expiry;
   for (std::size_t i = 0; i < batch.items.size(); ++i) {
@@ -186,6 +191,7 @@ Saved Primary::save(const Stamp& stamp, const shared::LogSave& save) {
   if (const auto& summary = save.summary) {
     if (summary->as_of >= head.last) {
       log.soonest.reset();
+      head.retains = summary->retains;
       log.has_receipts = false;
     }
     log.as_of = summary->as_of;

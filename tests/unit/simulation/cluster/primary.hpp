@@ -14,12 +14,13 @@ struct Stamp {
   Position floor = 0;
 };
 
-/// A notice or a letter.
+/// A notice, an announcement or a letter.
 struct Broadcast {
   Position born = 0;
   Position previous = 0;
   Position first = 0;
   std::string bytes = {};
+  bool is_announced = false;  ///< Its entries are in no log.
 };
 
 /// One Redis primary. Its functions are those of `logs.lua` and `keys.lua`, and must change with them.
@@ -75,6 +76,7 @@ class Primary {
     Time first_expiry;
     bool has_receipts = false;
     bool needs_no_hold = false;
+    shared::Append::Retaining retaining = shared::Append::Retaining::nothing;
   };
 
   /// A `Page` that owns its texts.

@@ -88,7 +88,7 @@ void RemoteStorage::ask(std::string_view key, Safety safety, Done<T> done, Funct
 }
 
 void RemoteStorage::append(const shared::Append& append, Done<shared::Appended> done) {
-  Primary::Batch batch{{}, append.first_expiry, append.has_receipts, append.needs_no_hold};
+  Primary::Batch batch{{}, append.first_expiry, append.has_receipts, append.needs_no_hold, append.retaining};
   for (const auto& [scope, entry] : append.items) batch.items.emplace_back(scope, entry);
   const auto work = [this, log = std::string(append.log), batch, done](Primary& primary, const Stamp& stamp) -> Task {
     const shared::Appended appended = primary.append(log, stamp, batch);
@@ -155,6 +155,13 @@ void RemoteStorage::drop(const std::string& log, std::span<const Position> posit
         primary.drop(log, stamp, own);
         return Nothing();
       });
+}
+
+void RemoteStorage::announce(const std::string& log, std::string_view entries, Done<Nothing> done) {
+  ask(log, Safety::primary, std::move(done), [log, own = std::string(entries)](Primary& primary, const Stamp&) {
+    primary.publish(log, {0, 0, 0, own, true});
+    return Nothing();
+  });
 }
 
 void RemoteStorage::hold(const std::string& log, std::string_view user, std::uint64_t token, Safety safety,
@@ -321,6 +328,7 @@ void RemoteStorage::on_lost(const std::string& channel) {
 
 void RemoteStorage::on_message(const std::string& channel, const Broadcast& broadcast) {
   if (is_for_letters(channel)) return listener_->on_letter(broadcast.bytes);
+  if (broadcast.is_announced) return listener_->on_announced(channel, broadcast.bytes);
   saw_position(broadcast.first);
   listener_->on_notice(channel, {broadcast.born, broadcast.previous, broadcast.first, broadcast.bytes});
 }

@@ -23,6 +23,7 @@ class RemoteStorage final : public shared::Storage {
   void save(const shared::DeviceSave& save, Done<shared::Saved> done) override;
   void save(const shared::LogSave& save, Done<shared::Saved> done) override;
   void drop(const std::string& log, std::span<const Position> positions, Done<Nothing> done) override;
+  void announce(const std::string& log, std::string_view entries, Done<Nothing> done) override;
   void hold(const std::string& log, std::string_view user, std::uint64_t token, shared::Safety safety,
             Done<Position> done) override;
   void unhold(const std::string& log, std::string_view user, std::uint64_t token, Done<Nothing> done) override;
