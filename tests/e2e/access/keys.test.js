@@ -9,7 +9,6 @@ import { unique } from "../support/values.js";
 import { refusalOf } from "../support/websocket.js";
 
 const backendRoutes = [
-  ["POST", "/ramen/publish"],
   ["POST", "/ramen/forward"],
   ["GET", "/metrics"],
   ["GET", "/ramen/users/alice/devices"],
@@ -17,6 +16,8 @@ const backendRoutes = [
   ["DELETE", "/ramen/users/alice/devices/0000000000000000"],
 ];
 const clientRoutes = [
+  ["POST", "/ramen/publish"],
+  ["GET", "/ramen/messages?topic=a"],
   ["GET", "/ramen/ack?seq=0"],
   ["POST", "/ramen/ack?seq=0"],
   ["GET", "/ramen/subscriptions"],

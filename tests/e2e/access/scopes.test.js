@@ -31,6 +31,7 @@ const routes = {
     "GET /ramen/users/alice/devices/0000000000000000/messages",
     `GET /ramen/messages/${unknownId}?user=alice`,
     "GET /ramen/messages?user=alice",
+    "GET /ramen/messages?topic=a",
   ],
   metrics: ["GET /metrics"],
 };
@@ -46,7 +47,7 @@ suite("scopes", () => {
 
   test("the routes about users and messages are closed to a token, also for its own user", async () => {
     const requests = [...Object.values(routes).flat(), "GET /ramen/users/bob/topics"];
-    for (const request of requests.filter((each) => /\/ramen\/(users|messages)/.test(each))) {
+    for (const request of requests.filter((each) => /\/ramen\/(users|messages.*user=)/.test(each))) {
       const holder = client.with(bearer(makeToken({ sub: /alice|bob/.exec(request)[0], topics: ["*"] })));
       assertError(await holder.request(...request.split(" ")), 403);
       assertError(await client.request(...request.split(" ")), 401);

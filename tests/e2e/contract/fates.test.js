@@ -224,7 +224,6 @@ overSetups("a message's fate", ["--mailbox-messages", mailboxMessages], (deploym
       for (const query of [{}, { user, topic: "news" }])
         assert.equal(assertError(await deployment.get(path, query), 400, /user/).code, "invalid_recipient");
     }
-    assert.equal(assertError(await deployment.get("/ramen/messages", { topic: "news" }), 400).code, "invalid_topic");
     for (const limit of [0, "many"])
       assertError(await deployment.get("/ramen/messages", { user, limit }), 400, /limit/);
     assertError(await deployment.get("/ramen/messages", { user, before: "7" }), 400, /before/);

@@ -90,6 +90,8 @@ overSetups("publishing", [], (deployment) => {
       "dedup",
       "idempotency_key",
       "receipt",
+      "retain",
+      "volatile",
     ];
     const id = await deployment.publish({
       user,

@@ -16,12 +16,12 @@ import { until } from "../support/wait.js";
 
 /** Each method that needs an API key, with a good request. */
 const forBackends = [
-  [ramen.Publish, { messages: [{ users: ["mallory"] }] }],
   [ramen.Receive, { open: { relay: "another-gateway" } }],
   [transistor.Publish, envelope("news", "1")],
   [transistor.Command, { args: ["ping"] }],
 ];
 const forClients = [
+  [ramen.Publish, { messages: [{ topic: "news" }] }],
   [ramen.Receive, { open: { user: "alice" } }],
   [transistor.Subscribe, change(Operation.add, "news")],
 ];
@@ -48,11 +48,13 @@ suite("gRPC with keys", () => {
     assert.equal((await invoke(anyone, health.Check, {}).answer()).status, "SERVING");
   });
 
-  test("a token cannot publish, give commands or relay", async () => {
+  test("a token cannot publish to users or as a transistor, give commands or relay", async () => {
     for (const [method, frame] of forBackends) {
-      const call = invoke(as({ sub: "alice", topics: ["*"] }), method, frame);
+      const call = invoke(as({ sub: "alice", topics: ["*"], publish: ["*"] }), method, frame);
       assert.equal((await assertEnds(call, "PERMISSION_DENIED", /API key/)).name, "api_key_required");
     }
+    const call = invoke(as({ sub: "alice", publish: ["*"] }), ramen.Publish, { messages: [{ users: ["mallory"] }] });
+    assert.equal((await assertEnds(call, "PERMISSION_DENIED")).name, "publish_forbidden");
     assert.equal((await backend.devices("mallory")).waiting, 0);
   });
 

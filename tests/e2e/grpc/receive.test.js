@@ -86,8 +86,8 @@ overSetups("a device on gRPC", [], (deployment) => {
   test("a refused frame is answered with an error, and the stream goes on", async () => {
     const stream = await deployment.connect(grpc, { user: unique("user") });
     for (const [frame, cause] of [
-      [{}, /ack, subscribe, unsubscribe or token/],
-      [{ open: { user: "again" } }, /ack, subscribe, unsubscribe or token/],
+      [{}, /ack, subscribe, unsubscribe, token or publish/],
+      [{ open: { user: "again" } }, /ack, subscribe, unsubscribe, token or publish/],
       [{ subscribe: "a//b" }, /topic/],
       [{ unsubscribe: "" }, /topic/],
       [{ ack: 2 ** 53 }, /ack/],

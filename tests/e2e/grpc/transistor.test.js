@@ -26,6 +26,16 @@ overSetups("the transistor service", [], (deployment) => {
     return (await subscriber.rest()).map(textOf);
   }
 
+  test("a subscriber gains nothing that is retained, and hears what is volatile", async () => {
+    const topic = unique("topic");
+    await deployment.publish({ topic, retain: true, data: 1 });
+    const subscriber = await listen(deployment, topic);
+    await deployment.publish({ topic, volatile: true, data: 2 });
+    assert.equal(textOf(await subscriber.next()), "2");
+    await deployment.publish({ topic, retain: true, data: 3 });
+    assert.deepEqual((await subscriber.rest()).map(textOf), ["3"]);
+  });
+
   test("every field of a message comes as it was sent, whatever its mode and method", async () => {
     const topic = unique("topic");
     const subscriber = await listen(deployment, topic);

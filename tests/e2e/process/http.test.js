@@ -173,7 +173,7 @@ for (const threads of [1, 4]) {
     });
 
     test("404 and 405 are in the error shape, and 405 says what is allowed", async () => {
-      for (const path of ["/nowhere", "/ramen", "/ramen/publish/more", "/chat/room", "/../etc/passwd"]) {
+      for (const path of ["/nowhere", "/ramen", "/ramen/publish/more", "/chat/room/more", "/../etc/passwd"]) {
         assertError(await (await send(requestHead("GET", path))).answer(), 404);
       }
       for (const [method, path, allowed] of [

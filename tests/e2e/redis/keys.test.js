@@ -18,6 +18,7 @@ async function useEverything(client) {
     { user, data: 1, receipt: true, dedup: "key" },
     { user: "unknown", data: 2, idempotency_key: "2" },
     { topic: "news", data: 3, idempotency_key: "3" },
+    { topic: "unheld/a", data: 4, retain: true },
   ]);
   await client.post("room", user, "hello", { idempotency_key: "4" });
 }
@@ -31,7 +32,7 @@ test("every key is under the prefix and has an expiry, also when its gateway has
 
   const keys = await redis.keys();
   const kinds = new Set(keys.map((key) => /^push\/(?:2:)?([a-z]+)/.exec(key)?.[1]));
-  assert.deepEqual([...kinds].sort(), ["agenda", "format", "key", "leader", "room", "run", "topic", "totals", "user", "witness"]);
+  assert.equal([...kinds].sort().join(" "), "agenda format key leader marks presence room run topic totals user witness");
   for (const key of keys) assert.notEqual(await redis.command("PTTL", key), "-1", `${key} never expires`);
 });
 
@@ -41,10 +42,12 @@ test("a log lasts as long as its longest message, and the records of fates for a
   await client.grants("PUT", "granted", "news");
   await client.register({ user: "granted" });
   await client.publish([{ user }, { topic: "news" }].map((to) => ({ ...to, data: 1, ttl: "6d" })));
+  await client.publish(["6d", "1m"].map((ttl) => ({ topic: "unheld/a", data: 1, retain: true, ttl })));
   await client.withdraw(await client.publish({ user, data: 2 }), { user });
   await client.register({ user });
   const hoursLeft = async (key) => Number(await redis.command("PTTL", `ramen:2:${key}`)) / 3_600_000;
-  for (const key of ["user:alice", "topic:news"]) assert.ok((await hoursLeft(key)) > 143, `${key} expires too soon`);
+  for (const key of ["user:alice", "topic:news", "topic:unheld", "topic:unheld/a"])
+    assert.ok((await hoursLeft(key)) > 143, `${key} expires too soon`);
   assert.equal(Math.round(await hoursLeft("fates:alice")), 1);
 });
 

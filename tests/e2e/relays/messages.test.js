@@ -4,6 +4,7 @@ import "../support/needs_grpc.js";
 import { listen, serveNode, serveRelay, untilUpstream } from "../support/relays.js";
 import { suite, test } from "../support/scope.js";
 import { websocket } from "../support/transports.js";
+import { positionSchema, typeFlags } from "../support/types.js";
 import { KiB, pluck, range } from "../support/values.js";
 import { until } from "../support/wait.js";
 
@@ -94,6 +95,16 @@ suite("a relay of the root", () => {
     assert.equal((await stream.next()).id, posted.message_id);
     assert.deepEqual(await relay.client.history("lobby"), []);
   });
+});
+
+test("a relay's own types do not act on what it relays", async () => {
+  const upstream = await serveNode();
+  const types = typeFlags({ position: { schema: "position.json", retain: true } }, { "position.json": positionSchema });
+  const relay = await serveRelay([upstream], types);
+  const stream = await listen(relay, "fleet");
+  await upstream.client.publish({ topic: "fleet", type: "position", data: "unchecked" });
+  assert.equal((await stream.next()).data, "unchecked");
+  assert.deepEqual(await relay.client.retained("fleet"), { messages: [] });
 });
 
 suite("a relay of some topics", () => {

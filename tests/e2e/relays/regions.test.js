@@ -1,11 +1,13 @@
 import assert from "node:assert/strict";
 import { makeFile } from "../support/files.js";
+import { assertError } from "../support/http.js";
 import { Redis } from "../support/redis.js";
 import { untilRegion } from "../support/relays.js";
 import { suite, test } from "../support/scope.js";
 import { serve } from "../support/serve.js";
 import { apiKey, bearer } from "../support/tokens.js";
 import { websocket } from "../support/transports.js";
+import { positionSchema, typeFlags } from "../support/types.js";
 import { pluck, range } from "../support/values.js";
 import { Watcher } from "../support/watcher.js";
 
@@ -45,6 +47,35 @@ suite("two regions", () => {
     await far.client.withdraw(other, alice);
     assert.equal((await tablet.next()).message_id, other);
     assert.deepEqual(pluck(await waitingAt(near), "id"), [offer, other]);
+  });
+
+  test("volatile and retained messages stay in their region, and a volatile one that would leave is refused", async () => {
+    const far = await serveRegion();
+    const near = await serveRegion([far]);
+    const [here, there] = await Promise.all(
+      [near, far].map(({ client }) => client.connect(websocket, { ...alice, topic: "news" })),
+    );
+    const refusal = await near.client.tryPublish({ ...urgent, volatile: true });
+    assert.equal(assertError(refusal, 400, /volatile/).code, "invalid_volatile");
+    const news = { topic: "news", priority: "high", data: 0 };
+    for (const message of [{ ...alice, volatile: true, data: 0 }, { ...news, volatile: true }, { ...news, retain: true }]) {
+      const id = await near.client.publish(message);
+      assert.equal((await here.next()).id, id);
+    }
+    const id = await near.client.publish(urgent);
+    assert.equal((await there.next()).id, id);
+    assert.deepEqual(await far.client.retained("news"), { messages: [] });
+  });
+
+  test("a type's priority and dedup key are forwarded, and the other region's types do not act", async () => {
+    const theirs = typeFlags({ offer: { schema: "position.json" } }, { "position.json": positionSchema });
+    const far = await serveRegion([], theirs);
+    const near = await serveRegion([far], typeFlags({ offer: { priority: "high", dedup: true } }));
+    await near.client.publish({ ...alice, type: "offer", data: "old" });
+    await untilRegion(near, far.gateway.url, { messages_total: 1 });
+    await near.client.publish({ ...alice, type: "offer", data: "new" });
+    await untilRegion(near, far.gateway.url, { messages_total: 2, losses_total: 0 });
+    assert.deepEqual(pluck(await waitingAt(far), "data"), ["new"]);
   });
 
   test("only users' high-priority messages are forwarded, as they were, less the receipt", async () => {

@@ -50,6 +50,20 @@ test("publishes get 503 and /readyz fails; it recovers by itself, and the refuse
   assert.match(gateway.stderr, / (warning|error) .*store/);
 });
 
+test("volatile messages pass while the disk is full, but none from an array that is refused", async () => {
+  const { gateway, client } = await serve(["--threads", 4]);
+  const stream = await client.connect(sse, { user, topic: "news" });
+  await limitFiles(gateway, 1);
+  const mixed = [true, false].map((volatile) => ({ user, volatile, data: "refused" }));
+  assertError(await client.tryPublish(mixed), 503, /store/);
+  for (const to of [{ user }, { topic: "news" }]) {
+    const id = await client.publish({ ...to, volatile: true, data: "passing" });
+    assert.equal((await stream.next()).id, id);
+  }
+  await limitFiles(gateway, "unlimited");
+  await untilReady(client);
+});
+
 for (const transport of transports) {
   test(`${transport.name}: what was accepted is delivered and acknowledged while the disk is full`, async () => {
     const { gateway, client } = await serve();

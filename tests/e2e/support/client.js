@@ -81,6 +81,15 @@ export class Client {
     return expectStatus(await this.get("/ramen/messages", query), 200);
   }
 
+  tryRetained(topic, query) {
+    return this.get("/ramen/messages", { topic, ...query });
+  }
+
+  /** `{messages, more, gap}` */
+  async retained(topic, query) {
+    return expectStatus(await this.tryRetained(topic, query), 200);
+  }
+
   tryGrants(method, user, topic) {
     return this.request(method, `${userPath(user)}/topics`, { query: { topic } });
   }

@@ -17,6 +17,20 @@ export function loadService(path, name) {
 export const ramen = loadService(schemaPath("ramen"), "ramen.v1.Ramen");
 export const health = loadService(schemaPath("health"), "grpc.health.v1.Health");
 
+/** From a message as `POST /ramen/publish` takes it, with its times in seconds. */
+export function publicationOf({ user, data, data_base64, priority, ttl, fallback_after, ...fields }) {
+  const is_json = data_base64 === undefined;
+  return {
+    ...fields,
+    ...(user && { users: [user] }),
+    is_json,
+    data: is_json ? Buffer.from(JSON.stringify(data)) : Buffer.from(data_base64, "base64"),
+    priority: priority && `PRIORITY_${priority.toUpperCase()}`,
+    ttl_seconds: ttl,
+    fallback_after_seconds: fallback_after,
+  };
+}
+
 /** A call of any kind, on a connection of its own. `next` and `take` give the frames, and then `{event: "end"}`. */
 export class Call extends Inbox {
   #stream;

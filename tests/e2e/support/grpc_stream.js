@@ -1,5 +1,5 @@
 import { hasGrpc } from "./gateway.js";
-import { Call, ramen } from "./grpc.js";
+import { Call, publicationOf, ramen } from "./grpc.js";
 import { makeAnswer } from "./http.js";
 import { DuplexStream } from "./streams.js";
 import { transports } from "./transports.js";
@@ -7,11 +7,11 @@ import { Refusal } from "./websocket.js";
 
 const httpStatuses = { INVALID_ARGUMENT: 400, UNAUTHENTICATED: 401, PERMISSION_DENIED: 403 };
 
-/** A frame as WebSocket has it, where an empty `granted` is left out and no expiry is null. */
+/** A frame as WebSocket has it, where an empty `granted` or `ref` is left out and no expiry is null. */
 function eventOf(frame) {
-  const { granted, ...fields } = frame[frame.frame];
+  const { granted, ref, ...fields } = frame[frame.frame];
   if (fields.expires_at === 0) fields.expires_at = null;
-  return { event: frame.frame, ...fields, ...(granted?.length > 0 && { granted }) };
+  return { event: frame.frame, ...fields, ...(ref && { ref }), ...(granted?.length > 0 && { granted }) };
 }
 
 class GrpcStream extends DuplexStream {
@@ -40,6 +40,10 @@ class GrpcStream extends DuplexStream {
 
   send(frame) {
     this.call.send(frame);
+  }
+
+  sendPublish(message, ref) {
+    this.send({ publish: { ref, message: publicationOf(message) } });
   }
 
   topicsIn(reply) {

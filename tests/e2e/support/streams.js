@@ -26,7 +26,7 @@ export class Stream extends Inbox {
 
   /**
    * Everything that has arrived or is queued. A sentinel at the lowest priority shows that there is no more.
-   * A token cannot publish it, so the stream of one needs a `backend`.
+   * A token cannot publish to a user, so the stream of one needs a `backend`.
    */
   async rest(backend = this.client) {
     const { user, device = "default", app = "default" } = this.identity;
@@ -83,7 +83,7 @@ export class SseStream extends Stream {
     defer(() => this.close());
     for (const event of ["hello", "message", "gap", "withdrawn", "bye"]) {
       source.addEventListener(event, ({ data, lastEventId }) => {
-        const numbered = event === "hello" || event === "bye" ? {} : { seq: Number(lastEventId) };
+        const numbered = lastEventId ? { seq: Number(lastEventId) } : {};
         this.receive({ ...numbered, ...(event === "message" ? {} : { event }), ...JSON.parse(data) }, data);
       });
     }
@@ -111,8 +111,8 @@ export class SseStream extends Stream {
     await this.client.ack(this.identity, seq);
   }
 
-  subscribe(topic) {
-    return this.client.subscriptions("PUT", this.identity, topic);
+  subscribe(topic, replay) {
+    return this.client.subscriptions("PUT", { ...this.identity, replay }, topic);
   }
 
   unsubscribe(topic) {
@@ -141,8 +141,8 @@ export class DuplexStream extends Stream {
     await this.unsubscribe(unique("not-held")); // An ack has no answer, but frames are handled in order.
   }
 
-  subscribe(topic) {
-    return this.#changeTopics({ subscribe: topic });
+  subscribe(topic, replay) {
+    return this.#changeTopics({ subscribe: topic, replay });
   }
 
   unsubscribe(topic) {
@@ -153,6 +153,16 @@ export class DuplexStream extends Stream {
   renew(token) {
     this.send({ token });
     return this.nextReply();
+  }
+
+  /** Gives the event `published` or `error`. */
+  publish(message, ref) {
+    this.sendPublish(message, ref);
+    return this.nextReply();
+  }
+
+  sendPublish(message, ref) {
+    this.send({ publish: message, ref });
   }
 
   async #changeTopics(frame) {
@@ -194,7 +204,7 @@ export class WebSocketStream extends DuplexStream {
     if (isBinary) throw new Error(`a device was sent a binary frame: ${text}`);
     if (text === "\n") return;
     const frame = JSON.parse(text);
-    if (["topics", "token", "error"].includes(frame.event)) this.replies.push(frame);
+    if (["topics", "token", "published", "error"].includes(frame.event)) this.replies.push(frame);
     else this.receive(frame, text);
   }
 }

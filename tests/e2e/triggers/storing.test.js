@@ -3,6 +3,7 @@ import { Backend } from "../support/backend.js";
 import { test } from "../support/scope.js";
 import { websocket } from "../support/transports.js";
 import { serveRules, untilOutcomes } from "../support/triggers.js";
+import { positionSchema, typeFlags } from "../support/types.js";
 import { KiB, range } from "../support/values.js";
 import { until } from "../support/wait.js";
 
@@ -44,6 +45,15 @@ test("a push that the store refuses until its TTL ends is counted as expired, an
     await client.publish({ topic: "trip", data: 1 });
     await untilOutcomes(client, "trip", { expired, pushed: 0, unchanged: 0 });
   }
+});
+
+test("a push is not checked against its type's schema", async () => {
+  const types = typeFlags({ position: { schema: "position.json" } }, { "position.json": positionSchema });
+  const { client } = await serveRules({ trip: { users: "alice", type: "position" } }, types);
+  const alice = await client.connect(websocket, { user: "alice" });
+  await client.publish({ topic: "trip", data: "unchecked" });
+  const { type, data } = await alice.next();
+  assert.deepEqual([type, data], ["position", "unchecked"]);
 });
 
 test("an overflow of the shared queue is counted", async () => {
