@@ -23,7 +23,7 @@ class MemoryDisk::OpenStorage final : public Storage {
     for (const auto& [key, bytes] : contents_.records) {
       const auto& [kind, owner, name] = key;
       if (kind != Record::Kind::topic) {
-        shards[shard_of(owner, shards_)].add(kind, owner, bytes);
+        shards[kind == Record::Kind::retained ? 0 : shard_of(owner, shards_)].add(kind, owner, bytes);
         continue;
       }
       for (std::size_t shard = 0; shard < shards_; ++shard) {
@@ -34,7 +34,7 @@ class MemoryDisk::OpenStorage final : public Storage {
     for (auto& [position, stored] : contents_.messages) {
       const Publication header{stored.message->without_payload(), stored.users, {}};
       quotas_.charge(*header.message, quotas_.stored_bytes);
-      stored.holders = holders_of(stored.users);
+      stored.holders = holders_of(header);
       for (auto& shard : shards) shard.replay(header, stored.ended);
     }
     for (auto& shard : shards) shard.finish(contents_.run, contents_.last, now);
@@ -84,10 +84,11 @@ class MemoryDisk::OpenStorage final : public Storage {
     std::vector<Position> released;
   };
 
-  std::size_t holders_of(const std::vector<std::string>& users) const {
+  std::size_t holders_of(const Publication& publication) const {
+    if (publication.users.empty()) return shards_ + (publication.message->retain ? 1 : 0);
     std::bitset<max_shards> holders;
-    for (const auto& user : users) holders.set(shard_of(user, shards_));
-    return users.empty() ? shards_ : holders.count();
+    for (const auto& user : publication.users) holders.set(shard_of(user, shards_));
+    return holders.count();
   }
 
   Stored& held(Position position) {
@@ -168,7 +169,7 @@ class MemoryDisk::OpenStorage final : public Storage {
     auto copy = publication.message->unstored_copy();
     copy->position = publication.message->position = ++contents_.last;
     const bool lingers = !copy->receipt && !copy->has_fallback() && disk_.world_.dice.one_in(2);
-    contents_.messages[contents_.last] = {std::move(copy), publication.users, holders_of(publication.users),
+    contents_.messages[contents_.last] = {std::move(copy), publication.users, holders_of(publication),
                                           lingers ? 40U : 1U};
     quotas_.charge(*publication.message, quotas_.stored_bytes);
     batch.publications.push_back(std::move(publication));

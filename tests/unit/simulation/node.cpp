@@ -5,7 +5,11 @@
 namespace ramen::test::simulation {
 
 Node::Node(World& world, const Limits& limits, Disk& disk, std::size_t shards)
-    : world_(world), storage_(disk.open(limits, quotas_, shards)), commit_queue_(*this, shards), loops_(shards) {
+    : world_(world),
+      storage_(disk.open(limits, quotas_, shards)),
+      retention_(limits, quotas_, true),
+      commit_queue_(*this, retention_, shards),
+      loops_(shards) {
   world_.note("start", "{} shards", shards);
   RoomListener& rooms = *this;
   std::vector<Shard::Restorer> restorers;
@@ -14,7 +18,7 @@ Node::Node(World& world, const Limits& limits, Disk& disk, std::size_t shards)
     Loop& loop = loops_[shard];
     EmbeddedStore::Host host{[&world] { return world.now; }, [&loop] { loop.turn_requested = true; },
                              [this] { has_jobs_ = true; }};
-    const Shard::Options options{shard, shards, true, world.dice.below(~std::size_t{0})};
+    const Shard::Options options{shard, shards, true, world.dice.below(~std::size_t{0}), false, &retention_};
     loop.store = std::make_unique<EmbeddedStore>(limits, quotas_, options, commit_queue_, rooms, std::move(host));
     loop.turned_at = loop.committed_until = world.moment();
     restorers.push_back(loop.store->restorer());

@@ -57,6 +57,8 @@ class Node final : RoomListener, Storage {
   // Nothing is posted to a room.
   void on_chat(const std::string&, const ChatMessage&) override {}
   void on_room_reached(const std::string&, ChatIndex) override {}
+  void on_room_cleared(const std::string&, ChatIndex) override {}
+  void on_room_event(const RoomEvent&) override {}
 
   // It passes the commit queue's calls on, to see what the gateway publishes itself.
   void load(std::span<Shard::Restorer> shards, Time now) override { storage_->load(shards, now); }
@@ -66,6 +68,7 @@ class Node final : RoomListener, Storage {
   World& world_;
   Quotas quotas_;
   std::shared_ptr<Storage> storage_;
+  Retention retention_;
   CommitQueue commit_queue_;
   std::deque<Loop> loops_;
   std::vector<std::shared_ptr<const Message>> unacked_;

@@ -15,7 +15,12 @@ inline constexpr std::array topic_names{"a", "a/x", "a/y", "b"};
 
 /// A message as its publisher knows it.
 struct Published {
-  MessageId id() const { return {0, index}; }
+  /// It has the time where a UUIDv7 does.
+  MessageId id() const {
+    const auto time = published_at.time_since_epoch() / std::chrono::milliseconds(1);
+    return {static_cast<std::uint64_t>(time) << 16U | 0x7000U, index};
+  }
+
   bool has_fallback() const { return fallback_at != never; }
 
   /// What its JSON has, and no other's.
@@ -33,7 +38,7 @@ struct Published {
     return priority != other.priority ? priority < other.priority : accepted_at < other.accepted_at;
   }
 
-  std::size_t index = 0;  ///< Its id. Traces show it as `m` and this.
+  std::size_t index = 0;  ///< Ends its id. Traces show it as `m` and this.
   std::vector<std::string> users;
   std::string device;
   std::string topic;

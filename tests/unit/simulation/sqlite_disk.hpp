@@ -40,7 +40,7 @@ class SqliteDisk final : public Disk {
     return {database.number("SELECT (SELECT count(*) FROM log) + (SELECT count(*) FROM ended "
                             "WHERE NOT EXISTS (SELECT 1 FROM log WHERE first_position <= position))"),
             database.number("SELECT (SELECT count(*) FROM devices) + (SELECT count(*) FROM users) + "
-                            "(SELECT count(*) FROM topics)")};
+                            "(SELECT count(*) FROM topics) + (SELECT count(*) FROM retained)")};
   }
 
  private:
