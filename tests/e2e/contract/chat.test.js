@@ -3,6 +3,16 @@ import { once } from "node:events";
 import { curl } from "../support/curl.js";
 import { allTransports } from "../support/grpc_stream.js";
 import { assertError } from "../support/http.js";
+import {
+  deleteMessage,
+  deleteRoom,
+  deletionOf,
+  markRead,
+  postAll,
+  roomsOf,
+  tryDeleteMessage,
+  tryMarkRead,
+} from "../support/rooms.js";
 import { test } from "../support/scope.js";
 import { overSetups } from "../support/setups.js";
 import { KiB, pluck, range, unique, uuidV7 } from "../support/values.js";
@@ -83,6 +93,26 @@ overSetups("chat", ["--heartbeat", "200ms"], (deployment) => {
     assertError(await deployment.tryPost("a/b", "john", { content: "hello" }), 400, /chat_id|room/);
   });
 
+  test("with no keys, a deletion that names a user must name the author, and one that names none is a backend's", async () => {
+    const room = unique("room");
+    const [first, second, kept] = await postAll(deployment, room, range(3));
+    const refused = await tryDeleteMessage(deployment, room, kept, { user: "mary" });
+    assert.equal(assertError(refused, 403).code, "not_author");
+    await deleteMessage(deployment, room, first, { user: "john" });
+    await deleteMessage(deployment, room, second);
+    assert.deepEqual(await deployment.history(room), [kept]);
+    assert.equal(await deleteRoom(deployment, room), true);
+  });
+
+  test("with no keys, marks and the list of rooms are those of the user who is named", async () => {
+    const [user, room] = [unique("user"), unique("room")];
+    const [first, last] = await postAll(deployment, room, range(2));
+    assert.equal(await markRead(deployment, room, first, { user }), 1);
+    assert.deepEqual(await roomsOf(deployment, { user }), [{ room, unread: 1, last_message: last }]);
+    for (const answer of [await tryMarkRead(deployment, room, last), await deployment.get("/chat")])
+      assert.equal(assertError(answer, 400, /user/).code, "missing_user");
+  });
+
   test("with many posting at once, members and the history have one order, and devices get it all", async () => {
     const room = unique("room");
     const members = await Promise.all(range(8).map((i) => deployment.join(room, { user: `socket${i}` })));
@@ -143,5 +173,24 @@ overSetups("chat for the Android app", ["--chat-frames", "android"], (deployment
       { username: "john", content: "hello", created_time: created_at },
     );
     assert.equal(member.binaryFrames, 1);
+  });
+
+  test("the app is sent nothing but messages, and a socket with events=1 gets its events as text", async () => {
+    const room = unique("room");
+    const [app, modern] = [await deployment.join(room, { user: "mary" }), await deployment.join(room, { events: 1 })];
+    const typist = await deployment.join(room, { user: "john" });
+    typist.send({ typing: true });
+    assert.deepEqual(await modern.nextOfRoom(), { typing: { username: "john" } });
+    const doomed = await deployment.post(room, "john", "doomed");
+    assert.equal((await modern.nextOfRoom()).content, "doomed");
+    await deleteMessage(deployment, room, doomed);
+    assert.deepEqual(await modern.nextOfRoom(), deletionOf(doomed));
+    await deleteRoom(deployment, room);
+    assert.deepEqual(await modern.nextOfRoom(), { deleted: { room } });
+    assert.equal(modern.binaryFrames, 1);
+
+    await deployment.post(room, "john", "later");
+    assert.deepEqual(pluck(await app.take(2), "content"), ["doomed", "later"]);
+    assert.equal(app.binaryFrames, 2);
   });
 });

@@ -1,5 +1,6 @@
 import assert from "node:assert/strict";
 import { assertError } from "../support/http.js";
+import { deleteMessage, markRead, roomsOf, tryDeleteMessage, tryMarkRead } from "../support/rooms.js";
 import { test } from "../support/scope.js";
 import { overSetups } from "../support/setups.js";
 import { KiB, range, unique, unknownId } from "../support/values.js";
@@ -31,6 +32,47 @@ overSetups("chat history", [], (deployment) => {
     for (const [query, from, to] of pages) {
       assert.deepEqual(await deployment.history(room, query), messages.slice(from, to), JSON.stringify(query));
     }
+  });
+
+  test("pages skip what is deleted and count only the rest, and a deleted id still marks its place", async () => {
+    const room = unique("room");
+    const messages = await fill(deployment, room, 10);
+    for (const index of [0, 3, 4, 5, 9]) await deleteMessage(deployment, room, messages[index]);
+    const idOf = (index) => messages[index].message_id;
+    const pages = [
+      [{}, [1, 2, 6, 7, 8]],
+      [{ limit: 4 }, [2, 6, 7, 8]],
+      [{ limit: 2, after: "start" }, [1, 2]],
+      [{ limit: 2, after: idOf(0) }, [1, 2]],
+      [{ limit: 2, after: idOf(1) }, [2, 6]],
+      [{ limit: 2, after: idOf(4) }, [6, 7]],
+      [{ after: idOf(8) }, []],
+      [{ after: idOf(9) }, []],
+      [{ limit: 2, before: idOf(9) }, [7, 8]],
+      [{ limit: 2, before: idOf(7) }, [2, 6]],
+      [{ limit: 1, before: idOf(4) }, [2]],
+      [{ before: idOf(1) }, []],
+    ];
+    for (const [query, indexes] of pages) {
+      const expected = indexes.map((index) => messages[index]);
+      assert.deepEqual(await deployment.history(room, query), expected, JSON.stringify(query));
+    }
+  });
+
+  test("pages and sockets reach across a long run of deleted messages", async () => {
+    const room = unique("room");
+    const writer = await deployment.join(room, { user: "john" });
+    for (const n of range(302)) writer.send({ content: String(n) });
+    const messages = await writer.messages(302);
+    const [first, last] = [messages.shift(), messages.pop()];
+    const deleteSome = async () => {
+      while (messages.length > 0) await deleteMessage(deployment, room, messages.pop());
+    };
+    await Promise.all(range(10).map(deleteSome));
+    assert.deepEqual(await deployment.history(room, { limit: 2 }), [first, last]);
+    assert.deepEqual(await deployment.history(room, { limit: 1, after: first.message_id }), [last]);
+    assert.deepEqual(await deployment.history(room, { limit: 1, before: last.message_id }), [first]);
+    assert.deepEqual(await (await deployment.join(room, { after: "start" })).messages(2), [first, last]);
   });
 
   test("a bad limit or id is a 400 that names it", async () => {
@@ -92,5 +134,18 @@ overSetups("a full chat room", ["--room-messages", 5], (deployment) => {
     assert.deepEqual(await deployment.history("room", { after: messages[7].message_id }), messages.slice(8));
     assertError(await deployment.tryHistory("room", { after: messages[5].message_id }), 410);
     assertError(await refusalOf(deployment.join("room", { after: messages[0].message_id })), 410);
+  });
+
+  test("what it has let go of is not unread, and can be neither marked nor deleted", async () => {
+    const [user, room] = [unique("user"), unique("room")];
+    const [marked, deleted] = await fill(deployment, room, 2);
+    await markRead(deployment, room, marked, { user });
+    await deleteMessage(deployment, room, deleted);
+    const messages = await fill(deployment, room, 8);
+    assert.deepEqual(await roomsOf(deployment, { user }), [{ room, unread: 5, last_message: messages[7] }]);
+    assertError(await tryMarkRead(deployment, room, messages[0], { user }), 410);
+    assertError(await tryDeleteMessage(deployment, room, messages[0]), 404);
+    await deleteMessage(deployment, room, messages[5]);
+    assert.equal(await markRead(deployment, room, messages[3], { user }), 3);
   });
 });

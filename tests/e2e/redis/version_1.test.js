@@ -1,55 +1,20 @@
 import assert from "node:assert/strict";
-import { readFileSync } from "node:fs";
-import { gunzipSync } from "node:zlib";
-import { makeDirectory } from "../support/files.js";
-import { binary } from "../support/gateway.js";
 import { assertError } from "../support/http.js";
-import { outputOf, Program } from "../support/program.js";
 import { Redis, serveOn, untilReadiness } from "../support/redis.js";
 import { Cable } from "../support/redis_cable.js";
 import { RedisCluster } from "../support/redis_cluster.js";
-import { defer, test } from "../support/scope.js";
+import { test } from "../support/scope.js";
 import { websocket } from "../support/transports.js";
 import { range } from "../support/values.js";
 import { until } from "../support/wait.js";
-import { assertAllSurvived, cableWithTrap, keptEvents, reports, setUp } from "./moving.js";
+import { assertAllSurvived, keptEvents, reports, setUp } from "./moving.js";
+import { fixture, interruptAt, lease, load, serveMigrated } from "./old_store.js";
 
-/** moving.js and fixtures/make_version_1.js show what it holds. */
-const fixture = JSON.parse(gunzipSync(readFileSync(new URL("fixtures/version_1.json.gz", import.meta.url))));
 const [, identity] = /"1 (\w+)"/.exec(fixture.commands.find((each) => each.includes(":format")));
-const lease = "ramen:2:leader:migration";
-
-async function load(redis, prefix = "ramen:") {
-  const input = fixture.commands.map((each) => `${each.replace('"ramen:', `"${prefix}`)}\n`).join("");
-  assert.doesNotMatch(await outputOf("redis-cli", ["-c", "-u", redis.url], { input }), /ERR|MOVED/);
-  return redis;
-}
-
-async function serveMigrated(redis, flags) {
-  const served = await serveOn(redis, flags);
-  await untilReadiness(served.client, 200);
-  return served;
-}
 
 async function assertWhole(client, backend) {
   assert.deepEqual(await keptEvents(client), ["acked rita", "disconnected olga", "disconnected rita"]);
   await assertAllSurvived(client, backend);
-}
-
-/** Starts a gateway on the fixture, and signals it at a batch of its migration. Gives nothing if there are fewer. */
-async function interruptAt(redis, batch, signal) {
-  await redis.command("FLUSHALL");
-  await load(redis);
-  let isTrapped = false;
-  const cable = await cableWithTrap(redis, batch, () => {
-    program.signal(signal);
-    isTrapped = true;
-  });
-  const flags = ["--listen", "127.0.0.1:0", "--threads", 1, "--store", cable.url];
-  const program = new Program(binary, flags, { cwd: makeDirectory() });
-  defer(() => program.signal("SIGKILL"));
-  await until("the migration to reach the trap or its end", () => isTrapped || program.stdout.includes("listening"));
-  return isTrapped ? program : undefined;
 }
 
 test("a store of format 1 is migrated once, with all that it holds, and keeps its identity", async () => {
