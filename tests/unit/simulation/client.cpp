@@ -2,6 +2,8 @@
 
 #include <fmt/ranges.h>
 
+#include "volatiles.hpp"
+
 namespace ramen::test::simulation {
 
 /// Stands in for a transport. Like one, it takes only after it is told to, so a lost wake-up shows as a lost message.
@@ -21,6 +23,7 @@ class Client::Connection final : public Receiver {
   bool cut = false;
   Moment taken_at = 0;
   Moment told_topics_at = 0;
+  Moment volatile_at = 0;
   Token renewed;
   std::optional<CloseReason> ended;
 
@@ -74,7 +77,8 @@ void Client::connect_with_foreign_epoch(Node& node) {
   connect(node, std::nullopt);
 }
 
-void Client::connect(Node& node, std::optional<TopicSet> new_topics, const Token& token) {
+void Client::connect(Node& node, std::optional<TopicSet> new_topics, const Token& token,
+                     const std::optional<Replay>& replay) {
   using Number = UserModel::Number;
   cut();
   if (new_topics) new_topics = narrowed(*new_topics, token, grants()).own;
@@ -84,6 +88,7 @@ void Client::connect(Node& node, std::optional<TopicSet> new_topics, const Token
   const bool takes_over = connection_ && !connection_->ended;
   world_.note(takes_over ? "takeover" : "connect", "{} at {}, epoch '{}', topics {}, reading {}", name_, handled_,
               epoch_, held.list(), is_reading);
+  note_replay(replay);
 
   const bool wrong_epoch = is_wrong(epoch_);
   const Number number = user_.judge(key_.name.device, handled_);
@@ -100,7 +105,9 @@ void Client::connect(Node& node, std::optional<TopicSet> new_topics, const Token
                  .topics = held,
                  .token = token,
                  .counts_on_from = number == Number::given ? 0 : handled_,
-                 .begins_era = !wrong_epoch && number != Number::given});
+                 .begins_era = !wrong_epoch && number != Number::given,
+                 .replay = replay,
+                 .replayed = new_topics.value_or(TopicSet())});
   EagerMailbox& box = *mailbox();
   const bool is_reset = wrong_epoch || number == Number::foreign;
   if (is_reset) {
@@ -121,9 +128,10 @@ void Client::connect(Node& node, std::optional<TopicSet> new_topics, const Token
   request.seq = handled_;
   request.topics = new_topics;
   request.allowed = token;
+  request.replay = replay;
   if (uses_epochs_) request.epoch = epoch_;
   auto next = std::make_unique<Connection>(node, is_reading);
-  next->told_topics_at = at;
+  next->told_topics_at = next->volatile_at = at;
   const auto on_opened = [this, &connection = *next, held, granted = grants(), is_reset, era = known()->era,
                           changed_at = known()->changed_at](const Result<Opened>& opened) {
     const bool is_saved = changed_at < connection.node.committed_until(key_.user);
@@ -148,24 +156,40 @@ void Client::connect(Node& node, std::optional<TopicSet> new_topics, const Token
   connection_ = std::move(next);
 }
 
-void Client::change_topics(Node& node, TopicChange::Kind kind, const std::string& topic) {
+void Client::change_topics(Node& node, TopicChange::Kind kind, const std::string& topic,
+                           const std::optional<Replay>& replay) {
   const bool adds = kind == TopicChange::Kind::add;
   if (!adds && !known()) return;
   world_.note(adds ? "subscribe" : "unsubscribe", "{}, {}", name_, topic);
+  note_replay(replay);
   TopicSet held = topics();
   if (adds) {
     held.add(topic);
   } else {
     held.remove(topic);
   }
-  user_.request({Routing::Request::Kind::change_topics, world_.moment(), world_.now, key_.name.device, held});
+  user_.request({.kind = Routing::Request::Kind::change_topics,
+                 .at = world_.moment(),
+                 .time = world_.now,
+                 .device = key_.name.device,
+                 .topics = held,
+                 .replay = replay,
+                 .replayed = TopicSet({topic})});
   const auto check = [this, &node, held, granted = grants(),
                       changed_at = known()->changed_at](const Result<DeviceTopics>& answer) {
     if (!answer && node.has_failed()) return;
     require(answer && are_topics(*answer, held, granted), "{} was told of other topics than it asked for", name_);
     require(changed_at < node.committed_until(key_.user), "{} was answered before the commit", name_);
   };
-  node.store_of(key_.user).change_topics({key_, kind, topic}, check);
+  TopicChange change{key_, kind, topic};
+  change.replay = replay;
+  node.store_of(key_.user).change_topics(change, check);
+}
+
+void Client::note_replay(const std::optional<Replay>& replay) {
+  if (!replay) return;
+  if (!replay->after) return world_.note("from start", "{}", name_);
+  world_.note(replay->after->time() ? "from id" : "from foreign id", "m{}", replay->after->low);
 }
 
 /// A new token is not saved at once, but the model knows only requests that are. So one that changes nothing follows.
@@ -276,6 +300,10 @@ void Client::write(std::size_t most) {
       send_topics(delivery->new_topics->topics_apart());
       continue;
     }
+    if (delivery->message && delivery->message->is_volatile) {
+      send_volatile(*delivery);
+      continue;
+    }
     const Sent sent = mailbox()->send(*delivery, context());
     if (!connection_->cut) in_flight_.push_back(sent);
   }
@@ -285,6 +313,13 @@ void Client::write(std::size_t most) {
     mailbox()->check_drained(context());
     require(known()->regranted_at < connection_->told_topics_at, "{} was not told of its new topics", name_);
   }
+}
+
+/// It must wait for all that is stored.
+void Client::send_volatile(const Delivery& delivery) {
+  world_.note("send volatile", "to {}", name_);
+  check_volatile(delivery, key_.user, connection_->volatile_at);
+  mailbox()->check_drained(context());
 }
 
 void Client::send_topics(const DeviceTopics& said) {

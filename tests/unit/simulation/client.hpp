@@ -20,9 +20,11 @@ class Client {
 
   /// Gives up on any connection that it has, which the gateway may still think alive. No `new_topics` leaves them.
   /// It asks only for those that it may have.
-  void connect(Node& node, std::optional<TopicSet> new_topics, const Token& token = {});
+  void connect(Node& node, std::optional<TopicSet> new_topics, const Token& token = {},
+               const std::optional<Replay>& replay = {});
   void renew(Node& node, const TopicSet& token);
-  void change_topics(Node& node, TopicChange::Kind kind, const std::string& topic);
+  void change_topics(Node& node, TopicChange::Kind kind, const std::string& topic,
+                     const std::optional<Replay>& replay = {});
   void handle(std::size_t most);
   void send_ack();
   void restart_at_zero();
@@ -63,6 +65,8 @@ class Client {
   EagerMailbox::Context context() const { return {user_.routing(), knowledge_}; }
   TopicSet topics() const { return known() ? known()->own : TopicSet(); }
   const TopicSet& grants() const { return user_.routing().grants(); }
+  void note_replay(const std::optional<Replay>& replay);
+  void send_volatile(const Delivery& delivery);
   void send_topics(const DeviceTopics& said);
   bool is_wrong(const std::string& epoch) const;
   void check_epoch(Moment era, const std::string& epoch);

@@ -32,6 +32,10 @@ void EagerMailbox::fill(const Routing::Device& device, const Routing& routing) {
     const Routing::Change& change = device.changes[filled_];
     if (change.kind == Kind::add) {
       add_copy(change);
+    } else if (change.kind == Kind::gain) {
+      gain(change, routing);
+    } else if (change.kind == Kind::miss || change.kind == Kind::may_miss) {
+      miss(change);
     } else if (change.kind == Kind::acked) {
       own_past(*change.message).is_acked = true;
       remove_if([&](const Published& message) { return &message == change.message; }, Fate::acked);
@@ -43,23 +47,79 @@ void EagerMailbox::fill(const Routing::Device& device, const Routing& routing) {
   }
 }
 
+/// None if it has left for good.
+std::optional<EagerMailbox::Copy> EagerMailbox::make_copy(const Routing::Change& change) const {
+  const Published& message = *change.message;
+  Copy copy{.message = &message,
+            .came_at = std::max(message.accepted_at, change.at),
+            .due_at = refill_ ? message.accepted_at : std::max(message.accepted_at, change.at),
+            .overflowed_at = change.overflowed ? 1 : Moment{0},
+            .may_be_gone = change.may_be_gone};
+  if (change.overflowed && change.kind == Routing::Change::Kind::add) copy.overflowed_at = message.accepted_at;
+  const auto is_it = [&](const Gone& gone) { return gone.message == &message && gone.at > copy.came_at; };
+  if (std::ranges::any_of(gone_for_good_, is_it)) return std::nullopt;
+  if (!refill_) return copy;
+  copy.may_be_gone = copy.may_be_gone || std::ranges::any_of(refill_->gone, is_it);
+  for (const Copy& earlier : refill_->copies) {
+    if (earlier.message != &message || earlier.came_at < copy.came_at) continue;
+    copy.overflowed_at = std::max(copy.overflowed_at, earlier.overflowed_at);
+    copy.may_be_gone = copy.may_be_gone || earlier.may_be_gone;
+    if (earlier.came_at == copy.came_at) copy.due_at = earlier.due_at;
+  }
+  return copy;
+}
+
 void EagerMailbox::add_copy(const Routing::Change& change) {
   const Published& message = *change.message;
-  if (std::ranges::count(gone_for_good_, &message) > 0) return;
-  Copy copy{.message = &message,
-            .overflowed_at = change.overflowed ? message.accepted_at : 0,
-            .may_be_gone = change.may_be_gone};
+  const auto copy = make_copy(change);
+  if (!copy) return;
   if (change.waited || change.was_kept) note(change.waited ? "claim" : "kept", message);
   own_past(message).is_sure = !change.may_be_gone && !change.overflowed;
-  if (refill_) {
-    copy.may_be_gone = copy.may_be_gone || std::ranges::count(refill_->gone, &message) > 0;
-    for (const Copy& earlier : refill_->copies) {
-      if (earlier.message != &message) continue;
-      copy.overflowed_at = std::max(copy.overflowed_at, earlier.overflowed_at);
-      copy.may_be_gone = copy.may_be_gone || earlier.may_be_gone;
-    }
+  push(*copy, message.published_at);
+}
+
+void EagerMailbox::gain(const Routing::Change& change, const Routing& routing) {
+  const Published& message = *change.message;
+  const auto gained = make_copy(change);
+  if (!gained) return;
+  const auto held = std::ranges::find(copies_, &message, &Copy::message);
+  if (!refill_) {
+    Past& known = own_past(message);
+    known.is_acked = known.is_acked_for_good = false;
+    if (held == copies_.end() || !must_be_held(*held, routing)) known.sent_on = 0;
   }
-  push(copy);
+  if (held == copies_.end()) {
+    note(change.is_replay ? "replay" : "gain", message);
+    return push(*gained, change.time);
+  }
+  note(change.is_replay ? "replay held" : "gain held", message);
+  gain_again(*held, *gained, change.is_replay, routing);
+  mark_overflow(change.time);
+}
+
+/// The gateway may have lost the one that is held, and may not have given the other.
+void EagerMailbox::gain_again(Copy& held, const Copy& gained, bool is_replay, const Routing& routing) {
+  const bool is_held = must_be_held(held, routing);
+  const bool is_given = !gained.may_be_gone && gained.overflowed_at == 0;
+  note_causes(held);
+  removed_.push_back(held);
+  held.came_at = gained.came_at;
+  if (is_given && (is_replay || (!is_held && held.seq == 0))) {
+    const Copy before = std::exchange(held, gained);
+    if (is_replay) return;
+    held.due_at = before.due_at;
+    held.first_sent_at = before.first_sent_at;
+  } else if (is_replay || !is_held) {
+    held.may_be_new = held.seq != 0;
+    held.overflowed_at = gained.overflowed_at != 0 ? gained.overflowed_at : held.overflowed_at;
+  }
+}
+
+void EagerMailbox::miss(const Routing::Change& change) {
+  if (!refill_) allow_gap(change.gap);
+  if (change.kind != Routing::Change::Kind::miss) return;
+  if (!refill_) world_->note(change.gap == Gap::overflow ? "replay overflow" : "replay expired", "{}", name_);
+  missed_at_ = change.at;
 }
 
 void EagerMailbox::note(const char* what, const Published& message) {
@@ -72,7 +132,8 @@ void EagerMailbox::withdraw(const Routing::Change& change, const Routing& routin
   const Copy* copy = find(message);
   Past& known = own_past(message);
   // One that was replaced for this device alone is still in its log.
-  const bool may_have_it = copy || kept_for_others_.contains(&message) || std::ranges::count(gone_, &message) > 0;
+  const bool may_have_it =
+      copy || kept_for_others_.contains(&message) || std::ranges::count(gone_, &message, &Gone::message) > 0;
   if (may_have_it) known.endings.set(static_cast<std::size_t>(Fate::withdrawn));
   if (may_have_it && !known.is_acked && filled_ >= filled_for_good_ &&
       (known.was_sent || message.published_at <= unsure_until_)) {
@@ -115,30 +176,48 @@ void EagerMailbox::overflow(Copy& copy) {
   own_past(*copy.message).endings.set(static_cast<std::size_t>(Fate::dropped));
 }
 
-void EagerMailbox::push(Copy copy) {
+void EagerMailbox::push(Copy copy, Time time) {
   const Published& message = *copy.message;
+  // A gain that leaves it out replaces nothing.
+  const bool has_come = copy.came_at == message.accepted_at || (!copy.may_be_gone && copy.overflowed_at == 0);
   std::erase_if(copies_, [&](const Copy& older) {
-    if (!message.replaces(*older.message)) return false;
+    if (!has_come || !message.replaces(*older.message)) return false;
     note_causes(older);
     if (older.message->device.empty() && !message.device.empty()) kept_for_others_.insert(older.message);
     leave(older, Fate::replaced);
-    gone_.push_back(older.message);
+    note_gone(*older.message);
     return true;
   });
   const auto comes_later = [&](const Copy& other) { return message.is_sent_before(*other.message); };
   copies_.insert(std::ranges::find_if(copies_, comes_later), copy);
-  mark_overflow(message.published_at);
+  mark_overflow(time);
   if (!kept_for_others_.empty()) mark_shared_overflow(message);
 }
 
 /// The highest priority is kept first, and within it the newest.
 void EagerMailbox::mark_overflow(Time time) {
   Room room(*limits_);
+  bool all_fit = true;
   for (const Priority priority : {Priority::high, Priority::medium, Priority::low}) {
     for (auto copy = copies_.rbegin(); copy != copies_.rend(); ++copy) {
       if (copy->message->priority != priority || copy->message->expires_at <= time) continue;
-      if (!room.add(*copy->message)) overflow(*copy);
+      all_fit = room.add(*copy->message);
+      if (!all_fit) overflow(*copy);
     }
+  }
+  if (!all_fit) mark_overtaken_overflow(time);
+}
+
+/// One that was sent may go before older ones that were gained afterwards.
+void EagerMailbox::mark_overtaken_overflow(Time time) {
+  for (Copy& copy : copies_) {
+    if (copy.first_sent_at == 0 || copy.overflowed_at != 0 || copy.message->expires_at <= time) continue;
+    Room room(*limits_);
+    for (const Copy& other : copies_) {
+      const bool may_outlast = other.message->priority < copy.message->priority || other.may_follow(copy);
+      if (may_outlast && other.message->expires_at > time) room.add(*other.message);
+    }
+    if (!room.add(*copy.message)) overflow(copy);
   }
 }
 
@@ -192,16 +271,22 @@ void EagerMailbox::tick() {
 std::vector<Acked> EagerMailbox::ack(Seq seq, const Context& context) {
   notices_.ack(seq, context.knowledge, name_);
   std::vector<Acked> acked;
+  for (Copy& copy : copies_) {
+    if (!copy.may_be_new || copy.seq == 0 || copy.seq > seq) continue;
+    copy.seq = 0;
+    copy.is_sent = copy.may_be_new = false;
+    copy.may_be_gone = true;
+  }
   std::erase_if(copies_, [&](const Copy& copy) {
     if (copy.seq == 0 || copy.seq > seq) return false;
-    require(context.knowledge.covers(*copy.message), "{}'s ack of {} covers m{}, which it has not seen", name_, seq,
-            copy.message->index);
+    require(context.knowledge.covers(*copy.message, copy.due_at), "{}'s ack of {} covers m{}, which it has not seen",
+            name_, seq, copy.message->index);
     // The reason for its loss may be given for that of a higher number.
     if (!copy.is_sent || seq < highest_sent_) note_causes(copy);
     acked.push_back({copy.message, must_be_held(copy, context.routing)});
     own_past(*copy.message).is_acked = true;
     leave(copy, Fate::acked);
-    gone_.push_back(copy.message);
+    note_gone(*copy.message);
     return true;
   });
   if (gap_.seq == 0 || gap_.seq > seq) return acked;
@@ -234,13 +319,16 @@ void EagerMailbox::crash(const Routing::Device& device, const Routing& routing, 
     return std::ranges::any_of(device.changes,
                                [&](const auto& each) { return each.message == message && is_it(each); });
   };
+  const auto brings_it = [](const Routing::Change& change) {
+    return change.kind == Routing::Change::Kind::add || change.kind == Routing::Change::Kind::gain;
+  };
   for (Past& each : pasts_) {
     if (each.sent_on > committed_until) each.sent_on = 0;
     each.is_acked = each.is_acked_for_good;
     each.is_sure = each.is_acked_for_good;
   }
   notices_.crash([&](Notices::Notice& notice) {
-    notice.is_owed = notice.is_owed && past(*notice.message).sent_on != 0;
+    notice.is_owed = notice.is_owed && past(*notice.message).sent_on != 0 && has_change(notice.message, brings_it);
     notice.may_lapse = !notice.message->topic.empty();
     return has_change(notice.message, [&](const auto& change) { return change.at == notice.at; });
   });
@@ -248,16 +336,14 @@ void EagerMailbox::crash(const Routing::Device& device, const Routing& routing, 
 
   std::vector<Copy> before = std::exchange(copies_, {});
   // A message whose claim the crash has undone waits again, whatever became of it.
-  std::erase_if(gone_, [&](const Published* message) {
-    return !has_change(message, [](const auto& change) { return change.kind == Routing::Change::Kind::add; });
-  });
+  std::erase_if(gone_, [&](const Gone& gone) { return !has_change(gone.message, brings_it); });
   for (const Copy& earlier : before) {
     note_causes(earlier);
     leave(earlier);
   }
   std::ranges::move(std::exchange(removed_, {}), std::back_inserter(before));
   refill_ = Refill{gone_, std::move(before)};
-  filled_ = 0;
+  filled_ = missed_at_ = 0;
   fill(device, routing);
   refill_.reset();
   for (std::size_t i = 0; i < causes_.size(); ++i) causes_[i] = std::max(causes_[i], answered_causes_[i]);
@@ -276,8 +362,8 @@ void EagerMailbox::go_back() {
 }
 
 void EagerMailbox::stop_cleanly() {
-  for (const Published* message : std::exchange(gone_, {})) {
-    if (!holds(*message)) gone_for_good_.push_back(message);
+  for (const Gone& gone : std::exchange(gone_, {})) {
+    if (!holds(*gone.message)) gone_for_good_.push_back(gone);
   }
   for (Past& each : pasts_) each.is_acked_for_good = each.is_acked;
   notices_.stop_cleanly();
@@ -335,14 +421,14 @@ const Published& EagerMailbox::send_withdrawal(const Delivery& delivery, const C
                index, name_);
   require(notice != nullptr, "{} was told without cause that m{} is withdrawn", name_, index);
   require(!notice->is_sent, "{} was told twice on one connection that m{} is withdrawn", name_, index);
-  check_reset_told(context);
+  check_gap_told(context);
   number(delivery.seq, notice->seq, true);
   notice->seq = delivery.seq;
   notice->is_sent = notice->was_sent = true;
   std::erase_if(copies_, [&](const Copy& copy) {
     if (copy.message != notice->message) return false;
     note_causes(copy);
-    gone_.push_back(copy.message);
+    note_gone(*copy.message);
     return true;
   });
   return *notice->message;
@@ -356,15 +442,18 @@ const Published& EagerMailbox::send_message(const Delivery& delivery, const Cont
   const Published& message = *copy->message;
   require(delivery.message->json() == message.json, "{} was sent m{} with other data", name_, index);
   require(!has_expired(*copy), "{} was sent m{}, which has expired", name_, index);
-  require(!copy->is_sent, "{} was sent m{} twice on one connection", name_, index);
-  number(delivery.seq, copy->seq, true);
+  const bool may_be_new = std::exchange(copy->may_be_new, false);
+  require(!copy->is_sent || may_be_new, "{} was sent m{} twice on one connection", name_, index);
+  number(delivery.seq, copy->seq, !may_be_new);
+  if (copy->first_sent_at == 0) copy->first_sent_at = world_->moment();
   copy->seq = delivery.seq;
   copy->is_sent = copy->was_sent = true;
   copy->may_be_gone = false;
   Past& known = own_past(message);
   known.was_sent = true;
   if (known.sent_on == 0) known.sent_on = requested_at_;
-  pass_over(&message, context);
+  const Copy sent = *copy;
+  pass_over(&sent, context);
   return message;
 }
 
@@ -385,27 +474,29 @@ void EagerMailbox::check_drained(const Context& context) {
   pass_over(nullptr, context);
 }
 
-void EagerMailbox::check_reset_told(const Context& context) const {
+void EagerMailbox::check_gap_told(const Context& context) const {
   require(reset_owed_at_ == 0 || reset_owed_at_ < gap_sent_at_ || context.knowledge.covers(reset_owed_at_),
           "{} was not told that its numbers have lost their meaning", name_);
+  require(missed_at_ == 0 || missed_at_ < gap_sent_at_ || context.knowledge.covers(missed_at_),
+          "{} was not told that its replay lacks messages", name_);
 }
 
 /// The gateway no longer has what it should have sent before `next`, or, with none, at all.
-void EagerMailbox::pass_over(const Published* next, const Context& context) {
-  check_reset_told(context);
+void EagerMailbox::pass_over(const Copy* next, const Context& context) {
+  check_gap_told(context);
   const auto is_covered = [&](Moment moment) { return moment < gap_sent_at_ || context.knowledge.covers(moment); };
   notices_.pass_over(world_->now, is_covered, name_);
   std::erase_if(copies_, [&](const Copy& copy) {
     const Published& message = *copy.message;
-    if (copy.is_sent || (next && !message.is_sent_before(*next))) return false;
+    if (copy.is_sent || (next && (!message.is_sent_before(*next->message) || copy.may_follow(*next)))) return false;
     if (!may_vanish(copy, context.routing)) {
       require(!must_be_held(copy, context.routing), "{} was not sent m{}, which it should still have", name_,
               message.index);
-      require(message.accepted_at < gap_sent_at_ || context.knowledge.covers(message), "{} has lost m{} with no gap",
-              name_, message.index);
+      require(copy.due_at < gap_sent_at_ || context.knowledge.covers(message, copy.due_at),
+              "{} has lost m{} with no gap", name_, message.index);
     }
     leave(copy);
-    gone_.push_back(&message);
+    note_gone(message);
     return true;
   });
 }
@@ -446,15 +537,20 @@ bool EagerMailbox::may_have_ended(const Published& message, Fate fate) const {
 }
 
 void EagerMailbox::check_list(const std::vector<std::size_t>& pending, const Routing& routing) const {
-  auto listed = pending.begin();
-  for (const Copy& copy : copies_) {
-    if (listed != pending.end() && *listed == copy.message->index && !has_expired(copy)) {
-      ++listed;
-    } else {
-      require(!must_be_held(copy, routing), "{}'s report lacks m{}", name_, copy.message->index);
+  std::vector<const Copy*> listed;
+  for (const std::size_t index : pending) {
+    const auto copy = std::ranges::find(copies_, index, [](const Copy& each) { return each.message->index; });
+    require(copy != copies_.end() && !has_expired(*copy), "{}'s report lists m{}, which is not pending", name_, index);
+    for (const Copy* earlier : listed) {
+      require(earlier->message->is_sent_before(*copy->message) || copy->may_follow(*earlier),
+              "{}'s report lists m{} out of turn", name_, index);
     }
+    listed.push_back(&*copy);
   }
-  require(listed == pending.end(), "{}'s report lists a message out of turn, or one that is not pending", name_);
+  for (const Copy& copy : copies_) {
+    require(!must_be_held(copy, routing) || std::ranges::count(listed, &copy) > 0, "{}'s report lacks m{}", name_,
+            copy.message->index);
+  }
 }
 
 }  // namespace ramen::test::simulation

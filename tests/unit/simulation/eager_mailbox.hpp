@@ -89,17 +89,34 @@ class EagerMailbox {
 
  private:
   struct Copy {
+    /// Retained messages come late, and need not go ahead of what had been sent by then.
+    bool may_follow(const Copy& other) const {
+      return message->priority == other.message->priority &&
+             (message->is_sent_before(*other.message) ? other.first_sent_at != 0 && other.first_sent_at < came_at
+                                                      : message != other.message);
+    }
+
     const Published* message;
+    Moment came_at = 0;  ///< When it was accepted, or last gained.
+    Moment due_at = 0;   ///< What the client was sent before this does not make up for it.
+    Moment first_sent_at = 0;
     Seq seq = 0;               ///< 0 if it has none, or a void one.
     Moment overflowed_at = 0;  ///< When it first did not fit.
     bool is_sent = false;      ///< On the latest connection.
     bool was_sent = false;     ///< Since the last crash.
     bool may_be_gone = false;  ///< With no gap.
+    bool may_be_new = false;   ///< A gain may have put an unsent one in its place.
+  };
+
+  /// A copy that has left. The message may have been gained again since.
+  struct Gone {
+    const Published* message;
+    Moment at = 0;
   };
 
   /// What was known before a crash, while the changes are gone through again.
   struct Refill {
-    std::vector<const Published*> gone;
+    std::vector<Gone> gone;
     std::vector<Copy> copies;
   };
 
@@ -109,6 +126,11 @@ class EagerMailbox {
   const Copy* find(const Published& message) const;
   Past& own_past(const Published& message);
   void add_copy(const Routing::Change& change);
+  std::optional<Copy> make_copy(const Routing::Change& change) const;
+  void gain(const Routing::Change& change, const Routing& routing);
+  void gain_again(Copy& held, const Copy& gained, bool is_replay, const Routing& routing);
+  void miss(const Routing::Change& change);
+  void note_gone(const Published& message) { gone_.push_back({&message, world_->moment()}); }
   void withdraw(const Routing::Change& change, const Routing& routing);
   void add_notice(const Notices::Notice& notice);
   void remove_if(const std::function<bool(const Published&)>& is_chosen, Fate fate);
@@ -116,8 +138,9 @@ class EagerMailbox {
   void note(const char* what, const Published& message);
   void note_vanished();
   void overflow(Copy& copy);
-  void push(Copy copy);
+  void push(Copy copy, Time time);
   void mark_overflow(Time time);
+  void mark_overtaken_overflow(Time time);
   void mark_shared_overflow(const Published& newest);
   bool has_expired(const Copy& copy) const { return copy.message->expires_at <= world_->now; }
   bool may_be_dropped(const Copy& copy) const {
@@ -130,8 +153,8 @@ class EagerMailbox {
   const Published& send_withdrawal(const Delivery& delivery, const Context& context);
   const Published& send_message(const Delivery& delivery, const Context& context);
   void number(Seq seq, Seq had, bool must_keep);
-  void check_reset_told(const Context& context) const;
-  void pass_over(const Published* next, const Context& context);
+  void check_gap_told(const Context& context) const;
+  void pass_over(const Copy* next, const Context& context);
 
   World* world_;
   const Limits* limits_;
@@ -144,9 +167,9 @@ class EagerMailbox {
   std::size_t filled_for_good_ = 0;  ///< At the last clean stop.
   bool may_be_online_ = false;       ///< As the store has it.
   Time unsure_until_;                ///< The gateway cannot know which of the messages until then it has sent.
-  std::vector<const Published*> gone_for_good_;  ///< Left before the last clean stop.
-  std::vector<const Published*> gone_;           ///< Left since.
-  std::vector<Copy> removed_;                    ///< Since then, by a change that a crash may undo.
+  std::vector<Gone> gone_for_good_;  ///< Left before the last clean stop.
+  std::vector<Gone> gone_;           ///< Left since.
+  std::vector<Copy> removed_;        ///< Since then, by a change that a crash may undo.
   std::optional<Refill> refill_;
 
   /// Replaced for this device alone. They stay in a log that it reads, which does not know that their loss is not its
@@ -156,6 +179,7 @@ class EagerMailbox {
   Causes answered_causes_{};  ///< Since the last clean stop.
   Moment reset_owed_at_ = 0;
   Moment safe_reset_owed_at_ = 0;
+  Moment missed_at_ = 0;  ///< Of the last replay that is owed a gap.
   Seq highest_sent_ = 0;
   Sent gap_;  ///< The last that was sent, as it first went under its number.
 

@@ -9,7 +9,7 @@ namespace ramen::test::simulation {
 Gateway::Gateway(World& world, Disk& disk, const Limits& limits)
     : world_(world), disk_(disk), limits_(limits), publisher_(world) {
   for (const char* name : publisher_.users()) {
-    UserModel& user = users_.try_emplace(name, world, limits, name).first->second;
+    UserModel& user = users_.try_emplace(name, world, limits, retained_, name).first->second;
     for (const char* device : device_names) clients_.emplace_back(world, user, DeviceKey{name, {device}});
   }
   start_node();
@@ -17,13 +17,29 @@ Gateway::Gateway(World& world, Disk& disk, const Limits& limits)
 
 void Gateway::look_up_recent() {
   const Published* message = publisher_.pick_recent();
-  if (message && !message->topic.empty()) look_up(world_, *node_, users_.begin()->second.routing(), *message);
+  if (message && !message->topic.empty())
+    look_up(world_, *node_, users_.begin()->second.routing(), *message, retained_.has(*message, world_.now));
 }
 
-void Gateway::commit() {
+void Gateway::list_retained(const std::string& topic) {
+  look_up(world_, *node_, retained_, limits_, {topic, some_replay().after, 1000});
+}
+
+Replay Gateway::some_replay() {
+  const Published* message = world_.dice.one_in(2) ? publisher_.pick_recent() : nullptr;
+  if (!message) return {};
+  return {world_.dice.one_in(10) ? MessageId{1, message->index} : message->id()};
+}
+
+void Gateway::commit(const std::function<void()>& meanwhile) {
   std::map<std::string_view, Moment> answered_until;
   for (auto& [name, user] : users_) answered_until[name] = node_->committed_until(name);
-  for (const auto& event : node_->commit()) {
+  const auto events = node_->commit([&] {
+    retained_.sweep(world_.now);
+    publisher_.tell_committed(retained_);
+    meanwhile();
+  });
+  for (const auto& event : events) {
     const bool is_known = std::ranges::any_of(users_, [&](auto& each) {
       return each.second.fallbacks().add(*event, each.second.routing(), answered_until.at(each.first));
     });
@@ -88,6 +104,7 @@ void Gateway::set_failing(bool is_failing) {
 void Gateway::back_up() {
   world_.note("back up", "what has been committed");
   disk_.back_up();
+  backed_up_retained_ = retained_;
   backed_up_users_ = users_;
   for (auto& [name, user] : *backed_up_users_) user.crash(node_->committed_until(name));
 }
@@ -107,6 +124,7 @@ void Gateway::go_back() {
   end(false);
   world_.note("go back", "to the last backup");
   disk_.restore();
+  retained_ = backed_up_retained_;
   for (auto& [name, user] : users_) {
     user = backed_up_users_->at(name);
     user.go_back();
@@ -147,11 +165,13 @@ void Gateway::end(bool is_clean) {
 void Gateway::start_node() {
   if (world_.dice.one_in(4)) pass(std::chrono::seconds(1));
   is_failing_ = false;
+  retained_.restart();
   node_.emplace(world_, limits_, disk_, 1 + world_.dice.below(3));
 }
 
 std::size_t Gateway::most_kept() const {
-  std::set<const Published*> kept;
+  const std::vector<const Published*> retained = retained_.all_that_may_be_kept(world_.now);
+  std::set<const Published*> kept(retained.begin(), retained.end());
   for (const auto& [name, user] : users_) {
     for (const Routing::Mail& mail : user.routing().mail()) {
       if (user.is_kept(mail) != Likelihood::no) kept.insert(mail.message);

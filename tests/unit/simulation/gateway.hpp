@@ -15,14 +15,21 @@ class Gateway {
   std::deque<Client>& clients() { return clients_; }
   UserModel& user_of(const Client& client) { return users_.at(client.key().user); }
 
-  /// How many messages may still be kept for their users' new devices.
+  /// How many messages may still be kept for their users' new devices, or by their topics.
   std::size_t most_kept() const;
 
-  void publish() { publisher_.publish(*node_); }
+  bool retains() const { return publisher_.retains(); }
+  void publish(std::string_view topic = {}) { publisher_.publish(*node_, topic); }
   void withdraw() { publisher_.withdraw(*node_); }
   void look_up_recent();
+  void list_retained(const std::string& topic);
+
+  /// From the start, or after a recent message, or after an id that the gateway never gave.
+  Replay some_replay();
   void erase(UserModel& user) { simulation::erase(world_, *node_, disk_, user); }
-  void commit();
+
+  /// `meanwhile` runs when the retention has the batch, and no loop has.
+  void commit(const std::function<void()>& meanwhile = [] {});
 
   /// Checks that all fallbacks have come that were due, and accepted before `moment`.
   void check_fallbacks(Moment moment);
@@ -58,6 +65,8 @@ class Gateway {
   World& world_;
   Disk& disk_;
   const Limits& limits_;
+  RetainedModel retained_{limits_};
+  RetainedModel backed_up_retained_{limits_};
   Users users_;
   std::optional<Users> backed_up_users_;
   Publisher publisher_;

@@ -23,21 +23,21 @@ class Knowledge {
       return;
     }
     if (sent.is_withdrawal) return void(withdrawn_.insert(sent.message));
-    if (messages_.size() <= sent.message->index) messages_.resize(sent.message->index + 1);
-    messages_[sent.message->index] = true;
+    if (sent_at_.size() <= sent.message->index) sent_at_.resize(sent.message->index + 1);
+    sent_at_[sent.message->index] = sent.at;
   }
 
   /// A gap covers what happened before it was sent, since the client then fetches its state afresh.
   bool covers(Moment moment) const { return moment < gap_at_; }
-  bool covers(const Published& message) const {
-    return covers(message.accepted_at) || (message.index < messages_.size() && messages_[message.index]);
+  bool covers(const Published& message, Moment due_at) const {
+    return covers(due_at) || (message.index < sent_at_.size() && due_at < sent_at_[message.index]);
   }
 
   bool knows_withdrawn(const Published& message) const { return withdrawn_.contains(&message); }
 
  private:
   std::set<const Published*> withdrawn_;
-  std::vector<bool> messages_;  ///< By index.
+  std::vector<Moment> sent_at_;  ///< By index.
   Moment gap_at_ = 0;
 };
 

@@ -56,6 +56,24 @@ bool is_replayed_copy(const Published& message, const MessageFate& fate) {
   return message.users.size() > 1 && fate.devices.empty() && fate.state() == MessageState::expired;
 }
 
+void check_page(const Retained& page, const RetainedModel::Offer& offer) {
+  auto listed = page.messages.begin();
+  bool has_lost = false;
+  for (const auto& [message, is_sure, fits] : offer.items) {
+    if (listed != page.messages.end() && (*listed)->id == message->id()) {
+      require((*listed++)->json() == message->json, "m{} is listed with other data", message->index);
+      continue;
+    }
+    has_lost = has_lost || message->damaged;
+    require(!is_sure || ((!fits || message->damaged) && page.gap != Gap::none), "m{} is retained, but not listed",
+            message->index);
+  }
+  require(listed == page.messages.end(), "a message is listed out of turn, or though it is not retained");
+  const bool has_overflowed = page.gap == Gap::overflow;
+  require(has_lost || admits(offer.has_overflowed, has_overflowed), "a list is wrong about an overflow");
+  require(has_overflowed || admits(offer.has_expired, page.gap == Gap::expired), "a list is wrong about an expiry");
+}
+
 }  // namespace
 
 void look_up(World& world, Node& node, UserModel& user) {
@@ -88,12 +106,12 @@ void look_up(World& world, Node& node, UserModel& user) {
 }
 
 /// Each loop knows a part.
-void look_up(World& world, Node& node, const Routing& routing, const Published& message) {
+void look_up(World& world, Node& node, const Routing& routing, const Published& message, Likelihood is_retained) {
   if (!routing.is_accepted(message)) return;
   world.note("look up topic", "m{}", message.index);
   const FateQuery query{.topic = message.topic, .id = message.id()};
   const auto sum = std::make_shared<std::pair<Fates, std::size_t>>(Fates(query, world.now), node.shards());
-  const auto check = [&routing, &message, sum, was_recalled = routing.is_recalled(message),
+  const auto check = [&routing, &message, sum, is_retained, was_recalled = routing.is_recalled(message),
                       has_expired = message.expires_at <= world.now](const Result<Fates>& part) {
     require(static_cast<bool>(part), "no fate of m{} was given", message.index);
     auto& [fates, parts_left] = *sum;
@@ -106,8 +124,23 @@ void look_up(World& world, Node& node, const Routing& routing, const Published& 
             "m{} is wrongly said to be withdrawn, or not to be", message.index);
     require(!fate.has(MessageState::waiting) || !(was_recalled || has_expired), "m{} is said to be kept, but has ended",
             message.index);
+    require(fate.has(MessageState::waiting) || is_retained != Likelihood::yes || routing.is_recalled(message),
+            "m{} is retained, but not said to be kept", message.index);
   };
   for (std::size_t shard = 0; shard < node.shards(); ++shard) node.store(shard).read_fates(query, check);
+}
+
+void look_up(World& world, Node& node, const RetainedModel& retained, const Limits& limits,
+             const RetainedQuery& query) {
+  world.note("list retained", "{}, after m{}", query.topic, query.after ? std::to_string(query.after->low) : "-");
+  Limits room;
+  room.mailbox_messages = most_retained_below(limits);
+  auto offer = retained.offer({query.topic, world.moment(), world.now, {}, Replay{query.after}}, room);
+  const auto check = [&node, offer = std::move(offer)](const Result<Retained>& page) {
+    require(page || node.has_failed(), "no retained messages were listed");
+    if (page) check_page(*page, offer);
+  };
+  node.store(world.dice.below(node.shards())).read_retained(query, check);
 }
 
 }  // namespace ramen::test::simulation

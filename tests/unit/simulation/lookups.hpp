@@ -10,6 +10,9 @@ namespace ramen::test::simulation {
 void look_up(World& world, Node& node, UserModel& user);
 
 /// One that was published to a topic. Any user's `routing` has those.
-void look_up(World& world, Node& node, const Routing& routing, const Published& message);
+void look_up(World& world, Node& node, const Routing& routing, const Published& message, Likelihood is_retained);
+
+/// Checks a page of retained messages, which must be long enough for all.
+void look_up(World& world, Node& node, const RetainedModel& retained, const Limits& limits, const RetainedQuery& query);
 
 }  // namespace ramen::test::simulation

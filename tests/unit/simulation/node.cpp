@@ -51,8 +51,13 @@ Batch Node::commit(std::span<Job> jobs, Time now) {
   return batch;
 }
 
-std::vector<std::shared_ptr<const Message>> Node::commit() {
-  commit_queue_.commit([this] { return world_.now; });
+std::vector<std::shared_ptr<const Message>> Node::commit(const std::function<void()>& meanwhile) {
+  // The queue reads the clock before it commits, and again before it tells the loops.
+  bool has_begun = false;
+  commit_queue_.commit([&] {
+    if (std::exchange(has_begun, true)) meanwhile();
+    return world_.now;
+  });
   has_jobs_ = false;
   const bool is_saved = !storage_->health_error();
   world_.note(is_saved ? "commit" : "failed commit", "all that was submitted");

@@ -23,8 +23,9 @@ class Node final : RoomListener, Storage {
   bool turn(std::size_t shard);
   void tick(std::size_t shard);
 
-  /// Gives the `$events/unacked` that it has accepted.
-  std::vector<std::shared_ptr<const Message>> commit();
+  /// Gives the `$events/unacked` that it has accepted. `meanwhile` runs when the retention has the batch, and no loop
+  /// has.
+  std::vector<std::shared_ptr<const Message>> commit(const std::function<void()>& meanwhile = [] {});
   void stop(std::size_t shard);
 
   /// Whether the user's loop has taken in all that was committed.

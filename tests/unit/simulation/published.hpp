@@ -29,10 +29,11 @@ struct Published {
   /// Whether it is addressed so that this one of its users' devices may have it.
   bool matches(std::string_view name) const { return device.empty() || device == name; }
 
-  bool replaces(const Published& older) const {
-    return accepted_at > older.accepted_at && !dedup_key.empty() && dedup_key == older.dedup_key &&
-           topic == older.topic;
+  bool shares_key_with(const Published& other) const {
+    return !dedup_key.empty() && dedup_key == other.dedup_key && topic == other.topic;
   }
+
+  bool replaces(const Published& older) const { return accepted_at > older.accepted_at && shares_key_with(older); }
 
   bool is_sent_before(const Published& other) const {
     return priority != other.priority ? priority < other.priority : accepted_at < other.accepted_at;
@@ -50,6 +51,7 @@ struct Published {
   Time fallback_at = never;
   bool has_default_ttl = false;
   bool once = false;
+  bool retain = false;
   Time accepted_time;
   Moment accepted_at = 0;  ///< 0 until it is committed.
   bool damaged = false;
@@ -74,6 +76,10 @@ enum class Likelihood : std::uint8_t { no, maybe, yes };
 
 inline Likelihood likelihood(bool must, bool may) {
   return must ? Likelihood::yes : may ? Likelihood::maybe : Likelihood::no;
+}
+
+inline Likelihood opposite(Likelihood known) {
+  return likelihood(known == Likelihood::no, known != Likelihood::yes);
 }
 
 inline bool admits(Likelihood known, bool fact) {

@@ -11,6 +11,7 @@ namespace {
 
 constexpr std::array<std::size_t, 3> odds{2, 3, 10};
 constexpr std::array<std::size_t, 3> rare_odds{2, 6, 1000};
+constexpr std::array dedup_keys{"j", "k"};
 constexpr Duration long_ttl = std::chrono::minutes(30);
 
 }  // namespace
@@ -23,7 +24,8 @@ Publisher::Publisher(World& world)
       brief_odds_(world.dice.pick(odds)),
       has_defaults_(world.dice.one_in(2)),
       once_odds_(world.dice.pick(rare_odds)),
-      fallback_odds_(world.dice.pick(rare_odds)) {}
+      fallback_odds_(world.dice.pick(rare_odds)),
+      retain_odds_(world.dice.one_in(2) ? 0 : world.dice.pick(odds)) {}
 
 void Publisher::address(Published& draft) {
   Dice& dice = world_.dice;
@@ -43,14 +45,20 @@ void Publisher::address(Published& draft) {
     for (std::size_t i = 0; i < count; ++i) draft.users.emplace_back(user_names[(first + i) % users_]);
     if (dice.one_in(3)) draft.device = dice.pick(device_names);
   }
-  if (dice.one_in(dedup_odds_)) draft.dedup_key = dice.pick(std::array{"j", "k"});
+  if (dice.one_in(dedup_odds_)) draft.dedup_key = dice.pick(dedup_keys);
 }
 
-Publication Publisher::compose() {
+Publication Publisher::compose(std::string_view topic) {
   Dice& dice = world_.dice;
   Published& draft = published_.emplace_back();
   draft.index = published_.size() - 1;
-  address(draft);
+  if (topic.empty()) {
+    address(draft);
+  } else {
+    draft.topic = topic;
+    if (dice.one_in(dedup_odds_)) draft.dedup_key = dice.pick(dedup_keys);
+  }
+  draft.retain = retains() && !draft.topic.empty() && !dice.one_in(retain_odds_);
   const Duration ttl = dice.one_in(brief_odds_) ? min_ttl * static_cast<int>(1 + dice.below(5)) : long_ttl;
   draft.published_at = world_.now;
   draft.expires_at = world_.now + ttl;
@@ -73,19 +81,20 @@ Publication Publisher::compose() {
   message->priority = draft.priority;
   message->receipt = dice.one_in(4);
   message->once = draft.once;
+  message->retain = draft.retain;
   if (draft.has_fallback()) message->fallback_after = fallback_after;
-  world_.note("publish", "m{} to {} {}{}, {}, {} bytes, ttl {} s{}, dedup key '{}'{}, fallback {} s", draft.index,
+  world_.note("publish", "m{} to {} {}{}, {}, {} bytes, ttl {} s{}, dedup key '{}'{}{}, fallback {} s", draft.index,
               draft.users, draft.device, draft.topic, name_of(message->priority), draft.json.size(), ttl / min_ttl,
               draft.has_default_ttl ? " by default" : "", draft.dedup_key, draft.once ? ", once" : "",
-              message->fallback_after / min_ttl);
+              draft.retain ? ", retain" : "", message->fallback_after / min_ttl);
   return uncommitted_.emplace_back(Publication{std::move(message), draft.users, {}});
 }
 
-void Publisher::publish(Node& node) {
+void Publisher::publish(Node& node, std::string_view topic) {
   std::vector<Publication> publications(world_.dice.one_in(5) ? 2 + world_.dice.below(4) : 1);
   std::vector<MessageId> ids;
   for (auto& publication : publications) {
-    publication = compose();
+    publication = compose(topic);
     ids.push_back(publication.message->id);
   }
   Store& store = node.store(world_.dice.below(node.shards()));
@@ -115,8 +124,21 @@ Published* Publisher::pick_recent() {
   return age < published_.size() ? &published_[published_.size() - 1 - age] : nullptr;
 }
 
-std::vector<std::variant<const Published*, Recall>> Publisher::take_accepted() {
+void Publisher::sort_uncommitted() {
   std::ranges::sort(uncommitted_, {}, [](const Publication& each) { return each.message->position; });
+}
+
+void Publisher::tell_committed(RetainedModel& retained) {
+  sort_uncommitted();
+  for (const Publication& each : uncommitted_) {
+    if (each.message->position == 0) continue;
+    const Published& message = published_[each.message->id.low];
+    each.message->is_note() ? retained.withdraw(message, world_.now) : retained.add(message, world_.now);
+  }
+}
+
+std::vector<std::variant<const Published*, Recall>> Publisher::take_accepted() {
+  sort_uncommitted();
   std::vector<std::variant<const Published*, Recall>> accepted;
   for (auto& publication : std::exchange(uncommitted_, {})) {
     if (publication.message->position == 0) {

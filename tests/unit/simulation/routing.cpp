@@ -93,10 +93,42 @@ void Routing::set_topics(Device& device, const HeldTopics& held, const Request& 
   for (const auto& topic : held.own.list()) all.add(topic);
   if (device.own != held.own || device.topics != all) device.changed_at = request.at;
   device.own = held.own;
-  device.topics = all;
+  const TopicSet before = std::exchange(device.topics, all);
   for (const std::string_view topic : topic_names) {
     if (!all.covers(topic) && (held.barred.covers(topic) || !may_hold(request.token, {}, topic)))
       device.changes.push_back({.kind = Change::Kind::take_back, .topic = topic});
+  }
+  gain(device, before, request);
+}
+
+void Routing::gain(Device& device, const TopicSet& before, const Request& request) const {
+  TopicSet replayed;
+  if (request.replay) replayed = request.replayed.list().empty() ? device.topics : request.replayed;
+  for (const auto& topic : device.topics.list()) {
+    if (!before.covers(topic) && !replayed.has(topic))
+      gain(device, *request.retained, {topic, request.at, request.time, before});
+  }
+  for (const auto& topic : replayed.list())
+    gain(device, *request.retained, {topic, request.at, request.time, {}, request.replay});
+}
+
+void Routing::gain(Device& device, const RetainedModel& retained, const RetainedModel::Claim& claim) const {
+  using enum Change::Kind;
+  if (claim.topic == root_topic) return;
+  const RetainedModel::Offer offer = retained.offer(claim, *limits_);
+  for (const auto& [gap, is_due] :
+       {std::pair{Gap::overflow, offer.has_overflowed}, {Gap::expired, offer.has_expired}}) {
+    if (is_due != Likelihood::no)
+      device.changes.push_back({.kind = is_due == Likelihood::yes ? miss : may_miss, .at = claim.at, .gap = gap});
+  }
+  for (const RetainedModel::Item& item : offer.items) {
+    device.changes.push_back({.kind = Change::Kind::gain,
+                              .message = item.message,
+                              .at = claim.at,
+                              .overflowed = !item.fits,
+                              .may_be_gone = !item.is_sure,
+                              .is_replay = claim.replay.has_value(),
+                              .time = claim.time});
   }
 }
 

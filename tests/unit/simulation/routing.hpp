@@ -1,9 +1,10 @@
 #pragma once
 
 #include <map>
+#include <memory>
 #include <variant>
 
-#include "published.hpp"
+#include "retained_model.hpp"
 #include "topics.hpp"
 
 namespace ramen::test::simulation {
@@ -19,16 +20,22 @@ class Routing {
       may_withdraw,  ///< Another device has acknowledged it, though perhaps only after losing it.
       acked,         ///< By this device, and stored.
       take_back,     ///< All on just `topic`.
+      gain,          ///< Of a retained message.
+      may_miss,      ///< A gain is a cause for `gap`.
+      miss,          ///< It is owed that gap.
     };
 
     Kind kind = Kind::add;
     const Published* message = nullptr;
-    Moment at = 0;  ///< Of a withdrawal.
+    Moment at = 0;  ///< Of a withdrawal or a gain.
     std::string_view topic = {};
     bool waited = false;       ///< For a device to connect.
     bool was_kept = false;     ///< For a device that was new.
-    bool overflowed = false;   ///< While it waited.
+    bool overflowed = false;   ///< While it waited, or as it was gained.
     bool may_be_gone = false;  ///< It may have ended before it reached this device.
+    bool is_replay = false;
+    Gap gap = Gap::none;
+    Time time = {};  ///< Of a gain.
   };
 
   /// What the gateway saves at once. Only the first two make a device known.
@@ -46,6 +53,9 @@ class Routing {
     bool begins_era = false;
     std::vector<Change> kept = {};  ///< What it gets for being new.
     Acked acked = {};               ///< With `once` or a fallback.
+    std::optional<Replay> replay = {};
+    TopicSet replayed = {};                              ///< If it names none, all of the device's.
+    std::shared_ptr<const RetainedModel> retained = {};  ///< As it was then.
   };
 
   struct Device {
@@ -112,6 +122,8 @@ class Routing {
   void change_grants(const Request& request);
   void erase_all(Time time);
   void set_topics(Device& device, const HeldTopics& held, const Request& request) const;
+  void gain(Device& device, const TopicSet& before, const Request& request) const;
+  void gain(Device& device, const RetainedModel& retained, const RetainedModel::Claim& claim) const;
 
   std::string user_;
   const Limits* limits_;

@@ -4,6 +4,7 @@
 
 #include "gateway.hpp"
 #include "lookups.hpp"
+#include "volatiles.hpp"
 
 namespace ramen::test::simulation {
 namespace {
@@ -21,8 +22,9 @@ Limits some_limits(World& world) {
     limits.mailbox_bytes = 16 * kib;
   }
   if (world.dice.one_in(3)) limits.payload_cache_bytes = world.dice.below(16);
-  world.note("history", "{} messages in a mailbox, {} bytes in the cache", limits.mailbox_messages,
-             limits.payload_cache_bytes);
+  if (world.dice.one_in(2)) limits.topic_messages = 1 + world.dice.below(4);
+  world.note("history", "{} messages in a mailbox, {} in a topic, {} bytes in the cache", limits.mailbox_messages,
+             limits.topic_messages, limits.payload_cache_bytes);
   return limits;
 }
 
@@ -47,6 +49,7 @@ class History {
   std::size_t some() { return dice_.one_in(2) ? all : 1 + dice_.below(2); }
   std::optional<TopicSet> some_topics();
   TopicSet any_topics();
+  std::optional<Replay> some_replay(std::size_t replay_odds);
   Token some_token() { return dice_.one_in(token_odds_) ? Token(any_topics()) : Token(); }
   void change_grants(Client& client, TopicChange::Kind kind);
   void reconnect(Client& client);
@@ -55,6 +58,10 @@ class History {
   void lose_backlog(Client& client);
   void race_catching_up(Client& client);
   void outlast_updates(Client& client);
+  void gain(Client& client, const std::string& topic);
+  void race_gain(Client& client);
+  void outlast_retention(Client& client);
+  void send_volatile(Client& client);
   void checkpoint();
   void check_nothing_owed();
   void check_nothing_pending();
@@ -85,6 +92,7 @@ std::vector<History::Step> History::steps() {
   const std::size_t failing = seldom(4);
   const std::size_t granting = maybe(3);
   const std::size_t withdrawing = maybe(3);
+  const std::size_t retaining = gateway_.retains() ? 1 : 0;
   return {
       {often(25), [this](Client&) { gateway_.publish(); }},
       {often(50), [this, any_shard](Client&) { node().turn(any_shard()); }},
@@ -109,6 +117,13 @@ std::vector<History::Step> History::steps() {
       {seldom(2), [this](Client& client) { gateway_.erase(gateway_.user_of(client)); }},
       {maybe(3), [this](Client& client) { look_up(world_, node(), gateway_.user_of(client)); }},
       {maybe(2), [this](Client&) { gateway_.look_up_recent(); }},
+      {seldom(8), [this](Client& client) { send_volatile(client); }},
+
+      {retaining * maybe(8), [this](Client&) { gateway_.publish(dice_.pick(topic_names)); }},
+      {retaining * maybe(2), [this](Client&) { gateway_.list_retained(dice_.pick(topic_names)); }},
+      {retaining * maybe(5), [this](Client& client) { gain(client, dice_.pick(topic_names)); }},
+      {retaining * maybe(3), [this](Client& client) { race_gain(client); }},
+      {retaining * maybe(1), [this](Client& client) { outlast_retention(client); }},
 
       {often(12), connect},
       {maybe(3), [this](Client& client) { lose_backlog(client); }},
@@ -166,7 +181,22 @@ TopicSet History::any_topics() {
 
 void History::reconnect(Client& client) {
   const Token token = some_token();
-  client.connect(node(), some_topics(), token);
+  const auto replay = some_replay(8);
+  client.connect(node(), some_topics(), token, replay);
+}
+
+std::optional<Replay> History::some_replay(std::size_t replay_odds) {
+  return gateway_.retains() && dice_.one_in(replay_odds) ? std::optional(gateway_.some_replay()) : std::nullopt;
+}
+
+/// In any of the ways.
+void History::gain(Client& client, const std::string& topic) {
+  using Kind = TopicChange::Kind;
+  if (dice_.one_in(6)) return simulation::change_grants(world_, node(), gateway_.user_of(client), Kind::add, topic);
+  if (dice_.one_in(3)) client.change_topics(node(), Kind::remove, topic);
+  const auto replay = some_replay(3);
+  dice_.one_in(3) ? client.connect(node(), TopicSet({topic}), {}, replay)
+                  : client.change_topics(node(), Kind::add, topic, replay);
 }
 
 void History::change_grants(Client& client, TopicChange::Kind kind) {
@@ -264,6 +294,39 @@ void History::outlast_updates(Client& client) {
   dice_.one_in(2) ? gateway_.crash() : gateway_.stop(false);
 }
 
+/// The client gains a topic whose retained messages are ahead of the client's loop, and while more are on their way.
+void History::race_gain(Client& client) {
+  const std::string topic = dice_.pick(topic_names);
+  for (int batch = 0; batch < 2; ++batch) {
+    gateway_.commit();
+    gateway_.publish(topic);
+    if (dice_.one_in(4)) gateway_.withdraw();
+    for (std::size_t shard = 0; shard < node().shards(); ++shard) node().turn(shard);
+    gateway_.follow();
+  }
+  gateway_.publish(topic);
+  world_.note("race gain", "in the next commit");
+  gateway_.commit([&] { gain(client, dice_.one_in(3) ? topic.substr(0, 1) : topic); });
+}
+
+/// The topic lets go of what the client has gained, and the process may end before the client has been sent it.
+void History::outlast_retention(Client& client) {
+  const std::string topic = dice_.pick(topic_names);
+  gateway_.publish(topic);
+  gateway_.settle();
+  if (dice_.one_in(2)) checkpoint();
+  gain(client, topic);
+  for (std::size_t count = dice_.below(4); count > 0; --count) gateway_.publish(topic);
+  gateway_.settle();
+  if (dice_.one_in(2)) checkpoint();
+  if (dice_.one_in(2)) gateway_.crash();
+}
+
+void History::send_volatile(Client& client) {
+  broadcast(world_, node(), client.key().user);
+  if (dice_.one_in(2)) drain(client);
+}
+
 void History::finish() {
   gateway_.set_failing(false);
   gateway_.settle();
@@ -325,6 +388,7 @@ void History::check_nothing_held() {
                                     {"header bytes", &quotas.header_bytes},
                                     {"cached bytes", &quotas.cached_bytes},
                                     {"subscription bytes", &quotas.subscription_bytes},
+                                    {"volatile bytes", &quotas.volatile_bytes},
                                     {"devices", &quotas.devices}}) {
     require(quota->used() == 0, "{} {} are charged in the end", quota->used(), name);
   }

@@ -21,6 +21,8 @@ TEST_CASE("simulation: what was accepted is delivered as promised, whatever fail
   check_happened(counts, {"kept", "withdraw", "withdraw once", "send withdrawn", "stored ack", "unacked", "send topics",
                           "token", "renew", "take back", "erase", "look up topic", "fate acked", "fate expired",
                           "fate replaced", "fate dropped", "fate withdrawn"});
+  check_happened(counts, {"gain", "gain held", "replay", "replay held", "replay overflow", "replay expired", "from id",
+                          "race gain", "list retained", "send volatile"});
   check_happened(counts,
                  {"accept",      "handle",    "gap overflow",  "gap expired",  "gap reset",      "claim",
                   "number kept", "overtaken", "ack",           "late ack",     "lost ack",       "offline ack",
@@ -31,7 +33,7 @@ TEST_CASE("simulation: what was accepted is delivered as promised, whatever fail
 
 TEST_CASE("simulation: the same holds on SQLite") {
   check_happened(run_histories(100, on_sqlite),
-                 {"handle", "crash", "clean restart", "send withdrawn", "unacked", "fate acked"});
+                 {"handle", "crash", "clean restart", "send withdrawn", "unacked", "fate acked", "gain", "replay"});
 }
 
 }  // namespace

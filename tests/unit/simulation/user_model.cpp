@@ -4,8 +4,13 @@
 
 namespace ramen::test::simulation {
 
-UserModel::UserModel(World& world, const Limits& limits, std::string user)
-    : world_(&world), limits_(&limits), user_(std::move(user)), routing_(user_, limits), fallbacks_(world, user_) {}
+UserModel::UserModel(World& world, const Limits& limits, const RetainedModel& retained, std::string user)
+    : world_(&world),
+      limits_(&limits),
+      retained_(&retained),
+      user_(std::move(user)),
+      routing_(user_, limits),
+      fallbacks_(world, user_) {}
 
 void UserModel::deliver() {
   fallbacks_.note_delivered(routing_);
@@ -21,6 +26,7 @@ void UserModel::request(Routing::Request request) {
   deliver();
   if (request.kind == Routing::Request::Kind::connect) request.kept = kept_for(request.device);
   if (request.kind == Routing::Request::Kind::erase) ++erasings_;
+  request.retained = std::make_shared<const RetainedModel>(*retained_);
   routing_.add(request);
   deliver();
 }

@@ -11,7 +11,7 @@ class UserModel {
   /// Whether a number can have been given to a device. A crash skips some, so that may be in doubt.
   enum class Number : std::uint8_t { given, doubtful, foreign };
 
-  UserModel(World& world, const Limits& limits, std::string user);
+  UserModel(World& world, const Limits& limits, const RetainedModel& retained, std::string user);
 
   const std::string& name() const { return user_; }
   const Routing& routing() const { return routing_; }
@@ -67,6 +67,7 @@ class UserModel {
 
   World* world_;
   const Limits* limits_;
+  const RetainedModel* retained_;
   std::string user_;
   Routing routing_;
   std::map<Moment, Life> lives_;  ///< By `known_at`.
