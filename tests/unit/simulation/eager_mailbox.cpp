@@ -135,8 +135,10 @@ void EagerMailbox::withdraw(const Routing::Change& change, const Routing& routin
   const bool may_have_it =
       copy || kept_for_others_.contains(&message) || std::ranges::count(gone_, &message, &Gone::message) > 0;
   if (may_have_it) known.endings.set(static_cast<std::size_t>(Fate::withdrawn));
-  if (may_have_it && !known.is_acked && filled_ >= filled_for_good_ &&
-      (known.was_sent || message.published_at <= unsure_until_)) {
+  // A device that was away until it expired has taken no note, and a later start may find it again.
+  const bool may_be_news =
+      filled_ >= filled_for_good_ || (!message.topic.empty() && message.expires_at <= world_->now && !known.was_sent);
+  if (may_have_it && !known.is_acked && may_be_news && (known.was_sent || message.published_at <= unsure_until_)) {
     const bool is_owed = is_sure && copy && known.sent_on != 0 && must_be_held(*copy, routing);
     add_notice({&message, change.at, is_owed, !is_open_ && !message.topic.empty()});
   }

@@ -122,6 +122,7 @@ void Routing::gain(Device& device, const RetainedModel& retained, const Retained
       device.changes.push_back({.kind = is_due == Likelihood::yes ? miss : may_miss, .at = claim.at, .gap = gap});
   }
   for (const RetainedModel::Item& item : offer.items) {
+    if (item.is_sure && item.fits) device.changed_at = claim.at;
     device.changes.push_back({.kind = Change::Kind::gain,
                               .message = item.message,
                               .at = claim.at,

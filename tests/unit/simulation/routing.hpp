@@ -62,7 +62,7 @@ class Routing {
     TopicSet own;
     TopicSet topics;  ///< With the grants.
     Moment known_at = 0;
-    Moment changed_at = 0;    ///< When it became known, or its topics last changed.
+    Moment changed_at = 0;    ///< When it became known, or last changed its topics or gained a message.
     Moment regranted_at = 0;  ///< When they last changed by a grant, or its taking back.
     Moment era = 0;           ///< Changes just when its epoch must.
     Seq counts_on_from = 0;
