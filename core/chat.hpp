@@ -98,7 +98,8 @@ struct HistoryQuery {
   std::optional<MessageId> after;
   std::optional<ChatIndex> after_index;
   bool counts_posts = false;  ///< Only they count towards `limit`. The page still has the other entries.
-  bool follows = false;       ///< `after_index` is from the room's news, or an earlier page for a member of it.
+  bool follows = false;       ///< `after_index` is from the room's news, or from an earlier page.
+  bool awaits_news = false;   ///< It is answered only once the room, which is being watched, is heard.
 };
 
 /// A store stops reading a page once it has this much, so that no one holds a large page whole.

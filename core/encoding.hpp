@@ -201,7 +201,7 @@ void layout(auto& io, Is<Grants> auto& grants) {
 /// What every store keeps of a message, besides its texts, id and position.
 void message_fields(auto& io, Is<Message> auto& message) {
   io(message.published_at, message.expires_at, message.priority, message.receipt, message.has_default_ttl, message.kind,
-     message.once, message.fallback_after, message.retain);
+     message.once, message.fallback_after, message.retain, message.is_clients);
 }
 
 void layout(auto& io, Is<DeviceName> auto& name) {

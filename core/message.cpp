@@ -22,6 +22,7 @@ void Message::copy_fields_to(Message& copy) const {
   copy.has_default_ttl = has_default_ttl;
   copy.once = once;
   copy.retain = retain;
+  copy.is_clients = is_clients;
   copy.is_volatile = is_volatile;
   copy.kind = kind;
   copy.fallback_after = fallback_after;

@@ -105,6 +105,7 @@ class Message {
   bool once = false;             ///< An ack withdraws it from the user's other devices.
   bool retain = false;           ///< Its topic keeps it, for the devices that gain the topic later.
   bool is_volatile = false;      ///< No store has it: it goes only to the devices that are connected and keeping up.
+  bool is_clients = false;       ///< It has `from`.
   MessageKind kind = MessageKind::mail;
   Charge cache_charge;  ///< For its payload's being in memory.
 

@@ -15,8 +15,9 @@ namespace ramen {
 /// The type of a message that tells of a `PresenceChange`.
 inline constexpr std::string_view presence_type = "presence";
 
-inline bool is_presence_change(const Message& message) {
-  return is_reserved(message.topic()) && message.type() == presence_type;
+/// A change, or word that some were left out. No one else publishes there.
+inline bool is_about_presence(const Message& message) {
+  return subject_of_presence(message.topic()) != message.topic();
 }
 
 struct PresenceChange {

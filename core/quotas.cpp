@@ -13,6 +13,10 @@ std::size_t Audiences::reached_by(std::string_view topic) const {
   return count;
 }
 
+std::size_t Quotas::charge_for(const Message& message) {
+  return message.footprint() + (message.is_clients && message.retain ? RetainedTopics::footprint_of(message) : 0);
+}
+
 std::optional<Error> Reservation::add(std::span<const Publication> publications, const Limits& limits) {
   std::size_t messages = 0;
   std::size_t headers = 0;

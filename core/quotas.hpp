@@ -7,6 +7,7 @@
 #include "core/event.hpp"
 #include "core/quota.hpp"
 #include "core/shares.hpp"
+#include "core/topic.hpp"
 
 namespace ramen {
 
@@ -35,18 +36,22 @@ struct Quotas {
     return stored_bytes.used() > limits.stored_bytes / 2 || resident_bytes() > limits.resident_bytes / 2;
   }
 
+  /// A client's share also counts what retaining its message takes, which a deep topic makes many times the message.
+  static std::size_t charge_for(const Message& message);
+
   /// Charges a message that the store has accepted or loaded, to `stored_bytes` or a share of it.
   void charge(Message& message, Quota& quota) {
-    message.set_charge(Charge(quota, message.footprint()));
+    message.set_charge(Charge(quota, charge_for(message)));
     if (message.has_payload()) charge_payload(message);
   }
 
   /// For one whose payload has been read back.
   void charge_payload(Message& message) { message.cache_charge = Charge(cached_bytes, message.payload_bytes()); }
 
-  /// Charges a volatile message, unless those that are on their way take too much already. It is then dropped.
+  /// Charges a volatile message, unless those that are on their way take too much already. It is then dropped. The
+  /// gateway's own are small, and are held to a rate.
   bool admit_volatile(Message& message, const Limits& limits) {
-    if (volatile_bytes.used() > limits.payload_cache_bytes / 2) return false;
+    if (volatile_bytes.used() > limits.payload_cache_bytes / 2 && !is_reserved(message.topic())) return false;
     message.set_charge(Charge(volatile_bytes, message.footprint()));
     return true;
   }

@@ -37,7 +37,7 @@ Retained select(RetainedView view, const Gain& gain, Time now) {
   Retained retained;
   for (auto& message : view.messages) {
     const Reach reach{message->position, message->id};
-    if (!start.precedes(reach) || gain.had.covers(message->topic())) continue;
+    if (!start.precedes(reach) || message->priority > gain.lowest || gain.had.covers(message->topic())) continue;
     if (message->expires_at > now) {
       retained.messages.push_back(std::move(message));
     } else if (message->has_default_ttl) {
@@ -50,15 +50,15 @@ Retained select(RetainedView view, const Gain& gain, Time now) {
   return retained;
 }
 
-/// As a mailbox overflows: the oldest of the lowest priority go first.
+/// Clients' go first, and then as a mailbox overflows: the oldest of the lowest priority.
 void shrink(Retained& retained, std::size_t most_messages, std::size_t most_bytes) {
   std::size_t count = retained.messages.size();
   std::size_t bytes = 0;
   for (const auto& message : retained.messages) bytes += message->size();
-  for (const Priority priority : {Priority::low, Priority::medium, Priority::high}) {
+  for (std::size_t rank = priority_names.size() + 1; rank-- > 0;) {
     for (auto& message : retained.messages) {
       if (count <= most_messages && bytes <= most_bytes) break;
-      if (!message || message->priority != priority) continue;
+      if (!message || retained_rank(*message) != rank) continue;
       --count;
       bytes -= std::exchange(message, nullptr)->size();
     }

@@ -43,7 +43,7 @@ RetainedTopics::Topic& RetainedTopics::make_topic(std::string_view name) {
   if (const auto known = topics_.find(name); known != topics_.end()) return known->second;
   auto& [key, topic] = *topics_.try_emplace(std::string(name)).first;
   topic.name = &key;
-  topic.first_list = std::exchange(next_list_, next_list_ + own_list + 1);
+  topic.first_list = std::exchange(next_list_, next_list_ + list_count);
   bytes_ += topic_bytes + key.size();
   if (const auto slash = name.rfind('/'); slash != name.npos) {
     topic.parent = &make_topic(name.substr(0, slash));
@@ -55,40 +55,41 @@ RetainedTopics::Topic& RetainedTopics::make_topic(std::string_view name) {
 void RetainedTopics::add(const std::shared_ptr<const Message>& message, Time now) {
   Topic& topic = make_topic(message->topic());
   const Position position = message->position;
-  if (topic.losses && position <= topic.losses->own.overflowed.position) {
+  if (topic.losses && position <= topic.losses->own.dropped_to[origin_of(*message)]) {
     if (observer_) observer_->on_leave(*message, Fate::dropped);
     return;
   }
-  lists_.emplace(std::pair(topic.first_list + own_list, position), message);
+  lists_.emplace(std::pair(own_list(topic, *message), position), message);
   for (const Topic* above = topic.parent; above; above = above->parent)
-    lists_.emplace(std::pair(above->first_list + static_cast<std::uint64_t>(message->priority), position), message);
+    lists_.emplace(std::pair(list_below(*above, *message), position), message);
   expiries_.emplace_hint(expiries_.end(), std::pair(message->expires_at, position), message.get());
   if (!message->dedup_key().empty()) by_dedup_key_.emplace(dedup_scope(*message), message.get());
   bytes_ += entry_bytes(*message);
   if (topic.losses) set_forgotten_at(topic, never);
-  if (++topic.messages <= most_) return;
-  const Message& oldest = *lists_.lower_bound({topic.first_list + own_list, 0})->second;
+  if (++topic.messages[origin_of(*message)] <= most_) return;
+  const Message& oldest = *lists_.lower_bound({own_list(topic, *message), 0})->second;
   remove(oldest, oldest.expires_at <= now ? Fate::expired : Fate::dropped, now);
 }
 
 void RetainedTopics::remove(const Message& message, Fate fate, Time now) {
   Topic& topic = topics_.find(message.topic())->second;
   const Position position = message.position;
-  const auto kept = lists_.extract({topic.first_list + own_list, position});
+  const auto kept = lists_.extract({own_list(topic, message), position});
   for (const Topic* above = topic.parent; above; above = above->parent)
-    lists_.erase({above->first_list + static_cast<std::uint64_t>(message.priority), position});
+    lists_.erase({list_below(*above, message), position});
   expiries_.erase({message.expires_at, position});
   if (!message.dedup_key().empty()) by_dedup_key_.erase(dedup_scope(message));
   bytes_ -= entry_bytes(message);
 
   RetainedLosses lost;
-  if (fate == Fate::dropped) lost.overflowed = {position, message.id};
+  if (fate == Fate::dropped) lost.overflowed = {lost.dropped_to[origin_of(message)] = position, message.id};
   if (fate == Fate::expired && message.has_default_ttl) lost.expired = {position, message.id};
   if (!lost.is_empty()) add_losses(topic, lost);
   if (observer_ && !lost.is_empty()) observer_->on_losses(*topic.name, topic.losses->own);
   if (observer_) observer_->on_leave(message, fate);
 
-  if (--topic.messages > 0) return;
+  --topic.messages[origin_of(message)];
+  if (topic.has_messages()) return;
   topic.losses && !topic.losses->own.is_empty() ? set_forgotten_at(topic, now + loss_memory) : prune(&topic);
 }
 
@@ -115,7 +116,7 @@ void RetainedTopics::set_forgotten_at(Topic& topic, Time time) {
 }
 
 void RetainedTopics::prune(Topic* topic) {
-  while (topic && topic->messages == 0 && topic->children == 0 && (!topic->losses || topic->losses->own.is_empty())) {
+  while (topic && !topic->has_messages() && topic->children == 0 && (!topic->losses || topic->losses->own.is_empty())) {
     Topic* parent = topic->parent;
     if (parent) --parent->children;
     bytes_ -= topic_bytes + topic->name->size() + (topic->losses ? sizeof(Losses) : 0);
@@ -136,22 +137,22 @@ void RetainedTopics::expire(Time now, std::size_t most_work) {
   }
 }
 
-RetainedView RetainedTopics::read(std::string_view topic, std::size_t most, Position last) const {
+RetainedView RetainedTopics::read(std::string_view topic, std::size_t most, Position last, Priority lowest) const {
   RetainedView view;
   const auto found = topics_.find(topic);
   if (found == topics_.end()) return view;
   const Topic& read = found->second;
   if (read.losses) view.losses = read.losses->all;
-  const std::uint64_t own = read.first_list + own_list;
-  for (std::uint64_t list = read.children > 0 ? read.first_list : own; list <= own; ++list) {
-    const std::size_t before = view.messages.size();
+  const std::uint64_t own = read.first_list + first_own_list;
+  for (std::uint64_t list = read.children > 0 ? read.first_list : own; list < read.first_list + list_count; ++list) {
+    std::size_t count = 0;
     for (auto next = std::make_reverse_iterator(lists_.upper_bound({list, last}));
          next != lists_.rend() && next->first.first == list; ++next) {
-      if (list != own && view.messages.size() - before == most) {
+      if (list < own && count++ == most) {
         view.left_out.extend({next->second->position, next->second->id});
         break;
       }
-      view.messages.push_back(next->second);
+      if (next->second->priority <= lowest) view.messages.push_back(next->second);
     }
   }
   std::ranges::sort(view.messages, {}, &Message::position);
@@ -161,8 +162,9 @@ RetainedView RetainedTopics::read(std::string_view topic, std::size_t most, Posi
 std::shared_ptr<const Message> RetainedTopics::find(std::string_view topic, const MessageId& id) const {
   const auto found = topics_.find(topic);
   if (found == topics_.end()) return nullptr;
-  const std::uint64_t own = found->second.first_list + own_list;
-  for (auto next = lists_.lower_bound({own, 0}); next != lists_.end() && next->first.first == own; ++next) {
+  const std::uint64_t first = found->second.first_list;
+  for (auto next = lists_.lower_bound({first + first_own_list, 0});
+       next != lists_.end() && next->first.first < first + list_count; ++next) {
     if (next->second->id == id) return next->second;
   }
   return nullptr;

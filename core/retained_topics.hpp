@@ -16,6 +16,11 @@ namespace ramen {
 /// For how long a topic that has no retained message left remembers what it has lost.
 inline constexpr Duration loss_memory = std::chrono::hours(1);
 
+/// Where there are too many, those of the highest go first: clients', and then the lowest priority's.
+inline std::size_t retained_rank(const Message& message) {
+  return message.is_clients ? priority_names.size() : static_cast<std::size_t>(message.priority);
+}
+
 /// How far some messages reach, in the store's order and by their ids.
 struct Reach {
   bool is_empty() const { return position == 0; }
@@ -33,12 +38,16 @@ struct RetainedLosses {
   void extend(const RetainedLosses& other) {
     overflowed.extend(other.overflowed);
     expired.extend(other.expired);
+    for (std::size_t i = 0; i < dropped_to.size(); ++i) dropped_to[i] = std::max(dropped_to[i], other.dropped_to[i]);
   }
 
-  friend void layout(auto& io, encoding::Is<RetainedLosses> auto& losses) { io(losses.overflowed, losses.expired); }
+  friend void layout(auto& io, encoding::Is<RetainedLosses> auto& losses) {
+    io(losses.overflowed, losses.expired, losses.dropped_to);
+  }
 
   Reach overflowed;
-  Reach expired;  ///< With the default TTL.
+  Reach expired;                         ///< With the default TTL.
+  std::array<Position, 2> dropped_to{};  ///< How far `overflowed` reaches among backends' messages, and among clients'.
 };
 
 /// What is retained at and below a topic.
@@ -64,7 +73,7 @@ class RetainedTopics {
     ~Observer() = default;
   };
 
-  /// Each topic keeps `most` messages.
+  /// Each topic keeps `most` messages from backends, and as many from clients, who so cannot push out a backend's.
   explicit RetainedTopics(std::size_t most, Observer* observer = nullptr) : most_(most), observer_(observer) {}
 
   /// Whether `apply` may do anything with it.
@@ -84,9 +93,10 @@ class RetainedTopics {
 
   void expire(Time now, std::size_t most_work = std::numeric_limits<std::size_t>::max());
 
-  /// The topic's own messages, and of those below it the newest `most` of each priority, up to `last`.
-  RetainedView read(std::string_view topic, std::size_t most,
-                    Position last = std::numeric_limits<Position>::max()) const;
+  /// The topic's own messages, and of those below it the newest `most` of each priority and of clients. It leaves out
+  /// what is after `last`, or below the priority `lowest`.
+  RetainedView read(std::string_view topic, std::size_t most, Position last = std::numeric_limits<Position>::max(),
+                    Priority lowest = Priority::low) const;
 
   /// Of just that topic. Null if it has none.
   std::shared_ptr<const Message> find(std::string_view topic, const MessageId& id) const;
@@ -95,8 +105,9 @@ class RetainedTopics {
   std::size_t footprint() const { return bytes_; }
 
  private:
-  /// A topic has a list for each priority of what is below it, and then one of its own.
-  static constexpr std::uint64_t own_list = priority_names.size();
+  /// Of what is below it, a topic has a list for each priority and one for clients. Its own two come next.
+  static constexpr std::uint64_t first_own_list = priority_names.size() + 1;
+  static constexpr std::uint64_t list_count = first_own_list + 2;
   static constexpr std::size_t topic_bytes = 128;
 
   struct Losses {
@@ -107,15 +118,24 @@ class RetainedTopics {
 
   /// It is there for as long as it has a message, a topic below it, or losses of its own.
   struct Topic {
+    bool has_messages() const { return messages[0] + messages[1] > 0; }
+
     const std::string* name = nullptr;
     Topic* parent = nullptr;
     std::uint64_t first_list = 0;
-    std::uint32_t messages = 0;
+    std::array<std::uint32_t, 2> messages{};  ///< From backends, and from clients.
     std::uint32_t children = 0;
     std::unique_ptr<Losses> losses;
   };
 
   static std::size_t entry_bytes(const Message& message);
+  static std::size_t origin_of(const Message& message) { return message.is_clients ? 1 : 0; }
+  static std::uint64_t own_list(const Topic& topic, const Message& message) {
+    return topic.first_list + first_own_list + origin_of(message);
+  }
+  static std::uint64_t list_below(const Topic& above, const Message& message) {
+    return above.first_list + retained_rank(message);
+  }
   Topic& make_topic(std::string_view name);
   void add(const std::shared_ptr<const Message>& message, Time now);
   void remove(const Message& message, Fate fate, Time now);

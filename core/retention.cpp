@@ -64,7 +64,8 @@ void Retention::replay(const Publication& publication, std::optional<Fate> ended
 
 Retained Retention::lend(const Gain& gain, const Limits& limits, Position last, Time now) {
   const std::scoped_lock lock(mutex_);
-  return note_loans(retained_for(topics_.read(gain.topic, limits.mailbox_messages, last), gain, limits, now));
+  return note_loans(
+      retained_for(topics_.read(gain.topic, limits.mailbox_messages, last, gain.lowest), gain, limits, now));
 }
 
 Retained Retention::lend(const RetainedQuery& query, Time now) {

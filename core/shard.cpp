@@ -111,7 +111,7 @@ Receiver* Shard::end_connection(Device& device, CloseReason reason, Time now) {
   LoadedDevice& loaded = *device.loaded;
   report_presence(*device.user, loaded.profile, reason);
   loaded.mailbox.close();
-  loaded.volatiles.reset();
+  drop_volatile(device);
   end_pace(device, now);
   payload_waiters_.erase(std::exchange(loaded.read_ticket, 0));
   return std::exchange(loaded.receiver, nullptr);
@@ -141,7 +141,7 @@ std::optional<Delivery> Shard::take(Device& device, Time now) {
   device.numbered = true;
   MailboxObserver observer(*this, device, now);
   auto delivery = loaded.pace_ticket != 0 ? take_behind(device, now) : loaded.mailbox.take(now, observer);
-  if (!delivery && loaded.volatiles) delivery = take_volatile(loaded, now);
+  if (!delivery && loaded.volatiles) delivery = take_volatile(device, now);
   return delivery;
 }
 

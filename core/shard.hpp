@@ -77,8 +77,8 @@ class Shard {
   /// Offers a volatile message to the connected devices that it is for.
   void deliver_volatile(const Publication& publication, Time now);
 
-  /// The `$presence` topics whose subscribers must be told that some changes were left out.
-  std::set<std::string> take_stale_presence(Time now) { return storms_.take_stale(now); }
+  /// Sends what `make` gives for a `$presence` topic to those for whom some of its changes were left out.
+  void tell_stale_presence(const std::function<Publication(const std::string& topic)>& make, Time now);
 
   /// The store has the page's messages for as long as they are in `kept`.
   Retained read_retained(const RetainedQuery& query, std::vector<MessageRef>& kept, Time now);
@@ -223,7 +223,9 @@ class Shard {
   void offer(const User& user, const std::shared_ptr<const Message>& message, Time now);
   void offer(const TopicLog& log, const std::shared_ptr<const Message>& message, Time now);
   void offer(Device& device, const std::shared_ptr<const Message>& message, Time now);
-  static std::optional<Delivery> take_volatile(LoadedDevice& loaded, Time now);
+  std::optional<Delivery> take_volatile(Device& device, Time now);
+  void expire_volatile(Device& device, Time now);
+  void drop_volatile(Device& device);
 
   // shard_notes.cpp
   void deliver_note(const Publication& publication, Time now);
@@ -284,7 +286,7 @@ class Shard {
   static DeviceTopics topics_apart(const Device* device);
   const Grants* grants_for(const std::string& user, const std::optional<Grants>& given) const;
   void set_grants(User& user, TopicSet topics);
-  bool is_room_scarce() const;
+  bool is_room_scarce() const { return quotas_.is_half_full(limits_); }
   bool may_pass_share(const User& user) const;
   void trim_to_share(User& user, Time now);
   void set_topics(Device& device, TopicSet topics, Time now);
@@ -322,9 +324,10 @@ class Shard {
   std::vector<std::shared_ptr<Message>> ack_notes_;              ///< Of the ack under way.
   FateWriter fates_;
   StormLimit storms_;
-  std::deque<std::string> visits_;  ///< The keys of the topics whose offline devices are being visited.
-  std::size_t work_ = 0;            ///< Of the sweep under way.
-  Position position_ = 0;           ///< Of the last message delivered.
+  std::set<Device*> stale_devices_;  ///< Connected ones whose volatile queue `has_stale`.
+  std::deque<std::string> visits_;   ///< The keys of the topics whose offline devices are being visited.
+  std::size_t work_ = 0;             ///< Of the sweep under way.
+  Position position_ = 0;            ///< Of the last message delivered.
 
   std::uint64_t last_ticket_ = 0;
   std::map<std::uint64_t, PacedDevice> paces_;  ///< By `pace_ticket`.

@@ -77,6 +77,7 @@ void Shard::remove_device(Device& device, Time now) {
 /// Of a loaded device that has no connection.
 void Shard::erase_device(Device& device, Time now) {
   User& user = *device.user;
+  drop_volatile(device);
   uncount(device.loaded->mailbox);
   device.loaded->mailbox = Mailbox();
   set_topics(device, {}, now);

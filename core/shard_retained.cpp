@@ -33,21 +33,26 @@ Retained Shard::read_retained(const RetainedQuery& query, std::vector<MessageRef
   return page;
 }
 
-/// Many wide topics hold far more than one mailbox, and are not all read.
+/// Many wide topics hold far more than one mailbox. Once a priority has filled it twice, only higher ones are taken.
 void Shard::gain(Device& device, std::span<const Gain> gains, Time now,
                  const std::function<Gained(const Gain&)>& read) {
   LoadedDevice& loaded = *device.loaded;
   Mailbox& mailbox = loaded.mailbox;
   const Limits& limits = limits_of(*device.user);
   MailboxObserver observer(*this, device, now);
-  std::size_t count = 0;
+  std::array<std::size_t, lane_count> counts{};
   bool has_changed = false;
-  for (const Gain& each : gains) {
-    const Gained gained = count > lane_count * limits.mailbox_messages ? Gained{{}, Gap::overflow} : read(each);
+  for (Gain each : gains) {
+    const auto lanes =
+        std::ranges::find_if(counts, [&](auto count) { return count > 2 * limits.mailbox_messages; }) - counts.begin();
+    if (std::cmp_less(lanes, lane_count)) mailbox.lose(Gap::overflow);
+    if (lanes == 0) break;
+    each.lowest = static_cast<Priority>(lanes - 1);
+    const Gained gained = read(each);
     if (gained.gap != Gap::none) mailbox.lose(gained.gap);
     has_changed = has_changed || gained.gap != Gap::none || !gained.entries.empty();
     if (gained.entries.empty()) continue;
-    count += gained.entries.size();
+    for (const EntryRef& entry : gained.entries) ++counts[static_cast<std::size_t>(entry->message().priority)];
     mailbox.merge(gained.entries, each.replay.has_value(), now, observer);
   }
   if (!has_changed) return;

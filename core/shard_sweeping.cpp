@@ -49,10 +49,8 @@ void Shard::sweep_user(User& user, Time now) {
     device->loaded->mailbox.expire(now, observer);
     wake_for_event(*device);
     due = std::min(due, device->loaded->mailbox.next_expiry());
-    if (const auto& volatiles = device->loaded->volatiles) {
-      volatiles->expire(now);
-      if (volatiles->size() > 0) due = now;
-    }
+    if (device->loaded->volatiles) expire_volatile(*device, now);
+    if (device->loaded->volatiles) due = now;
   }
   if (user.logs) sweep_logs(user, now);
   for (const Device* device : user.devices) {

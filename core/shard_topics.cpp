@@ -73,7 +73,7 @@ void Shard::take_back(Device& device, const NewTopics& topics, Time now) {
   };
   MailboxObserver observer(*this, device, now);
   device.loaded->mailbox.remove_if(fate_of, observer);
-  if (!topics.taken_back.list().empty()) device.loaded->volatiles.reset();
+  if (!topics.taken_back.list().empty()) drop_volatile(device);
 }
 
 Shard::ChangedTopics Shard::change_topics(const TopicChange& change, Time now) {
@@ -202,10 +202,6 @@ void Shard::check_room_for_backlog(const Device& device) const {
   if (bytes > 32 * kib)
     throw Error(Cause::store_full,
                 "there is no room for another mailbox just now (--max-stored-bytes, --max-resident-bytes)");
-}
-
-bool Shard::is_room_scarce() const {
-  return quotas_.is_half_full(limits_);
 }
 
 /// A quick look, which may count a message more than once.

@@ -65,6 +65,8 @@ bool equal_ignoring_case(std::string_view a, std::string_view b) {
 }
 
 std::string composed(std::string_view text) {
+  // No name is longer, and sorting a long run of marks would take the square of its length.
+  if (text.size() > 16 * kib) return std::string(text);
   utf8proc_uint8_t* bytes = nullptr;
   const auto size =
       utf8proc_map(reinterpret_cast<const utf8proc_uint8_t*>(text.data()), static_cast<utf8proc_ssize_t>(text.size()),

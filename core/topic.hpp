@@ -33,7 +33,7 @@ std::string presence_topic(std::string_view topic);
 /// The inverse of that. Any other topic is given as it is.
 std::string_view subject_of_presence(std::string_view topic);
 
-/// With any room's name in it composed, so that it is the same however it was typed. `topic` has been checked.
+/// With any room's name in it composed, so that it is the same however it was typed. Check it afterwards.
 std::string normal_topic(std::string topic);
 
 /// Whether it is one of the gateway's own, which the root does not cover.

@@ -13,6 +13,7 @@ struct Gain {
   std::string topic;
   TopicSet had = {};  ///< The topics below it that the device has had already.
   std::optional<Replay> replay = {};
+  Priority lowest = Priority::low;  ///< Its mailbox has no room for any below this.
 };
 
 struct NewTopics {

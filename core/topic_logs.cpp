@@ -11,7 +11,8 @@ void write_if_kept(const Log& log, const FateQuery& query, Time now, FateWriter&
   const bool is_needed = !entry->has_overflowed || entry->references > 0 || entry->claims.listed > 0;
   const bool is_kept = !entry->fate && is_needed && entry->message().expires_at > now;
   const std::string owner = query.owner();
-  out.add({owner, now}, MessageState::heard, entry->message());
+  // A retained message may be in a log that had no reader when it came.
+  if (!entry->message().retain) out.add({owner, now}, MessageState::heard, entry->message());
   if (is_kept) out.add({owner, now}, MessageState::waiting, entry->message());
 }
 

@@ -25,18 +25,14 @@ struct ChatAuthor {
 ChatPost parse_chat_post(std::string_view body, std::string_view room, const ChatAuthor& author, const Limits& limits,
                          MessageId id, Time now);
 
+/// A message for the devices on the room's topic. `data` is JSON.
+Publication on_rooms_topic(std::string_view room, std::string_view type, std::string data, MessageId id, Time now);
+
 /// The same post under another id.
 ChatMessage with_id(ChatMessage post, const MessageId& id);
 
 /// Of a post, or of what is left of one.
 std::string author_of(const ChatMessage& post);
-
-/// `id` is for the message that tells devices of it.
-ChatDeletion deletion_of(const std::string& room, const ChatMessage& post, MessageId id, Time now);
-ChatDeletion deletion_of(const std::string& room, MessageId id, Time now);
-
-/// For a message that tells devices of a deletion, the note that came before it. Null for any other.
-std::shared_ptr<Message> note_before(const Message& message, Time now);
 
 /// None unless the frame is `{"typing":…}`. Throws `Error`.
 std::optional<bool> read_typing_frame(std::string_view text, const Limits& limits);

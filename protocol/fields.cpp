@@ -20,12 +20,13 @@ std::string read_name(JsonReader& reader, std::string_view field, const Limits& 
 }
 
 std::string read_topic(JsonReader& reader, const Limits& limits) {
-  if (reader.peek() == JsonReader::Kind::string) return reader.read_string("topic");
+  if (reader.peek() == JsonReader::Kind::string) return normal_topic(reader.read_string("topic"));
   if (reader.peek() != JsonReader::Kind::array) throw invalid("topic", "topic must be a string or an array of tokens");
   std::string topic;
   reader.read_array([&] {
     if (reader.peek() != JsonReader::Kind::string) throw invalid("topic", "each token of topic must be a string");
-    const std::string token = reader.read_string("topic");
+    std::string token = reader.read_string("topic");
+    if (subject_of_presence(topic) == rooms_topic) token = composed(token);
     check_listed_name("topic", "token", token, limits);
     check_token("topic", token, limits);
     if (!topic.empty()) topic += '/';

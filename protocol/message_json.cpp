@@ -72,6 +72,7 @@ std::shared_ptr<Message> make_message(const MessageDraft& draft, MessageId id, T
   message->has_default_ttl = draft.has_default_ttl;
   message->once = draft.once;
   message->retain = draft.retain;
+  message->is_clients = !draft.from.empty();
   message->is_volatile = draft.is_volatile;
   message->fallback_after = draft.fallback_after;
   return message;

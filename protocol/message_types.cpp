@@ -18,10 +18,10 @@ void apply_defaults(const MessageType& type, GivenFields given, MessageDraft& dr
   if (!given.retain) draft.retain = type.retain && !draft.topic.empty() && !draft.is_volatile;
 }
 
-void check_data(const MessageType& type, const Payload& payload) {
+void DataCheck::check(const MessageType& type, const Payload& payload) {
   if (!type.schema) return;
   if (!payload.is_json) throw invalid("data", "its type has a schema, and so it needs data in JSON, not data_base64");
-  type.schema->check(payload.bytes);
+  type.schema->check(payload.bytes, spare_time_);
 }
 
 }  // namespace ramen

@@ -15,11 +15,11 @@ class Schema;
 
 /// The defaults of the messages that have one `type`, and what their data must fit.
 struct MessageType {
-  std::optional<Priority> priority;
-  std::optional<Duration> ttl;
-  std::string dedup_key;  ///< The type's name, for `dedup = true`.
+  std::optional<Priority> priority = {};
+  std::optional<Duration> ttl = {};
+  std::string dedup_key = {};  ///< The type's name, for `dedup = true`.
   bool retain = false;
-  std::shared_ptr<const Schema> schema;
+  std::shared_ptr<const Schema> schema = {};
 };
 
 /// By name.
@@ -38,7 +38,14 @@ struct GivenFields {
 /// Fills what the publisher has left out, where that fits.
 void apply_defaults(const MessageType& type, GivenFields given, MessageDraft& draft);
 
-/// Throws a 400 unless the payload fits any schema that the type has.
-void check_data(const MessageType& type, const Payload& payload);
+/// Holds the payloads of one request to their types' schemas.
+class DataCheck {
+ public:
+  /// Throws a 400.
+  void check(const MessageType& type, const Payload& payload);
+
+ private:
+  std::chrono::nanoseconds spare_time_ = std::chrono::milliseconds(200);  ///< See `Schema::check`.
+};
 
 }  // namespace ramen

@@ -25,7 +25,7 @@ class PublicationReader {
     draft_.ttl = std::min(default_ttl, limits.max_ttl);
   }
 
-  Publication read(Time now) {
+  Publication read(Time now, DataCheck& data_check) {
     if (reader_.peek() != Kind::object) {
       throw invalid("message", R"(a message must be a JSON object, such as {{"user":"alice","data":"hello"}})");
     }
@@ -36,7 +36,7 @@ class PublicationReader {
     if (rules_.client) check_client_message(draft_, *rules_.client);
     if (const MessageType* type = find_type(rules_.types, draft_.type)) {
       apply_defaults(*type, given_, draft_);
-      check_data(*type, draft_.payload);
+      data_check.check(*type, draft_.payload);
     }
     if (rules_.client) make_clients_own(draft_, publication_, *rules_.client);
     if (draft_.fallback_after != Duration()) check_fallback(draft_.fallback_after, draft_.ttl);
@@ -129,7 +129,6 @@ class PublicationReader {
     ++recipients_;
     draft_.topic = ramen::read_topic(reader_, limits_);
     check_publish_topic(draft_.topic, limits_);
-    draft_.topic = normal_topic(std::move(draft_.topic));
   }
 
   void read_data() {
@@ -243,6 +242,7 @@ class PublicationReader {
 PublishRequest parse_request(std::string_view body, const Limits& limits, IdSource* ids, Time now, PublishRules rules) {
   JsonReader reader(body, limits);
   PublishRequest request;
+  DataCheck data_check;
   auto& publications = request.publications;
   request.is_array = reader.peek() == Kind::array;
   if (request.is_array) {
@@ -252,14 +252,14 @@ PublishRequest parse_request(std::string_view body, const Limits& limits, IdSour
                     limits.batch_messages);
       }
       try {
-        publications.push_back(PublicationReader(reader, limits, ids, rules).read(now));
+        publications.push_back(PublicationReader(reader, limits, ids, rules).read(now, data_check));
       } catch (Error& error) {
         error.message = fmt::format("message [{}]: {}", publications.size(), error.message);
         throw;
       }
     });
   } else {
-    publications.push_back(PublicationReader(reader, limits, ids, rules).read(now));
+    publications.push_back(PublicationReader(reader, limits, ids, rules).read(now, data_check));
   }
   reader.finish();
   return request;

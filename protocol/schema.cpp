@@ -291,8 +291,8 @@ Schema::Schema(std::unique_ptr<const json_schema::Rules> rules) : rules_(std::mo
 
 Schema::~Schema() = default;
 
-void Schema::check(std::string_view json) const {
-  json_schema::enforce(*rules_, json_schema::parse(json, "data"), json.size());
+void Schema::check(std::string_view json, std::chrono::nanoseconds& spare_time) const {
+  json_schema::enforce(*rules_, json_schema::parse(json, "data"), json.size(), spare_time);
 }
 
 }  // namespace ramen

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <filesystem>
 #include <functional>
 #include <memory>
@@ -27,7 +28,10 @@ class Schema {
 
   /// Throws `invalid_data` with a place that does not fit, or if the work would be out of proportion to the
   /// size of `json`. That must be well-formed and of bounded depth, as from `JsonReader`. Any thread may call it.
-  void check(std::string_view json) const;
+  ///
+  /// A pattern that might take long is still tried, since most are quick, for as long as there is `spare_time`. All the
+  /// messages of a request share that.
+  void check(std::string_view json, std::chrono::nanoseconds& spare_time) const;
 
  private:
   std::unique_ptr<const json_schema::Rules> rules_;

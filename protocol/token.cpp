@@ -113,12 +113,13 @@ const Json* find_claim(const Json& object, const std::string& name) {
 TopicSet read_topic_words(std::string_view words, const Limits& limits) {
   TopicSet topics;
   for (const auto word : split(words, ' ')) {
+    const std::string topic = normal_topic(std::string(word));
     try {
-      check_topic(word, limits);
+      check_topic(topic, limits);
     } catch (const Error&) {
       continue;
     }
-    topics.add(normal_topic(std::string(word)));
+    topics.add(topic);
   }
   return topics;
 }
@@ -137,10 +138,20 @@ TopicSet read_topics(const Json& claims, const std::string& name, const Limits& 
       if (item.is_array()) check_token("topic", part.get_ref<const std::string&>(), limits);
       topic.append(topic.empty() ? "" : "/").append(part.get_ref<const std::string&>());
     }
+    topic = normal_topic(std::move(topic));
     check_topic(topic, limits);
-    topics.add(normal_topic(topic));
+    topics.add(topic);
   }
   return topics;
+}
+
+/// A provider may have a claim of this name that means something else. It then allows nothing.
+TopicSet read_publish_claim(const Json& claims, const Limits& limits) {
+  try {
+    return read_topics(claims, "publish", limits);
+  } catch (const Error&) {
+    return {};
+  }
 }
 
 }  // namespace
@@ -170,7 +181,7 @@ Principal verify_token(std::string_view token, std::span<const TokenKey> keys, c
     if (!find(claims, "sub")) throw invalid("sub", "sub is missing");
     check_name("sub", client.user, limits);
     client.topics = read_topics(claims, rules.topics_claim, limits);
-    client.publish = read_topics(claims, "publish", limits);
+    client.publish = read_publish_claim(claims, limits);
     for (auto [name, value] : {std::pair("device", &client.device), std::pair("app", &client.app)}) {
       if (!find(claims, name)) continue;
       if (!find(claims, name)->is_string()) throw invalid(name, "{} is not a string", name);

@@ -33,7 +33,7 @@ std::string read_subscription(JsonReader& reader, std::string_view field, const 
   try {
     std::string topic = read_topic(reader, limits);
     check_topic(topic, limits);
-    return normal_topic(std::move(topic));
+    return topic;
   } catch (Error& refusal) {
     refusal.message = fmt::format("{}: {}", field, refusal.message);
     throw;

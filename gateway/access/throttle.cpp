@@ -10,17 +10,16 @@ Throttle::Throttle(std::string_view action, const RateSettings& given, const Usu
       by_user_(given.per_user.value_or(open_mode ? Rate() : usual.per_user)),
       by_address_(given.per_address.value_or(open_mode ? Rate() : usual.per_address)) {}
 
-void Throttle::check(const Admission& admission, std::string_view user, std::size_t all, std::size_t uses) {
+void Throttle::check(const Admission& admission, std::string_view user, std::size_t uses) {
   if (!enabled_ || admission.principal.role == Principal::Role::backend) return;
   const std::scoped_lock lock(mutex_);
   // The user first, so that one who is over their rate does not use up that of their neighbours.
-  if (!user.empty()) check(by_user_, "user", user, all, uses);
-  check(by_address_, "address", admission.address.party(), all, uses);
+  if (!user.empty()) check(by_user_, "user", user, uses);
+  check(by_address_, "address", admission.address.party(), uses);
 }
 
-void Throttle::check(RateLimiter& limiter, std::string_view party, std::string_view key, std::size_t all,
-                     std::size_t uses) {
-  if (!limiter.can_allow(all)) {
+void Throttle::check(RateLimiter& limiter, std::string_view party, std::string_view key, std::size_t uses) {
+  if (!limiter.can_allow(uses)) {
     throw Error(Status::too_large, "request_too_large", "this is more than one {0} may send at once (--{0}-{1})", party,
                 action_);
   }

@@ -15,18 +15,10 @@ class Throttle {
   Throttle(std::string_view action, const RateSettings& given, const UsualRates& usual, bool open_mode);
 
   /// Throws a 429, or a 413 if `uses` could never fit. Backends are never held back. `user` may be empty.
-  void check(const Admission& admission, std::string_view user, std::size_t uses = 1) {
-    check(admission, user, uses, uses);
-  }
-
-  /// For `uses` of which one has been counted already.
-  void check_rest(const Admission& admission, std::string_view user, std::size_t uses) {
-    check(admission, user, uses, uses - 1);
-  }
+  void check(const Admission& admission, std::string_view user, std::size_t uses = 1);
 
  private:
-  void check(const Admission& admission, std::string_view user, std::size_t all, std::size_t uses);
-  void check(RateLimiter& limiter, std::string_view party, std::string_view key, std::size_t all, std::size_t uses);
+  void check(RateLimiter& limiter, std::string_view party, std::string_view key, std::size_t uses);
 
   std::string_view action_;
   bool enabled_;

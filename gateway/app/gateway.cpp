@@ -103,6 +103,7 @@ void Gateway::tick(std::size_t loop) {
   fronts_[loop].tick();
   node.chat.history().resume();
   node.rooms.tick();
+  node.read_turns.tick();
   node.presence.tick();
   node.store->tick();
   if (auto expired = node.store->take_expired(); !expired.empty()) {

@@ -1,6 +1,7 @@
 #include "gateway/node/chat.hpp"
 
 #include "gateway/base/random.hpp"
+#include "protocol/chat_deletion.hpp"
 
 namespace ramen {
 

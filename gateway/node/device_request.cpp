@@ -37,18 +37,18 @@ std::optional<Replay> read_replay(const Request& request) {
 }
 
 std::optional<TopicSet> read_topics(const Request& request, const Limits& limits) {
-  std::vector<std::string_view> named;
+  std::vector<std::string> named;
   for (const auto& [name, topic] : request.query) {
-    if (name == "topic") named.emplace_back(topic);
+    if (name == "topic") named.push_back(normal_topic(topic));
   }
   if (named.empty()) return std::nullopt;
   // With the widest first, the set only grows, and so a long list can be refused before it is all read.
   std::ranges::sort(named, {}, [](std::string_view topic) { return topic == root_topic ? 0 : topic.size(); });
   TopicSet topics;
-  for (const auto topic : named) {
+  for (const auto& topic : named) {
     if (topic.empty()) continue;
     check_subscription(topic, limits);
-    topics.add(normal_topic(std::string(topic)));
+    topics.add(topic);
     topics.check_size(limits);
   }
   return topics;

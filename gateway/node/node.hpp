@@ -4,6 +4,7 @@
 #include "gateway/node/messages.hpp"
 #include "gateway/node/presence.hpp"
 #include "gateway/node/publisher.hpp"
+#include "gateway/node/read_turns.hpp"
 #include "gateway/node/room_lists.hpp"
 #include "gateway/node/session_context.hpp"
 #include "gateway/node/totals.hpp"
@@ -63,6 +64,7 @@ struct Node {
   Presence presence;
   Chat chat;
   RoomLists room_lists;
+  ReadTurns read_turns;
   SessionContext sessions;
   Counts counts;
 };

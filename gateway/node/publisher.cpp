@@ -16,12 +16,15 @@ PublishRequest Publisher::read(std::string_view body, const Admission& admission
   if (!has_token) principal.require(Scope::publish);
   const PublishingClient client{has_token ? principal.user : stream_user,
                                 has_token ? principal.publish : TopicSet({std::string(root_topic)})};
-  // What is refused has cost its reading too.
-  throttles_.publish.check(admission, client.user);
+  // Reading it holds up the loop, and so what is refused counts too.
+  if (const std::size_t most = 2 * settings_.limits.payload_bytes + 64 * kib; body.size() > most) {
+    throw Error(Status::too_large, "request_too_large",
+                "a client's request is {} bytes; the most is {} (twice --max-payload-bytes, and 64 KiB)", body.size(),
+                most);
+  }
   throttles_.publish_bytes.check(admission, client.user, body.size());
   PublishRequest request = parse(&client);
-  if (request.publications.size() > 1)
-    throttles_.publish.check_rest(admission, client.user, request.publications.size());
+  throttles_.publish.check(admission, client.user, request.publications.size());
   return request;
 }
 

@@ -123,7 +123,7 @@ class Store {
   /// Passes it on to the `Revocations` of later runs, and of other gateways.
   virtual void keep_revocation(const Revocation& revocation, Done<Nothing> done) = 0;
 
-  /// Adds to the room's history moves its author's mark there, and publishes on its topic. A repeated idempotency key
+  /// Adds to the room's history, moves its author's mark there, and publishes on its topic. A repeated idempotency key
   /// gives the first message.
   virtual void post(ChatPost post, Done<ChatMessage> done) = 0;
   virtual void history(HistoryQuery query, Done<HistoryPage> done) = 0;

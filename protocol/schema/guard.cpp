@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <chrono>
 #include <cmath>
+#include <ctime>
 #include <unordered_map>
 #include <unordered_set>
 
@@ -27,12 +28,31 @@ struct Pass {
   const void* stack = nullptr;
   const Errors* errors = nullptr;  ///< The outermost list. A choice or a condition has its own.
   std::string text;                ///< The last string that a guard was given.
+  std::chrono::nanoseconds* spare_time = nullptr;
 };
 thread_local Pass pass;
 
 void spend(std::size_t work) {
   if (work > pass.work_left) throw invalid("data", "data takes too much work to check against its schema");
   pass.work_left -= work;
+}
+
+std::chrono::nanoseconds cpu_time() {
+  timespec time{};
+  ::clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+  return std::chrono::seconds(time.tv_sec) + std::chrono::nanoseconds(time.tv_nsec);
+}
+
+/// For a search that takes `most_work` at worst, and as a rule far less.
+bool search_within(std::size_t most_work, const RE2& expression, std::string_view text) {
+  if (most_work <= pass.work_left / 2 || std::cmp_greater(most_work, pass.spare_time->count())) {
+    spend(most_work);
+    return RE2::PartialMatch(text, expression);
+  }
+  const auto start = cpu_time();
+  const bool is_found = RE2::PartialMatch(text, expression);
+  *pass.spare_time -= cpu_time() - start;
+  return is_found;
 }
 
 std::string_view key_in(std::string_view step) {
@@ -111,8 +131,7 @@ std::function<bool(std::string_view)> search_for(const std::string& pattern) {
   RE2::Consume(&rest, R"(\^[^*+?|(]*?\{\d+,?\d*\})");
   if (!RE2::PartialMatch(rest, R"(\{\d)")) states = std::min(states, pattern.size());
   return [expression, states](std::string_view text) {
-    spend(work_per_step + 8 * text.size() * std::min(text.size(), states));
-    return RE2::PartialMatch(text, *expression);
+    return search_within(work_per_step + 8 * text.size() * std::min(text.size(), states), *expression, text);
   };
 }
 
@@ -248,9 +267,9 @@ std::string place_of(std::string_view root, const Path& path) {
   return place;
 }
 
-void enforce(const Rules& rules, const Json& data, std::size_t bytes) {
+void enforce(const Rules& rules, const Json& data, std::size_t bytes, std::chrono::nanoseconds& spare_time) {
   const auto fits = [&](Errors* errors) {
-    pass = {work_per_byte * (bytes + rules.size + 512), __builtin_frame_address(0), errors, {}};
+    pass = {work_per_byte * (bytes + rules.size + 512), __builtin_frame_address(0), errors, {}, &spare_time};
     return valijson::Validator().validate(rules.schema, Adapter(data), errors);
   };
   // Asked for errors, valijson goes on after a failure, so only data that has failed pays for that.

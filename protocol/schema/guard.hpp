@@ -5,6 +5,7 @@
 #define VALIJSON_USE_EXCEPTIONS 1
 #endif
 
+#include <chrono>
 #include <cstdint>
 #include <functional>
 #include <string>
@@ -56,6 +57,6 @@ bool is_too_deep(const void* start);
 std::string place_of(std::string_view root, const Path& path);
 
 /// Throws `invalid_data` unless `data`, whose text had `bytes`, fits.
-void enforce(const Rules& rules, const Json& data, std::size_t bytes);
+void enforce(const Rules& rules, const Json& data, std::size_t bytes, std::chrono::nanoseconds& spare_time);
 
 }  // namespace ramen::json_schema

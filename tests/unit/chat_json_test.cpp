@@ -1,6 +1,7 @@
 #include "protocol/chat_json.hpp"
 
 #include "messages.hpp"
+#include "protocol/chat_deletion.hpp"
 #include "protocol/ws_frames.hpp"
 #include "refusal.hpp"
 

@@ -97,5 +97,18 @@ TEST_CASE_FIXTURE(RetainedFixture,
   CHECK(topics.read("a", limits.mailbox_messages).messages.size() == 5);
 }
 
+TEST_CASE_FIXTURE(RetainedFixture, "retained: clients' messages push out none of a backend's, on its topic or above") {
+  limits.mailbox_messages = 3;
+  publish({.label = "status", .priority = Priority::low, .topic = "a/b"});
+  publish("a/c", "other");
+  for (const char* label : {"1", "2", "3", "4"}) {
+    const auto message = Sample{.label = label, .topic = "a/b"}.make(++position, now);
+    message->retain = message->is_clients = true;
+    topics.apply(message, now);
+  }
+  CHECK(gain({"a/b"}) == "overflow status 3 4");
+  CHECK(gain({"a"}) == "overflow status other 4");
+}
+
 }  // namespace
 }  // namespace ramen::test

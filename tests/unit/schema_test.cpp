@@ -6,6 +6,7 @@
 #include <map>
 #include <stdexcept>
 
+#include "protocol/message_types.hpp"
 #include "refusal.hpp"
 
 namespace ramen::test {
@@ -34,7 +35,7 @@ std::string load_fault(const std::string& text, const SchemaFiles& files = {}) {
 /// The refusal's message, or `accepted`.
 std::string verdict(const std::string& schema, const std::string& data, const SchemaFiles& files = {}) {
   constexpr std::string_view prefix = "400 invalid_data: ";
-  const auto text = refusal([&] { schema_of(schema, files)->check(data); });
+  const auto text = refusal([&] { DataCheck().check({.schema = schema_of(schema, files)}, {data}); });
   return text.starts_with(prefix) ? text.substr(prefix.size()) : text;
 }
 
@@ -190,6 +191,11 @@ TEST_CASE("schema: a pattern does not backtrack") {
   CHECK(verdict(R"({"patternProperties":{"^(a|a)*$":false}})", "{\"" + times(250'000, "a") + "!\":1}") == "accepted");
 }
 
+TEST_CASE("schema: a pattern that could be slow, and is not, passes a long text") {
+  const std::string schema = R"({"pattern":"^https?://[-a-z0-9.]{1,256}\\.[a-z]{1,6}\\b[-a-z0-9/?=&]*$"})";
+  CHECK(verdict(schema, '"' + ("https://example.org/" + times(3000, "a")) + '"') == "accepted");
+}
+
 TEST_CASE("schema: a recursive union is followed to the fault, and cut off if it is exponential") {
   const std::string plain = R"({"oneOf":[{"type":"array","items":{"$ref":"#"}},{"type":"null"}]})";
   CHECK(verdict(plain, times(64, "[") + "null" + times(64, "]")) == "accepted");
@@ -214,7 +220,9 @@ TEST_CASE("schema: subschemas that valijson would take for each other stay apart
 
 TEST_CASE("schema: threads may share one") {
   const auto schema = schema_of(R"({"items":{"pattern":"^a+$"}})");
-  const auto check = [&](const std::string& data) { return refusal([&] { schema->check(data); }); };
+  const auto check = [&](const std::string& data) {
+    return refusal([&] { DataCheck().check({.schema = schema}, {data}); });
+  };
   auto other = std::async(std::launch::async, check, list_of(5000, R"("aa")"));
   for (int i = 0; i < 100; ++i) CHECK(check(R"(["a","b"])").c_str() == Contains("data/1: It must match"));
   CHECK(other.get() == "accepted");

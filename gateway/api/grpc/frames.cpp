@@ -124,7 +124,7 @@ std::string delivery(const Delivery& delivery, std::string_view own_mark, Time n
   out.set_data(std::move(payload.bytes));
   out.set_is_json(payload.is_json);
   out.set_ack(message.asks_for_ack());
-  out.set_from(sender_in(message.json()));
+  if (message.is_clients) out.set_from(sender_in(message.json()));
   out.set_volatile_(message.is_volatile);
   if (!own_mark.empty()) {
     v1::Routing& routing = *out.mutable_routing();
@@ -154,10 +154,9 @@ DeviceCommand command_of(const v1::ClientFrame& frame, const Limits& limits) {
     command.kind = Kind::publish;
     command.message = json_of(frame.publish().message(), limits);
   } else if (frame.has_subscribe() || frame.has_unsubscribe()) {
-    const std::string& topic = frame.has_subscribe() ? frame.subscribe() : frame.unsubscribe();
-    check_topic(topic, limits);
     command.kind = frame.has_subscribe() ? Kind::subscribe : Kind::unsubscribe;
-    command.topic = normal_topic(topic);
+    command.topic = normal_topic(frame.has_subscribe() ? frame.subscribe() : frame.unsubscribe());
+    check_topic(command.topic, limits);
   } else {
     throw invalid("frame", "a frame after the first must be ack, subscribe, unsubscribe, token or publish");
   }

@@ -12,8 +12,9 @@ namespace ramen::routes {
 namespace {
 
 std::string read_room(const Exchange& exchange) {
-  check_token("chat_id", exchange.arguments.front(), exchange.limits);
-  return composed(exchange.arguments.front());
+  std::string room = composed(exchange.arguments.front());
+  check_token("chat_id", room, exchange.limits);
+  return room;
 }
 
 void admit_to_room(Exchange& exchange, Users& users, std::function<void(Exchange&, ChatUser)> serve) {
@@ -118,7 +119,7 @@ void mark_read(Exchange& exchange, Users& users, Chat& chat) {
   });
 }
 
-void list_rooms(Exchange& exchange, Chat& chat, RoomLists& lists) {
+void list_rooms(Exchange& exchange, Chat& chat, RoomLists& lists, ReadTurns& turns) {
   const ChatUser user{{}, exchange.user(), exchange.admission};
   user.require_name("a list of rooms");
   chat.check_frame_rate(user);
@@ -126,8 +127,9 @@ void list_rooms(Exchange& exchange, Chat& chat, RoomLists& lists) {
   const auto offset = parse_unsigned(text);
   if (!offset) throw invalid("offset", "offset is {}; it must be a whole number", excerpt(text));
   const auto encode = [](const RoomList& list) { return rooms_answer(list.rooms, list.has_more); };
-  lists.read({user.username, user.admission, *offset, exchange.limit(Exchange::most_limit)},
-             exchange.answer_with<RoomList>(200, encode));
+  const RoomListRequest request{user.username, user.admission, *offset, exchange.limit(Exchange::most_limit)};
+  turns.add<RoomList>(user.admission.principal, std::bind_front(&RoomLists::read, &lists, request),
+                      exchange.answer_with<RoomList>(200, encode));
 }
 
 void chat_websocket(Exchange& exchange, Users& users, Chat& chat, StreamHost& host) {

@@ -11,8 +11,9 @@ MessageId Exchange::named_message() const {
 std::string Exchange::topic() const {
   const auto topic = request.parameter("topic");
   if (!topic) throw invalid("topic", "topic is missing: give one, as in ?topic=news");
-  check_topic(*topic, limits);
-  return normal_topic(std::string(*topic));
+  std::string normal = normal_topic(std::string(*topic));
+  check_topic(normal, limits);
+  return normal;
 }
 
 std::optional<MessageId> Exchange::message_id(std::string_view field, std::string_view noun) const {

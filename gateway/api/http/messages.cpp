@@ -25,21 +25,14 @@ FateQuery query_for_one(const Exchange& exchange) {
   return query;
 }
 
-/// A page counts against its reader's memory while it is being read.
-void send_retained(Exchange& exchange, Messages& messages, const std::string& topic) {
+void send_retained(Exchange& exchange, Messages& messages, ReadTurns& turns, const std::string& topic) {
   if (exchange.request.parameter("before"))
     throw invalid("before", "a topic's messages come oldest first: give after=");
   const RetainedQuery query{topic, exchange.message_id("after", "a message's id"),
                             exchange.limit(Exchange::most_limit)};
-  const auto& account = exchange.admission.account;
-  if (auto refusal = account->refusal_of_more()) throw std::move(*refusal);
-  const auto reserved =
-      std::make_shared<std::pair<std::shared_ptr<Account>, Charge>>(account, Charge(account->bytes, 256 * kib));
-  messages.read_retained(
-      query, [reserved, done = exchange.answer_with<Retained>(200, retained_answer)](Result<Retained> page) {
-        reserved->second.resize(0);
-        done(std::move(page));
-      });
+  if (auto refusal = exchange.admission.account->refusal_of_more()) throw std::move(*refusal);
+  turns.add<Retained>(exchange.admission.principal, std::bind_front(&Messages::read_retained, &messages, query),
+                      exchange.answer_with<Retained>(200, retained_answer));
 }
 
 }  // namespace
@@ -63,11 +56,11 @@ void message_fate(Exchange& exchange, Messages& messages, TrafficStats& stats) {
                 stats.counting(UserAction::lookup, exchange.answer_with<Fates>(200, fate_answer)));
 }
 
-void recent_messages(Exchange& exchange, Users& users, Messages& messages, TrafficStats& stats) {
+void recent_messages(Exchange& exchange, Users& users, Messages& messages, ReadTurns& turns, TrafficStats& stats) {
   FateQuery query = read_recipient(exchange);
   if (!query.topic.empty()) {
-    return exchange.admit_to(query.topic, users, [&messages, topic = query.topic](Exchange& admitted) {
-      send_retained(admitted, messages, topic);
+    return exchange.admit_to(query.topic, users, [&messages, &turns, topic = query.topic](Exchange& admitted) {
+      send_retained(admitted, messages, turns, topic);
     });
   }
   exchange.admission.principal.require_backend();

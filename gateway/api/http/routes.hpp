@@ -7,6 +7,7 @@
 #include "gateway/node/messages.hpp"
 #include "gateway/node/presence.hpp"
 #include "gateway/node/publisher.hpp"
+#include "gateway/node/read_turns.hpp"
 #include "gateway/node/room_lists.hpp"
 #include "gateway/node/session_context.hpp"
 
@@ -18,7 +19,7 @@ namespace ramen::routes {
 void publish(Exchange& exchange, const Health& health, Publisher& publisher);
 void forward(Exchange& exchange, const Health& health, Publisher& publisher);
 void message_fate(Exchange& exchange, Messages& messages, TrafficStats& stats);
-void recent_messages(Exchange& exchange, Users& users, Messages& messages, TrafficStats& stats);
+void recent_messages(Exchange& exchange, Users& users, Messages& messages, ReadTurns& turns, TrafficStats& stats);
 void withdraw(Exchange& exchange, Messages& messages, TrafficStats& stats);
 
 // devices.cpp
@@ -46,7 +47,7 @@ void chat_websocket(Exchange& exchange, Users& users, Chat& chat, StreamHost& ho
 void delete_post(Exchange& exchange, Users& users, Chat& chat);
 void delete_room(Exchange& exchange, Chat& chat);
 void mark_read(Exchange& exchange, Users& users, Chat& chat);
-void list_rooms(Exchange& exchange, Chat& chat, RoomLists& lists);
+void list_rooms(Exchange& exchange, Chat& chat, RoomLists& lists, ReadTurns& turns);
 
 // presence.cpp
 void read_presence(Exchange& exchange, Users& users, Presence& presence);

@@ -23,6 +23,7 @@ class ChatSocket final : public WebSocketStream, Rooms::Member {
     session_.await_start(user_.admission.principal, user_.username);
     chat_.join(user_.room, *this, hears_events_);
     query.limit = query.after || query.after_index ? page_messages : 0;
+    query.awaits_news = hears_events_;
     try {
       fetch(std::move(query));
     } catch (const Error& no_room) {
@@ -80,10 +81,17 @@ class ChatSocket final : public WebSocketStream, Rooms::Member {
   }
 
   void on_event(std::string_view frame, std::string_view typist) override {
-    const bool is_own = !typist.empty() && typist == user_.username;
-    if (is_own || !session_.has_started() || !has_room_for(frame) || !session_.may_send()) return;
+    if ((!typist.empty() && typist == user_.username) || !session_.has_started()) return;
+    if (send_event(frame) || !typist.empty() || std::exchange(has_stale_presence_, true)) return;
+    wait_for_room();
+  }
+
+  /// False if it is dropped.
+  bool send_event(std::string_view frame) {
+    if (!has_room_for(frame) || !session_.may_send()) return false;
     send(frame);
     if (!behind_) session_.on_all_sent();
+    return true;
   }
 
   void on_typing() {
@@ -106,6 +114,10 @@ class ChatSocket final : public WebSocketStream, Rooms::Member {
   }
 
   void on_written() override {
+    if (has_stale_presence_) {
+      has_stale_presence_ = !send_event(stale_presence_frame());
+      if (has_stale_presence_) wait_for_room();
+    }
     if (!behind_ || fetching_) return;
     if (!session_.may_send()) return wait_for_room();
     try {
@@ -188,6 +200,7 @@ class ChatSocket final : public WebSocketStream, Rooms::Member {
   ChatUser user_;
   Session session_;
   bool hears_events_;
+  bool has_stale_presence_ = false;  ///< It has yet to be told that a change was dropped.
   Attendance attendance_;
   Interval typing_{std::chrono::seconds(1)};
   Lifetime reading_;  ///< Of the page that is on its way.

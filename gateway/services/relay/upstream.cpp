@@ -8,7 +8,7 @@
 #include "gateway/config/values.hpp"
 #include "gateway/rpc/parsing.hpp"
 #include "gateway/services/queue/store_destination.hpp"
-#include "protocol/chat_json.hpp"
+#include "protocol/chat_deletion.hpp"
 #include "protocol/message_json.hpp"
 
 namespace ramen {
@@ -124,7 +124,7 @@ void Upstream::on_frame(const std::string& bytes) {
     const bool is_owed = frame.message().routing().has_default_ttl();
     Publication publication = publication_of(frame.message());
     // A deleted post leaves the mailboxes here too, once it is surely in them.
-    const auto note = note_before(*publication.message, time_now());
+    const auto note = note_for_deletion(*publication.message, time_now());
     outbox_.push(std::move(publication), lifetime_.guard([this, handled, is_owed, note](auto ending) {
       ++stats_.messages;
       if (note) publisher_.publish({{note, {}, {}}}, handled.step());

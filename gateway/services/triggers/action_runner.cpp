@@ -84,7 +84,7 @@ void ActionRunner::push(Pending pending, const Payload& payload, const std::stri
   const Action& action = pending->second.action;
   const auto types = context_.settings.types.get();
   const MessageType* type = find_type(types.get(), action.firing->plan.type);
-  if (const auto misfit = type ? error_of([&] { check_data(*type, payload); }) : std::nullopt) {
+  if (const auto misfit = type ? error_of([&] { DataCheck().check(*type, payload); }) : std::nullopt) {
     stats_.warn(Outcome::failed, misfit->message);
     return end(pending, std::nullopt);
   }

@@ -70,9 +70,8 @@ Plan make_plan(const Rule& rule, const EventFields& fields, const Limits& limits
   if (rule.url) plan_call(rule, fields, plan);
 
   if (!rule.topic.empty()) {
-    plan.topic = rule.topic.render(fields, one_token);
+    plan.topic = normal_topic(rule.topic.render(fields, one_token));
     check_publish_topic(plan.topic, limits);
-    plan.topic = normal_topic(std::move(plan.topic));
   } else if (!rule.users.empty()) {
     for (const Template& user : rule.users) std::ranges::move(user.render_list(fields), std::back_inserter(plan.users));
     std::ranges::sort(plan.users);

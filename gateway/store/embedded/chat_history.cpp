@@ -170,17 +170,19 @@ void ChatHistory::erase_marks(const std::string& user) {
   database_.run("DELETE FROM read_marks WHERE user = ?", user);
 }
 
-std::vector<RoomSummary> ChatHistory::list(const RoomsQuery& query) {
-  std::map<std::string, ChatIndex> marks;
-  for (auto rows = database_.query("SELECT name, chat_index FROM read_marks JOIN rooms USING (room) WHERE user = ?",
-                                   query.user);
-       rows.next();)
-    marks.emplace(rows.bytes(0), rows.number(1));
-  for (const auto& room : query.granted) marks.emplace(room, 0);
-  std::vector<RoomSummary> rooms;
-  rooms.reserve(marks.size());
-  for (const auto& [name, mark] : marks) rooms.push_back(summary_of(name, mark));
-  return rooms;
+RoomListing ChatHistory::list(RoomListing listing) {
+  constexpr std::size_t rooms_in_a_step = 128;
+  if (const std::string user = std::exchange(listing.user, {}); !user.empty()) {
+    for (auto rows =
+             database_.query("SELECT name, chat_index FROM read_marks JOIN rooms USING (room) WHERE user = ?", user);
+         rows.next();)
+      listing.marks[std::string(rows.bytes(0))] = rows.number(1);
+  }
+  for (std::size_t i = 0; i < rooms_in_a_step && !listing.marks.empty(); ++i) {
+    const auto next = listing.marks.extract(listing.marks.begin());
+    listing.rooms.push_back(summary_of(next.key(), next.mapped()));
+  }
+  return listing;
 }
 
 RoomSummary ChatHistory::summary_of(const std::string& name, ChatIndex mark) {

@@ -6,6 +6,7 @@
 #include "core/error.hpp"
 #include "core/room_sizes.hpp"
 #include "gateway/base/clock.hpp"
+#include "gateway/store/embedded/job.hpp"
 #include "gateway/store/embedded/sqlite.hpp"
 
 namespace ramen {
@@ -39,7 +40,9 @@ class ChatHistory {
   /// A damaged message is given as a placeholder, so that no index is skipped.
   Result<HistoryPage> read(const HistoryQuery& query);
   std::optional<ChatMessage> find(const std::string& room, const MessageId& id);
-  std::vector<RoomSummary> list(const RoomsQuery& query);
+
+  /// Takes it one step further.
+  RoomListing list(RoomListing listing);
 
  private:
   struct Room {

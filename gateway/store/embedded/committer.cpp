@@ -14,9 +14,6 @@ namespace {
 
 constexpr auto retry_interval = std::chrono::milliseconds(500);
 
-/// By then the shards have released a deleted post. One wipe does for all that were deleted meanwhile.
-constexpr auto wipe_delay = std::chrono::seconds(10);
-
 void fail_writes(Job& job, const Error& error) {
   for (auto& task : job.publishes) task.result = error;
   for (auto& task : job.posts) task.result = error;
@@ -57,7 +54,9 @@ void Committer::load(std::span<Shard::Restorer> shards, Time now) {
   const bool are_records_sound = load_records(shards, damaged_devices);
   last_position_ = file_.last_position();
   const bool are_messages_sound = messages_.load([&](const Publication& publication, std::optional<Fate> ended) {
-    quotas_.charge(*publication.message, quotas_.stored_bytes);
+    const auto share =
+        publication.client.empty() ? nullptr : quotas_.client_bytes.of(publication.client, &quotas_.stored_bytes);
+    quotas_.charge(*publication.message, share ? *share : quotas_.stored_bytes);
     last_position_ = std::max(last_position_, publication.message->position);
     for (auto& shard : shards) shard.replay(publication, ended);
   });
@@ -71,7 +70,7 @@ void Committer::load(std::span<Shard::Restorer> shards, Time now) {
   for (const DeviceKey& key : damaged_devices)
     shards[shard_of(key.user, shards_)].add_blank_device(key, last_position_, file_.run(), now);
   for (auto& shard : shards) shard.finish(file_.run(), last_position_, now);
-  if (file_.is_wipe_owed()) wipe_at_ = now + wipe_delay;
+  if (file_.is_wipe_owed()) wipes_.on_deleted(now);
 }
 
 /// Gives false if a record that is not a device's was damaged.
@@ -127,15 +126,10 @@ Result<bool> Committer::finish_scrub() {
 
 /// The file says that a wipe is owed until one has ended, so that no stop or crash undoes that.
 void Committer::wipe_deleted(Time now) {
-  if (now >= wipe_at_) {
-    wipe_at_ = last_deletion_ + wipe_delay > now ? now + wipe_delay : never;
-    is_wiping_ = true;
-    messages_.start_scrub();
-  }
-  if (!is_wiping_ || health_error_) return;
+  if (wipes_.start_if_due(now)) messages_.start_scrub();
+  if (!wipes_.is_under_way() || health_error_) return;
   const Result<bool> is_done = finish_scrub();
-  is_wiping_ = !is_done || !*is_done;
-  if (!is_wiping_ && wipe_at_ == never) log::contain([this] { file_.set_wipe_owed(false); });
+  if (is_done && *is_done && wipes_.finish()) log::contain([this] { file_.set_wipe_owed(false); });
 }
 
 Batch Committer::commit(std::span<Job> jobs, Time now) {
@@ -173,7 +167,7 @@ Batch Committer::commit(std::span<Job> jobs, Time now) {
       task.result = std::move(task.request);
     }
     for (auto& task : job.reads) read_or_fail(task.result, [&] { return history_.read(task.request); });
-    for (auto& task : job.room_lists) read_or_fail(task.result, [&] { return history_.list(task.request); });
+    for (auto& task : job.room_lists) read_or_fail(task.result, [&] { return history_.list(std::move(task.request)); });
   }
   return batch;
 }
@@ -249,7 +243,7 @@ void Committer::settle(bool committed) {
 std::optional<Error> Committer::check_share_for(std::span<const Publication> publications, const Quota& share) const {
   const std::size_t most = user_share_of(limits_.stored_bytes);
   std::size_t bytes = share.used();
-  for (const Publication& each : publications) bytes += each.message->footprint();
+  for (const Publication& each : publications) bytes += Quotas::charge_for(*each.message);
   if ((share.used() == 0 && publications.size() == 1) || bytes <= most) return std::nullopt;
   return Error(Status::too_many, "user_store_full",
                "this user's pending messages would pass {} bytes, an eighth of --max-stored-bytes", most);
@@ -288,7 +282,10 @@ MessageId Committer::accept(Publication& publication, Quota& quota, Time now, Ba
       if (publication.users.empty()) return first_id;
     }
   }
-  if (durable_ && publication.message->is_note() && room_of(publication.message->topic())) owe_wipe(now);
+  if (durable_ && publication.message->is_note() && room_of(publication.message->topic())) {
+    file_.set_wipe_owed(true);
+    wipes_.on_deleted(now);
+  }
   admit(publication, quota, batch);
   return id;
 }
@@ -305,12 +302,6 @@ bool Committer::accept(ChatDeletion& deletion, Time now, Batch& batch) {
   accept(deletion.news, quotas_.stored_bytes, now, batch);
   batch.chat.emplace_back(deletion.room, deletion.entry);
   return true;
-}
-
-void Committer::owe_wipe(Time now) {
-  file_.set_wipe_owed(true);
-  wipe_at_ = std::min(wipe_at_, now + wipe_delay);
-  last_deletion_ = now;
 }
 
 Result<ChatMessage> Committer::accept(ChatPost& post, Time now, Batch& batch) {
@@ -340,8 +331,7 @@ void Committer::admit(Publication& publication, Quota& quota, Batch& batch) {
 bool Committer::close(Time now) {
   // The first may leave some rows for a later one.
   const Time time = std::max(now, last_failure_ + retry_interval);
-  // The shards have released all that they can, so a wipe need not wait.
-  if (wipe_at_ != never) wipe_at_ = last_deletion_ = {};
+  wipes_.hurry();
   for (int i = 0; i < 2 || (messages_.is_scrubbing() && !health_error_); ++i) commit({}, time);
   try {
     if (!health_error_) file_.mark_clean();

@@ -14,6 +14,7 @@
 #include "gateway/store/embedded/record_tables.hpp"
 #include "gateway/store/embedded/storage.hpp"
 #include "gateway/store/embedded/store_file.hpp"
+#include "gateway/store/embedded/wipe_schedule.hpp"
 
 namespace ramen {
 
@@ -48,7 +49,7 @@ class Committer final : public Storage {
   void admit(Publication& publication, Quota& quota, Batch& batch);
   std::optional<Error> check_share_for(std::span<const Publication> publications, const Quota& share) const;
   bool load_records(std::span<Shard::Restorer> shards, std::vector<DeviceKey>& damaged_devices);
-  void owe_wipe(Time now);
+
   void wipe_deleted(Time now);
   MessagePool::Messages read_payloads(const MessagePool::Messages& headers);
   void take_over(Job& job);
@@ -73,9 +74,7 @@ class Committer final : public Storage {
   Position last_position_ = 0;
   std::optional<Error> health_error_;
   Time last_failure_;
-  Time wipe_at_ = never;  ///< When to start wiping deleted posts from the files.
-  Time last_deletion_;
-  bool is_wiping_ = false;
+  WipeSchedule wipes_;
 };
 
 }  // namespace ramen

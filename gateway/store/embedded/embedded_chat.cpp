@@ -26,8 +26,17 @@ void EmbeddedStore::mark_read(ReadMark mark, Done<std::size_t> done) {
 }
 
 void EmbeddedStore::list_rooms(RoomsQuery query, Done<std::vector<RoomSummary>> done) {
-  job().room_lists.push_back({std::move(query)});
-  waiters_.room_lists.push_back(std::move(done));
+  RoomListing listing{std::move(query.user), {}};
+  for (std::string& room : query.granted) listing.marks.emplace(std::move(room), 0);
+  list_on(std::move(listing), done);
+}
+
+void EmbeddedStore::list_on(RoomListing listing, const Done<std::vector<RoomSummary>>& done) {
+  job().room_lists.push_back({std::move(listing)});
+  waiters_.room_lists.emplace_back([this, done](Result<RoomListing> step) {
+    if (!step) return done(step.error());
+    step->marks.empty() ? done(std::move(step->rooms)) : list_on(std::move(*step), done);
+  });
 }
 
 /// A member that misses an entry finds it in the history when the next comes.

@@ -6,8 +6,8 @@
 #include "gateway/base/lifetime.hpp"
 #include "gateway/base/log.hpp"
 #include "gateway/base/random.hpp"
+#include "gateway/store/stale_presence.hpp"
 #include "protocol/event_json.hpp"
-#include "protocol/presence_json.hpp"
 
 namespace ramen {
 namespace {
@@ -315,9 +315,7 @@ void EmbeddedStore::tick() {
   constexpr unsigned ticks_between_checkpoints = 10;
   take_notices();
   shard_.sweep(host_.now(), users_in_a_tick);
-  for (const auto& topic : shard_.take_stale_presence(host_.now()))
-    shard_.deliver_volatile(stale_presence_publication(topic, message_ids().next(host_.now()), host_.now()),
-                            host_.now());
+  tell_stale_presence(shard_, host_.now());
   fall_back();
   for (const auto& task : std::exchange(at_tick_, {})) task();
   if (++ticks_ % ticks_between_checkpoints == 0 && shard_.fate_bytes() > 0) {

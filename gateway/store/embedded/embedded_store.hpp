@@ -76,6 +76,7 @@ class EmbeddedStore final : public Store {
   void take_notices() noexcept;
   void deliver(const Broadcast& broadcast, Time now);
   void tell_rooms(const Batch& batch);
+  void list_on(RoomListing listing, const Done<std::vector<RoomSummary>>& done);
   void hold_answers(const Job& job, const Batch& batch, Waiters& waiters);
   void read_payloads();
   void save_now(const std::string& user, Done<Nothing> done);

@@ -15,7 +15,6 @@ class IdempotencyKeys {
  public:
   struct First {
     MessageId id;
-
     Time expires_at;
     std::uint64_t serial = 0;
     Charge charge;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <iterator>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -26,6 +27,13 @@ struct PublishTask : Task<std::vector<Publication>, std::vector<MessageId>> {
   // Which of the batch's publications are this task's.
   std::size_t first = 0;
   std::size_t end = 0;
+};
+
+/// A user's rooms are summed up a few in each commit, so that many hold up no one.
+struct RoomListing {
+  std::string user;                        ///< Until its marks have been read.
+  std::map<std::string, ChatIndex> marks;  ///< Of the rooms that are still to do.
+  std::vector<RoomSummary> rooms = {};
 };
 
 /// Calls `visit` with the list of each kind of task, or of its waiters, in each of `owners`.
@@ -65,7 +73,7 @@ struct Job {
   std::vector<Task<ChatDeletion, bool>> deletions;
   std::vector<Task<ReadMark, std::size_t>> marks;
   std::vector<Task<HistoryQuery, HistoryPage>> reads;
-  std::vector<Task<RoomsQuery, std::vector<RoomSummary>>> room_lists;
+  std::vector<Task<RoomListing, RoomListing>> room_lists;
 
   /// Each message is answered by itself with its payload, or by null if that is damaged.
   std::vector<Task<MessagePool::Messages, MessagePool::Messages>> payload_reads;
@@ -92,7 +100,7 @@ struct Waiters {
   std::vector<Done<bool>> deletions;
   std::vector<Done<std::size_t>> marks;
   std::vector<Done<HistoryPage>> reads;
-  std::vector<Done<std::vector<RoomSummary>>> room_lists;
+  std::vector<Done<RoomListing>> room_lists;
   std::vector<Done<MessagePool::Messages>> payload_reads;
   std::vector<Done<Nothing>> saves;
   std::vector<Done<Fates>> fate_reads;

@@ -32,7 +32,7 @@ void append(std::string& headers, std::string& payloads, const Publication& publ
   encoding::Writer write(header);
   header_texts(write, texts, size);
   header_fields(write, message);
-  write(publication.users);
+  write(publication.users, publication.client);
   append(headers, {message.position, header, checksum(message.position, {header})});
 
   encoding::Writer{payloads}(message.position, message.payload_bytes());
@@ -68,7 +68,7 @@ Publication read_header(const Frame& frame) {
   Publication publication{std::make_shared<Message>(texts, size), {}, {}};
   publication.message->position = frame.position;
   header_fields(read, *publication.message);
-  read(publication.users);
+  read(publication.users, publication.client);
   return publication;
 }
 

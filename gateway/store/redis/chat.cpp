@@ -1,6 +1,7 @@
 #include "gateway/store/redis/chat.hpp"
 
 #include "core/idempotency.hpp"
+#include "core/notes.hpp"
 #include "core/store_errors.hpp"
 #include "protocol/chat_json.hpp"
 #include "protocol/message_json.hpp"
@@ -77,7 +78,7 @@ void RedisChat::charge(const ChatPost& post, const Done<Nothing>& done) {
     context_.call("charge_post", context_.layout.key("poster", post.username), std::min(lifetime(), longest_charge),
                   on_charged,
                   packing::pack(id_text_bytes + post.message.json.size(), packing::Head(head->text()).log.size,
-                                post.chose_room && head->is_null(), most_bytes, most_rooms),
+                                post.chose_room && packing::Head(head->text()).log.last == 0, most_bytes, most_rooms),
                   post.room);
   });
 }
@@ -92,14 +93,19 @@ void RedisChat::append(const ChatPost& post, Done<ChatMessage> done) {
                    done = std::move(done)](const Result<Reply>& reply) {
     memory_.finish_write(bytes, true);
     if (!reply) return done(reply.error());
+    if ((*reply)[0].integer() < 0) return store_.context().after({}, [this, post, done] { append(post, done); });
     ChatMessage message = read_message((*reply)[0].count(), (*reply)[1].text());
     if (message.json.empty()) message = with_id(post.message, message.id);
-    const Join join = shared::join_for(
-        [message, done](const Result<Nothing>& published) { done(published ? Result(message) : published.error()); });
-    if (message.index != 0)
-      marks_.move(post.username, post.room, (*reply)[2].count(), message.index,
-                  [finish = join.step()](const auto&) { finish(Result(Nothing())); });
-    if (message.index != 0 && message.is_post()) publish(post, message, (*reply)[3].count() == 1, join);
+    if (message.index == 0) return done(std::move(message));
+    const Position born = (*reply)[2].count();
+    const Join join = shared::join_for([this, room = post.room, born, message, done](const Result<Nothing>& published) {
+      if (message.is_post()) withdraw_if_deleted(room, born, message);
+      done(published ? Result(message) : published.error());
+    });
+    // The post stands whatever becomes of its mark.
+    join.add();
+    marks_.move(post.username, post.room, born, message.index, [join](const auto&) { join.finish(); });
+    if (message.is_post()) publish(post, message, (*reply)[3].count() == 1, join);
     join.finish();
   };
   storage_.witness().count_write(key, redis::Safety::replica);
@@ -119,18 +125,36 @@ void RedisChat::publish(const ChatPost& post, const ChatMessage& message, bool i
   store_.publish({std::move(publication)}, shared::LogPublisher::Origin::chat, join.step());
 }
 
+/// A deletion that came while the post was on its way to the topic has missed it there.
+void RedisChat::withdraw_if_deleted(const std::string& room, Position born, const ChatMessage& post) {
+  const std::string key = context_.layout.room(room);
+  const auto on_reply = [this, room, born, id = post.id](const Result<Reply>& fields) {
+    if (!fields) return;
+    const shared::LogHead head = packing::Head((*fields)[0].text()).log;
+    if (head.last > 0 && head.born == born && read_message(0, (*fields)[1].text()).is_post()) return;
+    store_.publish({{make_note(MessageKind::withdrawal, id, chat_topic(room), 0, time_now()), {}, {}}},
+                   shared::LogPublisher::Origin::note, [](const auto&) {});
+  };
+  context_.client.call(key, redis::Command("HMGET", key, "head", fmt::format("m{}", post.index)), on_reply);
+}
+
+/// A deleted room stays closed until its devices have been told, so that neither the note nor the news meets a later
+/// post.
 void RedisChat::erase(const ChatDeletion& deletion, Done<bool> done) {
   const std::string key = context_.layout.room(deletion.room);
   const auto& [room, remains, entry, note, news] = deletion;
-  auto command =
-      deletion.is_of_room() ? context_.function("delete_room", key) : context_.function("delete_post", key, lifetime());
+  auto command = deletion.is_of_room() ? context_.function("delete_room", key, idempotency_window)
+                                       : context_.function("delete_post", key, lifetime());
   if (!deletion.is_of_room()) command.add(remains.id.text() + remains.json, entry.id.text() + entry.json);
-  auto on_reply = [this, deletion, done = std::move(done)](const Result<Reply>& reply) {
+  auto on_reply = [this, key, deletion, done = std::move(done)](const Result<Reply>& reply) {
     if (!reply) return done(reply.error());
     if (!deletion.is_of_room()) return publish(deletion, reply->count() == 1, done);
     if (const auto opener = (*reply)[1].text(); !opener.empty())
       context_.call("refund_room", context_.layout.key("poster", opener), {}, {}, deletion.room);
-    publish(deletion, (*reply)[0].count() == 1, done);
+    publish(deletion, (*reply)[0].count() == 1, [this, key, done](const Result<bool>& was_there) {
+      if (!was_there || !*was_there) return done(was_there);
+      context_.call("reopen_room", key, {}, [done](const auto&) { done(true); });
+    });
   };
   storage_.witness().count_write(key, redis::Safety::replica);
   context_.client.call(key, std::move(command), std::move(on_reply), redis::Safety::replica);
@@ -161,9 +185,11 @@ void RedisChat::history(const HistoryQuery& query, Done<HistoryPage> done) {
                                 : query.after_index ? "index"
                                                     : "newest";
   const auto watched = watched_.find(query.room);
+  if (query.awaits_news && watched != watched_.end() && !watched->second->is_checked)
+    return void(watched->second->waiting.emplace_back(query, std::move(done)));
   const ChatIndex base = watched == watched_.end() ? 0 : watched->second->base;
   const ChatIndex after_index = query.after_index.value_or(0);
-  // Only a socket reads on from an index that it has had for long.
+  // It is from before the room went back in time, or was deleted.
   if (query.follows && after_index != 0 && after_index < base)
     return context_.refuse(std::move(done), history_outrun());
   auto on_reply = [this, query, id, side, base, done = std::move(done)](const Result<Reply>& reply) {
@@ -189,7 +215,8 @@ void RedisChat::history(const HistoryQuery& query, Done<HistoryPage> done) {
 
 void RedisChat::watch(const std::string& room, bool watched) {
   if (!watched) {
-    watched_.erase(room);
+    const auto ended = watched_.extract(room);
+    for (auto& [query, done] : ended.mapped()->waiting) context_.refuse(std::move(done), history_outrun());
     return storage_.channels().unsubscribe(channel_of(context_, room));
   }
   watched_[room] = std::make_shared<Watched>();
@@ -217,7 +244,7 @@ void RedisChat::on_message(const std::string& room, std::string_view text) {
 
 /// Its indexes start again, and those that members have must not.
 void RedisChat::on_cleared(const std::string& room, Watched& watched) {
-  watched = {watched.base + base_leap, 0, {}, watched.is_checked, 0, {}};
+  watched = {watched.base + base_leap, 0, {}, watched.is_checked, 0, {}, std::move(watched.waiting)};
   rooms_.on_room_cleared(room, watched.base);
   if (!watched.is_checked) poll(room);
 }
@@ -238,6 +265,7 @@ void RedisChat::poll(const std::string& room) {
     state->note(state->held_back, state->held_back_id);
     state->is_checked = true;
     rooms_.on_room_reached(room, state->base + std::max(last, std::exchange(state->held_back, 0)));
+    for (auto& [query, done] : std::exchange(state->waiting, {})) history(query, std::move(done));
   };
   context_.call("watch_room", context_.layout.room(room), lifetime(), std::move(on_reply), watched->newest,
                 watched->newest_id.text());

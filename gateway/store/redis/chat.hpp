@@ -42,11 +42,13 @@ class RedisChat {
     bool is_checked = false;  ///< Since the channel was subscribed. Until then, its messages are only counted.
     ChatIndex held_back = 0;
     MessageId held_back_id;
+    std::vector<std::pair<HistoryQuery, Done<HistoryPage>>> waiting = {};  ///< For it to be checked.
   };
 
   Duration lifetime() const { return room_lifetime(context_.settings); }
   void publish(const ChatPost& post, const ChatMessage& message, bool is_repeat, const Join& join);
   void publish(const ChatDeletion& deletion, bool was_there, const Done<bool>& done);
+  void withdraw_if_deleted(const std::string& room, Position born, const ChatMessage& post);
   void on_cleared(const std::string& room, Watched& watched);
   void charge(const ChatPost& post, const Done<Nothing>& done);
   void append(const ChatPost& post, Done<ChatMessage> done);

@@ -14,7 +14,7 @@ RedisLayout::RedisLayout(std::string prefix, std::uint64_t database)
       start_(fmt::format("{}{}:", prefix_, version)),
       channel_suffix_(database == 0 ? "" : fmt::format("\xFF{}", database)) {
   std::string code;
-  for (const char* name : {"head.lua", "logs.lua", "rooms.lua", "presence.lua", "keys.lua", "moving.lua"})
+  for (const char* name : {"head.lua", "logs.lua", "rooms.lua", "presence.lua", "keys.lua", "users.lua", "moving.lua"})
     code += *embedded_script(name);
   library_name_ = fmt::format("ramen_{:016x}", stable_hash(code));
   library_ = fmt::format(

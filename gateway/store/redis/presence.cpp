@@ -51,11 +51,12 @@ void RedisPresence::set(const PresenceChange& change) {
   });
 }
 
-/// A name that is new to the agenda a second time has been taken for dead, or Redis has lost it.
+/// A name that is new to the agenda a second time has been taken for dead, or Redis has lost it. One that has
+/// been away may have gone back in time.
 void RedisPresence::renew() {
   const auto on_reply = [this, name = name_,
                          is_first = !std::exchange(is_renewed_, true)](const Result<redis::Reply>& added) {
-    if (name == name_ && added && added->count() > 0 && !is_first) has_doubts_ = true;
+    if (name == name_ && (!added || (added->count() > 0 && !is_first))) has_doubts_ = true;
   };
   context_.call("schedule", context_.layout.key("agenda", presence_agenda), lifetime_, on_reply, "GT",
                 packing::milliseconds_of(time_now() + lease_), name_);
@@ -115,6 +116,7 @@ void RedisPresence::read(const PresenceQuery& query, Done<PresencePage> done) {
 /// A new name also renews the keys, well before they would expire.
 void RedisPresence::tick(Instant now, bool sweeps) {
   if (!beats_.is_due(now)) return;
+  if (std::exchange(run_, storage_.run()) != storage_.run()) has_doubts_ = true;
   const bool is_idle = counts_.empty() && is_renewed_;
   if (!std::exchange(has_started_, true) || has_doubts_ || is_idle || now > named_at_ + lifetime_ / 4) {
     take_new_name();

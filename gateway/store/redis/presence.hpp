@@ -41,6 +41,7 @@ class RedisPresence final : public SharedPresence {
   Instant named_at_;
   bool is_renewed_ = false;  ///< Its name has been on the agenda.
   bool has_doubts_ = false;
+  std::uint64_t run_ = 0;
   TextMap<std::size_t> counts_;  ///< Of its users on each topic that is on its name's own agenda.
   std::map<std::string, std::map<std::string, bool>> unsent_;  ///< By topic and user.
   std::size_t calls_ = 0;

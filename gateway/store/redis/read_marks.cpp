@@ -77,7 +77,8 @@ void RedisReadMarks::add_room(const std::string& user, const std::string& room, 
   const std::string key = context_.layout.room(room);
   const auto on_room = [this, key, user, room, listed, &rooms, join](const Result<redis::Reply>& fields) {
     if (!fields) return join.finish(fields);
-    const bool has_mark = !(*fields)[0].is_null() && listed.born == packing::Head((*fields)[0].text()).log.born;
+    const shared::LogHead head = packing::Head((*fields)[0].text()).log;
+    const bool has_mark = head.last > 0 && listed.born == head.born;
     if (const std::string marks = marks_key(context_, user); listed.born && !has_mark)
       context_.client.call(marks, redis::Command("HDEL", marks, room), {});
     if (!has_mark && !listed.is_granted) return join.finish();

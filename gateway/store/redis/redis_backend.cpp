@@ -6,6 +6,7 @@
 #include "gateway/config/redis_url.hpp"
 #include "gateway/store/redis/census.hpp"
 #include "gateway/store/redis/chat.hpp"
+#include "gateway/store/redis/client_share.hpp"
 #include "gateway/store/redis/health.hpp"
 #include "gateway/store/redis/presence.hpp"
 #include "gateway/store/redis/roll_call.hpp"
@@ -67,7 +68,14 @@ class RedisStore final : public Store {
         leave_timer_(loop) {}
 
   void publish(std::vector<Publication> publications, Done<std::vector<MessageId>> done) override {
-    if (!refuses(done)) store_.publish(std::move(publications), shared::LogPublisher::Origin::request, std::move(done));
+    constexpr auto origin = shared::LogPublisher::Origin::request;
+    if (refuses(done)) return;
+    if (publications.empty() || publications.front().client.empty())
+      return store_.publish(std::move(publications), origin, std::move(done));
+    charge_client(context_, memory_, publications,
+                  [this, publications, done = std::move(done)](const Result<Nothing>& charged) {
+                    charged ? store_.publish(publications, origin, done) : done(charged.error());
+                  });
   }
 
   void broadcast(std::vector<Publication> publications, Done<Nothing> done) override {

@@ -15,7 +15,7 @@ local function add_entry(room, entry, ...)
 end
 
 -- Gives the index, the message, when the room was born, and 1 for a repeat. If the room has dropped the first, the
--- index is 0 and the message only its id.
+-- index is 0 and the message only its id. While a room's deletion is under way, it gives -1.
 register('post', function(keys, arguments)
   local room, scope, message, opener = open(keys[1], arguments[1]), unpack(arguments, 3)
   local most_messages, window = decode('<dd', arguments[2])
@@ -27,6 +27,7 @@ register('post', function(keys, arguments)
     return { index, message_at(room, index) or first, room.born, 1 }
   end
   if room.last == 0 then
+    if tonumber(call('HGET', room.key, 'closed_until') or 0) > room.now then return { -1 } end
     room.born = tick(room.least)
     call('HSET', room.key, 'opener', opener)
   end
@@ -52,7 +53,8 @@ register('delete_post', function(keys, arguments)
     write(room)
     return 1
   end
-  if #gone % 4096 < 16 then
+  -- At every 256th deletion, it forgets those that the room has dropped.
+if #gone % 4096 < 16 then
     gone = string.gsub(gone, '........', function(each) return decode('<d', each) <= room.as_of and '' end)
   end
   room.size = room.size - #post + #remains
@@ -60,13 +62,27 @@ register('delete_post', function(keys, arguments)
   return 1
 end, { 'allow-oom' })
 
--- Gives whether there was such a room, and its opener.
+-- Gives whether there was such a room, and its opener. For a few minutes it leaves the newest idempotency keys, so that
+-- no retry brings a post back. No post gets in until `reopen_room`, or for two seconds.
 register('delete_room', function(keys, arguments)
-  local room = open(keys[1], arguments[1])
+  local room, kept = open(keys[1], arguments[1]), {}
+  if room.last == 0 then return { 0 } end
   local opener = call('HGET', room.key, 'opener')
-  if call('UNLINK', room.key) == 0 then return { 0 } end
+  for at = max(room.first_key, room.next_key - 256), room.next_key - 1 do
+    local scope = string.sub(call('HGET', room.key, 'q' .. at), 9)
+    kept[scope] = recall(room, scope) or nil
+  end
+  call('UNLINK', room.key)
+  room = open(room.key)
+  for scope, id in pairs(kept) do remember(room, scope, id, room.lifetime) end
+  write(room, 'closed_until', room.now + 2 * SECOND)
   call('SPUBLISH', room.channel, '0 ')
   return { 1, opener }
+end, { 'allow-oom' })
+
+register('reopen_room', function(keys, arguments)
+  local room = open(keys[1], arguments[1])
+  if room.last + room.next_key == 0 then call('UNLINK', room.key) else call('HDEL', room.key, 'closed_until') end
 end, { 'allow-oom' })
 
 -- Gives the id and size of the message at an index.
@@ -103,40 +119,4 @@ register('watch_room', function(keys, arguments)
   if room.last > 0 and room.kept_until < room.now + 0.9 * room.lifetime then write(room) end
   local goes_on = tonumber(heard) <= room.as_of or call('HGET', room.key, 'i' .. id) == heard
   return { goes_on and 1 or 0, room.last, id_in(message_at(room, room.last) or '') }
-end, { 'allow-oom' })
-
--- What one user's tokens have posted: the bytes in each room, which cannot be more than the room has, the `bytes` in
--- all, and how many `rooms` they have opened. Gives which of those a post would pass, or else counts it.
-register('charge_post', function(keys, arguments)
-  local _, _, lifetime = read_context(arguments[1])
-  local bytes, room_size, opens, most_bytes, most_rooms = decode('<ddBdd', arguments[2])
-  local kept = call('HMGET', keys[1], 'r' .. arguments[3], 'bytes', 'rooms')
-  local own = min(kept[1] or 0, room_size) + bytes
-  local all, rooms = (kept[2] or 0) - (kept[1] or 0) + own, (kept[3] or 0) + (kept[1] and 0 or opens)
-  if all > most_bytes then return 'bytes' end
-  if opens == 1 and rooms > most_rooms then return 'rooms' end
-  call('HSET', keys[1], 'r' .. arguments[3], own, 'bytes', all, 'rooms', rooms)
-  call('PEXPIRE', keys[1], math.ceil(lifetime / 1000), 'NX')
-  return ''
-end, {})
-
--- For a room that the user had opened, and that has been deleted.
-register('refund_room', function(keys, arguments)
-  local bytes = redis.call('HGET', keys[1], 'r' .. arguments[2])
-  if not bytes then return end
-  redis.call('HDEL', keys[1], 'r' .. arguments[2])
-  redis.call('HINCRBY', keys[1], 'bytes', 0 - bytes)
-  redis.call('HINCRBY', keys[1], 'rooms', -1)
-end, { 'allow-oom' })
-
--- A user's read marks: for each room, when it was born and an index. Gives the index that it then has.
-register('move_mark', function(keys, arguments)
-  local _, _, lifetime = read_context(arguments[1])
-  local room, mark = arguments[2], arguments[3]
-  local born, index = decode('<dd', mark)
-  local old_born, old_index = decode('<dd', call('HGET', keys[1], room) or mark)
-  if old_born == born and old_index > index then return old_index end
-  call('HSET', keys[1], room, mark)
-  call('PEXPIRE', keys[1], math.ceil(lifetime / 1000))
-  return index
 end, { 'allow-oom' })

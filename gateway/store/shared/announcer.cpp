@@ -1,34 +1,48 @@
 #include "gateway/store/shared/announcer.hpp"
 
-#include "gateway/base/random.hpp"
-#include "protocol/presence_json.hpp"
+#include "core/store_errors.hpp"
+
+#include <map>
 
 namespace ramen::shared {
 
-/// Stored messages share the way to the store, so past a few megabytes on it the rest are dropped.
 void Announcer::broadcast(const std::vector<Publication>& publications, Done<Nothing> done) {
-  constexpr std::size_t most_in_flight = 4 * mib;
-  std::map<std::string, std::string> by_log;
+  if (publications.empty()) return context_.answer_soon(std::move(done), Nothing());
+  if (unsent_bytes_ > 16 * mib && !is_reserved(publications.front().message->topic()))
+    return context_.answer_soon(std::move(done),
+                                store_unavailable("too many volatile messages are on their way to it"));
+  std::map<std::string, std::vector<std::shared_ptr<const std::string>>> by_log;
   for (const Publication& publication : publications) {
-    const std::string entry = encode_entry(*publication.message);
-    const auto add = [&](std::string log) {
-      if (bytes_in_flight_ >= most_in_flight) return;
-      bytes_in_flight_ += entry.size();
-      by_log[std::move(log)] += entry;
-    };
-    for (const auto& user : publication.users) add(user_log(user));
-    for (const auto topic : covering_topics(publication.message->topic())) add(topic_log(topic));
+    const auto entry = std::make_shared<const std::string>(encode_entry(*publication.message));
+    const auto topics = covering_topics(publication.message->topic());
+    for (const auto& user : publication.users) by_log[user_log(user)].push_back(entry);
+    for (const auto topic : topics) by_log[topic_log(topic)].push_back(entry);
+    unsent_bytes_ += entry->size() * (publication.users.size() + topics.size());
   }
-  if (by_log.empty()) return context_.answer_soon(std::move(done), Nothing());
   const Join join = join_for(std::move(done));
-  for (const auto& [log, entries] : by_log) {
+  for (auto& [log, entries] : by_log) {
     join.add();
-    context_.storage.announce(log, entries, [this, bytes = entries.size(), join](const Result<Nothing>& sent) {
-      bytes_in_flight_ -= bytes;
-      join.finish(sent);
-    });
+    unsent_.push_back({log, std::move(entries), join});
   }
+  send();
   join.finish();
+}
+
+/// Stored messages share the way to the store, so only a little is on it at a time.
+void Announcer::send() {
+  for (; !unsent_.empty() && bytes_in_flight_ < 256 * kib; unsent_.pop_front()) {
+    const Call& call = unsent_.front();
+    std::string entries;
+    for (const auto& entry : call.entries) entries += *entry;
+    unsent_bytes_ -= entries.size();
+    bytes_in_flight_ += entries.size();
+    context_.storage.announce(call.log, entries,
+                              [this, bytes = entries.size(), join = call.join](const Result<Nothing>& sent) {
+                                bytes_in_flight_ -= bytes;
+                                send();
+                                join.finish(sent);
+                              });
+  }
 }
 
 void Announcer::on_announced(const std::string& log, std::string_view entries) {
@@ -38,12 +52,6 @@ void Announcer::on_announced(const std::string& log, std::string_view entries) {
     message->is_volatile = true;
     if (context_.quotas.admit_volatile(*message, context_.limits)) context_.sharing.deliver_volatile(log, message, now);
   }
-}
-
-void Announcer::tick() {
-  const Time now = context_.host.now();
-  for (const auto& topic : context_.shard.take_stale_presence(now))
-    context_.shard.deliver_volatile(stale_presence_publication(topic, message_ids().next(now), now), now);
 }
 
 }  // namespace ramen::shared

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <deque>
+
 #include "gateway/store/shared/context.hpp"
 
 namespace ramen::shared {
@@ -12,10 +14,20 @@ class Announcer {
 
   void broadcast(const std::vector<Publication>& publications, Done<Nothing> done);
   void on_announced(const std::string& log, std::string_view entries);
-  void tick();
 
  private:
+  /// The messages of one request for one log.
+  struct Call {
+    std::string log;
+    std::vector<std::shared_ptr<const std::string>> entries;
+    Join join;
+  };
+
+  void send();
+
   Context& context_;
+  std::deque<Call> unsent_;
+  std::size_t unsent_bytes_ = 0;
   std::size_t bytes_in_flight_ = 0;
 };
 

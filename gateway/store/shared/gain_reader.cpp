@@ -7,13 +7,14 @@ namespace ramen::shared {
 void GainReader::read(const NewTopics& topics, const Join& join) {
   gains_ = topics.gains;
   for (const Gain& gain : gains_) {
-    Sources& sources = sources_.emplace_back(Sources{{logs_.listen(topic_log(gain.topic))}});
+    Sources& sources = sources_[gain.topic];
+    sources.own.log = logs_.listen(topic_log(gain.topic));
     if (topics.all.has(gain.topic)) continue;
     const auto held =
         std::ranges::find_if(topics.all.list(), [&](const auto& each) { return covers(each, gain.topic); });
     sources.held.log = logs_.listen(topic_log(*held));
   }
-  for (Sources& sources : sources_) read(sources, join);
+  for (auto& [topic, sources] : sources_) read(sources, join);
 }
 
 /// Most topics retain nothing, and their heads say so. Whatever a topic retains after its head was read is in the copy.
@@ -42,14 +43,14 @@ void GainReader::open(Source& source, std::optional<Position> after, Done<Nothin
 }
 
 bool GainReader::is_live() const {
-  return std::ranges::all_of(sources_, [](const Sources& each) { return each.own.log->has_heard(0); });
+  return std::ranges::all_of(sources_, [](const auto& each) { return each.second.own.log->has_heard(0); });
 }
 
 void GainReader::give(HeldDevice& held) {
   if (gains_.empty()) return;
   const Time now = context_.host.now();
   const auto retained_of = [&](const Gain& gain) {
-    const auto& [own, above] = sources_[static_cast<std::size_t>(&gain - gains_.data())];
+    const auto& [own, above] = sources_.at(gain.topic);
     RetainedView view = replay_retained(gain.topic, own.copy->saved, own.copy->entries, context_.limits, now);
     Retained retained = retained_for(std::move(view), gain, context_.sharing.limits_of(*held.device), now);
     if (!above.log) return retained;

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <map>
+
 #include "core/topic_changes.hpp"
 #include "gateway/base/lifetime.hpp"
 #include "gateway/store/shared/held_device.hpp"
@@ -23,12 +25,12 @@ class GainReader {
  private:
   struct Source {
     LiveLogs::Ref log;
-    LiveLogs::CopyRef copy = {};
+    LiveLogs::CopyRef copy;
   };
 
   struct Sources {
     Source own;
-    Source held = {};  ///< For a replay of a topic below the one that the device holds.
+    Source held;  ///< For a replay of a topic below the one that the device holds.
   };
 
   void read(Sources& sources, const Join& join);
@@ -37,7 +39,7 @@ class GainReader {
   Context& context_;
   LiveLogs& logs_;
   std::vector<Gain> gains_;
-  std::vector<Sources> sources_;  ///< For each of those.
+  std::map<std::string, Sources> sources_;  ///< By the topics of those.
   Lifetime lifetime_;
 };
 

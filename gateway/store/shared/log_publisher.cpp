@@ -4,7 +4,7 @@
 
 #include "core/idempotency.hpp"
 #include "core/notes.hpp"
-#include "core/store_errors.hpp"
+
 #include "protocol/message_json.hpp"
 
 namespace ramen::shared {
@@ -35,8 +35,6 @@ Append::Retaining retaining_of(const Message& message, std::string_view log) {
 }  // namespace
 
 void LogPublisher::publish(std::vector<Publication> publications, Origin origin, Done<std::vector<MessageId>> done) {
-  if (!publications.empty() && !publications.front().client.empty() && context_.storage.is_half_full())
-    return context_.answer_soon(std::move(done), no_room_for_clients());
   std::size_t bytes = 0;
   Priority lowest = Priority::high;
   bool waits = origin == Origin::chat || origin == Origin::note || context_.options.waits_for_all;
@@ -171,14 +169,16 @@ void LogPublisher::plan_users(Request& request, Step& step) {
   }
 }
 
-/// As many of a topic's messages as fit a call, and one at least.
+/// As many of a topic's messages as fit a call, and one at least. Retained ones go apart from others: a replay sorts
+/// them by their positions in one log among those that a device has from another.
 LogPublisher::Run LogPublisher::next_run(const Request& request, bool counts_each_log) {
-  const std::string_view topic = request.items[request.next].publication.message->topic();
+  const Message& first = *request.items[request.next].publication.message;
   Run run{request.next, {}};
   for (; run.end < request.items.size(); ++run.end) {
     const Publication& publication = request.items[run.end].publication;
     const Message& message = *publication.message;
-    if (!publication.users.empty() || (message.topic() != topic && request.origin != Origin::event)) break;
+    const bool is_alike = message.topic() == first.topic() && message.retain == first.retain;
+    if (!publication.users.empty() || (!is_alike && request.origin != Origin::event)) break;
     const std::size_t copies = counts_each_log ? logged_topics(message.topic()).size() : 1;
     const Load more = run.load + Load{copies, copies * weight_of(message)};
     if (run.end > request.next && !more.fits_a_call()) break;

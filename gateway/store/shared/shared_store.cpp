@@ -3,6 +3,7 @@
 #include "core/notes.hpp"
 #include "core/shared/retained_replay.hpp"
 #include "gateway/store/shared/log_io.hpp"
+#include "gateway/store/stale_presence.hpp"
 
 namespace ramen::shared {
 namespace {
@@ -116,7 +117,7 @@ void SharedStore::tick(bool sweeps) {
   context_.shard.sweep(context_.host.now(), users_in_a_tick);
   context_.run_delayed();
   logs_.tick();
-  announcer_.tick();
+  tell_stale_presence(context_.shard, context_.host.now());
   events_.tick();
   holder_.tick();
   context_.fates.flush();

@@ -130,6 +130,7 @@ void SharedStore::read_topic_fates(const FateQuery& query, bool may_wait, const 
                const Time now = context_.host.now();
                for (const bool is_internal : {false, true}) {
                  if (!read || (is_internal && !read->head.has_internal_readers)) break;
+                 if (read->head.readers == 0 && read->head.retains) break;
                  TopicReplay replay(context_.sharing.workspace(), name, is_internal);
                  replay.add_all(read->summary.state, read->entries, [](const Message&) { return false; }, now);
                  write_if_kept(replay.log(), query, now, *kept);

@@ -196,6 +196,7 @@ std::optional<ImportedLog> StoppedStore::take_topic() {
   };
   const RetainedView view = retained_.read(taken.key(), most_retained_below(limits_));
   std::erase_if(topic.headers, [&](const auto& each) {
+    if (is_post(*each) && withdrawn_.contains(each->id)) return true;
     return !is_needed(0, *each) && !is_needed(1, *each) &&
            !std::ranges::binary_search(view.messages, each->position, {}, &Message::position);
   });

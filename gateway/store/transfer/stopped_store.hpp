@@ -50,7 +50,6 @@ class StoppedStore {
     /// For devices, and for parts of the gateway: the position after which any needs its messages.
     std::array<std::optional<Position>, 2> needed_after;
     std::array<LogMarks, 2> marks;
-
     shared::Entries headers;
   };
 

@@ -47,13 +47,15 @@ test("a push that the store refuses until its TTL ends is counted as expired, an
   }
 });
 
-test("a push is not checked against its type's schema", async () => {
-  const types = typeFlags({ position: { schema: "position.json" } }, { "position.json": positionSchema });
-  const { client } = await serveRules({ trip: { users: "alice", type: "position" } }, types);
-  const alice = await client.connect(websocket, { user: "alice" });
-  await client.publish({ topic: "trip", data: "unchecked" });
-  const { type, data } = await alice.next();
-  assert.deepEqual([type, data], ["position", "unchecked"]);
+test("a push must fit its type's schema, and takes the defaults that its rule leaves out", async () => {
+  const position = { schema: "position.json", retain: true, dedup: true };
+  const types = typeFlags({ position }, { "position.json": positionSchema });
+  const { client } = await serveRules({ trip: { topic: "board", type: "position" } }, types);
+  const [first, last] = [1, 2].map((lat) => ({ lat, lon: 0 }));
+  await client.publish([first, last, "malformed"].map((data) => ({ topic: "trip", data })));
+  await untilOutcomes(client, "trip", { pushed: 2, failed: 1 });
+  const alice = await client.connect(websocket, { user: "alice", topic: "board" });
+  assert.deepEqual((await alice.next()).data, last);
 });
 
 test("an overflow of the shared queue is counted", async () => {

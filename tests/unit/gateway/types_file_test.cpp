@@ -64,7 +64,8 @@ TEST_CASE_FIXTURE(TypesFixture, "types file: gives each type's defaults and sche
   CHECK(place.ttl == std::chrono::seconds(30));
   CHECK(place.dedup_key == "place");
   CHECK(place.retain);
-  CHECK(refusal([&] { place.schema->check("{}"); }) == "400 invalid_data: data: Missing required property 'lat'.");
+  CHECK(refusal([&] { DataCheck().check(place, {"{}"}); }) ==
+        "400 invalid_data: data: Missing required property 'lat'.");
   CHECK(types.at("fare").ttl == std::chrono::seconds(90));
   CHECK(types.at("fare").dedup_key == "trip");
   const MessageType& plain = types.at("plain");
