@@ -13,7 +13,8 @@ Backend::Backend(Timeline& timeline, Gateways& gateways)
       brief_odds_(timeline.dice.pick(std::array{2U, 6U, 100U})),
       once_odds_(timeline.dice.pick(std::array{2U, 6U, 1000U})),
       fallback_odds_(timeline.dice.pick(std::array{2U, 6U, 1000U})),
-      has_defaults_(timeline.dice.one_in(4)) {}
+      has_defaults_(timeline.dice.one_in(4)),
+      retained_sixths_(timeline.dice.pick(std::array{0U, 0U, 0U, 1U, 4U, 5U})) {}
 
 Posted& Backend::add() {
   Posted& posted = posted_.emplace_back();
@@ -25,11 +26,13 @@ Posted& Backend::add() {
   return posted;
 }
 
-void Backend::compose(Posted& posted) {
+void Backend::compose(Posted& posted, std::string_view below) {
   Dice& dice = timeline_.dice;
   MessageDraft& draft = posted.draft;
-  if (dice.one_in(topic_odds_)) {
-    draft.topic = dice.pick(published_topics);
+  if (!below.empty() || dice.one_in(topic_odds_)) {
+    while (draft.topic.empty() || (!below.empty() && !covers(below, draft.topic)))
+      draft.topic = dice.pick(published_topics);
+    draft.retain = dice.below(6) < retained_sixths_;
   } else {
     posted.users.assign(users().begin(), users().end());
     if (!dice.one_in(4)) posted.users = {dice.pick(users())};
@@ -50,11 +53,11 @@ void Backend::compose(Posted& posted) {
   if (dice.one_in(12)) draft.payload.bytes.append(3 * kib, '0');
 }
 
-void Backend::publish() {
+void Backend::publish_below(std::string_view topic) {
   Dice& dice = timeline_.dice;
   Request request{{}, dice.pick(std::array{Retry::never, Retry::with_key, Retry::with_id})};
   request.messages.resize(dice.one_in(4) ? 2 + dice.below(4) : 1);
-  for (Posted*& posted : request.messages) compose(*(posted = &add()));
+  for (Posted*& posted : request.messages) compose(*(posted = &add()), topic);
   start(std::move(request));
 }
 
@@ -64,11 +67,28 @@ void Backend::publish_on(const std::string& topic) {
   start(std::move(request));
 }
 
+void Backend::replace(const Posted& message) {
+  Request request{{&add()}};
+  MessageDraft& draft = request.messages.front()->draft;
+  draft.topic = message.draft.topic;
+  draft.dedup_key = message.draft.dedup_key;
+  draft.retain = timeline_.dice.one_in(2);
+  start(std::move(request));
+}
+
 void Backend::publish_to_all() {
   Request request;
   for (const char* user : users()) request.messages.emplace_back(&add())->users = {user};
   for (const char* topic : published_topics) request.messages.emplace_back(&add())->draft.topic = topic;
   start(std::move(request));
+}
+
+const Posted* Backend::pick_recent() const {
+  std::size_t skipped = timeline_.dice.below(8);
+  for (auto each = posted_.rbegin(); each != posted_.rend(); ++each) {
+    if (each->users.empty() && skipped-- == 0) return each->id ? &*each : nullptr;
+  }
+  return nullptr;
 }
 
 std::shared_ptr<Message> Backend::make(const Posted& posted) {
@@ -86,11 +106,11 @@ void Backend::start(Request request) {
     posted->posted_time = now;
     posted->expires_at = now + draft.ttl;
     request.first_try.push_back(make(*posted));
-    timeline_.note("publish", "m{} to {} {}/{} {}, {}, {} bytes, ttl {} s{}, dedup key '{}'{}{}, fallback {} s",
+    timeline_.note("publish", "m{} to {} {}/{} {}, {}, {} bytes, ttl {} s{}, dedup key '{}'{}{}{}, fallback {} s",
                    posted->index, posted->users, draft.device, draft.app, draft.topic, name_of(draft.priority),
                    draft.payload.bytes.size(), draft.ttl / min_ttl, draft.has_default_ttl ? " by default" : "",
                    draft.dedup_key, draft.receipt ? ", receipt" : "", draft.once ? ", once" : "",
-                   draft.fallback_after / min_ttl);
+                   draft.retain ? ", retain" : "", draft.fallback_after / min_ttl);
   }
   post(requests_.emplace_back(std::move(request)));
 }

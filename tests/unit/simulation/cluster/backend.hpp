@@ -63,9 +63,21 @@ class Backend {
   /// Those that it publishes to.
   std::span<const char* const> users() const { return std::span(user_names).first(users_); }
 
-  void publish();
+  void publish() { publish_below({}); }
 
   void publish_on(const std::string& topic);
+
+  /// As `publish`, but all at or below any `topic`.
+  void publish_below(std::string_view topic);
+
+  /// Another with its topic and dedup key, retained or not.
+  void replace(const Posted& message);
+
+  /// Whether any of its messages has `retain`.
+  bool retains() const { return retained_sixths_ > 0; }
+
+  /// One of the last few on topics, if it has been accepted. Or null.
+  const Posted* pick_recent() const;
 
   /// One message that lasts, to each user and topic.
   void publish_to_all();
@@ -91,7 +103,7 @@ class Backend {
   };
 
   Posted& add();
-  void compose(Posted& posted);
+  void compose(Posted& posted, std::string_view below);
   std::shared_ptr<Message> make(const Posted& posted);
   void start(Request request);
   void post(Request& request);
@@ -107,6 +119,7 @@ class Backend {
   std::size_t once_odds_;
   std::size_t fallback_odds_;
   bool has_defaults_;
+  std::size_t retained_sixths_;  ///< Of its messages on topics.
   std::map<MessageId, const Posted*> by_id_;
   std::deque<Posted> posted_;
   std::deque<Request> requests_;

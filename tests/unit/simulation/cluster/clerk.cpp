@@ -8,10 +8,14 @@ void Clerk::find(bool withdraws) {
   Dice& dice = timeline_.dice;
   const auto& posted = scene_.backend.posted();
   if (posted.empty()) return;
-  const Posted& message =
-      posted[posted.size() - 1 - dice.below(std::min<std::size_t>(posted.size(), dice.one_in(2) ? 4 : 40))];
+  find(posted[posted.size() - 1 - dice.below(std::min<std::size_t>(posted.size(), dice.one_in(2) ? 4 : 40))],
+       withdraws);
+}
+
+void Clerk::find(const Posted& message, bool withdraws) {
   if (!message.id) return;
-  const FateQuery query{message.users.empty() ? "" : dice.pick(message.users), message.draft.topic, message.id};
+  const FateQuery query{message.users.empty() ? "" : timeline_.dice.pick(message.users), message.draft.topic,
+                        message.id};
   const auto person = std::ranges::find(people_, query.user, &Person::name);
   const Question question{person == people_.end() ? nullptr : &*person, timeline_.world.moment(), timeline_.world.now};
   scene_.gateways.ask([this, &message, query, question, withdraws](Gateway& gateway) {

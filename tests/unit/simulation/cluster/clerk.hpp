@@ -14,6 +14,8 @@ class Clerk {
   void look_up() { find(false); }
   void withdraw() { find(true); }
 
+  void withdraw(const Posted& message) { find(message, true); }
+
   /// All of a user's messages.
   void list(const Person& person);
 
@@ -26,6 +28,7 @@ class Clerk {
   };
 
   void find(bool withdraws);
+  void find(const Posted& message, bool withdraws);
   void send_note(Gateway& gateway, const Posted& message, const FateQuery& query);
   bool is_answered(const Result<Fates>& fates) const;
   void check(const Question& question, const Posted& message, const Fates& fates) const;

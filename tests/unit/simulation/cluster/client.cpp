@@ -3,8 +3,16 @@
 #include <fmt/ranges.h>
 
 namespace ramen::test::simulation::cluster {
+namespace {
 
 using ChangeKind = Interest::Change::Kind;
+
+std::optional<Replay> replay_of(const std::optional<AskedReplay>& asked) {
+  if (!asked) return std::nullopt;
+  return Replay{asked->after ? asked->after->id : std::nullopt};
+}
+
+}  // namespace
 
 Client::Connection::Connection(Client& its_client, Gateway& its_gateway)
     : client(its_client),
@@ -19,6 +27,10 @@ void Client::Connection::on_ready(bool /*urgent*/) {
   if (!std::exchange(is_write_due, true))
     gateway.process.after(client.timeline_.is_calm ? 0ms : client.timeline_.up_to(write_delay),
                           [this] { client.write(*this); });
+}
+
+void Client::Connection::on_topics_changed(const std::string& /*user*/, const DeviceTopics& /*topics*/) {
+  stream.changed_at = client.timeline_.world.moment();
 }
 
 void Client::Connection::on_detached(CloseReason reason) {
@@ -37,7 +49,14 @@ void Client::on_refused(Interest::Change& change, const Error& error) {
   promises.interest.give_up(change);
 }
 
-void Client::connect(const std::optional<TopicSet>& topics) {
+void Client::note_replay(Interest::Change& change, const std::optional<AskedReplay>& replay) const {
+  change.replay = replay;
+  if (!replay) return;
+  timeline_.note(replay->after ? "replay after" : "replay", "{}, m{}", promises.name,
+                 replay->after ? replay->after->draft.type : "-");
+}
+
+void Client::connect(const std::optional<TopicSet>& topics, std::optional<AskedReplay> replay) {
   Gateway* chosen = scene_.gateways.pick();
   if (!chosen) return;
   leave();
@@ -46,6 +65,7 @@ void Client::connect(const std::optional<TopicSet>& topics) {
   request.seq = timeline_.dice.one_in(4) ? timeline_.dice.pick(handled_).seq : handled_.back().seq;
   request.epoch = epoch_;
   request.topics = topics;
+  request.replay = replay_of(replay);
   timeline_.note(request.seq == handled_.back().seq ? "connect" : "stale connect", "{} to {} at {}, topics {}",
                  promises.name, chosen->name, request.seq, topics ? topics->list() : std::vector<std::string>{"kept"});
   Connection& connection = *(current_ = &connections_.emplace_back(*this, *chosen));
@@ -53,6 +73,7 @@ void Client::connect(const std::optional<TopicSet>& topics) {
       promises.interest.ask(chosen, topics ? ChangeKind::set : ChangeKind::keep, topics.value_or(TopicSet()));
   connection.change = &change;
   change.is_connect = true;
+  note_replay(change, replay);
   const auto on_answer = [this, &connection, &change, epoch = epoch_,
                           covered = cover(request.seq)](const Result<Opened>& opened) {
     if (!opened) return on_refused(change, opened.error());
@@ -180,13 +201,16 @@ void Client::ack() {
   timeline_.after(timeline_.up_to(is_late ? 3000ms : 5ms), [this, send] { scene_.gateways.ask(send); });
 }
 
-void Client::change_topics(TopicChange::Kind kind, const std::string& topic) {
+void Client::change_topics(TopicChange::Kind kind, const std::string& topic, std::optional<AskedReplay> replay) {
   static constexpr std::array kinds{ChangeKind::keep, ChangeKind::add, ChangeKind::remove};
   static constexpr std::array names{"read topics", "subscribe", "unsubscribe"};
-  scene_.gateways.ask([this, kind, topic](Gateway& gateway) {
+  scene_.gateways.ask([this, kind, topic, replay](Gateway& gateway) {
     timeline_.note(names.at(static_cast<std::size_t>(kind)), "{} to {}, {}", promises.name, gateway.name, topic);
     auto& change = promises.interest.ask(&gateway, kinds.at(static_cast<std::size_t>(kind)), TopicSet({topic}));
-    gateway.store->change_topics({promises.key, kind, topic}, [this, &change](const Result<DeviceTopics>& topics) {
+    note_replay(change, replay);
+    TopicChange request{promises.key, kind, topic};
+    request.replay = replay_of(replay);
+    gateway.store->change_topics(request, [this, &change](const Result<DeviceTopics>& topics) {
       if (!topics) return on_refused(change, topics.error());
       timeline_.note("topics", "{}, {}", promises.name, topics->own.list());
       require(change.kind != ChangeKind::add || topics->own.covers(change.topics.list().front()),

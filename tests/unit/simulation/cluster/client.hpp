@@ -12,8 +12,8 @@ class Client {
       : promises(scene, std::move(key)), scene_(scene), timeline_(scene.timeline) {}
 
   /// Leaves any connection that it has, which its gateway may still think alive. No `topics` leaves them.
-  void connect(const std::optional<TopicSet>& topics);
-  void change_topics(TopicChange::Kind kind, const std::string& topic);
+  void connect(const std::optional<TopicSet>& topics, std::optional<AskedReplay> replay = {});
+  void change_topics(TopicChange::Kind kind, const std::string& topic, std::optional<AskedReplay> replay = {});
   void ack();
 
   /// Loses what is on its way down. The gateway may learn of it at once, later, or not until `close_left`.
@@ -50,6 +50,7 @@ class Client {
 
     void on_ready(bool urgent) override;
     bool is_reading() const override { return reads; }
+    void on_topics_changed(const std::string& user, const DeviceTopics& topics) override;
     void on_detached(CloseReason reason) override;
 
     Client& client;
@@ -77,6 +78,7 @@ class Client {
   void on_opened(Connection& connection, const Opened& opened);
   void write(Connection& connection);
   void close(Connection& connection, Duration delay);
+  void note_replay(Interest::Change& change, const std::optional<AskedReplay>& replay) const;
   void on_refused(Interest::Change& change, const Error& error);
   void check_refusal(const Error& error) const;
 

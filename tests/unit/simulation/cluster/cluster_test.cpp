@@ -14,6 +14,7 @@ TEST_CASE("simulation: several gateways on a shared store keep the same promises
                   "failover",     "go back",     "flush",           "new run"});
   check_happened(counts, {"kept", "sure ack", "withdraw", "write withdrawn", "withdrawal owed", "unacked", "grant",
                           "take back", "new topics", "erase", "revoked", "user's fate", "topic's fate"});
+  check_happened(counts, {"gained", "gained again", "gain owed", "racing gain owed", "replay after", "replay owed"});
 }
 
 }  // namespace

@@ -11,6 +11,7 @@ Deployment::Deployment(Timeline& timeline, bool may_fail_over)
   limits.max_ttl = lasting_ttl;
   limits.device_ttl = dice.pick(std::array{20min, 40min});
   if (dice.one_in(4)) limits.mailbox_messages = 3 + dice.below(10);
+  if (dice.one_in(3)) limits.topic_messages = 1 + dice.below(6);
   if (dice.one_in(3)) limits.payload_cache_bytes = 8 * kib;
   const Primary::Sizes sizes{timeline.is_quick ? 250U : dice.pick(std::array{2U, 5U, 250U}),
                              dice.pick(std::array{512U, 4096U, 65536U})};
@@ -20,8 +21,8 @@ Deployment::Deployment(Timeline& timeline, bool may_fail_over)
   const std::size_t lead = may_fail_over ? 10'000'000 : 60'000'000;
   for (Primary& primary : redis.primaries)
     primary.clock = static_cast<Position>(start.time_since_epoch().count()) + dice.below(2) * dice.below(lead);
-  timeline.note("deployment", "{} primaries, mailboxes of {}, pages of {}", redis.primaries.size(),
-                limits.mailbox_messages, sizes.page_entries);
+  timeline.note("deployment", "{} primaries, mailboxes of {}, topics of {}, pages of {}", redis.primaries.size(),
+                limits.mailbox_messages, limits.topic_messages, sizes.page_entries);
   for (std::size_t count = 2 + dice.below(2); count > 0; --count) start_gateway();
 }
 

@@ -54,6 +54,7 @@ class History {
   void act();
   void come_to_rest();
   void check_at_rest();
+  void come_late();
   void expire_all();
 
  private:
@@ -62,6 +63,8 @@ class History {
   void step();
   void step_for_user();
   void change_grants();
+  void race_gain(Client& client);
+  std::optional<AskedReplay> some_replay(std::size_t odds);
   void watch();
   TopicSet some_topics();
   void on_append(const std::string& log, const Message& message);
@@ -162,16 +165,44 @@ void History::step() {
   Client& client = clients_[dice.below(active_)];
   const bool switches = dice.one_in(switch_odds_);
   const std::size_t roll = dice.below(100);
+  if (roll < 8 && backend_.retains()) return race_gain(client);
   if (roll < 40) return backend_.publish();
-  if (roll < 52) return client.connect(switches ? std::optional(some_topics()) : std::nullopt);
+  if (roll < 52) return client.connect(switches ? std::optional(some_topics()) : std::nullopt, some_replay(6));
   if (roll < 66) return client.ack();
   if (roll < 70) return client.leave();
   if (roll < 78 && has_only_grants_) return change_grants();
-  if (roll < 75 && switches) return client.change_topics(TopicChange::Kind::add, dice.pick(held_topics));
+  if (roll < 75 && switches)
+    return client.change_topics(TopicChange::Kind::add, dice.pick(held_topics), some_replay(3));
   if (roll < 78 && switches) return client.change_topics(TopicChange::Kind::remove, dice.pick(held_topics));
   if (roll >= 78 && roll < 81) return client.report();
   if (roll == 81 && forgets_) return client.forget();
   if (roll >= 82) deployment_.disturb();
+}
+
+std::optional<AskedReplay> History::some_replay(std::size_t odds) {
+  if (!backend_.retains() || !timeline_.dice.one_in(odds)) return std::nullopt;
+  return AskedReplay{timeline_.dice.one_in(2) ? backend_.pick_recent() : nullptr};
+}
+
+/// Publishes on a topic, or ends one of its messages, while the device gains it. A gain takes a few round trips, and
+/// 100 ms more if it widens.
+void History::race_gain(Client& client) {
+  Dice& dice = timeline_.dice;
+  const Posted* recent = dice.one_in(2) ? backend_.pick_recent() : nullptr;
+  const std::string topic = recent && !dice.one_in(3) ? recent->draft.topic : dice.pick(held_topics);
+  const Duration span = dice.pick(std::array{10ms, 60ms, 250ms});
+  const auto soon = [this, span](Task task) { timeline_.after(timeline_.up_to(span), std::move(task)); };
+  if (recent && withdraws_ && dice.one_in(2)) {
+    soon([this, recent] { clerk_.withdraw(*recent); });
+  } else if (recent && !recent->draft.dedup_key.empty()) {
+    soon([this, recent] { backend_.replace(*recent); });
+  }
+  for (std::size_t count = 1 + dice.below(2); count > 0; --count)
+    soon([this, topic] { backend_.publish_below(topic); });
+  timeline_.run_for(timeline_.up_to(span / 2));
+  if (has_only_grants_) return std::ranges::find(people_, client.promises.key.user, &Person::name)->grant(topic);
+  if (dice.one_in(3)) return client.connect(TopicSet({topic}), some_replay(3));
+  client.change_topics(TopicChange::Kind::add, topic, some_replay(2));
 }
 
 void History::change_grants() {
@@ -290,6 +321,20 @@ void History::check_at_rest() {
   }
 }
 
+/// A new user's device gains a topic while it is offline. It has no past that could excuse a gap or a loss.
+void History::come_late() {
+  if (!backend_.retains()) return;
+  const DeviceName name{"phone", "rides"};
+  Client& client = clients_.emplace_back(people_.emplace_back(scene_, "carol", std::span(&name, 1)).clients.front());
+  client.change_topics(TopicChange::Kind::add, timeline_.dice.pick(held_topics), some_replay(4));
+  timeline_.run_for(1ms);
+  await_answers();
+  client.connect(std::nullopt);
+  await_answers();
+  timeline_.run_for(1s);
+  client.promises.check_arrivals();
+}
+
 /// Nothing happens meanwhile, as if all machines had slept. Only a fault may leave a log off its agenda.
 void History::skip(Duration time) {
   timeline_.world.now += time;
@@ -329,6 +374,7 @@ void run_history(World& world) {
   history.act();
   history.come_to_rest();
   history.check_at_rest();
+  history.come_late();
   history.expire_all();
 }
 

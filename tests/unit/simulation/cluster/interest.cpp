@@ -17,7 +17,8 @@ bool may_end(const Change& change, std::string_view topic, bool has_faults) {
 
 Change& Interest::ask(const Gateway* gateway, Change::Kind kind, TopicSet topics) {
   if (gateway) first_asked_time_ = std::min(first_asked_time_, timeline_.world.now);
-  return changes_.emplace_back(Change{kind, std::move(topics), gateway, timeline_.world.moment(), not_yet, {}});
+  return changes_.emplace_back(
+      Change{kind, std::move(topics), gateway, timeline_.world.moment(), not_yet, {}, not_yet, timeline_.world.now});
 }
 
 void Interest::give_up(Change& change) {
@@ -33,7 +34,8 @@ void Interest::on_killed(const Gateway& gateway) {
 }
 
 void Interest::end(Change& change, std::optional<TopicSet> answer) {
-  change.ended_at = timeline_.world.moment();
+  change.ended_at = change.answered_at = timeline_.world.moment();
+  change.answered_time = timeline_.world.now;
   change.answer = std::move(answer);
 }
 

@@ -4,6 +4,11 @@
 
 namespace ramen::test::simulation::cluster {
 
+/// A request for retained messages again.
+struct AskedReplay {
+  const Posted* after = nullptr;  ///< Null for all of them.
+};
+
 /// What a client can know of its device's existence and topics, from its requests and their answers. A request takes
 /// effect at some moment between the two, and requests may overlap.
 class Interest {
@@ -23,12 +28,12 @@ class Interest {
     Moment asked_at = 0;
     Moment ended_at = not_yet;       ///< It can take no effect after this.
     std::optional<TopicSet> answer;  ///< The topics that the device then had. None if it failed, or has no device.
-    bool is_connect = false;
-
-    // Of one that is done to the user.
     Moment answered_at = not_yet;
+    Time asked_time = {};
     Time answered_time = never;
-    TopicSet grants = {};
+    bool is_connect = false;
+    std::optional<AskedReplay> replay = {};
+    TopicSet grants = {};  ///< The answer to one that is done to the user.
   };
 
   Interest(Timeline& timeline, const std::deque<DataLoss>& losses) : timeline_(timeline), losses_(losses) {}
@@ -42,11 +47,17 @@ class Interest {
   void give_up(Change& change);
   void on_killed(const Gateway& gateway);
 
+  /// In the order in which they were asked for.
+  const std::deque<Change>& changes() const { return changes_; }
+
   /// Whether some request may yet take effect.
   bool is_changing() const { return std::ranges::count(changes_, not_yet, &Change::ended_at) > 0; }
 
   /// Whether the device certainly existed, and subscribed to any `topic`, all the time between two moments.
   bool held(std::string_view topic, Moment from, Moment to) const;
+
+  /// The same, leaving grants aside.
+  bool holds_own(std::string_view topic, Moment from, Moment to) const;
 
   /// Whether it may ever have subscribed to it.
   bool may_have_held(std::string_view topic) const;
@@ -78,7 +89,6 @@ class Interest {
 
  private:
   bool is_granted(std::string_view topic, Moment from, Moment to) const;
-  bool holds_own(std::string_view topic, Moment from, Moment to) const;
   bool is_lost(const Change& change, Moment by) const;
 
   Timeline& timeline_;

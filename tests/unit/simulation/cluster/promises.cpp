@@ -18,7 +18,7 @@ bool Promises::is_due(const Posted& message) const {
 void Promises::check_written(const Stream& stream, const Written& written, bool is_left) {
   check_number(stream, written);
   if (written.message) {
-    written_.insert(written.message->index);
+    written_.try_emplace(written.message->index, written.at);
     check_not_taken_back(stream, written);
   }
   if (is_left) return;
@@ -32,6 +32,7 @@ void Promises::check_written(const Stream& stream, const Written& written, bool 
   check_not_replaced(stream, message);
   check_not_withdrawn(stream, written);
   check_not_done(message);
+  check_origin(stream, message);
 }
 
 void Promises::check_number(const Stream& stream, const Written& written) {
@@ -60,32 +61,38 @@ void Promises::check_gap(Gap gap) const {
     has_expired = has_expired || scene_.may_have_expired(each);
     may_lack_one = may_lack_one || may_lack_payload(each);
   }
+  const auto may_have_overflowed = [&] {
+    return (count > scene_.limits.mailbox_messages && gains_.may_have_met_too_many(key.user)) || may_lack_one ||
+           gains_.may_have_replayed_loss();
+  };
   const bool has_cause = gap == Gap::reset      ? interest.may_be_forgotten_after(0)
-                         : gap == Gap::overflow ? count > scene_.limits.mailbox_messages || may_lack_one
+                         : gap == Gap::overflow ? may_have_overflowed()
                                                 : has_default_ttl && has_expired;
   require(has_cause, "{} was sent the gap '{}' without cause", name, name_of(gap));
 }
 
-/// A device that changes its topics before it has heard of a message in all its logs may get it from two.
+/// A device that changes its topics before it has heard of a message in all its logs may get it from two. A gain
+/// alone is no such change.
 bool Promises::may_come_twice(const Posted& message) const {
-  const Moment heard_at = message.tries > 1 || faults_.silent_losses ? not_yet : message.accepted_at;
-  return !message.draft.topic.empty() && interest.may_have_switched(message.posted_at, heard_at);
+  return !message.draft.topic.empty() && interest.may_have_switched(message.posted_at, scene_.heard_at(message)) &&
+         (!message.draft.retain || gains_.may_come_by_two(message));
 }
 
 void Promises::check_repeat(const Stream& stream, const Written& written) {
   const Posted& message = *written.message;
   const bool is_doubtful = faults_.takes_back() && (message.tries > 1 || scene_.is_lost_since(message.posted_at));
-  const bool may_repeat = is_doubtful || may_come_twice(message);
-  require(may_repeat || std::ranges::count(stream.written, &message, &Written::message) == 0,
+  const auto last = std::ranges::find(stream.written.rbegin(), stream.written.rend(), &message, &Written::message);
+  require(last == stream.written.rend() || is_doubtful || may_come_twice(message) ||
+              may_be_gained_after(stream, *last, message),
           "{} was sent m{} twice on one connection", name, message.index);
   require(ids_.try_emplace(message.index, written.id).first->second == written.id || is_doubtful,
           "{} was sent m{} under two ids", name, message.index);
 }
 
 void Promises::check_order(const Stream& stream, const Posted& message) const {
-  if (faults_.silent_losses || faults_.long_cuts || faults_.failed_calls || faults_.takes_back() || !is_due(message))
-    return;
-  if (std::ranges::count(stream.written, &message, &Written::message) > 0) return;
+  if (faults_.silent_losses || faults_.long_cuts || faults_.failed_calls || faults_.takes_back()) return;
+  if (message.draft.retain) return check_retained_order(stream, message);
+  if (!is_due(message) || std::ranges::count(stream.written, &message, &Written::message) > 0) return;
   if (may_come_twice(message)) return;
   for (const Written& each : stream.written) {
     if (!each.message) continue;
@@ -112,8 +119,11 @@ void Promises::on_epoch_learned() {
 }
 
 void Promises::on_handled(const Written& written) {
-  if (written.message) handled_.try_emplace(written.message->index, written.at);
-  if (written.withdrawn) told_withdrawn_.insert(written.withdrawn->index);
+  if (written.message) {
+    handled_.try_emplace(written.message->index, written.at);
+    last_handled_[written.message->index] = written.at;
+  }
+  if (written.withdrawn) told_withdrawn_[written.withdrawn->index] = written.at;
   if (written.gap != Gap::none) gap_at_ = std::max(gap_at_, written.at);
 }
 
@@ -161,6 +171,8 @@ bool Promises::is_settled(const Posted& message) const {
 void Promises::check_arrivals() const {
   for (const Posted& message : scene_.backend.posted()) {
     require(!is_due(message) || is_settled(message), "{} never got m{}, nor a gap", name, message.index);
+    check_gained(message);
+    check_gained_withdrawal(message);
     if (is_due(message) || !is_kept_for_it(message)) continue;
     scene_.timeline.note("kept", "{}, m{}", name, message.index);
     require(handled_.contains(message.index) || scene_.courses.may_be_withdrawn(message, key.user),

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "interest.hpp"
+#include "gains.hpp"
 
 namespace ramen::test::simulation::cluster {
 
@@ -17,6 +17,7 @@ struct Written {
 /// All that has been written on one connection.
 struct Stream {
   Moment asked_at = 0;
+  Moment changed_at = 0;  ///< When its gateway last carried out a change of its topics.
   std::string epoch;
   std::vector<Written> written;
 };
@@ -57,6 +58,12 @@ class Promises {
   Interest interest;
 
  private:
+  /// An ack that certainly took a message out of the mailbox.
+  struct SureAck {
+    Moment written_at = 0;
+    Moment answered_at = 0;
+  };
+
   bool may_have_dropped(const Posted& message) const;
   bool may_come_twice(const Posted& message) const;
   bool may_be_missed_in_switch(const Posted& message) const;
@@ -72,15 +79,28 @@ class Promises {
   void check_not_taken_back(const Stream& stream, const Written& written) const;
   void check_not_done(const Posted& message) const;
   bool is_kept_for_it(const Posted& message) const;
+  bool may_have_left_untold(const Posted& message) const;
   void check_withdrawals() const;
+
+  // promises_of_retained.cpp
+  bool may_be_gained_after(const Stream& stream, const Written& earlier, const Posted& message) const;
+  void on_retained_acked(const Written& written, bool is_connect);
+  void check_origin(const Stream& stream, const Posted& message) const;
+  void check_retained_order(const Stream& stream, const Posted& message) const;
+  void check_gained_withdrawal(const Posted& message) const;
+  void check_gained(const Posted& message) const;
 
   const Scene& scene_;
   const Faults& faults_;
+  Gains gains_{scene_, interest};
   std::map<std::pair<std::string, Seq>, Written> numbers_;  ///< By epoch and number.
   std::map<std::size_t, MessageId> ids_;
-  std::set<std::size_t> written_;
+  std::map<std::size_t, Moment> written_;  ///< Each with the first time.
   std::map<std::size_t, Moment> handled_;  ///< Each with when it was first written.
-  std::set<std::size_t> told_withdrawn_;
+  std::map<std::size_t, Moment> last_handled_;
+  std::map<std::size_t, SureAck> acked_;          ///< The last of each retained message.
+  std::map<Moment, Moment> ack_asked_at_;         ///< By when what it covers was written.
+  std::map<std::size_t, Moment> told_withdrawn_;  ///< Each with the last time.
   std::set<std::size_t> receipts_;
   Moment epoch_known_at_ = not_yet;
   Moment gap_at_ = 0;  ///< When the last one that was handled was written.

@@ -5,11 +5,13 @@ namespace ramen::test::simulation::cluster {
 
 void Promises::on_ack_asked(const Written& written) {
   const Moment moment = scene_.timeline.world.moment();
+  ack_asked_at_.try_emplace(written.at, moment);
   if (written.message) scene_.courses.of(*written.message, key.user).acks_asked_at.try_emplace(name, moment);
 }
 
 /// An ack is answered alike if the message has left the mailbox, or its number has been voided.
 void Promises::on_ack_answered(const Written& written, bool is_connect) {
+  if (written.message && written.message->draft.retain) return on_retained_acked(written, is_connect);
   if (!written.message || written.message->users.empty()) return;
   const Posted& message = *written.message;
   Course& course = scene_.courses.of(message, key.user);
@@ -40,7 +42,9 @@ void Promises::check_not_withdrawn(const Stream& stream, const Written& written)
   const Course& course = scene_.courses.of(message, key.user);
   // A topic's log is read only as far as it has been heard.
   const bool may_be_unheard = !message.draft.topic.empty() && faults_.silent_losses;
-  const bool is_told = std::ranges::count(stream.written, &message, &Written::withdrawn) > 0;
+  // A failover may take back a note that was heard and not confirmed. The message is then still retained.
+  const bool may_be_undone = message.draft.retain && faults_.failovers && course.withdrawn_at > stream.asked_at;
+  const bool is_told = !may_be_undone && std::ranges::count(stream.written, &message, &Written::withdrawn) > 0;
   require(!is_told && course.heard_at > written.at && (course.withdrawn_at > stream.asked_at || may_be_unheard),
           "{} was sent m{}, which had been withdrawn", name, message.index);
 }
@@ -78,6 +82,12 @@ bool Promises::is_kept_for_it(const Posted& message) const {
          !scene_.is_lost_since(0) && !interest.may_be_erased_after(message.posted_at);
 }
 
+/// Whether it may have left the mailbox in some way that a withdrawal does not follow.
+bool Promises::may_have_left_untold(const Posted& message) const {
+  return scene_.may_overflow() || scene_.may_have_expired(message) || scene_.may_be_replaced(message, key.user) ||
+         scene_.is_lost_since(message.posted_at) || may_have_dropped(message) || !scene_.backend.is_single(message);
+}
+
 /// Each that was with it, unacknowledged, when its gateway heard of the withdrawal.
 void Promises::check_withdrawals() const {
   for (const auto& [index, handled_at] : handled_) {
@@ -85,9 +95,7 @@ void Promises::check_withdrawals() const {
     const Course& course = scene_.courses.of(message, key.user);
     const auto ack = course.acks_asked_at.find(name);
     if (course.heard_at == not_yet || (ack != course.acks_asked_at.end() && ack->second < course.heard_at)) continue;
-    if (scene_.may_overflow() || scene_.may_have_expired(message) || scene_.may_be_replaced(message, key.user) ||
-        scene_.is_lost_since(message.posted_at) || may_have_dropped(message) || !scene_.backend.is_single(message))
-      continue;
+    if (may_have_left_untold(message)) continue;
     scene_.timeline.note("withdrawal owed", "{}, m{}", name, index);
     require(told_withdrawn_.contains(index) || gap_at_ > handled_at, "{} was never told that m{} is withdrawn", name,
             index);

@@ -29,6 +29,11 @@ struct Scene {
   bool may_overflow() const { return backend.posted().size() > limits.mailbox_messages; }
   bool may_have_expired(const Posted& message) const { return message.expires_at < timeline.world.now + clock_margin; }
 
+  /// When it is in all its logs, and a gateway that changes a device's topics has heard of it first.
+  Moment heard_at(const Posted& message) const {
+    return message.tries > 1 || timeline.faults.silent_losses ? not_yet : message.accepted_at;
+  }
+
   /// At any of the user's devices.
   bool may_be_replaced(const Posted& message, const std::string& user) const {
     return std::ranges::any_of(backend.posted(),
