@@ -58,6 +58,23 @@ test("--user-publish-bytes gives 429 for what does not fit now, and 413 for what
   await as("bob").publish(ofSize(48 * KiB));
 });
 
+test("a client's request may be twice --max-payload-bytes and 64 KiB, and a backend's more", async () => {
+  const { backend, as } = await serveWithKeys("--max-payload-bytes", "32KiB");
+  const bodyOf = (bytes) => JSON.stringify(message).padEnd(bytes);
+  await as("alice").publish(bodyOf(128 * KiB));
+  for (const body of [bodyOf(128 * KiB + 1), "not JSON".padEnd(129 * KiB)])
+    assert.equal(assertError(await as("alice").tryPublish(body), 413, /--max-payload-bytes/).code, "request_too_large");
+  await backend.publish(bodyOf(129 * KiB));
+});
+
+test("a refused request costs its bytes, and none of the rate of messages", async () => {
+  const { as } = await serveWithKeys("--user-publish-rate", "1/1d", "--user-publish-bytes", "50KiB");
+  for (const topic of ["elsewhere", "chat/room"]) assertError(await as("alice").tryPublish({ topic, data: 1 }), 403);
+  await as("alice").publish(message);
+  assertError(await as("bob").tryPublish({ ...ofSize(48 * KiB), priority: "high" }), 403);
+  assertError(await as("bob").tryPublish(ofSize(48 * KiB)), 429, /--user-publish-bytes/);
+});
+
 test("the rate refills", async () => {
   const { as } = await serveWithKeys("--user-publish-rate", "1/s");
   await until("a refusal", async () => (await as("alice").tryPublish(message)).status === 429);

@@ -132,6 +132,15 @@ overKeyedSetups("clients publishing", [], (deployment, backend) => {
     assertError(await writerOf("*").tryPublish({ topic: ["chat", "room"], data: 1 }), 403, /chat/);
   });
 
+  test("a malformed claim allows no publishing, and leaves the token good for the rest", async () => {
+    const topic = unique("topic");
+    for (const publish of [true, 7, { [topic]: true }, [topic, 5], [topic, "a//b"]]) {
+      const holder = holderOf(deployment, unique("user"), { publish, topics: [topic] });
+      assert.deepEqual(await holder.subscriptions("PUT", {}, topic), [topic]);
+      assert.equal(assertError(await holder.tryPublish({ topic, data: 1 }), 403).code, "publish_forbidden");
+    }
+  });
+
   test("a revoked token cannot publish", async () => {
     const [user, topic] = [unique("user"), unique("topic")];
     const message = { topic, data: 1 };

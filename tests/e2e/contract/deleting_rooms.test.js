@@ -14,7 +14,9 @@ import {
 import { test } from "../support/scope.js";
 import { overKeyedSetups } from "../support/setups.js";
 import { bearer, makeToken } from "../support/tokens.js";
-import { range, unique } from "../support/values.js";
+import { websocket } from "../support/transports.js";
+import { pluck, range, unique } from "../support/values.js";
+import { untilEqual } from "../support/wait.js";
 import { refusalOf } from "../support/websocket.js";
 
 overKeyedSetups("deleting a room", ["--max-user-rooms", 2], (deployment, backend) => {
@@ -113,6 +115,39 @@ overKeyedSetups("deleting a room", ["--max-user-rooms", 2], (deployment, backend
     await deleteRoom(backend, room);
     const repeat = await backend.post(room, "john", "a repeat", { idempotency_key: "k" });
     assert.doesNotMatch(JSON.stringify([repeat, await backend.history(room)]), /secret/);
+  });
+
+  test("a retry of a post is given its first id, and does not bring the room back", async () => {
+    const [user, room] = [unique("user"), unique("room")];
+    const post = () => backend.post(room, "john", "a secret", { idempotency_key: "k" });
+    const first = await post();
+    await deleteRoom(backend, room);
+    const stream = await backend.connect(websocket, { user, topic: `chat/${room}` });
+    assert.equal((await post()).message_id, first.message_id);
+    assert.deepEqual([await backend.history(room), await deleteRoom(backend, room)], [[], false]);
+    const later = await backend.post(room, "john", "later");
+    assert.equal((await post()).message_id, first.message_id);
+    assert.deepEqual(await backend.history(room), [later]);
+    assert.deepEqual(asFrames(await stream.rest()), [{ message: later }]);
+  });
+
+  test("of the posts that race with it, a mailbox keeps just those that the history has", async () => {
+    const sortedIds = (messages) => pluck(messages, "message_id").sort();
+    for (const round of range(20)) {
+      const [user, room] = [unique("user"), unique("room")];
+      await backend.subscriptions("PUT", { user }, `chat/${room}`);
+      const posts = (count) => range(count).map(() => backend.post(room, unique("user"), "hello"));
+      await Promise.all(posts(1));
+      await Promise.all([...posts(4), deleteRoom(backend, room), ...posts(4)]);
+      const kept = sortedIds(await backend.history(room));
+      const mail = async () => {
+        const stream = await backend.connect(websocket, { user });
+        const frames = asFrames(await stream.rest()).filter((frame) => !frame.withdrawn);
+        stream.close();
+        return [frames[0], sortedIds(pluck(frames.slice(1), "message").filter(Boolean))];
+      };
+      await untilEqual(`the mail of round ${round}`, mail, [{ deleted: { room } }, kept]);
+    }
   });
 
   test("it frees a place among the rooms that its opener may open", async () => {

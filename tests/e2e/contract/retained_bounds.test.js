@@ -1,9 +1,10 @@
 import assert from "node:assert/strict";
 import { allTransports } from "../support/grpc_stream.js";
 import { outline } from "../support/outline.js";
+import { holderOf } from "../support/publishers.js";
 import { mailOf, retain, retainApart, retainedData } from "../support/retained.js";
 import { test } from "../support/scope.js";
-import { overSetups } from "../support/setups.js";
+import { overKeyedSetups, overSetups } from "../support/setups.js";
 import { websocket } from "../support/transports.js";
 import { KiB, range, unique } from "../support/values.js";
 
@@ -62,6 +63,15 @@ overSetups("the bounds on what is retained", flags, (deployment) => {
     });
   }
 
+  test("a gain of many full topics still takes the higher priorities of the last", async () => {
+    const root = unique("topic");
+    const topics = range(8).map((index) => `${root}/${index}`);
+    for (const topic of topics.slice(0, -1))
+      for (const below of "ab") await retain(deployment, `${topic}/${below}`, ["low", "low", "low"], { priority: "low" });
+    for (const priority of ["medium", "high"]) await retain(deployment, topics.at(-1), [priority], { priority });
+    assert.deepEqual(await first(7, { topic: topics }), ["overflow", "high", "medium", "low", "low", "low", "low"]);
+  });
+
   test("a mailbox's bytes bound a gain too", async () => {
     const topic = unique("topic");
     for (const letter of "abc") await retain(deployment, `${topic}/${letter}`, [letter.repeat(30 * KiB)]);
@@ -102,5 +112,29 @@ overSetups("the bounds on what is retained", flags, (deployment) => {
     const { messages, gap } = await deployment.retained(topic);
     assert.deepEqual([gap, outline(messages)], ["overflow", [3, 4, 5, 6, 7, 8]]);
     assert.deepEqual(await retainedData(deployment, `${topic}/0`), [0]);
+  });
+});
+
+overKeyedSetups("the bounds on what clients retain", flags, (deployment, backend) => {
+  const writerOf = (topic) => holderOf(deployment, unique("user"), { publish: [topic] });
+
+  test("clients and backends each have --topic-messages, and push out only their own", async () => {
+    const topic = unique("topic");
+    await retain(backend, topic, ["a"], { priority: "low" });
+    await retain(writerOf(topic), topic, range(8));
+    assert.deepEqual(await retainedData(backend, topic), ["a", 5, 6, 7]);
+    await retain(backend, topic, [..."bcd"]);
+    assert.deepEqual(await retainedData(backend, topic), [5, 6, 7, ..."bcd"]);
+  });
+
+  test("clients' go first from a gain or a list that is too large, whatever the priority", async () => {
+    const topic = unique("topic");
+    await retain(backend, `${topic}/status`, ["backend's"], { priority: "low" });
+    const messages = range(40).map((data) => ({ topic: `${topic}/own/${data}`, retain: true, data }));
+    await writerOf(`${topic}/own`).publish(messages);
+    const newest = [35, 36, 37, 38, 39];
+    assert.deepEqual(await retainedData(backend, topic), ["backend's", ...newest]);
+    const stream = await backend.connect(websocket, { user: unique("user"), topic });
+    assert.deepEqual(outline(await stream.take(7)), ["overflow", ...newest, "backend's"]);
   });
 });

@@ -97,4 +97,12 @@ overKeyedSetups("GET /ramen/messages?topic=", [], (deployment, backend) => {
     const { status } = await holder.tryRetained("news", { user: "alice" });
     assert.ok([400, 403].includes(status), `the answer was ${status}`);
   });
+
+  test("many of a token's reads at once are each given their own answer", async () => {
+    const topic = unique("topic");
+    await backend.publish(range(100).map((data) => ({ topic: `${topic}/${data}`, retain: true, data })));
+    const holder = holderOf(deployment, unique("user"), { topics: [topic] });
+    const pages = await Promise.all(range(100).map((index) => retainedData(holder, `${topic}/${index}`)));
+    assert.deepEqual(pages.flat(), range(100));
+  });
 });

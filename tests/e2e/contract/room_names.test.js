@@ -103,6 +103,21 @@ overKeyedSetups("composed and decomposed names", [], (deployment, backend) => {
     });
   }
 
+  test("a name's length is that of its composed form", async () => {
+    const decomposedOf = (syllables) => "한".repeat(syllables).normalize("NFD");
+    const [user, room] = [unique("user"), decomposedOf(85)];
+    const topic = `chat/${room}`;
+    const holder = deployment.with(bearer(makeToken({ sub: user, topics: [topic] })));
+    const stream = await holder.connect(websocket, { topic });
+    assert.deepEqual(await stream.subscribe(topic), [topic.normalize()]);
+    assert.deepEqual(await holder.subscriptions("PUT", {}, topic), [topic.normalize()]);
+    const message = await holder.post(room, undefined, "hello");
+    assert.deepEqual(await backend.history(room.normalize()), [message]);
+    for (const each of [topic, ["chat", room]]) await backend.publish({ topic: each, data: 1 });
+    assert.deepEqual(outline(await stream.take(3)), [message, 1, 1]);
+    assertError(await backend.tryPost(decomposedOf(86), user, { content: "hello" }), 400, /chat_id/);
+  });
+
   test("presence is one for both", async () => {
     const [room, decomposed] = bothForms();
     const listener = await listenTo(backend, `chat/${decomposed}`);

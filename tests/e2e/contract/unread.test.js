@@ -183,6 +183,14 @@ overKeyedSetups("read marks and the list of rooms", [], (deployment, backend) =>
     assert.deepEqual(pluck([...first.rooms, ...second.rooms], "room").sort(), rooms.sort());
   });
 
+  test("many lists at once, of many rooms, are all answered in full", async () => {
+    const user = unique("user");
+    const rooms = range(150).map(() => unique("room"));
+    await Promise.all(rooms.map((room) => backend.post(room, user, "hello")));
+    rooms.sort();
+    for (const names of await Promise.all(range(16).map(() => namesFor(as(user))))) assert.deepEqual(names.sort(), rooms);
+  });
+
   test("marks outlast the user's devices, and go when the user is erased", async () => {
     const [user, other, room] = ["user", "user", "room"].map(unique);
     await backend.register({ user });

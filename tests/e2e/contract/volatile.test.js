@@ -8,7 +8,7 @@ import { mailOf } from "../support/retained.js";
 import { test } from "../support/scope.js";
 import { overSetups } from "../support/setups.js";
 import { sse, websocket } from "../support/transports.js";
-import { pluck, range, unique, uuidV7 } from "../support/values.js";
+import { KiB, pluck, range, unique, uuidV7 } from "../support/values.js";
 
 overSetups("volatile messages", [], (deployment) => {
   const send = (...messages) => deployment.publish(messages.map((message) => ({ volatile: true, ...message })));
@@ -150,6 +150,13 @@ overSetups("volatile messages", [], (deployment) => {
       assert.deepEqual(await stream.next(), { id, topic, volatile: true, data: 1 });
     });
   }
+
+  test("a large one for many users reaches them all", async () => {
+    const users = range(40).map(() => unique("user"));
+    const streams = await Promise.all(users.map((user) => deployment.connect(websocket, { user })));
+    const [id] = await send({ users, data: "x".repeat(200 * KiB) });
+    for (const stream of streams) assert.equal((await stream.next()).id, id);
+  });
 
   test("volatile is true or false", async () => {
     const answer = await deployment.tryPublish({ user: "nobody", volatile: "yes", data: 1 });

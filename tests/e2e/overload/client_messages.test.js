@@ -74,6 +74,38 @@ test("a share that is full is still full after a crash", async () => {
   await as("bob").publish(message);
 });
 
+test("the share counts what retaining on deep topics takes, so one user cannot shut others out", async () => {
+  const { as } = await serveWith("--max-stored-bytes", "4MiB");
+  const deep = (n) => ({ topic: `${topic}/${n}${`/${"a".repeat(250)}`.repeat(14)}`, retain: true, data: 1 });
+  let answer;
+  for (let n = 0; (answer = await as("alice").tryPublish(deep(n))).status === 202; n++)
+    assert.ok(n < 30, "nothing was refused");
+  assert.equal(assertError(answer, 429).code, "user_store_full");
+  await as("bob").publish(message);
+});
+
+test("on Redis the share is an eighth of maxmemory at all gateways, and counts each token of a topic", async () => {
+  const redis = await Redis.start(["--maxmemory", 32 * MiB]);
+  const [one, other] = [await serveWith("--store", redis.url), await serveWith("--store", redis.url)];
+  const deep = { ...message, topic: `${topic}${"/a".repeat(14)}` };
+  const { ids, refusal } = await untilRefused((n) => [one, other][n % 2].as("alice"), deep);
+  assert.equal(assertError(refusal, 429, /maxmemory/).code, "user_store_full");
+  assert.equal(ids.length, 5);
+  await one.as("alice").publish({ ...deep, retain: false, volatile: true });
+  for (const client of [one.as("bob"), one.backend]) await client.publish(deep);
+  const minutesLeft = Number(await redis.command("PTTL", "ramen:2:publisher:alice")) / 60_000;
+  assert.ok(30 < minutesLeft && minutesLeft < 60, `the count expires in ${minutesLeft} minutes`);
+});
+
+test("on a Redis with no maxmemory the share is of --max-stored-bytes, and outlasts the gateway", async () => {
+  const { gateway, as } = await serveWith("--store", (await Redis.start()).url, "--max-stored-bytes", "4MiB");
+  await fillShare(as("alice"));
+  await gateway.kill();
+  await gateway.restart();
+  assert.equal(assertError(await as("alice").tryPublish(message), 429).code, "user_store_full");
+  await as("bob").publish(message);
+});
+
 test("clients together may fill half of the embedded store, and backends go on", async () => {
   const { backend, as } = await serveWith("--max-stored-bytes", "4MiB");
   const { ids, refusal } = await untilRefused((n) => as(`user${n}`));

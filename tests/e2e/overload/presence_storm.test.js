@@ -1,11 +1,12 @@
 import assert from "node:assert/strict";
 import { withQuery } from "../support/http.js";
-import { listenTo, presenceAt } from "../support/presence.js";
+import { arrive, listenTo, presenceAt } from "../support/presence.js";
 import { openRaw, requestHead, upgradeHeaders } from "../support/raw.js";
+import { Redis } from "../support/redis.js";
 import { test } from "../support/scope.js";
 import { serve } from "../support/serve.js";
-import { sse } from "../support/transports.js";
-import { range } from "../support/values.js";
+import { sse, websocket } from "../support/transports.js";
+import { KiB, range } from "../support/values.js";
 import { until } from "../support/wait.js";
 
 const topic = "chat/room";
@@ -94,5 +95,43 @@ for (const [name, { request, listen, userIn, assertStale }] of Object.entries(au
     await until("every listener to be told", () => crowd.every(isStale));
     const sent = crowd[0].text.split('"online":true').length - 1;
     assert.ok(sent >= 490 && sent < users.length, `${sent} of ${users.length} changes were sent`);
+  });
+}
+
+for (const store of ["memory", "redis"]) {
+  async function serveStalling() {
+    const url = store === "redis" ? (await Redis.start()).url : store;
+    const { client } = await serve(["--store", url, "--threads", 1, "--write-timeout", "10m"]);
+    return { client, reader: await listenTo(client, topic) };
+  }
+
+  test(`${store}: a device that was too far behind for a change is told to read the list`, async () => {
+    const { client, reader } = await serveStalling();
+    const stalled = await client.connect(websocket, { user: "stalled", topic: [`$presence/${topic}`, "flood"] });
+    const flood = () => client.publish(range(60).map(() => ({ topic: "flood", volatile: true, data: "x".repeat(100 * KiB) })));
+    stalled.socket.pause();
+    for (let round = 0; round < 4; round++) await flood();
+    await arrive(client, topic, reader);
+    await flood();
+
+    stalled.socket.resume();
+    let event;
+    while ((event = await stalled.next()).topic === "flood");
+    audiences.devices.assertStale(event);
+    assert.deepEqual(await reader.rest(), []);
+  });
+
+  test(`${store}: a socket that was too far behind for a change is told to read the list`, async () => {
+    const { client, reader } = await serveStalling();
+    const stalled = await client.join("room", { events: 1 });
+    stalled.socket.pause();
+    for (let round = 0; round < 20; round++)
+      await Promise.all(range(40).map(() => client.post("room", "john", "x".repeat(15 * KiB))));
+    await arrive(client, topic, reader);
+
+    stalled.socket.resume();
+    let frame;
+    while ((frame = await stalled.next()).message);
+    audiences.sockets.assertStale(frame);
   });
 }

@@ -43,3 +43,12 @@ suite("a payload that is hostile to its schema", () => {
     });
   }
 });
+
+test("a long URL fits an everyday pattern, though that could be slow on other text", async () => {
+  const pattern = String.raw`^https?://(www\.)?[-a-zA-Z0-9@:%._+~#=]{1,256}\.[a-z]{1,6}\b([-a-zA-Z0-9@:%_+.~#?&/=]*)$`;
+  const flags = typeFlags({ link: { schema: "link.json" } }, { "link.json": { pattern } });
+  const { client } = await serve(["--store", "memory", ...flags]);
+  const link = { topic: "news", type: "link", data: `https://example.com/file?signature=${"a".repeat(600)}` };
+  await client.publish([link, link]);
+  assertError(await client.tryPublish({ ...link, data: `${link.data} ` }), 400, /must match/);
+});

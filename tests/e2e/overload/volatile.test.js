@@ -3,6 +3,8 @@ import { hasGrpc } from "../support/gateway.js";
 import { assertError } from "../support/http.js";
 import { assertPeakWithin } from "../support/memory.js";
 import { duplexTransports } from "../support/publishers.js";
+import { Redis } from "../support/redis.js";
+import { Cable } from "../support/redis_cable.js";
 import { test } from "../support/scope.js";
 import { serve } from "../support/serve.js";
 import { websocket } from "../support/transports.js";
@@ -45,4 +47,18 @@ test("a full store takes volatile messages, but none from an array that it refus
   assertError(await client.tryPublish([{ topic, volatile: true, data: "refused" }, stored]), 503, /max-stored-bytes/);
   const id = await client.publish({ topic, volatile: true, data: stored.data });
   assert.equal((await stream.next()).id, id);
+});
+
+test("volatile messages wait for a slow Redis, and past 16 MiB of them a request gets 503", async () => {
+  const cable = await Cable.to(await Redis.start());
+  const { client } = await serve(["--store", cable.url, "--threads", 1]);
+  const users = range(100).map((index) => `user${index}`);
+  const stream = await client.connect(websocket, { user: users.at(-1) });
+  const small = { user: users.at(-1), volatile: true, data: "small" };
+  let refusal;
+  cable.stall = { at: "large", during: async () => (refusal = await client.tryPublish(small)) };
+  const ids = [await client.publish({ users, volatile: true, data: "large".padEnd(200 * KiB) })];
+  assert.equal(assertError(refusal, 503, /volatile/).code, "store_unavailable");
+  ids.push(await client.publish(small));
+  assert.deepEqual(pluck(await stream.take(2), "id"), ids);
 });
