@@ -135,7 +135,8 @@ std::optional<Gains::Debt> Gains::debt_of(const Posted& message) const {
         !interest_.held(topic, answered_at, std::max(answered_at, message.accepted_at)))
       continue;
     if (does_replay(change, message)) {
-      debt = {std::max(change.asked_at, message.posted_at), true};
+      // One that is not yet in all its logs may have come live already.
+      debt = {message.accepted_at < change.asked_at ? change.asked_at : message.posted_at, true};
       continue;
     }
     const bool is_fresh = logs_between(topic, change.asked_at - 1, change.asked_at - 1).empty();
