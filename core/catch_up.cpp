@@ -98,7 +98,10 @@ class CatchUp {
     if (const Position last = std::max(marks.overflowed[lane], marks.expired[lane]); last > position)
       mailbox_.pass(lane, last);
     for (const auto& departure : marks.departures) {
-      if (departure.lane == lane && departure.position > position) note(departure.record, false);
+      if (departure.lane != lane || departure.position <= position) continue;
+      note(departure.record, false);
+      // It may linger in the store for longer than what replaced it.
+      if (departure.record.fate == Fate::replaced && !log.is_for_topic()) mailbox_.pass(lane, departure.position);
     }
 
     const Position start = log.owes_receipts() ? position : std::max(position, marks.overflowed[lane]);

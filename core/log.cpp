@@ -102,11 +102,15 @@ EntryRef Log::append(const MessageRef& stored, Claims claims, Arrival arrival, T
   // An overflow passes over a withdrawn entry.
   if (message.position <= marks().overflowed[entry->lane] && arrival != Arrival::withdrawn)
     leave(*entry, Fate::dropped, std::nullopt, observer);
+  // The retention may have saved its end before this log had saved its departure.
+  const bool is_untold = message.retain && claims.listed > 0 && arrival != Arrival::usual &&
+                         std::ranges::count(marks().departures, message.position, &LogMarks::Departure::position) == 0;
+  const auto time = arrival == Arrival::late || is_untold ? std::optional(now) : std::nullopt;
   if (arrival == Arrival::withdrawn) {
-    leave(*entry, Fate::withdrawn, std::nullopt, observer);
+    leave(*entry, Fate::withdrawn, time, observer);
   } else if (dedups && arrival != Arrival::usual) {
     entry->is_late = true;
-    leave(*entry, Fate::replaced, arrival == Arrival::late ? std::optional(now) : std::nullopt, observer);
+    leave(*entry, Fate::replaced, time, observer);
   } else if (dedups) {
     index(*entry);
   }

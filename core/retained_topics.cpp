@@ -56,6 +56,7 @@ void RetainedTopics::add(const std::shared_ptr<const Message>& message, Time now
   Topic& topic = make_topic(message->topic());
   const Position position = message->position;
   if (topic.losses && position <= topic.losses->own.dropped_to[origin_of(*message)]) {
+    note_pushed_out(topic, *message);
     if (observer_) observer_->on_leave(*message, Fate::dropped);
     return;
   }
@@ -85,6 +86,7 @@ void RetainedTopics::remove(const Message& message, Fate fate, Time now) {
   if (fate == Fate::dropped) lost.overflowed = {lost.dropped_to[origin_of(message)] = position, message.id};
   if (fate == Fate::expired && message.has_default_ttl) lost.expired = {position, message.id};
   if (!lost.is_empty()) add_losses(topic, lost);
+  if (fate == Fate::dropped) note_pushed_out(topic, message);
   if (observer_ && !lost.is_empty()) observer_->on_losses(*topic.name, topic.losses->own);
   if (observer_) observer_->on_leave(message, fate);
 
@@ -110,7 +112,13 @@ void RetainedTopics::add_losses(Topic& topic, const RetainedLosses& losses) {
   topic.losses->own.extend(losses);
 }
 
+void RetainedTopics::note_pushed_out(Topic& topic, const Message& message) {
+  topic.losses->needed_until = std::max(topic.losses->needed_until, message.expires_at);
+  set_forgotten_at(topic, topic.losses->forgotten_at);
+}
+
 void RetainedTopics::set_forgotten_at(Topic& topic, Time time) {
+  time = std::max(time, topic.losses->needed_until);
   forgetting_.erase({std::exchange(topic.losses->forgotten_at, time), *topic.name});
   if (time != never) forgetting_.emplace(time, *topic.name);
 }

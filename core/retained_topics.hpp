@@ -114,6 +114,7 @@ class RetainedTopics {
     RetainedLosses own;
     RetainedLosses all;  ///< With those below it.
     Time forgotten_at = never;
+    Time needed_until;  ///< A mailbox may keep what was pushed out in the store, where a start would find it.
   };
 
   /// It is there for as long as it has a message, a topic below it, or losses of its own.
@@ -140,6 +141,7 @@ class RetainedTopics {
   void add(const std::shared_ptr<const Message>& message, Time now);
   void remove(const Message& message, Fate fate, Time now);
   void add_losses(Topic& topic, const RetainedLosses& losses);
+  void note_pushed_out(Topic& topic, const Message& message);
   void set_forgotten_at(Topic& topic, Time time);
   void prune(Topic* topic);
 

@@ -45,13 +45,18 @@ std::optional<RetainedState> tidy_retained(std::string_view topic, const UserSta
 
 void leave_out_coming(Entries& messages, const HeldLog& held, Time now) {
   std::set<MessageId> come;
-  for (const auto& message : *held.entries) come.insert(message->id);
+  std::set<MessageId> withdrawn;
+  for (const auto& message : *held.entries) {
+    // A note has the id of what it withdraws.
+    (message->is_note() || is_withdrawn(*held.saved, message->position) ? withdrawn : come).insert(message->id);
+  }
   const Position overflowed =
       held.saved->logs.empty() ? 0 : std::ranges::max(held.saved->logs.front().marks.overflowed);
-  // Half of its reach allows for the publisher's clock.
-  const Time recent = std::max(held.since, now - HeldLog::reach / 2);
+  // Both margins allow for the publisher's clock. In doubt a message is replayed, as a repeat is better than a hole.
+  const Time recent = std::max(held.since + std::chrono::seconds(1), now - HeldLog::reach / 2);
   std::erase_if(messages, [&](const auto& message) {
-    return message->published_at > recent && message->position > overflowed && !come.contains(message->id);
+    return withdrawn.contains(message->id) ||
+           (message->published_at > recent && message->position > overflowed && !come.contains(message->id));
   });
 }
 

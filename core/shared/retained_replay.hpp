@@ -26,7 +26,7 @@ struct HeldLog {
   Time since;  ///< From when it has taken retained messages.
 };
 
-/// Removes those that have yet to reach the held log. They will come live.
+/// Removes those that have yet to reach the held log. They will come live. So too those that it has withdrawn.
 void leave_out_coming(Entries& messages, const HeldLog& held, Time now);
 
 }  // namespace ramen::shared

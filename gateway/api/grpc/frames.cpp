@@ -3,6 +3,7 @@
 #include <limits>
 
 #include "core/trail.hpp"
+#include "gateway/rpc/parsing.hpp"
 #include "protocol/fields.hpp"
 #include "protocol/json_reader.hpp"
 #include "protocol/json_writer.hpp"

@@ -2,6 +2,7 @@
 
 #include "gateway/base/random.hpp"
 #include "gateway/store/redis/packing.hpp"
+#include "gateway/store/shared/context.hpp"
 
 namespace ramen {
 namespace {

@@ -54,7 +54,7 @@ register('delete_post', function(keys, arguments)
     return 1
   end
   -- At every 256th deletion, it forgets those that the room has dropped.
-if #gone % 4096 < 16 then
+  if #gone % 4096 < 16 then
     gone = string.gsub(gone, '........', function(each) return decode('<d', each) <= room.as_of and '' end)
   end
   room.size = room.size - #post + #remains

@@ -22,6 +22,8 @@ void GainReader::read(Sources& sources, const Join& join) {
   if (sources.held.log) {
     const Time from = context_.host.now() - HeldLog::reach;
     open(sources.held, static_cast<Position>(from.time_since_epoch().count()), join.step());
+    // The device will not listen to the topic's own log, so nothing later would make up for a lost notice.
+    logs_.confirm(sources.own.log, lifetime_.guard(join.step()));
   }
   Source& own = sources.own;
   join.add();

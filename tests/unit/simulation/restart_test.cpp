@@ -142,5 +142,30 @@ TEST_CASE_FIXTURE(Restarts, "restart: the repeat of an ack is not answered while
   CHECK(answers == 2);
 }
 
+TEST_CASE_FIXTURE(Restarts, "restart: what a topic has pushed out stays out for as long as a device keeps it") {
+  limits.topic_messages = 1;
+  crash();
+  store().change_topics({{"bob", {}}, TopicChange::Kind::add, "a"}, [](const auto&) {});
+  for (const Duration ttl : {Duration(3h), Duration(1s)}) {
+    const auto message = Sample{.label = "old", .ttl = ttl, .topic = "a"}.make(1, start);
+    message->retain = true;
+    store().publish({{message, {}, {}}}, [](const auto&) {});
+  }
+  settle();
+  pass(1s);
+  SUBCASE("in one run") {}
+  SUBCASE("over two") {
+    crash();
+  }
+  pass(1s);
+  pass(loss_memory);
+  crash();
+  store().change_topics({{"alice", {}}, TopicChange::Kind::add, "a"}, [](const auto&) {});
+  connect();
+  CHECK(take_all().empty());
+  settle();
+  CHECK(take_all().empty());
+}
+
 }  // namespace
 }  // namespace ramen::test::simulation

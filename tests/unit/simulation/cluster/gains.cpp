@@ -65,7 +65,7 @@ bool Gains::may_come_late(const Posted& message) const {
 bool Gains::may_seem_older_than_root(const Posted& message) const {
   const auto is_close = [&](const Change& each) {
     return each.gives(root_topic) && each.asked_at < scene_.heard_at(message) &&
-           each.answered_time > message.posted_time - scene_.gateways.most_skew();
+           each.answered_time > message.posted_time - scene_.gateways.most_skew() - 1s;
   };
   return first_gain(message, 0, true) < scene_.heard_at(message) && std::ranges::any_of(interest_.changes(), is_close);
 }
