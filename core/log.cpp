@@ -142,8 +142,9 @@ std::vector<EntryRef> Log::insert_older(std::span<const MessageRef> messages) {
     if (added[each].empty()) continue;
     Lane& lane = *lanes_[each];
     std::erase_if(lane.slots, [](const Slot& slot) { return !slot.entry; });
-    const auto first_added = lane.slots.insert(lane.slots.end(), added[each].begin(), added[each].end());
-    std::ranges::inplace_merge(lane.slots, first_added, {}, &Slot::position);
+    std::vector<Slot> merged(lane.slots.size() + added[each].size());
+    std::ranges::merge(lane.slots, added[each], merged.begin(), {}, &Slot::position, &Slot::position);
+    lane.slots = std::move(merged);
     lane.head = lane.oldest = 0;
     lane.expires_in_order = false;
   }
