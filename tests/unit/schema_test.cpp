@@ -236,7 +236,7 @@ TEST_CASE("schema: work and nesting are bounded") {
   };
   const std::string too_deep = "data is nested too deep to check against its schema";
   const std::string too_much = "data takes too much work to check against its schema";
-  CHECK(verdict(chain(60, R"({{"allOf":[{{"$ref":"#/$defs/{0}"}},{{"$ref":"#/$defs/{0}"}}]}})"), "1") == too_much);
+  CHECK(verdict(chain(32, R"({{"allOf":[{{"$ref":"#/$defs/{0}"}},{{"$ref":"#/$defs/{0}"}}]}})"), "1") == too_much);
   CHECK(verdict(R"({"pattern":"a[ab]{1000}c"})", '"' + times(100'000, "ab") + '"') == too_much);
   CHECK(verdict(R"({"additionalProperties":{"items":{}}})",
                 "{\"" + times(100'000, "k") + "\":" + list_of(50'000, "0") + '}') == too_much);

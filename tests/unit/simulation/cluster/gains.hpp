@@ -31,6 +31,8 @@ class Gains {
   /// When the first request was made that may have given it, as retained, after `since`. Or `not_yet`.
   Moment first_gain(const Posted& message, Moment since, bool only_replays = false) const;
 
+  bool may_be_pushed_out(const Posted& message, Moment by) const;
+
   /// The latest one, if there is any.
   std::optional<Debt> debt_of(const Posted& message) const;
 
@@ -50,7 +52,6 @@ class Gains {
   bool may_gain(const Change& change, const Posted& message) const;
   bool does_replay(const Change& change, const Posted& message) const;
   bool may_have_ended_since_gain(const Posted& message) const;
-  bool may_be_pushed_out(const Posted& message, Moment by) const;
 
   const Scene& scene_;
   const Interest& interest_;

@@ -99,7 +99,8 @@ void Promises::check_order(const Stream& stream, const Posted& message) const {
     const Priority earlier = each.message->draft.priority;
     const bool is_overtaken = (message.draft.priority <= earlier && message.precedes(*each.message)) ||
                               (message.draft.priority < earlier && message.accepted_at < stream.asked_at);
-    require(!is_overtaken, "{} was sent m{} after m{}", name, message.index, each.message->index);
+    require(!is_overtaken || may_be_replayed_past(each, message), "{} was sent m{} after m{}", name, message.index,
+            each.message->index);
   }
 }
 

@@ -86,6 +86,7 @@ class Promises {
   bool may_be_gained_after(const Stream& stream, const Written& earlier, const Posted& message) const;
   void on_retained_acked(const Written& written, bool is_connect);
   void check_origin(const Stream& stream, const Posted& message) const;
+  bool may_be_replayed_past(const Written& earlier, const Posted& message) const;
   void check_retained_order(const Stream& stream, const Posted& message) const;
   void check_gained_withdrawal(const Posted& message) const;
   void check_gained(const Posted& message) const;

@@ -41,6 +41,18 @@ void Promises::check_origin(const Stream& stream, const Posted& message) const {
   }
 }
 
+/// A replay beneath a held topic has the positions of another log, whose primary numbers an array differently.
+bool Promises::may_be_replayed_past(const Written& earlier, const Posted& message) const {
+  const auto was_replayed = [&](const Posted& each) { return gains_.first_gain(each, 0, true) != not_yet; };
+  const auto is_held_above = [&](const Interest::Change& each) {
+    return each.gives(message.draft.topic) && !each.topics.has(message.draft.topic);
+  };
+  const bool is_pushed_out = gains_.may_be_pushed_out(message, not_yet);
+  return scene_.redis.primaries.size() > 1 && message.posted_at == earlier.message->posted_at &&
+         was_replayed(*earlier.message) && (is_pushed_out || !was_replayed(message)) &&
+         std::ranges::any_of(interest.changes(), is_held_above);
+}
+
 /// Unlike the order of other messages, it holds for one whose publish has raced the subscription too.
 void Promises::check_retained_order(const Stream& stream, const Posted& message) const {
   if (gains_.may_come_by_two(message) || (!is_due(message) && gains_.may_seem_missed(message))) return;
@@ -49,7 +61,7 @@ void Promises::check_retained_order(const Stream& stream, const Posted& message)
     const Priority earlier = each.message->draft.priority;
     const bool is_overtaken = (message.draft.priority <= earlier && message.precedes(*each.message)) ||
                               (message.draft.priority < earlier && message.accepted_at < stream.asked_at);
-    if (!is_overtaken || may_be_gained_after(stream, each, message)) continue;
+    if (!is_overtaken || may_be_gained_after(stream, each, message) || may_be_replayed_past(each, message)) continue;
     // What was sent on an earlier connection keeps its place ahead of what has been gained since.
     const Moment first_at = written_.at(each.message->index);
     require(first_at < each.at && gains_.first_gain(message, first_at) != not_yet,
