@@ -99,9 +99,9 @@ for (const [name, { request, listen, userIn, assertStale }] of Object.entries(au
 }
 
 for (const store of ["memory", "redis"]) {
-  async function serveStalling() {
+  async function serveStalling(flags = []) {
     const url = store === "redis" ? (await Redis.start()).url : store;
-    const { client } = await serve(["--store", url, "--threads", 1, "--write-timeout", "10m"]);
+    const { client } = await serve(["--store", url, "--threads", 1, "--write-timeout", "10m", ...flags]);
     return { client, reader: await listenTo(client, topic) };
   }
 
@@ -109,10 +109,14 @@ for (const store of ["memory", "redis"]) {
     const { client, reader } = await serveStalling();
     const stalled = await client.connect(websocket, { user: "stalled", topic: [`$presence/${topic}`, "flood"] });
     const flood = () => client.publish(range(60).map(() => ({ topic: "flood", volatile: true, data: "x".repeat(100 * KiB) })));
+    const witness = await client.connect(websocket, { user: "witness" });
     stalled.socket.pause();
     for (let round = 0; round < 4; round++) await flood();
     await arrive(client, topic, reader);
     await flood();
+    // On Redis the flood is answered before it has come back to the gateway.
+    await client.publish({ user: "witness", data: null });
+    await witness.next();
 
     stalled.socket.resume();
     let event;
@@ -122,11 +126,11 @@ for (const store of ["memory", "redis"]) {
   });
 
   test(`${store}: a socket that was too far behind for a change is told to read the list`, async () => {
-    const { client, reader } = await serveStalling();
+    const { client, reader } = await serveStalling(["--max-chat-bytes", "2MiB"]);
     const stalled = await client.join("room", { events: 1 });
     stalled.socket.pause();
-    for (let round = 0; round < 20; round++)
-      await Promise.all(range(40).map(() => client.post("room", "john", "x".repeat(15 * KiB))));
+    // The kernel takes only a small part of one such post, so the rest leaves no room for a change.
+    for (let round = 0; round < 3; round++) await client.post("room", "john", "x".repeat(2048 * KiB));
     await arrive(client, topic, reader);
 
     stalled.socket.resume();
