@@ -1,4 +1,5 @@
 import assert from "node:assert/strict";
+import { randomInt } from "node:crypto";
 import { once } from "node:events";
 import net from "node:net";
 import { makeAnswer } from "./http.js";
@@ -93,11 +94,29 @@ class RawConnection {
   }
 }
 
-/** A loopback port that was free a moment ago. */
+/** A server that listens there, or nothing if the place is taken. */
+async function listenIfFree(...place) {
+  const server = net.createServer().listen(...place);
+  try {
+    await once(server, "listening");
+    return server;
+  } catch (error) {
+    if (error.code !== "EADDRINUSE") throw error;
+  }
+}
+
+/**
+ * A loopback port that stays free for the caller. It is below those that Linux gives out by itself, and an abstract
+ * socket named after it keeps other tests off until this process ends.
+ */
 export async function freePort() {
-  const server = net.createServer().listen(0, "127.0.0.1");
-  await once(server, "listening");
-  const { port } = server.address();
-  await once(server.close(), "close");
-  return port;
+  for (;;) {
+    const port = randomInt(20_000, 32_768);
+    const claim = await listenIfFree(`\0ramen-test-port-${port}`);
+    claim?.unref();
+    const probe = claim && (await listenIfFree(port, "127.0.0.1"));
+    if (!probe) continue;
+    await once(probe.close(), "close");
+    return port;
+  }
 }
