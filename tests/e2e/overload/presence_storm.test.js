@@ -7,7 +7,7 @@ import { test } from "../support/scope.js";
 import { serve } from "../support/serve.js";
 import { sse, websocket } from "../support/transports.js";
 import { KiB, range } from "../support/values.js";
-import { until } from "../support/wait.js";
+import { until, untilClock } from "../support/wait.js";
 
 const topic = "chat/room";
 const crowdSize = 1000;
@@ -112,11 +112,12 @@ for (const store of ["memory", "redis"]) {
     const witness = await client.connect(websocket, { user: "witness" });
     stalled.socket.pause();
     for (let round = 0; round < 4; round++) await flood();
-    await arrive(client, topic, reader);
-    await flood();
     // On Redis the flood is answered before it has come back to the gateway.
     await client.publish({ user: "witness", data: null });
     await witness.next();
+    await arrive(client, topic, reader);
+    // A change that was not dropped at once waits for 5 s.
+    await untilClock(Date.now() + 5000);
 
     stalled.socket.resume();
     let event;
