@@ -96,6 +96,8 @@ struct Replay {
 };
 
 struct ConnectRequest {
+  bool subscribes() const { return !added.empty() || (topics && !topics->list().empty()); }
+
   DeviceKey key;
   DeviceContext context;
   bool ephemeral = false;
@@ -105,6 +107,10 @@ struct ConnectRequest {
   std::optional<std::string> epoch;   ///< That `seq` belongs to. If it is given, even empty, the client gets `hello`.
   std::optional<Grants> grants = {};  ///< A shared store adds the user's.
   std::optional<Replay> replay = {};  ///< Of `topics`, or if there are none, of all that it has.
+
+  // Changes that leave its other subscriptions alone, made in this order. What it may not hold is not added.
+  std::vector<std::string> removed = {};
+  std::vector<std::string> added = {};
 };
 
 /// What a device has once it has connected.

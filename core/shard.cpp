@@ -57,7 +57,8 @@ Device& Shard::connect(const ConnectRequest& request, Receiver& receiver, Time n
     if (known) last_seq = known->loaded ? known->loaded->mailbox.last_seq() : state_for_run(*known).numbering.last_seq;
     if (request.seq > last_seq) throw unknown_seq(request.seq, last_seq);
   }
-  const NewTopics topics = topics_after(topics_apart(known), request, grants_for(request.key.user, request.grants));
+  const NewTopics topics =
+      topics_after(topics_apart(known), request, grants_for(request.key.user, request.grants), limits_);
   if (topics.has_new_own) check_room_for(request.key, topics.all);
   if (known) check_room_for_backlog(*known);
 

@@ -67,7 +67,7 @@ bool NewTopics::takes_back(std::string_view topic) const {
   return (taken_back.covers(topic) || (allowed && !allowed->allows(topic))) && !all.covers(topic);
 }
 
-NewTopics topics_after(DeviceTopics before, const ConnectRequest& request, const Grants* grants) {
+NewTopics topics_after(DeviceTopics before, const ConnectRequest& request, const Grants* grants, const Limits& limits) {
   const TopicSet held = before.all();
   NewTopics topics = with_grants(std::move(before), grants);
   narrow(topics, request.allowed);
@@ -75,6 +75,13 @@ NewTopics topics_after(DeviceTopics before, const ConnectRequest& request, const
     for (const auto& topic : request.topics->list()) check_may_hold(topics, request.allowed, topic);
     topics.has_new_own = !request.topics->list().empty() && topics.apart.own != *request.topics;
     topics.apart.own = *request.topics;
+  }
+  for (const auto& topic : request.removed) topics.apart.own.remove(topic);
+  for (const auto& topic : request.added) {
+    if (topics.apart.own.covers(topic) || !may_hold(topics, request.allowed, topic)) continue;
+    topics.has_new_own = true;
+    topics.apart.own.add(topic);
+    topics.apart.own.check_size(limits);
   }
   if (is_relay_queue(request.key.user)) topics.apart.own.add(loss_topic);
   topics.all = topics.apart.all();

@@ -30,7 +30,7 @@ struct NewTopics {
 };
 
 /// `grants` are the user's, or null to leave the device's as they are.
-NewTopics topics_after(DeviceTopics before, const ConnectRequest& request, const Grants* grants);
+NewTopics topics_after(DeviceTopics before, const ConnectRequest& request, const Grants* grants, const Limits& limits);
 NewTopics topics_after(DeviceTopics before, const TopicChange& change, const Grants* grants, const Limits& limits);
 
 TopicSet grants_after(TopicSet before, const GrantChange& change, const Limits& limits);

@@ -1,6 +1,7 @@
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(re2 REQUIRED IMPORTED_TARGET re2)
+find_package(ZLIB 1.2.12 REQUIRED)
 find_path(valijson_include valijson/validator.hpp REQUIRED)
 ramen_library(ramen_protocol)
 target_include_directories(ramen_protocol SYSTEM PRIVATE ${valijson_include})
-target_link_libraries(ramen_protocol PUBLIC ramen_core nlohmann_json::nlohmann_json PRIVATE OpenSSL::Crypto PkgConfig::re2)
+target_link_libraries(ramen_protocol PUBLIC ramen_core nlohmann_json::nlohmann_json PRIVATE OpenSSL::Crypto PkgConfig::re2 ZLIB::ZLIB)

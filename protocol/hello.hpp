@@ -15,6 +15,7 @@ struct Hello {
 
   const Opened& device;
   std::chrono::milliseconds heartbeat;
+  std::optional<Time> now = {};  ///< For a client that has a token to renew, and whose own clock may be wrong.
 };
 
 }  // namespace ramen

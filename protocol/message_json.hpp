@@ -52,4 +52,9 @@ std::shared_ptr<Message> make_message(const MessageDraft& draft, MessageId id, T
 /// The draft that gives `message` again, with the TTL that it has left.
 MessageDraft draft_of(const Message& message, Time now);
 
+/// What all of its readers are sent alike, on WebSocket and SSE: its JSON after the opening brace.
+inline std::string_view shared_part(const Message& message) {
+  return message.json().substr(1);
+}
+
 }  // namespace ramen

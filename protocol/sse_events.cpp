@@ -20,6 +20,11 @@ void append_delivery(std::string& out, const Delivery& delivery) {
   concatenate(out, "id: ", digits_of(seq), "\ndata: ", delivery.message->json(), "\n\n");
 }
 
+void append_message_opening(std::string& out, Seq seq) {
+  if (seq != 0) concatenate(out, "id: ", digits_of(fmt::format_int(seq)), "\n");
+  out += "data: {";
+}
+
 std::string_view heartbeat(Heartbeat kind) {
   return kind == Heartbeat::event ? "event: ping\ndata: {}\n\n" : "\n";
 }

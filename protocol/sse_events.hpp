@@ -20,6 +20,10 @@ std::string opening(std::chrono::milliseconds retry, Heartbeat kind, const Hello
 /// Appends a message or an event.
 void append_delivery(std::string& out, const Delivery& delivery);
 
+/// Appends what comes before a message's `shared_part`. `event_end` comes after it.
+void append_message_opening(std::string& out, Seq seq);
+inline constexpr std::string_view event_end = "\n\n";
+
 /// A `retry:`, and then the event. A stock EventSource reconnects whatever it is told, so one that is to stay away is
 /// given a day.
 std::string bye(const Bye& bye, Heartbeat kind);

@@ -14,9 +14,9 @@ namespace {
 /// RFC 6455, section 5.2: of a final, unmasked frame.
 class Header {
  public:
-  Header(Opcode opcode, std::size_t size) {
+  Header(Opcode opcode, std::size_t size, bool is_deflated = false) {
     const unsigned length_bytes = size < 126 ? 0 : size <= 0xFFFF ? 2 : 8;
-    bytes_[0] = static_cast<char>(0x80U | static_cast<unsigned>(opcode));
+    bytes_[0] = static_cast<char>((is_deflated ? 0xC0U : 0x80U) | static_cast<unsigned>(opcode));
     bytes_[1] = static_cast<char>(length_bytes == 0 ? size : length_bytes == 2 ? 126 : 127);
     for (unsigned i = length_bytes; i-- > 0;) bytes_[size_++] = static_cast<char>(size >> (8 * i));
   }
@@ -27,6 +27,12 @@ class Header {
   std::array<char, 10> bytes_{};
   std::size_t size_ = 2;
 };
+
+constexpr std::string_view seq_opening = R"({"seq":)";
+
+std::string_view without_tail(const Deflated& text) {
+  return std::string_view(text.blocks).substr(0, text.blocks.size() - deflate_tail.size());
+}
 
 /// The topic in `field`, which its errors name.
 std::string read_subscription(JsonReader& reader, std::string_view field, const Limits& limits) {
@@ -114,11 +120,32 @@ void append_delivery(std::string& out, const Delivery& delivery) {
     return concatenate(out, Header(Opcode::text, json.size()), json);
   }
   // By hand, since it runs for every delivery: nlohmann_json leaves a third of the fan-out rate (docs/performance.md).
-  constexpr std::string_view opening = R"({"seq":)";
   const fmt::format_int seq(delivery.seq);
   const auto json = delivery.message->json();
-  const Header header(Opcode::text, opening.size() + seq.size() + json.size());
-  concatenate(out, header, opening, digits_of(seq), ",", json.substr(1));
+  const Header header(Opcode::text, seq_opening.size() + seq.size() + json.size());
+  concatenate(out, header, seq_opening, digits_of(seq), ",", json.substr(1));
+}
+
+void append_deflated(std::string& out, const Delivery& delivery, const Deflated& rest, Mark mark) {
+  std::string opening;
+  delivery.seq == 0 ? concatenate(opening, "{")
+                    : concatenate(opening, seq_opening, digits_of(fmt::format_int(delivery.seq)), ",");
+  make_stored_blocks(opening, 0);
+  const auto blocks = without_tail(rest);
+  const Header header(mark == Mark::binary ? Opcode::binary : Opcode::text, opening.size() + blocks.size(),
+                      mark == Mark::extension);
+  concatenate(out, header, opening, blocks);
+}
+
+std::string_view payload_of(std::string_view frame) {
+  return frame.substr(frame[1] == 127 ? 10 : frame[1] == 126 ? 4 : 2);
+}
+
+std::string deflated_frame(std::string_view frame, const Deflated& payload) {
+  const auto opcode = static_cast<Opcode>(static_cast<unsigned char>(frame[0]) & 0xFU);
+  std::string out;
+  concatenate(out, Header(opcode, without_tail(payload).size(), true), without_tail(payload));
+  return out;
 }
 
 std::string heartbeat() {
@@ -134,7 +161,9 @@ std::string bye(const Bye& bye) {
 }
 
 std::string error(const Error& error, std::string_view ref) {
-  return frame_with_ref(json_text({{"event", "error"}, {"code", error.code}, {"message", error.message}}), ref);
+  OrderedJson event{{"event", "error"}, {"code", error.code}, {"message", error.message}};
+  if (error.is_retryable()) event["retry_ms"] = std::chrono::milliseconds(error.retry_after).count();
+  return frame_with_ref(json_text(event), ref);
 }
 
 std::string answer(const CommandAnswer& answer, std::string_view ref) {

@@ -8,6 +8,7 @@
 #include "core/error.hpp"
 #include "core/topic.hpp"
 #include "protocol/bye.hpp"
+#include "protocol/deflate.hpp"
 #include "protocol/device_command.hpp"
 #include "protocol/hello.hpp"
 
@@ -20,6 +21,21 @@ std::string frame(std::string_view payload, Opcode opcode = Opcode::text);
 
 /// Appends a message or an event.
 void append_delivery(std::string& out, const Delivery& delivery);
+
+/// How a frame says that its payload is deflated.
+enum class Mark : std::uint8_t {
+  extension,  ///< By the bit that permessage-deflate gives that meaning.
+  binary,     ///< By being binary, for a library that lacks the extension.
+};
+
+/// Appends a message, given `shared_part` of it deflated. Its number goes before that in a stored block.
+void append_deflated(std::string& out, const Delivery& delivery, const Deflated& rest, Mark mark);
+
+/// The payload of a frame from these functions.
+std::string_view payload_of(std::string_view frame);
+
+/// That frame under permessage-deflate, given its payload deflated.
+std::string deflated_frame(std::string_view frame, const Deflated& payload);
 
 std::string heartbeat();
 

@@ -8,7 +8,8 @@ HttpFront::HttpFront(Node& node, const NodeGroup& group, const Gate& gate, PerLo
                      const MetricsPage& metrics)
     : access_(group.access),
       connections_(node.loop, group.budget, group.settings.write_timeout),
-      streams_{node.loop, connections_, node.sessions, node.stats, group.settings.limits},
+      streams_{node.loop,  connections_,          node.sessions,
+               node.stats, group.settings.limits, {group.settings.compress_min_bytes, node.stats}},
       router_(node.loop, gate, group.health, group.settings.limits,
               route_table(node, group.health, streams_, stream_hosts, metrics)),
       server_(connections_, group.budget.strangers(),

@@ -291,6 +291,8 @@ void add_limits(Table& table, Settings& s) {
               "Memory for recent payloads; the rest are read from the store's file");
   table.bytes("max-history-bytes", limits.history_bytes, 65536 * gib, "Most chat history in all rooms");
   table.bytes("max-buffered-bytes", s.buffered_bytes, 65536 * gib, "Most memory for requests and unsent answers");
+  table.bytes("compress-min-bytes", s.compress_min_bytes, gib,
+              "Smallest message that is compressed for clients that ask");
   table.time("heartbeat", s.heartbeat, "Silence after which a stream is sent a heartbeat");
   table.time("request-timeout", s.request_timeout, "Time that a request may take to arrive");
   table.time("idle-timeout", s.idle_timeout, "Time that a connection may wait between requests");

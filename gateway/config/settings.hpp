@@ -114,6 +114,7 @@ struct Settings {
   std::size_t connections = 0;  ///< 0 is as many as memory and the open-file limit allow.
   std::size_t user_connections = 512;
   std::size_t buffered_bytes = 512 * mib;
+  std::size_t compress_min_bytes = 512;
 
   Duration heartbeat = std::chrono::seconds(4);
   Duration request_timeout = std::chrono::seconds(30);

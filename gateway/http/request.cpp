@@ -21,6 +21,19 @@ bool Request::header_has(std::string_view name, std::string_view token) const {
   });
 }
 
+bool Request::accepts_encoding(std::string_view coding) const {
+  for (const auto& [name, value] : headers) {
+    if (name != "accept-encoding") continue;
+    for (const auto item : split(value, ',')) {
+      const auto parts = split(item, ';');
+      if (!equal_ignoring_case(trimmed(parts.front()), coding)) continue;
+      // A weight of nothing but zeros, as in "gzip;q=0.0", refuses it.
+      return parts.size() == 1 || parts.back().find_first_of("123456789") != item.npos;
+    }
+  }
+  return false;
+}
+
 std::optional<std::string_view> Request::parameter(std::string_view name) const {
   std::optional<std::string_view> found;
   for (const auto& [key, value] : query) {

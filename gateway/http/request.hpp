@@ -18,6 +18,9 @@ struct Request {
   /// Whether a header that is a list holds `token`, in any letter case.
   bool header_has(std::string_view name, std::string_view token) const;
 
+  /// Whether `Accept-Encoding` names it.
+  bool accepts_encoding(std::string_view coding) const;
+
   /// Throws `Error` if the query gives it different values.
   std::optional<std::string_view> parameter(std::string_view name) const;
 

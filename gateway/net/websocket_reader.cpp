@@ -7,6 +7,9 @@
 #include <boost/beast/core/flat_buffer.hpp>
 #include <boost/beast/websocket/stream.hpp>
 
+#include "core/text.hpp"
+#include "protocol/deflate.hpp"
+
 namespace ramen {
 namespace {
 
@@ -64,7 +67,9 @@ class Pipe {
   std::size_t read_some(const Buffers&, error_code&);
 
   void feed(std::string_view bytes) {
-    input_.commit(asio::buffer_copy(input_.prepare(bytes.size()), asio::buffer(bytes)));
+    const asio::mutable_buffer room = input_.prepare(bytes.size());
+    input_.commit(asio::buffer_copy(room, asio::buffer(bytes)));
+    if (marks) marks->remove_from({static_cast<char*>(room.data()), room.size()});
     serve_read();
   }
 
@@ -78,6 +83,7 @@ class Pipe {
 
   Owner* owner;
   bool peer_closed = false;
+  std::optional<DeflateMarks> marks;  ///< If permessage-deflate was agreed to.
 
  private:
   struct Read {
@@ -124,6 +130,7 @@ struct WebSocketReader::State {
 
   beast::websocket::stream<Pipe, false> stream;
   beast::flat_buffer message;
+  std::size_t max_message_bytes = 0;
 };
 
 WebSocketReader::WebSocketReader(Loop& loop, Owner& owner, const WebSocketOffer& offer, std::string_view date,
@@ -141,11 +148,15 @@ WebSocketReader::WebSocketReader(Loop& loop, Owner& owner, const WebSocketOffer&
         response.set(field::server, "ramen-gateway");
         response.set(field::date, date);
         if (!offer.subprotocol.empty()) response.set(field::sec_websocket_protocol, offer.subprotocol);
+        if (offer.deflate) response.set(field::sec_websocket_extensions, offer.deflate->answer());
       }));
   state_->stream.control_callback([&pipe = state_->stream.next_layer()](auto kind, auto /*payload*/) {
     if (kind == beast::websocket::frame_type::close) pipe.peer_closed = true;
   });
-  state_->stream.read_message_max(max_message_bytes);
+  if (offer.deflate) state_->stream.next_layer().marks.emplace();
+  state_->max_message_bytes = max_message_bytes;
+  // Deflating makes some messages a little longer.
+  state_->stream.read_message_max(max_message_bytes + (offer.deflate ? 64 + max_message_bytes / 64 : 0));
   state_->stream.accept(request);
 }
 
@@ -161,6 +172,22 @@ std::size_t WebSocketReader::held_bytes() const {
   return state_->stream.next_layer().held_bytes() + state_->message.capacity();
 }
 
+void WebSocketReader::give(std::string_view payload) {
+  using beast::websocket::close_code;
+  auto& marks = state_->stream.next_layer().marks;
+  const auto kind = marks ? marks->take() : DeflateMarks::Kind::plain;
+  std::optional<std::string> text;
+  if (kind != DeflateMarks::Kind::plain) {
+    text = inflated(payload, state_->max_message_bytes);
+    if (!text) return owner_.on_close(close_code::protocol_error, false);
+    payload = *text;
+  }
+  if (payload.size() > state_->max_message_bytes) return owner_.on_close(close_code::too_big, false);
+  if (kind == DeflateMarks::Kind::deflated_text && !is_utf8(payload))
+    return owner_.on_close(close_code::bad_payload, false);
+  owner_.on_message(payload);
+}
+
 void WebSocketReader::read_next() {
   // A small first read, so that an idle socket holds almost no message buffer.
   const std::size_t limit = state_->message.size() == 0 ? 64 : 0;
@@ -168,7 +195,7 @@ void WebSocketReader::read_next() {
     if (error) return owner_.on_close(beast::websocket::close_code::protocol_error, false);
     if (!state->stream.is_message_done()) return read_next();
     const beast::flat_buffer message = std::move(state->message);
-    owner_.on_message({static_cast<const char*>(message.data().data()), message.size()});
+    give({static_cast<const char*>(message.data().data()), message.size()});
   };
   state_->stream.async_read_some(state_->message, limit, lifetime_.guard(std::move(on_read)));
 }

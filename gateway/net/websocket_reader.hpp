@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "gateway/net/loop.hpp"
+#include "gateway/net/websocket_deflate.hpp"
 
 namespace ramen {
 
@@ -12,6 +13,7 @@ namespace ramen {
 struct WebSocketOffer {
   std::string key;
   std::string subprotocol;  ///< The one to agree to, or empty.
+  std::optional<DeflateTerms> deflate;
 };
 
 /// The part of a WebSocket that Beast does: the handshake's answer, reading, and the answers to pings and closes.
@@ -36,7 +38,7 @@ class WebSocketReader {
     ~Owner() = default;
   };
 
-  /// Outputs the answer to the handshake, with this `Date`.
+  /// Outputs the answer to the handshake, with this `Date`. `max_message_bytes` holds for a message as inflated.
   WebSocketReader(Loop& loop, Owner& owner, const WebSocketOffer& offer, std::string_view date,
                   std::size_t max_message_bytes);
   ~WebSocketReader();
@@ -49,6 +51,9 @@ class WebSocketReader {
 
  private:
   struct State;
+
+  void give(std::string_view payload);
+
   std::shared_ptr<State> state_;  ///< Shared with Beast's read, which writes to its buffer until it completes.
   Owner& owner_;
   Lifetime lifetime_;

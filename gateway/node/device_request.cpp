@@ -36,14 +36,26 @@ std::optional<Replay> read_replay(const Request& request) {
   return resumes ? std::nullopt : replay;
 }
 
-std::optional<TopicSet> read_topics(const Request& request, const Limits& limits) {
+/// With the widest first, a set only grows as they are added, and so a long list can be refused before it is all read.
+std::vector<std::string> topics_in(const Request& request, std::string_view parameter) {
   std::vector<std::string> named;
   for (const auto& [name, topic] : request.query) {
-    if (name == "topic") named.push_back(normal_topic(topic));
+    if (name == parameter) named.push_back(normal_topic(topic));
   }
-  if (named.empty()) return std::nullopt;
-  // With the widest first, the set only grows, and so a long list can be refused before it is all read.
   std::ranges::sort(named, {}, [](std::string_view topic) { return topic == root_topic ? 0 : topic.size(); });
+  return named;
+}
+
+std::vector<std::string> read_changes(const Request& request, std::string_view parameter,
+                                      void (*check)(std::string_view, const Limits&), const Limits& limits) {
+  auto named = topics_in(request, parameter);
+  for (const auto& topic : named) check(topic, limits);
+  return named;
+}
+
+std::optional<TopicSet> read_topics(const Request& request, const Limits& limits) {
+  const auto named = topics_in(request, "topic");
+  if (named.empty()) return std::nullopt;
   TopicSet topics;
   for (const auto& topic : named) {
     if (topic.empty()) continue;
@@ -103,7 +115,9 @@ ConnectRequest read_connect_request(const Request& request, const Principal& pri
           principal.topics,
           read_epoch(request),
           {},
-          read_replay(request)};
+          read_replay(request),
+          read_changes(request, "unsubscribe", check_topic, limits),
+          read_changes(request, "subscribe", check_subscription, limits)};
 }
 
 }  // namespace ramen

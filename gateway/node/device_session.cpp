@@ -21,10 +21,12 @@ void DeviceSession::open(const SessionRequest& request, Direction direction) {
     context_.presences_[this] = event_data(presence);
   }
   const auto on_opened = [this, user = key.user,
+                          has_token = request.admission.principal.role == Principal::Role::client,
                           wants_hello = request.connect.epoch.has_value()](const Result<Opened>& opened) {
     if (!opened) return refuse(opened.error());
     if (!has_changed_topics_) attend(user, opened->topics);
-    const Hello hello{*opened, std::chrono::ceil<std::chrono::milliseconds>(context_.settings_.heartbeat)};
+    const Hello hello{*opened, std::chrono::ceil<std::chrono::milliseconds>(context_.settings_.heartbeat),
+                      has_token ? std::optional(time_now()) : std::nullopt};
     start(wants_hello ? &hello : nullptr);
   };
   feed_ = context_.store_.connect(request.connect, *this, on_opened);

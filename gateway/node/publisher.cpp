@@ -4,17 +4,16 @@
 
 namespace ramen {
 
-PublishRequest Publisher::read(std::string_view body, const Admission& admission,
-                               const std::string& stream_user) const {
+PublishRequest Publisher::read(std::string_view body, const Admission& admission, const std::string& as_user) const {
   const auto types = settings_.types_file.empty() ? nullptr : settings_.types.get();
   const auto parse = [&](const PublishingClient* client) {
     return parse_publish_request(body, settings_.limits, message_ids(), time_now(), {types.get(), client});
   };
   const Principal& principal = admission.principal;
   const bool has_token = principal.role == Principal::Role::client;
-  if (!has_token && stream_user.empty()) return parse(nullptr);
+  if (!has_token && as_user.empty()) return parse(nullptr);
   if (!has_token) principal.require(Scope::publish);
-  const PublishingClient client{has_token ? principal.user : stream_user,
+  const PublishingClient client{has_token ? principal.user : as_user,
                                 has_token ? principal.publish : TopicSet({std::string(root_topic)})};
   // Reading it holds up the loop, and so what is refused counts too.
   if (const std::size_t most = 2 * settings_.limits.payload_bytes + 64 * kib; body.size() > most) {

@@ -16,9 +16,9 @@ class Publisher {
   Publisher(Store& store, const Settings& settings, Throttles& throttles)
       : store_(store), settings_(settings), throttles_(throttles) {}
 
-  /// Reads a request's body under the types, and under a client's rules and rates if it has a token. With a
-  /// `stream_user`, it came up that user's stream, and is a client's whatever the credential. Throws `Error`.
-  PublishRequest read(std::string_view body, const Admission& admission, const std::string& stream_user = {}) const;
+  /// Reads a request's body under the types, and under a client's rules and rates if it has a token. With
+  /// `as_user`, as when it came up that user's stream, it is a client's whatever the credential. Throws `Error`.
+  PublishRequest read(std::string_view body, const Admission& admission, const std::string& as_user = {}) const;
 
   /// Before the loop runs.
   void add_observer(Observer observer) { observers_.push_back(std::move(observer)); }

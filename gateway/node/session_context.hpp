@@ -45,6 +45,7 @@ class SessionContext {
     ConnectRequest connect = read_connect_request(request, admission.principal, settings_.limits);
     for (std::size_t i = 0; connect.topics && i < connect.topics->list().size(); ++i)
       presence_.check_heard(connect.topics->list()[i]);
+    for (const auto& topic : connect.added) presence_.check_heard(topic);
     check_connect_rate(admission, connect.key.user);
     return {std::move(connect), admission};
   }

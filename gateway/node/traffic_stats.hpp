@@ -15,12 +15,18 @@ enum class UserAction : std::uint8_t { grant, ungrant, revoke, erase, sign_out, 
 inline constexpr std::array<std::string_view, 8> user_action_names{"grant",    "ungrant", "revoke",   "erase",
                                                                    "sign_out", "renew",   "withdraw", "lookup"};
 
+/// What it took to send a large message to a reader that accepts compression.
+enum class Compression : std::uint8_t { done, reused, skipped };
+inline constexpr std::array<std::string_view, 3> compression_names{"done", "reused", "skipped"};
+
 /// What one loop's connections have done. The loops' figures are summed when they are asked for.
 struct TrafficStats {
   std::uint64_t& streams_of(StreamKind kind) { return streams[static_cast<std::size_t>(kind)]; }
   std::uint64_t& closes_for(CloseReason reason) { return closes[static_cast<std::size_t>(reason)]; }
 
   void count(UserAction action) { ++actions[static_cast<std::size_t>(action)]; }
+
+  void count(Compression work) { ++compressions[static_cast<std::size_t>(work)]; }
 
   /// `done`, but counting a success.
   template <class T>
@@ -37,6 +43,7 @@ struct TrafficStats {
     for (std::size_t i = 0; i < streams.size(); ++i) streams[i] += other.streams[i];
     for (std::size_t i = 0; i < closes.size(); ++i) closes[i] += other.closes[i];
     for (std::size_t i = 0; i < actions.size(); ++i) actions[i] += other.actions[i];
+    for (std::size_t i = 0; i < compressions.size(); ++i) compressions[i] += other.compressions[i];
     write_latency += other.write_latency;
     round_trip += other.round_trip;
     return *this;
@@ -46,6 +53,7 @@ struct TrafficStats {
   std::array<std::uint64_t, stream_kind_names.size()> streams{};  ///< Those that are open.
   std::array<std::uint64_t, close_reason_names.size()> closes{};
   std::array<std::uint64_t, user_action_names.size()> actions{};
+  std::array<std::uint64_t, compression_names.size()> compressions{};
   Histogram write_latency;  ///< From publishing, for each message sent.
   Histogram round_trip;
 };

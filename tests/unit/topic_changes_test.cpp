@@ -25,7 +25,7 @@ TEST_CASE("topic changes: a client's own changes leave its grants") {
 
   ConnectRequest request;
   request.topics = TopicSet();
-  const NewTopics connected = topics_after(holding({"a"}, {"b"}), request, nullptr);
+  const NewTopics connected = topics_after(holding({"a"}, {"b"}), request, nullptr, {});
   CHECK(connected.all.list() == Topics{"b"});
   CHECK_FALSE(connected.takes_back("a"));
 }
@@ -42,16 +42,16 @@ TEST_CASE("topic changes: a token may subscribe within its claim, or within a gr
   request.topics = topic_set({"b"});
   request.allowed = TopicSet();
   const Grants grants{topic_set({"b"})};
-  CHECK(refusal([&] { topics_after({}, request, &grants); }) == "accepted");
-  CHECK(refusal([&] { topics_after({}, request, nullptr); }).starts_with("403 topic_forbidden: "));
+  CHECK(refusal([&] { topics_after({}, request, &grants, {}); }) == "accepted");
+  CHECK(refusal([&] { topics_after({}, request, nullptr, {}); }).starts_with("403 topic_forbidden: "));
 }
 
 TEST_CASE("topic changes: a narrower token takes back what no grant covers, on connecting and on renewing") {
   const DeviceTopics before = holding({"a", "b/x", "c"}, {"b"});
   ConnectRequest request;
   request.allowed = topic_set({"a"});
-  for (const NewTopics& after :
-       {topics_after(before, request, nullptr), after_change(before, TopicChange::Kind::renew, "", request.allowed)}) {
+  for (const NewTopics& after : {topics_after(before, request, nullptr, {}),
+                                 after_change(before, TopicChange::Kind::renew, "", request.allowed)}) {
     CHECK(after.apart.own.list() == Topics{"a", "b/x"});
     CHECK(after.takes_back("c/1"));
     CHECK(after.takes_back("dropped/earlier"));
@@ -73,12 +73,12 @@ TEST_CASE("topic changes: taking a grant back takes own topics below it, but not
 TEST_CASE("topic changes: a device makes up for a missed change of grants, and ignores an overtaken one") {
   const DeviceTopics before = holding({"a/x"}, {"a"}, 2);
   const Grants newer{topic_set({"b"}), 3};
-  const NewTopics after = topics_after(before, ConnectRequest(), &newer);
+  const NewTopics after = topics_after(before, ConnectRequest(), &newer, {});
   CHECK(after.all.list() == Topics{"a/x", "b"});
   CHECK(after.takes_back("a/y"));
   CHECK_FALSE(after.takes_back("a/x"));
   const Grants older{topic_set({"b"}), 1};
-  CHECK(topics_after(before, ConnectRequest(), &older).all.list() == Topics{"a"});
+  CHECK(topics_after(before, ConnectRequest(), &older, {}).all.list() == Topics{"a"});
 }
 
 TEST_CASE("topic changes: grants absorb narrower ones, and have a bound that a repeat does not meet") {

@@ -39,7 +39,13 @@ void send_retained(Exchange& exchange, Messages& messages, ReadTurns& turns, con
 
 void publish(Exchange& exchange, const Health& health, Publisher& publisher) {
   health.check_accepting();
-  auto request = publisher.read(exchange.request.body, exchange.admission);
+  const Principal& principal = exchange.admission.principal;
+  const auto client = principal.role == Principal::Role::client ? std::nullopt : exchange.request.parameter("as");
+  if (client) {
+    principal.require(Scope::users);
+    check_name("as", *client, exchange.limits);
+  }
+  auto request = publisher.read(exchange.request.body, exchange.admission, std::string(client.value_or("")));
   const auto encode = [is_array = request.is_array](const auto& ids) { return publish_answer(ids, is_array); };
   publisher.publish(std::move(request.publications), exchange.answer_with<std::vector<MessageId>>(202, encode));
 }

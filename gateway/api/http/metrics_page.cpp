@@ -32,6 +32,8 @@ std::string MetricsPage::text_of(const Totals& totals) const {
   out.single("ramen_unacked_total", counter, "Fallbacks whose time has come.", store.mailboxes.unacked);
   out.family("ramen_actions_total", counter, "What has been done to users and messages.");
   out.samples("action", user_action_names, traffic.actions);
+  out.family("ramen_compressions_total", counter, "Large messages for readers that accept compression.");
+  out.samples("work", compression_names, traffic.compressions);
   out.single("ramen_devices", gauge, "Known devices, connected or not.", store.mailboxes.devices);
   out.single("ramen_pending_messages", gauge, "Pending messages, once for each device; on Redis, once for each log.",
              store.mailboxes.pending);

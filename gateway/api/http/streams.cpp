@@ -2,6 +2,7 @@
 #include "gateway/api/streams/device_socket.hpp"
 #include "gateway/api/streams/sse_stream.hpp"
 #include "gateway/api/streams/websocket_stream.hpp"
+#include "protocol/fields.hpp"
 
 namespace ramen::routes {
 namespace {
@@ -19,12 +20,21 @@ void hand_over(Exchange& exchange, const SessionContext& sessions, const PerLoop
   });
 }
 
+bool asks_for_compression(const Request& request) {
+  return parse_switch("compress", request.parameter("compress").value_or("0"));
+}
+
+SocketOptions socket_options(const Request& request) {
+  return {websocket_offer(request), asks_for_compression(request)};
+}
+
 SseOptions sse_options(const Request& request) {
   const auto heartbeat = request.parameter("heartbeat").value_or("");
   if (!heartbeat.empty() && !equal_ignoring_case(heartbeat, "event")) {
     throw invalid("heartbeat", "heartbeat is {}; it must be event, or be left out", excerpt(heartbeat));
   }
-  return {heartbeat.empty() ? sse::Heartbeat::line_feed : sse::Heartbeat::event, request.is_http_1_1};
+  return {heartbeat.empty() ? sse::Heartbeat::line_feed : sse::Heartbeat::event, request.is_http_1_1,
+          asks_for_compression(request) && request.accepts_encoding("gzip")};
 }
 
 }  // namespace
@@ -34,7 +44,7 @@ void receive_sse(Exchange& exchange, const SessionContext& sessions, const PerLo
 }
 
 void receive_websocket(Exchange& exchange, const SessionContext& sessions, const PerLoop<StreamHost>& hosts) {
-  hand_over(exchange, sessions, hosts, start_device_socket, websocket_offer(exchange.request));
+  hand_over(exchange, sessions, hosts, start_device_socket, socket_options(exchange.request));
 }
 
 void turn_away_sse(Exchange& exchange, const Error& refusal, StreamHost& host) {
@@ -44,9 +54,9 @@ void turn_away_sse(Exchange& exchange, const Error& refusal, StreamHost& host) {
 }
 
 void turn_away_websocket(Exchange& exchange, const Error& refusal, StreamHost& host) {
-  const WebSocketOffer offer = websocket_offer(exchange.request);
+  const SocketOptions options = socket_options(exchange.request);
   if (auto handoff = exchange.responder.take_over())
-    start_device_socket(host, std::move(*handoff), {{}, {}, refusal}, offer);
+    start_device_socket(host, std::move(*handoff), {{}, {}, refusal}, options);
 }
 
 }  // namespace ramen::routes

@@ -49,12 +49,17 @@ class ChatSocket final : public WebSocketStream, Rooms::Member {
     begin();
     fetching_ = false;
     for (const auto& message : page->messages) {
-      if (message.is_post() || (hears_events_ && message.is_deletion())) send(chat_.frame_of(message));
+      if (message.is_post() || (hears_events_ && message.is_deletion())) send_post(chat_.frame_of(message));
     }
     sent_ = page->reached();
     behind_ = page->messages.size() == page_messages || std::max(page->last, std::exchange(heard_, 0)) > sent_;
     if (!behind_) session_.on_all_sent();
     wake(true);
+  }
+
+  void send_post(std::string_view frame) {
+    const Deflated* payload = has_extension() ? deflated(ws::payload_of(frame)) : nullptr;
+    payload ? send(ws::deflated_frame(frame, *payload)) : send(frame);
   }
 
   void begin() {
@@ -104,7 +109,7 @@ class ChatSocket final : public WebSocketStream, Rooms::Member {
     } else if (index == sent_ + 1 && is_event && !hears_events_) {
       sent_ = index;
     } else if (index == sent_ + 1 && !frame.empty() && has_room_for(frame) && session_.may_send()) {
-      send(frame);
+      send_post(frame);
       session_.on_all_sent();
       sent_ = index;
     } else if (index > sent_) {
@@ -184,7 +189,7 @@ class ChatSocket final : public WebSocketStream, Rooms::Member {
     refuse(error.status == Status::too_large ? ws::CloseCode::too_big : ws::CloseCode::policy, error.message);
   }
 
-  std::string heartbeat() const override { return ws::frame("", ws::Opcode::ping); }
+  std::string heartbeat() override { return ws::frame("", ws::Opcode::ping); }
 
   void send_goodbye(CloseReason reason) override {
     accept();

@@ -3,6 +3,7 @@
 #include "gateway/api/streams/websocket_stream.hpp"
 #include "gateway/base/random.hpp"
 #include "gateway/node/device_session.hpp"
+#include "protocol/message_json.hpp"
 #include "protocol/ws_frames.hpp"
 
 namespace ramen {
@@ -10,8 +11,9 @@ namespace {
 
 class DeviceSocket final : public WebSocketStream {
  public:
-  DeviceSocket(StreamHost& host, Handoff& handoff, WebSocketOffer offer)
-      : WebSocketStream(host, handoff, StreamKind::websocket, std::move(offer), max_command_bytes(host.limits)),
+  DeviceSocket(StreamHost& host, Handoff& handoff, SocketOptions options)
+      : WebSocketStream(host, handoff, StreamKind::websocket, std::move(options.offer), max_command_bytes(host.limits)),
+        can_inflate_(has_extension() || options.takes_binary),
         session_(host.sessions, *this) {}
 
   void open(const SessionRequest& request) { session_.open(request, DeviceSession::Direction::two_way); }
@@ -26,9 +28,16 @@ class DeviceSocket final : public WebSocketStream {
 
   bool fill(std::string& out) override {
     WebSocketStream::fill(out);
-    return session_.take([&out](const Delivery& delivery) {
-      ws::append_delivery(out, delivery);
-      return out.size() < chunk_bytes;
+    std::size_t saved_bytes = 0;
+    return session_.take([&](const Delivery& delivery) {
+      if (const Deflated* rest =
+              can_inflate_ && delivery.message ? deflated(shared_part(*delivery.message)) : nullptr) {
+        ws::append_deflated(out, delivery, *rest, has_extension() ? ws::Mark::extension : ws::Mark::binary);
+        saved_bytes += rest->text_size - rest->blocks.size();
+      } else {
+        ws::append_delivery(out, delivery);
+      }
+      return out.size() + saved_bytes < chunk_bytes;
     });
   }
 
@@ -44,7 +53,7 @@ class DeviceSocket final : public WebSocketStream {
     read_next();
   }
 
-  std::string heartbeat() const override { return ws::heartbeat(); }
+  std::string heartbeat() override { return ws::heartbeat(); }
 
   void send_goodbye(CloseReason reason) override {
     accept();
@@ -53,14 +62,15 @@ class DeviceSocket final : public WebSocketStream {
 
   void on_ended(CloseReason reason) override { session_.close(reason); }
 
+  bool can_inflate_;
   DeviceSession session_;
   std::string ref_;  ///< Of the command under way.
 };
 
 }  // namespace
 
-void start_device_socket(StreamHost& host, Handoff handoff, const SessionRequest& request, WebSocketOffer offer) {
-  host.connections.make<DeviceSocket>(host, handoff, std::move(offer)).open(request);
+void start_device_socket(StreamHost& host, Handoff handoff, const SessionRequest& request, SocketOptions options) {
+  host.connections.make<DeviceSocket>(host, handoff, std::move(options)).open(request);
 }
 
 }  // namespace ramen

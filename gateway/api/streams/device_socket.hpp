@@ -7,7 +7,12 @@
 
 namespace ramen {
 
+struct SocketOptions {
+  WebSocketOffer offer;
+  bool takes_binary;  ///< Without permessage-deflate, it may be sent deflated messages as binary frames.
+};
+
 /// Serves a device over WebSocket.
-void start_device_socket(StreamHost& host, Handoff handoff, const SessionRequest& request, WebSocketOffer offer);
+void start_device_socket(StreamHost& host, Handoff handoff, const SessionRequest& request, SocketOptions options);
 
 }  // namespace ramen

@@ -10,6 +10,7 @@ namespace ramen {
 struct SseOptions {
   sse::Heartbeat heartbeat;
   bool is_chunked;  ///< Many clients show a chunk at once, but wait to fill a buffer from a body that has none.
+  bool is_gzipped;
 };
 
 /// Serves a device over Server-Sent Events.

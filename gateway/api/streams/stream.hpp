@@ -1,5 +1,6 @@
 #pragma once
 
+#include "gateway/api/streams/compressor.hpp"
 #include "gateway/node/session.hpp"
 
 namespace ramen {
@@ -11,6 +12,7 @@ struct StreamHost {
   SessionContext& sessions;
   TrafficStats& stats;
   const Limits& limits;
+  Compressor compressor;
 };
 
 /// Carries a session on a socket that was taken over from an HTTP request.
@@ -24,7 +26,7 @@ class Stream : public Connection, protected Session::Transport {
   Stream(StreamHost& host, Handoff& handoff, StreamKind kind);
 
   virtual Session& session() = 0;
-  virtual std::string heartbeat() const = 0;
+  virtual std::string heartbeat() = 0;
   virtual void send_goodbye(CloseReason reason) = 0;
 
   /// It will send nothing more. Called once, and never from within another call.

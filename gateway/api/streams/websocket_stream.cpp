@@ -1,6 +1,21 @@
 #include "gateway/api/streams/websocket_stream.hpp"
 
 namespace ramen {
+namespace {
+
+std::optional<DeflateTerms> deflate_terms(const Request& request) {
+  // These go on referring to their earlier messages, though they have agreed not to.
+  const auto agent = request.header("user-agent").value_or("");
+  for (const char* version : {" Version/15.0", " Version/15.1", " Version/15.2", " Version/15.3"}) {
+    if (agent.find(version) != agent.npos && agent.find(" Safari/") != agent.npos) return std::nullopt;
+  }
+  for (const auto& [name, value] : request.headers) {
+    if (const auto terms = name == "sec-websocket-extensions" ? agree_to_deflate(value) : std::nullopt) return terms;
+  }
+  return std::nullopt;
+}
+
+}  // namespace
 
 WebSocketOffer websocket_offer(const Request& request) {
   if (!request.is_http_1_1 || !request.header_has("upgrade", "websocket") ||
@@ -14,12 +29,14 @@ WebSocketOffer websocket_offer(const Request& request) {
   if (key.size() != 24) throw invalid("handshake", "Sec-WebSocket-Key must be 16 bytes in base64");
   // The frames are the same under any name, and a browser hangs up unless one of those that it offers is chosen.
   const auto subprotocol = trimmed(split(request.header("sec-websocket-protocol").value_or(""), ',').front());
-  return {std::string(key), std::string(subprotocol)};
+  return {std::string(key), std::string(subprotocol), deflate_terms(request)};
 }
 
 WebSocketStream::WebSocketStream(StreamHost& host, Handoff& handoff, StreamKind kind, WebSocketOffer offer,
                                  std::size_t max_message_bytes)
     : Stream(host, handoff, kind),
+      most_deflated_bytes_(offer.deflate.value_or(DeflateTerms()).most_text_bytes()),
+      has_extension_(offer.deflate.has_value()),
       handshake_(std::make_unique<Handshake>(
           Handshake{std::move(offer), std::move(handoff.early_input), std::move(handoff.headers)})),
       max_message_bytes_(max_message_bytes),

@@ -28,6 +28,14 @@ class WebSocketStream : public Stream, WebSocketReader::Owner {
     if (handshake_) reject(error, handshake_->headers);
   }
 
+  /// Null if the text should go as it is. Call it only if the client can inflate.
+  const Deflated* deflated(std::string_view text) {
+    return text.size() <= most_deflated_bytes_ ? host_.compressor.deflate(text) : nullptr;
+  }
+
+  /// Whether permessage-deflate was agreed to.
+  bool has_extension() const { return has_extension_; }
+
   /// The last message has been dealt with.
   void read_next();
 
@@ -52,6 +60,8 @@ class WebSocketStream : public Stream, WebSocketReader::Owner {
   void on_input_needed() override;
   void on_close(unsigned code, bool is_peers) override;
 
+  std::uint32_t most_deflated_bytes_;
+  bool has_extension_;
   std::unique_ptr<Handshake> handshake_;
   std::optional<WebSocketReader> reader_;
   std::size_t max_message_bytes_;

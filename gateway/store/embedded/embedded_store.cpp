@@ -238,7 +238,7 @@ std::unique_ptr<Feed> EmbeddedStore::connect(const ConnectRequest& request, Rece
 
   if (device && (*device)->unsaved_change != 0) {
     // While the disk fails, a device still gets what was accepted. But it is not told that it has subscribed.
-    const bool subscribes = request.topics && !request.topics->list().empty();
+    const bool subscribes = request.subscribes();
     save_now(request.key.user, [open, subscribes, answer = Shard::opened(**device)](const Result<Nothing>& saved) {
       open(saved || !subscribes ? Result(answer) : saved.error());
     });

@@ -247,7 +247,7 @@ std::optional<NewTopics> Visit::topics_after() const {
   DeviceTopics before = attempt_->target ? attempt_->target->record.state.profile.topics_apart() : DeviceTopics();
   const Grants* grants = nullptr;
   if (const auto& known = connecting_ ? connecting_->request.grants : request_.change.grants) grants = &*known;
-  return connecting_ ? ramen::topics_after(std::move(before), connecting_->request, grants)
+  return connecting_ ? ramen::topics_after(std::move(before), connecting_->request, grants, context_.limits)
                      : ramen::topics_after(std::move(before), request_.change, grants, context_.limits);
 }
 
