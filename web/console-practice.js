@@ -26,7 +26,9 @@ const address = byId("practice-address", HTMLButtonElement);
 const problem = byId("practice-problem", HTMLElement);
 
 const user = `practice-${Math.random().toString(36).slice(2, 8)}`;
-const client = new RamenClient({ url: gatewayUrl, user, token: apiKey, device: "console", ephemeral: true, ackIntervalMs: 100 });
+// The user lasts as long as the page, so nothing is worth storing.
+const storage = { getItem: () => null, setItem: () => {}, removeItem: () => {} };
+const client = new RamenClient({ url: gatewayUrl, user, token: apiKey, device: "console", ephemeral: true, ackIntervalMs: 100, storage });
 /** @type {string[][]} */
 let received = [];
 let started = false;

@@ -13,5 +13,8 @@ export { tokenUser } from "./client/token.js";
 /** @typedef {import("./client/events.js").Handlers} Handlers */
 /** @typedef {import("./client/events.js").Message} Message */
 /** @typedef {import("./client/events.js").State} State */
+/** @typedef {import("./client/events.js").Topics} Topics */
 /** @typedef {import("./client/events.js").Withdrawal} Withdrawal */
 /** @typedef {import("./client/options.js").Options} Options */
+/** @typedef {import("./client/options.js").ProgressStorage} ProgressStorage */
+/** @typedef {import("./client/publisher.js").Publication} Publication */

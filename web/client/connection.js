@@ -1,5 +1,8 @@
 import { RamenError } from "./error.js";
-import { EventStreamParser, HEARTBEAT } from "./event-stream.js";
+import { EventStreamParser } from "./event-stream.js";
+import { HEARTBEAT, parseFrame } from "./frame.js";
+
+/** @import { Message, Topics } from "./events.js" */
 
 /** @import { SilenceLimit } from "./silence-limit.js" */
 
@@ -7,7 +10,16 @@ import { EventStreamParser, HEARTBEAT } from "./event-stream.js";
 
 /**
  * A frame for the app, as the gateway sent it. One with no `event` is a message, and only a volatile message has no `seq`.
- * @typedef {{ seq?: number, event?: "gap" | "withdrawn", id?: string, message_id?: string, ack?: boolean }} Delivery
+ * @typedef {Partial<Message> & { event?: "gap" | "withdrawn", message_id?: string }} Delivery
+ */
+
+/** @typedef {Partial<Topics> & { epoch: string, heartbeat_ms: number, now_ms?: number }} Hello */
+
+/**
+ * @typedef {object} Listeners
+ * @property {(hello: Hello) => void} onHello
+ * @property {(held: Partial<Topics>) => void} onTopics
+ * @property {(delivery: Delivery) => unknown} onDelivery
  */
 
 /** One attempt at a stream, over either transport. It ends once, and passes on nothing after that. */
@@ -15,6 +27,8 @@ export class Connection {
   opened = false;
   /** Whether a heartbeat or a message came. A stream that only says `hello` and `bye` proves nothing. */
   proven = false;
+  /** @type {string | undefined} The one that it was opened with. */
+  token;
   #abort = new AbortController();
   /** Silence counts from the request, not from the wait for its token. */
   #heardAt = Infinity;
@@ -22,24 +36,26 @@ export class Connection {
   #watchdog;
   /** @type {WebSocket | undefined} */
   #socket;
+  /** @type {Map<number, { resolve: (answer: any) => void, reject: (error: RamenError) => void }>} By their `ref`. */
+  #commands = new Map();
+  #lastRef = 0;
+  #lastAck = 0;
+  #isAckDue = false;
   #silence;
-  #onOpen;
-  #onEpoch;
-  #onDelivery;
+  #parse;
+  #listeners;
 
   /**
    * @param {Transport} transport
    * @param {SilenceLimit} silence
-   * @param {() => void} onOpen
-   * @param {(epoch: string) => void} onEpoch
-   * @param {(delivery: Delivery) => void} onDelivery
+   * @param {boolean | undefined} bigint
+   * @param {Listeners} listeners
    */
-  constructor(transport, silence, onOpen, onEpoch, onDelivery) {
+  constructor(transport, silence, bigint, listeners) {
     this.transport = transport;
     this.#silence = silence;
-    this.#onOpen = onOpen;
-    this.#onEpoch = onEpoch;
-    this.#onDelivery = onDelivery;
+    this.#parse = (/** @type {string} */ text) => parseFrame(text, bigint);
+    this.#listeners = listeners;
     const { signal } = this.#abort;
     /** @type {Promise<RamenError>} Resolves with why it ended, and never rejects. */
     this.ended = new Promise((resolve) => signal.addEventListener("abort", () => resolve(signal.reason)));
@@ -63,6 +79,26 @@ export class Connection {
     clearTimeout(this.#watchdog);
     this.#abort.abort(RamenError.wrap(cause));
     this.#socket?.close();
+    // Whatever ended the stream, a request may still get through.
+    for (const { reject } of this.#commands.values()) reject(new RamenError("network", "the connection ended before the answer", { cause }));
+  }
+
+  /**
+   * Resolves after the time, or when the connection ends.
+   * @param {number} ms
+   * @returns {Promise<void>}
+   */
+  pause(ms) {
+    const { signal } = this.#abort;
+    return new Promise((resolve) => {
+      const done = () => {
+        clearTimeout(timer);
+        signal.removeEventListener("abort", done);
+        resolve();
+      };
+      const timer = setTimeout(done, this.live ? ms : 0);
+      signal.addEventListener("abort", done);
+    });
   }
 
   /** Checks for silence by the clock, for when timers may have stood still, as in a tab that slept. */
@@ -81,16 +117,16 @@ export class Connection {
     const response = await fetch(url, { headers: { ...headers, accept: "text/event-stream" }, signal: this.#abort.signal });
     if (!response.ok) throw await RamenError.from(response);
     if (!response.body || !response.headers.get("content-type")?.startsWith("text/event-stream")) {
-      throw new RamenError("network", "the answer is not an event stream");
+      throw new RamenError("http_error", "the answer is not an event stream", { status: response.status });
     }
     this.#open();
-    const parser = new EventStreamParser();
+    const parser = new EventStreamParser(this.#parse);
     const reader = response.body.getReader();
     // Node 18's fetch forgets its signal after a garbage collection, and would leave the connection open.
     this.ended.then(() => reader.cancel()).catch(() => {});
     for (let chunk = await reader.read(); !chunk.done; chunk = await reader.read()) {
       this.#hear();
-      for (const frame of parser.parse(chunk.value)) this.#receive(frame, parser.retryMs);
+      for (const frame of parser.parse(chunk.value)) this.#receive(frame);
     }
     throw new RamenError("network", "the connection was closed");
   }
@@ -104,7 +140,7 @@ export class Connection {
     socket.onmessage = ({ data }) => {
       this.#hear();
       try {
-        this.#receive(data === "\n" ? HEARTBEAT : JSON.parse(data), 0);
+        this.#receive(data === "\n" ? HEARTBEAT : this.#parse(data));
       } catch (error) {
         this.end(error);
       }
@@ -117,8 +153,20 @@ export class Connection {
    */
   sendAck(seq) {
     if (!this.#socket || !this.opened || !this.live) return false;
-    this.#socket.send(JSON.stringify({ ack: seq }));
+    this.#socket.send(JSON.stringify({ ack: (this.#lastAck = seq) }));
     return true;
+  }
+
+  /**
+   * Sends a frame on a live, open WebSocket, and gives the gateway's answer.
+   * @param {"publish" | "token"} name
+   * @param {string} json
+   * @returns {Promise<any>}
+   */
+  command(name, json) {
+    const ref = ++this.#lastRef;
+    this.#socket?.send(`{"${name}":${json},"ref":${ref}}`);
+    return new Promise((resolve, reject) => this.#commands.set(ref, { resolve, reject })).finally(() => this.#commands.delete(ref));
   }
 
   #open() {
@@ -126,7 +174,6 @@ export class Connection {
     this.opened = true;
     this.#silence.opened();
     this.#hear();
-    this.#onOpen();
   }
 
   #hear() {
@@ -143,19 +190,35 @@ export class Connection {
     if (this.#isOpenSocket) this.#silence.socketGivenUp();
   }
 
-  /**
-   * @param {any} frame
-   * @param {number} retryMs The pause for a `bye` that names none.
-   */
-  #receive(frame, retryMs) {
+  /** @param {any} frame */
+  #receive(frame) {
     if (!this.live) return;
     if (frame.event === "bye") {
-      const details = frame.reconnect ? { retryAfterMs: frame.retry_ms ?? retryMs } : { permanent: true };
+      const details = frame.reconnect ? { retryAfterMs: frame.retry_ms } : { permanent: true };
       this.end(new RamenError(frame.reason, `the gateway ended the connection: ${frame.reason}`, details));
       return;
     }
-    if (frame.event === "hello") return this.#onEpoch(frame.epoch);
+    if (frame.event === "hello") {
+      this.#silence.fit(frame.heartbeat_ms);
+      this.#hear();
+      return this.#listeners.onHello(frame);
+    }
     this.proven = true;
-    if (frame.seq || frame.volatile) this.#onDelivery(frame);
+    if (frame.seq || frame.volatile) this.#listeners.onDelivery(frame);
+    else if (frame.event === "topics") this.#listeners.onTopics(frame);
+    else if (frame.event === "error") void this.#onRefusal(frame);
+    else this.#commands.get(frame.ref)?.resolve(frame);
+  }
+
+  /** @param {{ code: string, message: string, ref?: number, retry_ms?: number }} frame */
+  async #onRefusal({ code, message, ref, retry_ms: retryAfterMs }) {
+    const permanent = retryAfterMs === undefined;
+    if (ref) return this.#commands.get(ref)?.reject(new RamenError(code, message, { permanent, retryAfterMs }));
+    // Only acks have no `ref`.
+    if (permanent || this.#isAckDue) return;
+    this.#isAckDue = true;
+    await this.pause(retryAfterMs);
+    this.#isAckDue = false;
+    this.sendAck(this.#lastAck);
   }
 }

@@ -1,11 +1,11 @@
 import { Backoff } from "./backoff.js";
 import { Connection } from "./connection.js";
 import { RamenError } from "./error.js";
+import { explainFirstFailure } from "./first-failure.js";
 import { SilenceLimit } from "./silence-limit.js";
 
-/** @import { Delivery, Transport } from "./connection.js" */
-/** @import { State } from "./events.js" */
-/** @import { Gateway } from "./gateway.js" */
+/** @import { Delivery, Hello, Transport } from "./connection.js" */
+/** @import { State, Topics } from "./events.js" */
 /** @import { Settings } from "./options.js" */
 /** @import { Session } from "./session.js" */
 
@@ -18,25 +18,26 @@ export class Connector {
   #backoff = new Backoff();
   /** Set once SSE has worked where WebSocket did not. */
   #webSocketBlocked = false;
+  #hasReachedGateway = false;
   #silence;
   #settings;
-  #gateway;
   #listeners;
 
   /**
    * @param {Settings} settings
-   * @param {Gateway} gateway
    * @param {object} listeners
+   * @param {(session: Session, connection: Connection) => Promise<void>} listeners.open Starts a new connection's stream.
    * @param {(state: State, cause?: RamenError) => void} listeners.onState May close the client, or connect it again.
-   * @param {() => void} listeners.onNewConnection Comes before any of that connection's deliveries.
-   * @param {(delivery: Delivery) => void} listeners.onDelivery
+   * @param {(session: Session, connection: Connection, hello: Hello) => void} listeners.onHello
+   * @param {(held: Partial<Topics>) => void} listeners.onTopics
+   * @param {(delivery: Delivery) => unknown} listeners.onDelivery
+   * @param {(error: RamenError) => void} listeners.onError The app should know, though it will be tried again.
    * @param {() => Promise<void> | undefined} listeners.onBacklog A connection was ended with `backlog`. The next
    *   waits for the promise, in place of a pause.
    * @param {(cause: RamenError) => void} listeners.onRefused Trying again is of no use, so the session must be closed.
    */
-  constructor(settings, gateway, listeners) {
+  constructor(settings, listeners) {
     this.#settings = settings;
-    this.#gateway = gateway;
     this.#listeners = listeners;
     this.#silence = new SilenceLimit(settings.silenceMs);
   }
@@ -55,11 +56,17 @@ export class Connector {
     return this.#state === "open" ? this.#connection?.transport : undefined;
   }
 
+  /** The connection, if it can carry commands now. */
+  get socket() {
+    return this.transport === "ws" && this.#connection?.live ? this.#connection : undefined;
+  }
+
   /**
    * Connects again and again, until the session is closed or refused.
    * @param {Session} session
    */
   async run(session) {
+    let hasExplained = false;
     while (!session.closed.aborted) {
       const { renewable } = session;
       const cause = await this.#attempt(session);
@@ -67,11 +74,16 @@ export class Connector {
       if (cause.status === 401 || cause.code === "token_expired") session.expire();
       // A token fetched for the very attempt that was refused is not asked for again: that would loop.
       if (cause.status === 401 && renewable) continue;
-      if (cause.permanent) return this.#listeners.onRefused(cause);
+      const explained = this.#hasReachedGateway ? undefined : explainFirstFailure(cause, this.#settings.url);
+      if (cause.permanent) return this.#listeners.onRefused(explained ?? cause);
       if (cause.code === "woken") continue;
       if (this.#connection?.proven) this.#backoff.reset();
       const pause = cause.code === "backlog" ? this.#listeners.onBacklog() : this.#backoff.wait(cause.retryAfterMs);
       this.#setState("waiting", cause);
+      if (explained && !hasExplained && !session.closed.aborted) {
+        hasExplained = true;
+        this.#listeners.onError(explained);
+      }
       await pause;
     }
   }
@@ -128,17 +140,15 @@ export class Connector {
    * @param {RamenError} [endOnOpen] Makes it a probe, which ends with this if it is not refused.
    */
   #open(session, transport, endOnOpen) {
-    const connection = new Connection(
-      transport,
-      this.#silence,
-      () => (endOnOpen ? connection.end(endOnOpen) : this.#setState("open")),
-      // `seq` may stay: under a new epoch the gateway has voided every number up to it, and owes a gap.
-      (epoch) => session.progress && (session.progress.epoch = epoch),
-      this.#listeners.onDelivery,
-    );
+    const onHello = (/** @type {Hello} */ hello) => {
+      this.#hasReachedGateway = true;
+      if (endOnOpen) connection.end(endOnOpen);
+      this.#listeners.onHello(session, connection, hello);
+      if (connection.live) this.#setState("open");
+    };
+    const connection = new Connection(transport, this.#silence, this.#settings.bigint, { ...this.#listeners, onHello });
     this.#connection = connection;
-    this.#listeners.onNewConnection();
-    this.#gateway.openStream(session, connection).catch((error) => connection.end(error));
+    this.#listeners.open(session, connection).catch((error) => connection.end(error));
     this.#setState("connecting");
     return connection;
   }

@@ -3,9 +3,9 @@ export class RamenError extends Error {
   /**
    * @param {string} code The gateway's error code or `bye` reason, or one of the client's own.
    * @param {string} message
-   * @param {{ status?: number, permanent?: boolean, retryAfterMs?: number, cause?: unknown }} [details]
+   * @param {{ status?: number, permanent?: boolean, retryAfterMs?: number, topic?: string, cause?: unknown }} [details]
    */
-  constructor(code, message, { status, permanent = false, retryAfterMs = 0, cause } = {}) {
+  constructor(code, message, { status, permanent = false, retryAfterMs = 0, topic, cause } = {}) {
     super(message, cause === undefined ? {} : { cause });
     this.name = "RamenError";
     this.code = code;
@@ -15,6 +15,8 @@ export class RamenError extends Error {
     this.permanent = permanent;
     /** The least pause that the server asked for before another try. */
     this.retryAfterMs = retryAfterMs;
+    /** The topic that it concerns, if just one. */
+    this.topic = topic;
   }
 
   /**

@@ -1,14 +1,18 @@
-/** The frame that stands for a heartbeat, which has no content on either transport. */
-export const HEARTBEAT = { event: "ping" };
+import { HEARTBEAT } from "./frame.js";
 
 /** Turns an event stream, split anywhere, into objects shaped like the WebSocket's frames. */
 export class EventStreamParser {
-  /** The stream's latest `retry:`. */
-  retryMs = 0;
+  
   #decoder = new TextDecoder();
   #partialLine = "";
   /** @type {Map<string, string>} */
   #fields = new Map();
+  #parseData;
+
+  /** @param {(text: string) => object} parseData */
+  constructor(parseData) {
+    this.#parseData = parseData;
+  }
 
   /**
    * Yields the frames that these bytes complete, and keeps the rest for the next call.
@@ -25,10 +29,10 @@ export class EventStreamParser {
         continue;
       }
       if (this.#fields.size === 0) yield HEARTBEAT;
-      const { id, event, data, retry } = Object.fromEntries(this.#fields);
+      const { id, event, data } = Object.fromEntries(this.#fields);
       this.#fields.clear();
-      if (retry) this.retryMs = Number(retry);
-      if (data) yield { ...(id && { seq: Number(id) }), ...(event && { event }), ...JSON.parse(data) };
+      
+      if (data) yield { ...(id && { seq: Number(id) }), ...(event && { event }), ...this.#parseData(data) };
     }
   }
 }

@@ -7,7 +7,9 @@
  * @property {string} [type]
  * @property {string} [topic]
  * @property {string} [from] The user, if a client published it.
+ * @property {Date} [publishedAt] By the gateway's clock. Absent only if a backend forwarded it under an id of its own.
  * @property {any} [data]
+ * @property {string} [dataJson] The same as JSON text, with every digit as it was published.
  * @property {string} [data_base64] In place of `data`, for bytes.
  * @property {boolean} [ack] The publisher is waiting for the ack.
  * @property {boolean} [volatile] It is sent only once, and is not acknowledged.
@@ -15,6 +17,7 @@
 
 /** @typedef {{ seq: number, reason: "overflow" | "reset" | "expired" }} Gap */
 /** @typedef {{ seq: number, message_id: string }} Withdrawal */
+/** @typedef {{ topics: string[], granted: string[] }} Topics The device's own subscriptions, and its user's grants. */
 /** @typedef {"connecting" | "open" | "waiting" | "closed"} State */
 
 /**
@@ -24,13 +27,15 @@
  * @property {(withdrawal: Withdrawal) => unknown} withdrawn A message was taken back, perhaps one that the app never
  *   saw. Called in turn with messages, and awaited.
  * @property {(state: State, cause?: RamenError) => unknown} state `cause` says why a connection ended.
- * @property {(error: RamenError) => unknown} error The client stopped by itself, or the app's own code threw.
+ * @property {(topics: Topics) => unknown} topics Either list has changed.
+ * @property {(error: RamenError) => unknown} error Something failed that no call could reject with. The client goes on,
+ *   unless its state is `closed`.
  */
 
 /** The app's handlers, by event. */
 export class Events {
   /** @type {{ [Event in keyof Handlers]: Set<Handlers[Event]> }} */
-  #handlers = { message: new Set(), gap: new Set(), withdrawn: new Set(), state: new Set(), error: new Set() };
+  #handlers = { message: new Set(), gap: new Set(), withdrawn: new Set(), state: new Set(), topics: new Set(), error: new Set() };
 
   /**
    * @template {keyof Handlers} Event
@@ -40,7 +45,7 @@ export class Events {
    */
   on(event, handler) {
     if (!Object.hasOwn(this.#handlers, event)) {
-      throw new TypeError(`there is no event "${event}"; there are message, gap, withdrawn, state and error`);
+      throw new TypeError(`there is no event "${event}"; there are message, gap, withdrawn, state, topics and error`);
     }
     this.#handlers[event].add(handler);
     return () => void this.#handlers[event].delete(handler);
@@ -57,11 +62,12 @@ export class Events {
   }
 
   /**
-   * @param {State} state
-   * @param {RamenError} [cause]
+   * @template {"state" | "topics" | "error"} Event
+   * @param {Event} event
+   * @param {Parameters<Handlers[Event]>} values
    */
-  announce(state, cause) {
-    for (const handler of this.handlersOf("state")) guarded(() => handler(state, cause));
+  tell(event, ...values) {
+    for (const handler of this.handlersOf(event)) guarded(() => Reflect.apply(handler, undefined, values));
   }
 
   /**
@@ -70,7 +76,7 @@ export class Events {
    */
   report(error) {
     if (this.#handlers.error.size === 0) console.error(error);
-    for (const handler of this.handlersOf("error")) guarded(() => handler(error));
+    this.tell("error", error);
   }
 }
 
@@ -78,7 +84,7 @@ export class Events {
  * Calls an observer, whose failure must not stop the client.
  * @param {() => unknown} call
  */
-function guarded(call) {
+export function guarded(call) {
   try {
     call();
   } catch (error) {

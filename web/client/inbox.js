@@ -1,7 +1,8 @@
 import { RamenError } from "./error.js";
+import { covers } from "./topic.js";
 
 /** @import { Acknowledger } from "./acknowledger.js" */
-/** @import { Delivery } from "./connection.js" */
+/** @import { Connection, Delivery } from "./connection.js" */
 /** @import { Connector } from "./connector.js" */
 /** @import { Events } from "./events.js" */
 /** @import { Progress } from "./progress.js" */
@@ -19,6 +20,8 @@ export class Inbox {
   #queue = [];
   /** @type {Promise<void> | undefined} */
   #draining;
+  /** @type {{ delivery: Delivery, progress: Progress, connection?: Connection, isExpectedAgain?: boolean } | undefined} */
+  #current;
   #sessions;
   #connector;
   #acknowledger;
@@ -61,6 +64,24 @@ export class Inbox {
     this.#queue = [];
   }
 
+  /**
+   * Has a topic's retained messages handled when they come, though they have been before.
+   * @param {Progress} progress
+   * @param {string} topic
+   * @param {string} [replay]
+   */
+  expectAgain(progress, topic, replay) {
+    progress.ids.forget(topic, replay);
+    const handling = this.#current?.delivery.topic;
+    if (this.#current && handling && replay && covers(topic, handling)) this.#current.isExpectedAgain = true;
+  }
+
+  /** Lets the next ack cover the delivery whose handler is running. */
+  countAsHandled() {
+    const { delivery, progress, connection } = this.#current ?? {};
+    if (progress && delivery?.seq && connection === this.#connector.connection) progress.seq = delivery.seq;
+  }
+
   async #drain() {
     while (this.#sessions.running?.progress && this.#queue.length > 0) {
       const session = this.#sessions.running;
@@ -71,15 +92,16 @@ export class Inbox {
         await this.#handleVolatile(delivery, progress);
         continue;
       }
+      this.#current = { delivery, progress, connection };
       const done = await this.#handle(delivery, progress);
+      this.#current = undefined;
       // If the gateway lost its state meanwhile, an earlier connection's number now stands for another message.
-      if (connection !== this.#connector.connection) continue;
+      const isCurrent = connection === this.#connector.connection;
       if (done) {
-        progress.seq = delivery.seq;
-        // A close while the handler ran saved the progress without this delivery.
-        if (!this.#sessions.running) this.#sessions.progress.save();
-        this.#acknowledger.schedule(session, delivery.ack);
-      } else {
+        if (isCurrent) progress.seq = delivery.seq;
+        await progress.save();
+        if (isCurrent && connection === this.#connector.connection) this.#acknowledger.schedule(session, delivery.ack);
+      } else if (isCurrent) {
         // Acks are cumulative, so nothing later may be handled until this one has come again.
         this.clear();
         connection?.end(new RamenError("handler_failed", "a message is being fetched again, as its handler threw"));
@@ -96,7 +118,7 @@ export class Inbox {
   async #handle(delivery, progress) {
     const { event = "message", ...value } = delivery;
     const { id = event === "withdrawn" ? `the withdrawal of ${value.message_id}` : event } = value;
-    if (progress.has(id)) return true;
+    if (progress.ids.has(id)) return true;
     try {
       if (!(await this.#callHandlers(event, value, progress))) return false;
     } catch (cause) {
@@ -108,7 +130,7 @@ export class Inbox {
       if (attempts < HANDLER_ATTEMPTS) return false;
     }
     progress.failures.delete(id);
-    if (event !== "gap") progress.remember(id);
+    if (event !== "gap" && !this.#current?.isExpectedAgain) progress.ids.add(id, value.topic);
     return true;
   }
 

@@ -1,16 +1,30 @@
-import { inPage } from "./page.js";
+import { DeviceTopics } from "./device-topics.js";
+import { RamenError } from "./error.js";
+import { HandledIds } from "./handled-ids.js";
 
 /** @import { Settings } from "./options.js" */
+/** @import { Tab } from "./tab.js" */
 
-/** Twice a default mailbox, all of which may come again after a crash. */
-const REMEMBERED_IDS = 8192;
+/** No device has this epoch, so connecting with it acknowledges nothing and brings a gap. */
+const LOST_EPOCH = "lost";
 
 /**
- * All that the client knows of one user's device. It is replaced whole for another user, whose messages these numbers
- * must never acknowledge, nor these ids hide.
- *
- * In a page it outlives a reload, in `sessionStorage`. It is there only while no client is using it, because a
- * duplicated tab gets a copy of that storage and must not take over the original's device.
+ * The two storage keys of a device's progress.
+ * @param {string} deviceKey
+ */
+const keysOf = (deviceKey) => [`ramen:${deviceKey}`, `ramen-ids:${deviceKey}`];
+
+/**
+ * Tells a device from all others in a storage.
+ * @param {Settings} settings
+ * @param {string | undefined} user
+ * @param {string} device
+ */
+export const deviceKey = ({ url, app }, user, device) => JSON.stringify([url, app ?? "default", user, device]);
+
+/**
+ * All that the client knows of one user's device, and its copy in the storage. Another user has another one, since
+ * these numbers must never acknowledge their messages, nor these ids hide them.
  */
 export class Progress {
   /** The last number handled. */
@@ -21,86 +35,124 @@ export class Progress {
   confirmedSeq = 0;
   /** @type {Map<string, number>} Failed attempts at handling, by message id. */
   failures = new Map();
-  /** @type {Set<string>} */
-  #ids = new Set();
-  #key;
+  ids = new HandledIds();
+  /** @type {Promise<void>} */
+  #writing = Promise.resolve();
+  /** @type {string[] | undefined} The devices that were erased with it. */
+  #erased;
+  #hasFailed = false;
+  #settings;
+  #place;
+  #report;
 
   /**
-   * @param {string} key Tells apart the clients in one page.
-   * @param {string} device
-   * @param {string | undefined} user
-   * @param {string[] | undefined} topics
-   */
-  constructor(key, device, user, topics) {
-    this.#key = key;
-    this.device = device;
-    this.user = user;
-    /** Stated on each connect, so that a gateway that lost its state learns them again. */
-    this.topics = topics;
-  }
-
-  /**
-   * What a client with the same settings saved before a reload, or else a fresh start.
    * @param {Settings} settings
-   */
-  static load({ url, user, device, app, topics }) {
-    const key = `ramen:${JSON.stringify([url, user, device, app, topics])}`;
-    const deviceName = device ?? (inPage ? `tab-${Math.random().toString(36).slice(2, 12)}` : "default");
-    const progress = new Progress(key, deviceName, user, topics);
-    progress.#restore();
-    return progress;
-  }
-
-  /**
-   * The same device's name, with nothing else of this user's.
    * @param {string | undefined} user
-   * @param {string[] | undefined} topics
+   * @param {string | Tab} place The device's name, or the tab that picks one.
+   * @param {(error: RamenError) => void} report
    */
-  afresh(user, topics) {
-    return new Progress(this.#key, this.device, user, topics);
+  constructor(settings, user, place, report) {
+    this.#settings = settings;
+    this.#place = place;
+    this.#report = report;
+    this.user = user;
+    this.topics = new DeviceTopics(settings.topics);
+    /** Asked for on connecting, until the gateway has answered. */
+    this.replay = settings.replay;
   }
 
-  /** Removes the saved copy, so that a tab duplicated from now on does not get it. */
-  claim() {
-    this.#withStorage((storage) => storage.removeItem(this.#key));
+  get device() {
+    return typeof this.#place === "string" ? this.#place : this.#place.device;
   }
 
-  /** Leaves a copy for a reload. Call it only when the client stops using the device. */
+  /** The tab whose own device this is, if it is one's. */
+  get tab() {
+    return typeof this.#place === "string" ? undefined : this.#place;
+  }
+
+  /** Goes on from what an earlier run, or a closed tab, has saved. */
+  async load() {
+    const isWhole = (await this.tab?.hold()) ?? true;
+    try {
+      await this.#read();
+    } catch (cause) {
+      this.#fail("read", cause);
+      this.#lose();
+    }
+    if (!isWhole) this.#lose();
+    if (this.replay) this.ids.forget("*", this.replay);
+    for (const key of (await this.tab?.prune()) ?? []) void this.#remove(key);
+  }
+
+  /** Call it before connecting. A tab that has let go of its device may find that another has had it since. */
+  async hold() {
+    if (this.tab && !(await this.tab.hold())) this.#lose();
+  }
+
+  /** Never rejects. */
   save() {
-    const saved = { device: this.device, seq: this.seq, epoch: this.epoch, user: this.user, ids: [...this.#ids] };
-    this.#withStorage((storage) => storage.setItem(this.#key, JSON.stringify(saved)));
+    const { storage } = this.#settings;
+    if (!storage) return this.#writing;
+    return this.#inTurn(async () => {
+      if (this.#erased || this.tab?.isOwner === false) return;
+      const [stateKey, idsKey] = keysOf(deviceKey(this.#settings, this.user, this.device));
+      const { latest, older } = this.ids.takeUnsaved();
+      const state = JSON.stringify({ seq: this.seq, epoch: this.epoch, topics: this.topics.saved, ids: latest });
+      try {
+        if (older) await storage.setItem(idsKey, JSON.stringify(older));
+      } finally {
+        // It is what prevents a loss, and may fit where the ids do not.
+        await storage.setItem(stateKey, state);
+      }
+    });
+  }
+
+  /** Removes it from the storage for good, with those of the user's other tabs. Gives the names of all their devices. */
+  async erase() {
+    if (this.#erased) return this.#erased;
+    const devices = (this.#erased = [...new Set([this.device, ...(this.tab?.eraseAll() ?? [])])]);
+    await Promise.all(devices.map((device) => this.#remove(deviceKey(this.#settings, this.user, device))));
+    return devices;
+  }
+
+  async #read() {
+    const { storage, topics: option } = this.#settings;
+    const keys = keysOf(deviceKey(this.#settings, this.user, this.device));
+    const [state, older] = await Promise.all(keys.map(async (key) => (await storage?.getItem(key)) ?? undefined));
+    if (state === undefined) return;
+    const { seq, epoch, topics, ids } = JSON.parse(state);
+    if (!Number.isSafeInteger(seq) || seq < 0 || typeof epoch !== "string") throw new TypeError("it is not the client's");
+    // Kept from tab to tab, topics that were never removed would pile up to the gateway's limit.
+    this.topics.restore(topics, option ? "remove" : this.tab ? "leave" : "keep");
+    for (const [id, topic] of [...JSON.parse(older ?? "[]"), ...ids]) this.ids.add(id, topic);
+    this.seq = seq;
+    this.epoch = epoch;
+  }
+
+  #lose() {
+    this.seq = this.confirmedSeq = 0;
+    this.epoch = LOST_EPOCH;
+    this.ids.saveWhole();
+  }
+
+  /** @param {string} device Its key. */
+  #remove(device) {
+    return this.#inTurn(async () => {
+      for (const key of keysOf(device)) await this.#settings.storage?.removeItem(key);
+    });
+  }
+
+  /** @param {() => Promise<void>} write */
+  #inTurn(write) {
+    return (this.#writing = this.#writing.then(write).catch((cause) => this.#fail("written", cause)));
   }
 
   /**
-   * Whether the message is among those handled lately.
-   * @param {string} id
+   * @param {string} verb
+   * @param {unknown} cause
    */
-  has(id) {
-    return this.#ids.has(id);
-  }
-
-  /** @param {string} id */
-  remember(id) {
-    this.#ids.add(id);
-    if (this.#ids.size > REMEMBERED_IDS) this.#ids.delete(this.#ids.values().next().value ?? "");
-  }
-
-  #restore() {
-    this.#withStorage((storage) => {
-      const saved = JSON.parse(storage.getItem(this.#key) ?? "null");
-      if (!saved) return;
-      ({ device: this.device, seq: this.seq, epoch: this.epoch = "", user: this.user = this.user } = saved);
-      this.#ids = new Set(saved.ids);
-    });
-    this.claim();
-  }
-
-  /** @param {(storage: Storage) => void} use */
-  #withStorage(use) {
-    try {
-      if (inPage) use(sessionStorage);
-    } catch {
-      // Storage is denied in sandboxed frames and by some privacy settings. A reload then starts afresh.
-    }
+  #fail(verb, cause) {
+    if (!this.#hasFailed) this.#report(new RamenError("storage_failed", `the saved progress could not be ${verb}`, { cause }));
+    this.#hasFailed = true;
   }
 }

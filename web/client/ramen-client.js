@@ -6,45 +6,63 @@ import { Gateway } from "./gateway.js";
 import { Inbox } from "./inbox.js";
 import { resolveOptions } from "./options.js";
 import { inPage, watchPage } from "./page.js";
+import { Presence } from "./presence.js";
+import { Publisher } from "./publisher.js";
+import { Renewal } from "./renewal.js";
+import { Retries } from "./retries.js";
 import { Sessions } from "./sessions.js";
 import { Subscriptions } from "./subscriptions.js";
+import { tokenUser } from "./token.js";
 
-/** @import { Transport } from "./connection.js" */
+/** @import { Connection, Hello, Transport } from "./connection.js" */
 /** @import { Handlers, State } from "./events.js" */
 /** @import { Options } from "./options.js" */
+/** @import { Publication } from "./publisher.js" */
 /** @import { Session } from "./session.js" */
 
 /** Receives one device's messages: in order, without repeats, and acknowledged only once handled. */
 export class RamenClient {
   #events = new Events();
   #sessions;
+  #gateway;
   /** @type {Connector} */
   #connector;
   #acknowledger;
+  /** @type {Inbox} */
   #inbox;
+  /** @type {Subscriptions} */
   #subscriptions;
+  #publisher;
+  #presence;
+  #renewal;
 
   /** @param {Options} options */
   constructor(options) {
     const settings = resolveOptions(options);
-    this.#sessions = new Sessions(settings, {
-      onTokenFailed: (error) => this.#events.report(error),
-      onUserChanged: (error) => this.#stop(error),
-    });
-    const gateway = new Gateway(settings, this.#sessions.progress.device);
-    this.#connector = new Connector(settings, gateway, {
+    const events = this.#events;
+    const onError = (/** @type {RamenError} */ error) => events.report(error);
+    const sessions = (this.#sessions = new Sessions(settings, { onError, onUserChanged: (error) => this.#stop(error) }));
+    const gateway = (this.#gateway = new Gateway(settings));
+    const retries = new Retries(sessions);
+    const connector = (this.#connector = new Connector(settings, {
+      open: (session, connection) => this.#open(session, connection),
       onState: (state, cause) => {
-        this.#subscriptions.wake();
-        this.#events.announce(state, cause);
+        retries.wake();
+        events.tell("state", state, cause);
       },
-      onNewConnection: () => this.#dropPending(),
-      onDelivery: (delivery) => this.#inbox.add(delivery),
+      onHello: (session, connection, hello) => this.#onHello(session, connection, hello),
+      onTopics: (held) => sessions.progress && this.#subscriptions.note(sessions.progress, held),
+      onDelivery: (delivery) => this.#presence.take(delivery) || this.#inbox.add(delivery),
       onBacklog: () => this.#inbox.draining,
+      onError,
       onRefused: (cause) => this.#stop(cause),
-    });
-    this.#acknowledger = new Acknowledger(this.#sessions, this.#connector, gateway, settings.ackIntervalMs);
-    this.#inbox = new Inbox(this.#sessions, this.#connector, this.#acknowledger, this.#events);
-    this.#subscriptions = new Subscriptions(this.#sessions, this.#connector, gateway);
+    }));
+    this.#acknowledger = new Acknowledger(sessions, connector, gateway, settings.ackIntervalMs);
+    this.#inbox = new Inbox(sessions, connector, this.#acknowledger, events);
+    this.#subscriptions = new Subscriptions(retries, connector, gateway, events, (...replay) => this.#inbox.expectAgain(...replay));
+    this.#publisher = new Publisher(retries, connector, gateway);
+    this.#presence = new Presence(sessions, retries, gateway, this.#subscriptions, events);
+    this.#renewal = new Renewal(sessions, gateway, { onRenewed: () => void this.#onRenewed(), onRefused: onError });
   }
 
   /** @returns {State} */
@@ -60,9 +78,19 @@ export class RamenClient {
     return this.#connector.transport;
   }
 
-  /** The device's name, which a backend can publish to. */
+  /** The device's name, which a backend can publish to. A tab's own is certain once the state is `open`. */
   get device() {
-    return this.#sessions.progress.device;
+    return this.#sessions.device;
+  }
+
+  /** The device's own subscriptions, as the gateway last told them. */
+  get topics() {
+    return [...(this.#sessions.progress?.topics.held.topics ?? [])];
+  }
+
+  /** The topics that a backend has granted to the user. */
+  get granted() {
+    return [...(this.#sessions.progress?.topics.held.granted ?? [])];
   }
 
   /**
@@ -88,7 +116,7 @@ export class RamenClient {
 
   /**
    * Stops, and acknowledges what was handled. A handler that is running is not waited for, so it may call this; its
-   * message is acknowledged when it ends. Unfinished changes of topic reject with `closed`. Never rejects.
+   * message is acknowledged when it ends. Unfinished calls reject with `closed`. Never rejects.
    * @returns {Promise<void>}
    */
   async close() {
@@ -98,12 +126,37 @@ export class RamenClient {
   }
 
   /**
+   * Stops, erases what the client has stored for the user, and has the gateway forget the device with its mail. In a
+   * page that goes for the devices of all the user's tabs. If the gateway could not be told, it rejects, and may be
+   * called again.
+   * @returns {Promise<void>}
+   */
+  async signOut() {
+    const last = this.#sessions.identified;
+    // A handler may be the caller, and its message would otherwise come again at the next sign-in.
+    this.#inbox.countAsHandled();
+    this.#stop();
+    const session = last ?? this.#sessions.forRequest();
+    await this.#sessions.signOut(session, async (progress, lastToken) => {
+      const [devices] = await Promise.all([progress.erase(), this.#acknowledger.send(session)]);
+      const forget = (/** @type {string | undefined} */ token) => Promise.all(devices.map((device) => this.#gateway.forget(token, device)));
+      await forget(lastToken).catch(async (cause) => {
+        const token = cause.status === 401 && (await this.#sessions.forRequest().askForToken());
+        if (!token || tokenUser(token) !== progress.user) throw cause;
+        await forget(token);
+      });
+    }).catch((cause) => Promise.reject(RamenError.wrap(cause)));
+  }
+
+  /**
    * Adds a topic. While the client is reconnecting this waits; it rejects if the gateway refuses, or on a close.
    * @param {string} topic
+   * @param {object} [options]
+   * @param {string} [options.replay] `start`, or a message's id: the retained messages after it are handled again.
    * @returns {Promise<string[]>} The device's own subscriptions, as the gateway has them. Grants are not listed.
    */
-  subscribe(topic) {
-    return this.#subscriptions.add(topic);
+  subscribe(topic, { replay } = {}) {
+    return this.#subscriptions.add(topic, replay);
   }
 
   /**
@@ -115,13 +168,81 @@ export class RamenClient {
     return this.#subscriptions.remove(topic);
   }
 
+  /**
+   * Publishes to a topic, once and in the order of the calls, trying for up to 4 minutes. A volatile message is tried
+   * once, ahead of any that wait.
+   * @param {Publication} message
+   * @returns {Promise<string>} Its id.
+   */
+  publish(message) {
+    return this.#publisher.publish(message);
+  }
+
+  /**
+   * The users who are on a topic now.
+   * @param {string} topic
+   * @returns {Promise<string[]>}
+   */
+  presence(topic) {
+    return this.#presence.read(topic);
+  }
+
+  /**
+   * Gives the handler the users on a topic, sorted, once the client is connected and after each change.
+   * @param {string} topic
+   * @param {(users: string[]) => unknown} handler
+   * @returns {() => void} Stops it.
+   */
+  watchPresence(topic, handler) {
+    return this.#presence.watch(topic, handler, this.state === "open");
+  }
+
+  /**
+   * @param {Session} session
+   * @param {Connection} connection
+   */
+  async #open(session, connection) {
+    this.#dropPending();
+    const credentials = await this.#sessions.readyToConnect(session);
+    if (connection.live) await this.#gateway.openStream(connection, credentials, this.#subscriptions.onConnecting(credentials.progress));
+  }
+
+  /**
+   * @param {Session} session
+   * @param {Connection} connection
+   * @param {Hello} hello
+   */
+  #onHello(session, connection, hello) {
+    const { progress } = session;
+    if (!progress) return;
+    // `seq` may stay: under a new epoch the gateway has voided every number up to it, and owes a gap.
+    progress.epoch = hello.epoch;
+    progress.replay = undefined;
+    progress.tab?.touch();
+    this.#subscriptions.onHello(progress, hello);
+    void progress.save();
+    // The app may have closed the client on hearing of its topics.
+    if (!connection.live) return;
+    this.#presence.onHello();
+    if (hello.now_ms) void this.#renewal.run(session, connection, hello.now_ms);
+  }
+
+  async #onRenewed() {
+    try {
+      await this.#subscriptions.onRenewed();
+      this.#presence.onRenewed();
+    } catch (error) {
+      if (RamenError.wrap(error).code !== "closed") this.#events.report(RamenError.wrap(error));
+    }
+  }
+
   /** @param {RamenError} [cause] Absent when the app asked. */
   #stop(cause) {
     const closed = new RamenError("closed", "the client was closed", { permanent: true });
     const wasRunning = this.#sessions.close(closed);
     if (!wasRunning) return;
     this.#dropPending();
-    this.#sessions.progress.save();
+    this.#presence.onClosed();
     // The app is told last, as its handlers may connect again.
     this.#connector.stop(closed, cause);
     if (cause) this.#events.report(cause);
@@ -138,11 +259,8 @@ export class RamenClient {
     const listeners = {
       onOnline: () => this.#connector.networkChanged(),
       onVisible: () => this.#connector.wake(),
-      onLeave: () => {
-        this.#sessions.progress.save();
-        void this.#acknowledger.send(session);
-      },
-      onReturn: () => this.#sessions.progress.claim(),
+      onLeave: () => void this.#acknowledger.send(session),
+      onReturn: () => this.#connector.networkChanged(),
     };
     watchPage(listeners, session.closed);
   }

@@ -23,7 +23,7 @@ export class Session {
   /**
    * @param {Options["token"]} source
    * @param {AbortSignal} closed Aborted by the close that ends this session.
-   * @param {(token: string | undefined) => Progress} identify Throws if the token may not be used.
+   * @param {(token: string | undefined) => Promise<Progress>} identify Rejects if the token may not be used.
    * @param {(error: RamenError) => void} report Told when the token function throws or does not answer.
    */
   constructor(source, closed, identify, report) {
@@ -33,9 +33,13 @@ export class Session {
     this.#report = report;
   }
 
+  get hasTokenFunction() {
+    return typeof this.#source === "function";
+  }
+
   /** Whether a token is held that could be exchanged for a newer one. */
   get renewable() {
-    return this.#valid && typeof this.#source === "function" && !this.closed.aborted;
+    return this.#valid && this.hasTokenFunction && !this.closed.aborted;
   }
 
   /** Makes the next call of `credentials` ask for a new token. */
@@ -53,12 +57,23 @@ export class Session {
     return { token: this.#token, progress: this.progress };
   }
 
-  async #renew() {
+  /** The app's latest token, which is not used until it is adopted. */
+  async askForToken() {
     const token = await (typeof this.#source === "function" ? this.#ask(this.#source) : this.#source);
     this.closed.throwIfAborted();
-    this.progress = this.#identify(token);
+    return token;
+  }
+
+  /** @param {string | undefined} token One of this session's user. */
+  adopt(token) {
     this.#token = token;
     this.#valid = true;
+  }
+
+  async #renew() {
+    const token = await this.askForToken();
+    this.progress = await this.#identify(token);
+    this.adopt(token);
   }
 
   /**

@@ -1,16 +1,27 @@
 import { userChanged } from "./error.js";
+import { inPage } from "./page.js";
 import { Progress } from "./progress.js";
 import { Session } from "./session.js";
-import { tokenUser } from "./token.js";
+import { Tab } from "./tab.js";
+import { claimsOf } from "./token.js";
 
 /** @import { RamenError } from "./error.js" */
 /** @import { Settings } from "./options.js" */
 
-/** Begins and ends sessions, and decides from their tokens which user the client serves. */
+/** Begins and ends sessions, and decides from their tokens which user and device the client serves. */
 export class Sessions {
   /** @type {Session | undefined} */
   #running;
+  /** @type {Session | undefined} The latest whose user is known. */
+  #identified;
+  /** @type {Progress | undefined} */
   #progress;
+  /** @type {string | undefined} The name that the app was given before the tab had a device. */
+  #guess;
+  /** @type {Promise<unknown>} Loading and holding wait for the storage and for locks, and must not overlap. */
+  #turn = Promise.resolve();
+  /** @type {Promise<unknown>} */
+  #signingOut = Promise.resolve();
   #closing = new AbortController();
   #settings;
   #listeners;
@@ -18,14 +29,13 @@ export class Sessions {
   /**
    * @param {Settings} settings
    * @param {object} listeners
-   * @param {(error: RamenError) => void} listeners.onTokenFailed The token function threw or did not answer.
+   * @param {(error: RamenError) => void} listeners.onError The token function or the storage has failed.
    * @param {(error: RamenError) => void} listeners.onUserChanged The running session got another user's token, and
    *   must be closed.
    */
   constructor(settings, listeners) {
     this.#settings = settings;
     this.#listeners = listeners;
-    this.#progress = Progress.load(settings);
   }
 
   /** The session that receives messages, from `begin` until `close`. */
@@ -38,15 +48,24 @@ export class Sessions {
     return this.#progress;
   }
 
+  get device() {
+    if (this.#progress) return this.#progress.device;
+    const token = typeof this.#settings.token === "string" ? this.#settings.token : undefined;
+    return this.#namedDevice(token) ?? (this.#guess ??= Tab.guess(this.#settings, this.#userOf(token)));
+  }
+
   /** Aborted by the next close. Each close makes a new one, and so ends only what was begun before it. */
   get nextClose() {
     return this.#closing.signal;
   }
 
+  /** The latest session, if it has had a token. */
+  get identified() {
+    return this.#running && !this.#running.progress ? undefined : this.#identified;
+  }
+
   begin() {
-    this.#running = this.#create();
-    this.#progress.claim();
-    return this.#running;
+    return (this.#running = this.#create());
   }
 
   /** The running session or, while the client is closed, a new one that serves only the caller. */
@@ -63,7 +82,33 @@ export class Sessions {
     this.#closing = new AbortController();
     const wasRunning = this.#running !== undefined;
     this.#running = undefined;
+    this.#progress?.tab?.release();
     return wasRunning;
+  }
+
+  /**
+   * The session's token and progress, once it is sure that no other tab has the device.
+   * @param {Session} session
+   */
+  async readyToConnect(session) {
+    const credentials = await session.credentials();
+    await this.#inTurn(session, () => credentials.progress.hold());
+    return credentials;
+  }
+
+  /**
+   * Runs a sign-out, for which later sessions wait. They then start afresh.
+   * @param {Session} session
+   * @param {(progress: Progress, token: string | undefined) => Promise<void>} work
+   */
+  signOut(session, work) {
+    const done = this.#signingOut.then(async () => {
+      const { progress, token } = await session.credentials();
+      if (this.#progress === progress) this.#progress = undefined;
+      await work(progress, token);
+    });
+    this.#signingOut = done.catch(() => {});
+    return done;
   }
 
   /**
@@ -75,14 +120,28 @@ export class Sessions {
     return progress === (this.#running ? this.#running.progress : this.#progress);
   }
 
+  /**
+   * Throws unless a further token of the session is for its user, and has the client closed if it is running.
+   * @param {Session} session
+   * @param {string | undefined} token
+   */
+  checkUser(session, token) {
+    // A token that names nobody, as from an app that is signed out, is the gateway's to refuse.
+    const user = this.#userOf(token);
+    if (user === undefined || user === session.progress?.user) return;
+    const error = userChanged();
+    if (session === this.#running) this.#listeners.onUserChanged(error);
+    throw error;
+  }
+
   #create() {
+    const signedOut = this.#signingOut;
+    const identify = async (/** @type {string | undefined} */ token) => {
+      await signedOut;
+      return this.#inTurn(session, () => this.#identify(session, token));
+    };
     /** @type {Session} */
-    const session = new Session(
-      this.#settings.token,
-      this.#closing.signal,
-      (token) => this.#identify(session, token),
-      this.#listeners.onTokenFailed,
-    );
+    const session = new Session(this.#settings.token, this.#closing.signal, identify, this.#listeners.onError);
     return session;
   }
 
@@ -92,15 +151,55 @@ export class Sessions {
    * @param {Session} session
    * @param {string | undefined} token
    */
-  #identify(session, token) {
-    const user = tokenUser(token ?? "") ?? this.#settings.user;
-    const known = session.progress ?? this.#progress;
-    // A token that names nobody, as from an app that is signed out, is the gateway's to refuse.
-    if (user === known.user || (user === undefined && session.progress)) return known;
-    const mayChange = session.progress?.user === undefined && this.#running?.progress?.user === undefined;
-    if (mayChange) return (this.#progress = this.#progress.afresh(user, this.#settings.topics));
-    const error = userChanged();
-    if (session === this.#running) this.#listeners.onUserChanged(error);
-    throw error;
+  async #identify(session, token) {
+    if (session.progress?.user !== undefined) {
+      this.checkUser(session, token);
+      return session.progress;
+    }
+    const user = this.#userOf(token);
+    const named = this.#namedDevice(token);
+    let progress = this.#progress;
+    if (!progress || progress.user !== user || (named ?? progress.device) !== progress.device) {
+      if (this.#running?.progress?.user !== undefined) throw userChanged();
+      progress?.tab?.release();
+      progress = new Progress(this.#settings, user, named ?? new Tab(this.#settings, user, this.#guess), this.#listeners.onError);
+      await progress.load();
+      this.#guess = undefined;
+    }
+    this.#progress = progress;
+    session.closed.throwIfAborted();
+    this.#identified = session;
+    return progress;
+  }
+
+  /**
+   * @template T
+   * @param {Session} session
+   * @param {() => Promise<T>} work It may take a tab's device, which is let go again if the client was closed meanwhile.
+   */
+  #inTurn(session, work) {
+    const done = this.#turn.then(async () => {
+      session.closed.throwIfAborted();
+      try {
+        return await work();
+      } finally {
+        if (session.closed.aborted) this.#progress?.tab?.release();
+      }
+    });
+    this.#turn = done.catch(() => {});
+    return done;
+  }
+
+  /** @param {string | undefined} token */
+  #userOf(token) {
+    return claimsOf(token).sub ?? this.#settings.user;
+  }
+
+  /**
+   * The device's name, unless it is a tab's own.
+   * @param {string | undefined} token
+   */
+  #namedDevice(token) {
+    return this.#settings.device ?? claimsOf(token).device ?? (inPage ? undefined : "default");
   }
 }

@@ -1,3 +1,6 @@
+const DEFAULT_MS = 7000;
+const GRACE_MS = 3000;
+
 /**
  * How long a link may be silent. A WebSocket shows nothing of a message until all of it has come, so a slow one looks
  * dead. Each that is given up therefore doubles the next one's time, until frames come steadily again.
@@ -5,12 +8,24 @@
 export class SilenceLimit {
   #steadySince = 0;
 
-  /** @param {number} usualMs */
-  constructor(usualMs) {
+  #factor = 1;
+  #chosenMs;
+
+  /** @param {number} [chosenMs] The app's own limit. */
+  constructor(chosenMs) {
+    this.#chosenMs = chosenMs;
     /** The limit for SSE, and for a WebSocket until it opens. */
-    this.usualMs = usualMs;
-    /** The limit for an open WebSocket. */
-    this.openSocketMs = usualMs;
+    this.usualMs = chosenMs ?? DEFAULT_MS;
+  }
+
+  /** The limit for an open WebSocket. */
+  get openSocketMs() {
+    return this.#factor * this.usualMs;
+  }
+
+  /** @param {number} heartbeatMs The longest that the gateway stays quiet. */
+  fit(heartbeatMs) {
+    this.usualMs = this.#chosenMs ?? Math.max(DEFAULT_MS, heartbeatMs + GRACE_MS);
   }
 
   opened() {
@@ -20,10 +35,10 @@ export class SilenceLimit {
   /** @param {number} afterMs The silence that the frame ended. */
   heard(afterMs) {
     if (afterMs >= this.usualMs) this.#steadySince = Date.now();
-    else if (Date.now() - this.#steadySince >= this.usualMs) this.openSocketMs = this.usualMs;
+    else if (Date.now() - this.#steadySince >= this.usualMs) this.#factor = 1;
   }
 
   socketGivenUp() {
-    this.openSocketMs *= 2;
+    this.#factor *= 2;
   }
 }

@@ -1,111 +1,165 @@
-import { Backoff } from "./backoff.js";
-import { RamenError, userChanged } from "./error.js";
+import { RamenError } from "./error.js";
+import { anyCovers, normalTopic } from "./topic.js";
 
 /** @import { Connector } from "./connector.js" */
+/** @import { Events, Topics } from "./events.js" */
 /** @import { Gateway } from "./gateway.js" */
+/** @import { Progress } from "./progress.js" */
+/** @import { Attempt, Retries } from "./retries.js" */
 /** @import { Session } from "./session.js" */
-/** @import { Sessions } from "./sessions.js" */
 
-/**
- * Changes the device's topics, both at the gateway and in the set that each connection states. Changes are made one at
- * a time, in the order asked.
- */
+/** Keeps the device subscribed to what the app wants. Changes are made one at a time, in the order asked. */
 export class Subscriptions {
   /** @type {Promise<unknown>} Resolves when the latest change has ended, however it did. */
-  #lastChange = Promise.resolve();
-  #backoff = new Backoff();
-  #sessions;
+  #last = Promise.resolve();
+  /** @type {string[]} The topics that the app is waiting to add. */
+  #adding = [];
+  #retries;
   #connector;
   #gateway;
+  #events;
+  #onReplay;
 
   /**
-   * @param {Sessions} sessions
+   * @param {Retries} retries
    * @param {Connector} connector
    * @param {Gateway} gateway
+   * @param {Events} events
+   * @param {(progress: Progress, topic: string, replay?: string) => void} onReplay Retained messages are about to come.
    */
-  constructor(sessions, connector, gateway) {
-    this.#sessions = sessions;
+  constructor(retries, connector, gateway, events, onReplay) {
+    this.#retries = retries;
     this.#connector = connector;
     this.#gateway = gateway;
-  }
-
-  /** @param {string} topic */
-  add(topic) {
-    return this.#enqueue("PUT", topic, (held) => [...new Set(held).add(topic)]);
-  }
-
-  /** @param {string} topic Those below it go too. */
-  remove(topic) {
-    return this.#enqueue("DELETE", topic, (held) => held.filter((each) => !covers(topic, each)));
-  }
-
-  /** Ends the pause of a change that is waiting. Call it whenever the connector's state changes. */
-  wake() {
-    this.#backoff.reset();
+    this.#events = events;
+    this.#onReplay = onReplay;
   }
 
   /**
-   * @param {"PUT" | "DELETE"} method
-   * @param {string} topic
-   * @param {(held: string[]) => string[]} apply Makes the same change to the client's own set.
+   * @param {string} name
+   * @param {string} [replay]
    */
-  #enqueue(method, topic, apply) {
-    const closed = this.#sessions.nextClose;
-    const change = this.#lastChange.then(() => this.#change(method, topic, apply, closed));
-    this.#lastChange = change.catch(() => {});
-    return change;
+  add(name, replay) {
+    const topic = normalTopic(name);
+    let hasAsked = false;
+    this.#adding.push(topic);
+    const added = this.#enqueue(async (session, progress) => {
+      if (!hasAsked && (replay || !progress.topics.holds(topic))) this.#onReplay(progress, topic, replay);
+      hasAsked = true;
+      await this.#request(session, progress, "PUT", { topic, replay });
+      // A grant delivers it already, and must take it away again when it ends.
+      if (!anyCovers(progress.topics.held.granted, topic)) progress.topics.wanted.add(topic);
+      progress.topics.unwanted.delete(topic);
+    });
+    return added.finally(() => this.#adding.splice(this.#adding.indexOf(topic), 1));
+  }
+
+  /** @param {string} topic It is not asked for on connecting, and a later run removes it. */
+  addForNow(topic) {
+    return this.#enqueue(async (session, progress) => {
+      await this.#request(session, progress, "PUT", { topic });
+      progress.topics.temporary.add(topic);
+    });
+  }
+
+  /** @param {string} name Those below it go too. */
+  remove(name) {
+    const topic = normalTopic(name);
+    return this.#enqueue(async (session, progress) => {
+      await this.#request(session, progress, "DELETE", { topic });
+      progress.topics.remove(topic);
+    });
   }
 
   /**
-   * Tries until the gateway takes the change or refuses it. A client that is not running tries once.
-   * @param {"PUT" | "DELETE"} method
-   * @param {string} topic
-   * @param {(held: string[]) => string[]} apply
-   * @param {AbortSignal} closed The first close after the change was asked for, which rejects it.
-   * @returns {Promise<string[]>} The device's subscriptions, as the gateway has them.
+   * The parameters with which to connect.
+   * @param {Progress} progress
    */
-  async #change(method, topic, apply, closed) {
-    /** @type {Session | undefined} */
-    let session;
-    for (;;) {
-      closed.throwIfAborted();
-      let retryAfterMs = 0;
-      // A new connection states the whole set, and would undo a change that it overlapped. So a change waits for one
-      // that is being made, and is made again if one began meanwhile.
-      if (this.#connector.state !== "connecting") {
-        const { connection } = this.#connector;
-        session ??= this.#sessions.forRequest();
-        try {
-          const { progress } = await session.credentials();
-          closed.throwIfAborted();
-          if (progress !== this.#sessions.progress) throw userChanged();
-          /** @type {{ topics: string[], granted?: string[] }} */
-          const { topics, granted = [] } = await this.#gateway.request(session, method, "subscriptions", { topic }, "topics");
-          closed.throwIfAborted();
-          const held = progress.topics;
-          // A grant delivers these already. Stating one after the grant has gone could have the connection refused.
-          const isGranted = (/** @type {string} */ each) => granted.some((grant) => covers(grant, each));
-          progress.topics = (held ? apply(held) : topics).filter((each) => held?.includes(each) || !isGranted(each));
-          if (connection === this.#connector.connection) return topics;
-          continue;
-        } catch (cause) {
-          const error = RamenError.wrap(cause);
-          if (error.permanent) throw error;
-          closed.throwIfAborted();
-          if (!this.#sessions.running) throw error;
-          ({ retryAfterMs } = error);
-        }
+  onConnecting({ topics: { wanted, unwanted } }) {
+    // Removing one only to add it again would lose what is published between.
+    for (const topic of this.#adding) if (unwanted.delete(topic)) wanted.add(topic);
+    return { unsubscribe: [...unwanted], subscribe: [...wanted] };
+  }
+
+  /**
+   * Takes note of the first list on a connection, which lacks the wanted topics that are not allowed.
+   * @param {Progress} progress
+   * @param {Partial<Topics>} held
+   */
+  onHello(progress, held) {
+    progress.topics.unwanted.clear();
+    this.note(progress, held);
+    for (const topic of progress.topics.missing) this.#reportForbidden(progress, topic);
+  }
+
+  /** Learns what a new token has taken away, and asks for what it may allow. */
+  onRenewed() {
+    return this.#enqueue(async (session, progress) => {
+      const { topics, granted } = progress.topics.held;
+      if (topics.length + granted.length > 0) await this.#request(session, progress, "GET", {});
+      for (const topic of progress.topics.missing) {
+        await this.#request(session, progress, "PUT", { topic }).catch((error) => {
+          if (error.code !== "topic_forbidden") throw error;
+          this.#reportForbidden(progress, topic);
+        });
       }
-      await this.#backoff.wait(retryAfterMs);
-    }
+    });
   }
-}
 
-/**
- * Whether `topic` is `parent` or below it. `*` is above every topic but those that start with `$`.
- * @param {string} parent
- * @param {string} topic
- */
-function covers(parent, topic) {
-  return parent === "*" ? !topic.startsWith("$") : topic === parent || topic.startsWith(`${parent}/`);
+  /**
+   * Takes note of what the gateway says that the device has.
+   * @param {Progress} progress
+   * @param {Partial<Topics>} held
+   */
+  note({ topics: known }, { topics = [], granted = [] }) {
+    const isNew = JSON.stringify(known.held) !== JSON.stringify({ topics, granted });
+    known.held = { topics, granted };
+    for (const topic of known.forbidden) if (known.holds(topic)) known.forbidden.delete(topic);
+    if (isNew) this.#events.tell("topics", { topics: [...topics], granted: [...granted] });
+  }
+
+  /**
+   * @param {Progress} progress
+   * @param {string} topic
+   */
+  #reportForbidden({ topics: { forbidden } }, topic) {
+    if (forbidden.has(topic)) return;
+    forbidden.add(topic);
+    this.#events.report(new RamenError("topic_forbidden", `neither the token nor a grant covers the topic "${topic}"`, { topic }));
+  }
+
+  /**
+   * @param {Session} session
+   * @param {Progress} progress
+   * @param {string} method
+   * @param {{ topic?: string, replay?: string }} query
+   */
+  async #request(session, progress, method, query) {
+    const held = await this.#gateway.request(session, method, "subscriptions", query, "topics").catch((cause) => {
+      throw Object.assign(RamenError.wrap(cause), { topic: query.topic });
+    });
+    session.closed.throwIfAborted();
+    this.note(progress, held);
+  }
+
+  /**
+   * @param {Attempt<void>} change
+   * @returns {Promise<string[]>} The device's own subscriptions afterwards.
+   */
+  #enqueue(change) {
+    /** @type {Attempt<string[]>} */
+    const attempt = async (session, progress) => {
+      // A connection states the app's topics as they were, and could undo a change that it overlapped. So a change
+      // waits for one that is being made, and is made again if one began meanwhile.
+      const { connection, state } = this.#connector;
+      if (state !== "connecting") await change(session, progress);
+      if (state === "connecting" || connection !== this.#connector.connection) throw new RamenError("network", "the client is connecting");
+      const topics = [...progress.topics.held.topics];
+      await progress.save();
+      return topics;
+    };
+    const done = this.#retries.run(attempt, { after: this.#last });
+    this.#last = done.catch(() => {});
+    return done;
+  }
 }

@@ -1,0 +1,53 @@
+import { anyCovers, covers } from "./topic.js";
+
+/** @import { Topics } from "./events.js" */
+
+/** What the app wants a device to be subscribed to, and what it is. Topics that a backend added are never touched. */
+export class DeviceTopics {
+  /** @type {Topics} As the gateway last said. */
+  held = { topics: [], granted: [] };
+  /** @type {Set<string>} Asked for on each connect, so that a gateway that forgot the device learns them again. */
+  wanted;
+  /** @type {Set<string>} Subscribed to for this run alone. */
+  temporary = new Set();
+  /** @type {Set<string>} To be removed on the next connect. */
+  unwanted = new Set();
+  /** @type {Set<string>} Those of the wanted that the app has been told it may not have. */
+  forbidden = new Set();
+
+  /** @param {string[]} [wanted] */
+  constructor(wanted) {
+    this.wanted = new Set(wanted);
+  }
+
+  /** @param {string} topic */
+  holds(topic) {
+    return anyCovers([...this.held.topics, ...this.held.granted], topic);
+  }
+
+  get missing() {
+    return [...this.wanted].filter((topic) => !this.holds(topic));
+  }
+
+  /** @param {string} topic Those below it go too. */
+  remove(topic) {
+    for (const set of [this.wanted, this.temporary, this.forbidden]) {
+      for (const each of set) if (covers(topic, each)) set.delete(each);
+    }
+  }
+
+  /** What a later run needs to know. */
+  get saved() {
+    return { wanted: [...this.wanted], unwanted: [...this.unwanted, ...this.temporary] };
+  }
+
+  /**
+   * @param {{ wanted: string[], unwanted: string[] }} saved
+   * @param {"keep" | "remove" | "leave"} earlier What to do with the topics that the earlier run wanted.
+   */
+  restore({ wanted, unwanted }, earlier) {
+    if (earlier === "keep") this.wanted = new Set(wanted);
+    const removed = earlier === "remove" ? [...unwanted, ...wanted] : unwanted;
+    this.unwanted = new Set(removed.filter((topic) => !this.wanted.has(topic)));
+  }
+}
