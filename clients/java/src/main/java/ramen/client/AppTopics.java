@@ -1,0 +1,90 @@
+package ramen.client;
+
+import java.util.Arrays;
+import java.util.HashSet;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import org.json.JSONObject;
+
+/** The subscriptions that are the app's own doing, as against a backend's, which the client leaves alone. */
+final class AppTopics {
+  /** Each connection subscribes to these. */
+  final Set<String> wanted = new LinkedHashSet<>();
+  /** The presence topics that were subscribed to for watchers. */
+  final Set<String> watched = new LinkedHashSet<>();
+  /** No longer wanted or watched, though the device may still hold them. Each connection unsubscribes from these. */
+  final Set<String> dropped = new LinkedHashSet<>();
+  /** Wanted, and reported as not allowed. */
+  final Set<String> forbidden = new HashSet<>();
+  /** What the device is taken to hold of the wanted ones, going by the last run or the last connection. */
+  final Set<String> established = new LinkedHashSet<>();
+  /** Those of the option that the gateway has yet to see. A malformed one, if stored, would fail every later run. */
+  final Set<String> untried = new HashSet<>();
+
+  /** Whether the option says what is wanted, whatever an earlier run wanted. */
+  private final boolean stated;
+
+  AppTopics(List<String> option) {
+    stated = option != null;
+    if (stated) {
+      wanted.addAll(option);
+      untried.addAll(option);
+    }
+  }
+
+  void restore(JSONObject record) {
+    List<String> earlier = Json.strings(record, "topics");
+    established.addAll(Json.strings(record, "established"));
+    dropped.addAll(Json.strings(record, "dropped"));
+    (stated ? dropped : wanted).addAll(earlier);
+    dropped.removeAll(wanted);
+    untried.removeAll(earlier);
+  }
+
+  /** Watchers end with the process, so to the next run their topics are dropped ones. */
+  void encode(Map<String, String> record) {
+    Set<String> unwanted = new LinkedHashSet<>(dropped);
+    unwanted.addAll(watched);
+    Set<String> tried = new LinkedHashSet<>(wanted);
+    tried.removeAll(untried);
+    record.put("topics", Json.array(tried));
+    record.put("established", Json.array(established));
+    record.put("dropped", Json.array(unwanted));
+  }
+
+  /** Notes a subscription that the gateway has taken. */
+  void add(String topic, Topics held) {
+    dropped.remove(topic);
+    forbidden.remove(topic);
+    untried.remove(topic);
+    // A grant delivers it already, and once the grant has gone the token may not cover it.
+    if (!TopicNames.anyCovers(held.getGranted(), topic) && !isImplied(topic)) {
+      wanted.add(topic);
+      established.add(topic);
+    }
+  }
+
+  /** Notes that the device has let go of a topic and those beneath it. */
+  void remove(String topic) {
+    for (Set<String> set : Arrays.asList(wanted, watched, dropped, forbidden, established)) {
+      set.removeAll(TopicNames.beneath(topic, set));
+    }
+  }
+
+  /** Whether dropping this topic would take a wanted one with it, or change nothing. */
+  boolean overlapsWanted(String topic) {
+    return TopicNames.anyCovers(wanted, topic) || !TopicNames.beneath(topic, wanted).isEmpty();
+  }
+
+  /** Whether a wider one stands for it, so that naming it would only lengthen each connection's URL. */
+  private boolean isImplied(String topic) {
+    for (String wider : wanted) {
+      if (!wider.equals(topic) && !forbidden.contains(wider) && TopicNames.covers(wider, topic)) {
+        return true;
+      }
+    }
+    return false;
+  }
+}

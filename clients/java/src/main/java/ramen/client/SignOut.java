@@ -1,0 +1,57 @@
+package ramen.client;
+
+import java.util.ArrayList;
+import java.util.List;
+
+/** Has the gateway and the storage forget the device. Calls that overlap share one attempt. */
+final class SignOut {
+  private final Sessions sessions;
+  private final Acknowledger acknowledger;
+  private final Gateway gateway;
+  private final List<Reply<Void>> waiting = new ArrayList<>();
+
+  SignOut(Sessions sessions, Acknowledger acknowledger, Gateway gateway) {
+    this.sessions = sessions;
+    this.acknowledger = acknowledger;
+    this.gateway = gateway;
+  }
+
+  /** The client must have been stopped. */
+  void run(Reply<Void> reply) {
+    waiting.add(reply);
+    if (waiting.size() > 1) {
+      return;
+    }
+    sessions.hold(true);
+    Session session = sessions.forSignOut();
+    session.credentials((token, error) -> {
+      if (session.progress != null) {
+        session.progress.erase();
+      }
+      if (error == null) {
+        // Unless it is acknowledged, a message for the user is kept for their next device.
+        acknowledger.confirm(session, () -> delete(session, token));
+      } else {
+        end(error);
+      }
+    });
+  }
+
+  private void delete(Session session, Token token) {
+    gateway.send(session.progress, token, new Route("DELETE", "device", "deleted"), (answer, error) -> {
+      if (error != null && error.getStatus() == 401) {
+        sessions.discardToken(session);
+      }
+      end(error);
+    });
+  }
+
+  private void end(RamenException error) {
+    List<Reply<Void>> replies = new ArrayList<>(waiting);
+    waiting.clear();
+    for (Reply<Void> reply : replies) {
+      reply.done(null, error);
+    }
+    sessions.hold(false);
+  }
+}
