@@ -1,0 +1,66 @@
+import assert from "node:assert/strict";
+import { makeDirectory } from "../e2e/support/files.js";
+import { alice } from "./support/backend.js";
+import { subject } from "./support/scenario.js";
+
+/** An app that has handled and acknowledged "one" to "three" on `answer/a`, which retains them. */
+async function afterThree({ backend, open }, options) {
+  const app = await open({ topics: ["answer"], ackIntervalMs: 10, ...options });
+  const ids = await backend.retain("answer/a", "one", "two", "three");
+  await app.through("three");
+  await backend.untilPending(0);
+  app.handled.length = 0;
+  return { app, ids };
+}
+
+subject("retained messages and replay", (scenario) => {
+  scenario("a replay from the start is handled again", async (stage) => {
+    const { app } = await afterThree(stage);
+    await app.subscribe("answer", "start");
+    assert.deepEqual(await app.catchUp(), ["one", "two", "three"]);
+  });
+
+  scenario("a replay after an id is handled again, from there", async (stage) => {
+    const { app, ids } = await afterThree(stage);
+    await app.subscribe("answer/a", ids[0]);
+    assert.deepEqual(await app.catchUp(), ["two", "three"]);
+  });
+
+  scenario("a topic that is subscribed to anew brings what it retains", async (stage) => {
+    const { app } = await afterThree(stage);
+    await app.unsubscribe("answer");
+    await app.subscribe("answer");
+    assert.deepEqual(await app.catchUp(), ["one", "two", "three"]);
+  });
+
+  scenario("of a replay that the app did not ask for, what was handled is only acknowledged", async (stage) => {
+    const { app } = await afterThree(stage);
+    // Neither of these asks for what `answer` retains.
+    await app.subscribe("answer");
+    await app.subscribe("answers", "start");
+    await stage.backend.subscriptions("PUT", { ...alice, replay: "start" }, "answer");
+    await stage.backend.send("last");
+    assert.deepEqual(await app.through("last"), ["last"]);
+    assert.equal(app.messages.at(-1).seq, 7);
+    await stage.backend.untilPending(0);
+  });
+
+  scenario("the replay option holds until the first hello, for what an earlier run handled too", async (stage) => {
+    const { link, start, cutAndReturn, untilConnects } = stage;
+    const storage = makeDirectory();
+    await (await afterThree(stage, { storage })).app.close();
+    link.down = true;
+    const app = await start({ topics: ["answer"], replay: "start", storage });
+    await untilConnects(2);
+    link.down = false;
+    await app.catchUp();
+    await cutAndReturn(app);
+    await app.reconnect();
+    assert.deepEqual(await app.catchUp(), ["one", "two", "three"]);
+    assert.deepEqual(link.connects.slice(-2).map(({ searchParams }) => searchParams.get("replay")), [null, null]);
+  });
+
+  scenario("a replay that is neither start nor an id is refused", { over: "default" }, async ({ open }) => {
+    await assert.rejects((await open()).subscribe("answer", "yesterday"), { code: "invalid_replay" });
+  });
+});

@@ -1,0 +1,85 @@
+import assert from "node:assert/strict";
+import { makeDirectory } from "../e2e/support/files.js";
+import { alice } from "./support/backend.js";
+import { filesIn } from "./support/files.js";
+import { never, subject } from "./support/scenario.js";
+import { makeAccount } from "./support/tokens.js";
+
+const keys = { keys: true };
+
+subject("signing out", (scenario) => {
+  scenario("it forgets the device and the storage, with the token that it has", keys, async ({ backend, open }) => {
+    const storage = makeDirectory();
+    const account = makeAccount();
+    const app = await open({ token: account.token, storage });
+    await backend.send("hello");
+    await app.catchUp();
+    assert.notDeepEqual(filesIn(storage), []);
+    account.user = "bob";
+    await app.signOut();
+    assert.equal((await app.status()).state, "closed");
+    assert.equal(await backend.device(alice), undefined);
+    assert.deepEqual(filesIn(storage), []);
+    assert.equal(app.tokenCalls, 1);
+    assert.deepEqual(app.errors, []);
+  });
+
+  scenario("a later connect starts afresh: no gap, no added topic, and nothing that was handled", async ({ backend, link, open }) => {
+    const app = await open({ topics: ["news"], ackIntervalMs: never });
+    await app.subscribe("private");
+    link.cutSilently("gateway");
+    await backend.send("before");
+    await app.catchUp();
+    await app.signOut();
+    await backend.send("after");
+    await app.connect();
+    await app.catchUp();
+    assert.deepEqual(await backend.topicsOf(), ["news"]);
+    assert.deepEqual(app.handled, ["before", "after"]);
+
+    // A message that no device has acknowledged would be kept for this one.
+    assert.ok(!(await (await open({ device: "tablet" })).catchUp()).includes("before"));
+  });
+
+  scenario("offline it erases the storage and fails, and may be called again", { ...keys, over: "default" }, async ({ backend, link, open }) => {
+    const storage = makeDirectory();
+    const account = makeAccount();
+    const app = await open({ token: account.token, storage });
+    await backend.send("hello");
+    await app.catchUp();
+    link.down = true;
+    account.user = "bob";
+    await assert.rejects(app.signOut(), { code: "network" });
+    assert.deepEqual(filesIn(storage), []);
+    assert.ok(await backend.device(alice));
+    link.down = false;
+    await app.signOut();
+    assert.equal(await backend.device(alice), undefined);
+  });
+
+  scenario("a handler that ends afterwards writes nothing, and brings no device back", async ({ backend, open, gate }) => {
+    const storage = makeDirectory();
+    const { passed, release } = gate();
+    const app = await open({ storage, handle: () => passed });
+    await backend.send("slow");
+    await app.starts("slow");
+    await app.signOut();
+    release();
+    await app.through("slow");
+    await (await open({ device: "witness" })).catchUp();
+    await app.close();
+    assert.deepEqual(filesIn(storage), []);
+    assert.equal(await backend.device(alice), undefined);
+  });
+
+  scenario("a client that never connected signs out an earlier run's device", { ...keys, over: "default" }, async ({ backend, create, open }) => {
+    const options = { token: makeAccount().token, storage: makeDirectory() };
+    const earlier = await open(options);
+    await backend.send("hello");
+    await earlier.catchUp();
+    await earlier.close();
+    await (await create(options)).signOut();
+    assert.equal(await backend.device(alice), undefined);
+    assert.deepEqual(filesIn(options.storage), []);
+  });
+});
