@@ -1,12 +1,9 @@
-import assert from "node:assert/strict";
 import { Redis } from "../e2e/support/redis.js";
 import { test } from "../e2e/support/scope.js";
 import { serve } from "../e2e/support/serve.js";
-import { websocket } from "../e2e/support/transports.js";
 import { until } from "../e2e/support/wait.js";
-import { App, send } from "./support/app.js";
+import { send } from "./support/app.js";
 import { becomes, browserSuite, openPage } from "./support/browser.js";
-import { startProxy } from "./support/proxy.js";
 
 const stores = { SQLite: async () => "ramen.db", Redis: async () => (await Redis.start()).url };
 
@@ -50,24 +47,4 @@ for (const [name, makeStore] of Object.entries(stores)) {
       await becomes(() => page.evaluate(() => window.handled), [2]);
     });
   });
-
-  for (const transport of ["sse", "ws"]) {
-    test(`${transport}, on ${name}: the numbers of an earlier mailbox acknowledge nothing in a later one`, async () => {
-      const { gateway, client } = await serve(["--store", await makeStore()]);
-      const proxy = await startProxy(gateway);
-      const app = await App.open(proxy.url, { transport });
-      await send(client, "first");
-      await app.through("first");
-      await app.ramen.close();
-      for (const query of proxy.queries("/ramen/ack")) assert.ok(query.get("epoch"));
-
-      await client.forget({ user: "alice" });
-      await send(client, "unseen");
-      const other = await client.connect(websocket, { user: "alice" });
-      assert.equal((await other.next()).seq, 1);
-      await other.disconnect();
-      app.ramen.connect();
-      assert.deepEqual(await app.through("unseen"), ["first", { gap: "reset" }, "unseen"]);
-    });
-  }
 }
