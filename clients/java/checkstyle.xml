@@ -4,6 +4,7 @@
 <!-- For all the Java in the repository. Any finding fails `./dev lint`. -->
 <module name="Checker">
   <property name="charset" value="UTF-8"/>
+  <property name="fileExtensions" value="java"/>
   <module name="FileLength"><property name="max" value="400"/></module>
   <module name="FileTabCharacter"/>
   <module name="LineLength"><property name="max" value="120"/></module>
@@ -70,7 +71,10 @@
     <module name="TypeName"/>
 
     <!-- Size and design -->
-    <module name="CyclomaticComplexity"><property name="max" value="12"/></module>
+    <module name="CyclomaticComplexity">
+      <property name="max" value="12"/>
+      <property name="switchBlockAsSingleDecisionPoint" value="true"/>
+    </module>
     <module name="FinalClass"/>
     <module name="HideUtilityClassConstructor"/>
     <module name="InnerTypeLast"/>

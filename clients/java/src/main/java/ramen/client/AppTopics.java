@@ -73,6 +73,12 @@ final class AppTopics {
     }
   }
 
+  /** Whether the device holds this topic for nothing but a watcher, present or past. */
+  boolean isOnlyWatched(String topic) {
+    return !TopicNames.anyCovers(wanted, topic)
+        && (TopicNames.anyCovers(watched, topic) || TopicNames.anyCovers(dropped, topic));
+  }
+
   /** Whether dropping this topic would take a wanted one with it, or change nothing. */
   boolean overlapsWanted(String topic) {
     return TopicNames.anyCovers(wanted, topic) || !TopicNames.beneath(topic, wanted).isEmpty();

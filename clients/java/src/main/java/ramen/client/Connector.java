@@ -125,12 +125,15 @@ final class Connector implements Connection.Owner {
     if (fallingBack && ended.isProven()) {
       webSocketBlocked = true;
     }
-    if (session == null || state == State.PAUSED) {
-      return;
-    }
     if (cause.is("silence")) {
       http.forgetConnections();
     }
+    if (session != null && state != State.PAUSED) {
+      goOnAfter(ended, cause);
+    }
+  }
+
+  private void goOnAfter(Connection ended, RamenException cause) {
     if (cause.getStatus() == 401 || cause.is("token_expired")) {
       session.expire(ended.token);
     }

@@ -34,7 +34,7 @@ final class Frame {
     topic = text("topic");
   }
 
-  /** Reads a frame. An event stream gives the event's name and number apart from the text; otherwise pass null and 0. */
+  /** Reads a frame. An event stream gives the name and number apart from the text; otherwise pass null and 0. */
   static Frame parse(String text, String event, long seq) throws IOException {
     int payload = payloadMember(text);
     JSONObject fields = Json.parseOrEmpty(payload < 0 ? text : text.substring(0, payload) + "}");

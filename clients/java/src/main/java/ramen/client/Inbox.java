@@ -137,7 +137,8 @@ final class Inbox {
     int attempt = before == null ? 1 : before + 1;
     int attempts = delivery.isVolatile() ? 1 : HANDLER_ATTEMPTS;
     String message = "the handler threw on " + delivery.id + ", attempt " + attempt + " of " + attempts;
-    events.report(RamenException.temporary(attempt < attempts ? "handler_failed" : "message_skipped", message, failure));
+    String code = attempt < attempts ? "handler_failed" : "message_skipped";
+    events.report(RamenException.temporary(code, message, failure));
     if (attempt < attempts) {
       delivery.progress.failures.put(delivery.id, attempt);
       fetchAgain(delivery);

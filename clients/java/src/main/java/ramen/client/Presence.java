@@ -109,9 +109,7 @@ final class Presence {
     }
     Roster roster = rosters.get(message.topic);
     if (roster == null) {
-      AppTopics topics = sessions.progress().topics;
-      return !TopicNames.anyCovers(topics.wanted, message.topic) && (!holdings.held().covers(message.topic)
-          || TopicNames.anyCovers(topics.watched, message.topic) || TopicNames.anyCovers(topics.dropped, message.topic));
+      return !holdings.held().covers(message.topic) || sessions.progress().topics.isOnlyWatched(message.topic);
     }
     JSONObject change = Json.parseOrEmpty(String.valueOf(message.json));
     String user = Json.text(change, "user");
@@ -125,10 +123,11 @@ final class Presence {
   }
 
   private void read(Roster roster) {
-    reads.add((Session session, Reply<List<String>> outcome) -> {
+    Job.Attempt<List<String>> attempt = (session, outcome) -> {
       roster.beginRead();
       readPages(session, roster.topic, new ArrayList<>(), outcome);
-    }, (users, error) -> {
+    };
+    reads.add(attempt, (users, error) -> {
       roster.endRead(error == null ? users : null);
       roster.reported &= error != null;
       afterStep(roster, error);

@@ -25,8 +25,8 @@ final class Session {
   }
 
   /**
-   * Gives the token, by which time the progress is known. Callers that overlap share one call of the provider. After the
-   * close it gives the last token and asks for none, as someone else may have signed in.
+   * Gives the token, by which time the progress is known. Callers that overlap share one call of the provider. After
+   * the close it gives the last token and asks for none, as someone else may have signed in.
    */
   void credentials(Reply<Token> reply) {
     if (valid || closed) {

@@ -81,13 +81,14 @@ final class Subscriptions {
 
   private void restore(Progress progress, String topic) {
     Subscribe subscribe = new Subscribe(topic, null);
-    changes.add((Session session, Reply<Topics> outcome) -> {
+    Job.Attempt<Topics> attempt = (session, outcome) -> {
       if (progress.topics.wanted.contains(topic)) {
         subscribe.make(session, outcome);
       } else {
         outcome.done(null, null);
       }
-    }, (now, error) -> {
+    };
+    changes.add(attempt, (now, error) -> {
       if (error != null && error.is("topic_forbidden")) {
         holdings.reportForbidden(progress, topic);
       }

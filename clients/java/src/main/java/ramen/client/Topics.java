@@ -34,7 +34,9 @@ public final class Topics {
 
   @Override
   public boolean equals(@Nullable Object other) {
-    return other instanceof Topics && topics.equals(((Topics) other).topics) && granted.equals(((Topics) other).granted);
+    return other instanceof Topics
+        && topics.equals(((Topics) other).topics)
+        && granted.equals(((Topics) other).granted);
   }
 
   @Override
