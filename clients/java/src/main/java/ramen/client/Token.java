@@ -1,6 +1,5 @@
 package ramen.client;
 
-import java.util.regex.Pattern;
 import okio.ByteString;
 import org.json.JSONObject;
 
@@ -9,15 +8,13 @@ final class Token {
   /** For open mode. */
   static final Token NONE = new Token("");
 
-  private static final Pattern PRINTABLE = Pattern.compile("[ -~]*");
-
   final String text;
   private final JSONObject claims;
 
   /** Refuses what a header cannot carry, since OkHttp's own refusal would quote it. */
   Token(String given) {
     text = given.trim();
-    if (!PRINTABLE.matcher(text).matches()) {
+    if (!text.matches("[ -~]*")) {
       throw new IllegalArgumentException("a token must be one line of printable ASCII");
     }
     String[] parts = text.split("\\.", -1);
