@@ -33,8 +33,7 @@ final class Engine implements Connector.Owner, Sessions.Owner {
     // A stream that is being opened names the topics too, and could undo a change that it overlapped.
     JobQueue changes = new JobQueue(sessions, connector, loop, true, 0);
     subscriptions = new Subscriptions(changes, connector, gateway, acknowledger, holdings, this::onTopicsChanged);
-    JobQueue reads = new JobQueue(sessions, connector, loop, false, 0);
-    presence = new Presence(reads, sessions, connector, gateway, subscriptions, holdings, events);
+    presence = new Presence(loop, sessions, connector, gateway, subscriptions, holdings, events);
     publisher = new Publisher(settings.user, sessions, connector, gateway, loop);
     renewal = new Renewal(gateway, events, loop, this::onRenewed);
     signOut = new SignOut(sessions, acknowledger, gateway);

@@ -11,6 +11,7 @@ import org.json.JSONObject;
 final class Presence {
   final JobQueue reads;
 
+  private final Loop loop;
   private final Sessions sessions;
   private final Connector connector;
   private final Gateway gateway;
@@ -20,15 +21,16 @@ final class Presence {
   /** By the topic of their events. */
   private final Map<String, Roster> rosters = new LinkedHashMap<>();
 
-  Presence(JobQueue reads, Sessions sessions, Connector connector, Gateway gateway, Subscriptions subscriptions,
+  Presence(Loop loop, Sessions sessions, Connector connector, Gateway gateway, Subscriptions subscriptions,
       Holdings holdings, Events events) {
-    this.reads = reads;
+    this.loop = loop;
     this.sessions = sessions;
     this.connector = connector;
     this.gateway = gateway;
     this.subscriptions = subscriptions;
     this.holdings = holdings;
     this.events = events;
+    reads = new JobQueue(sessions, connector, loop, false, 0);
   }
 
   void list(String topic, Reply<List<String>> reply) {
@@ -40,7 +42,7 @@ final class Presence {
   void watch(String topic, Watcher watcher) {
     Roster roster = rosters.get(TopicNames.PRESENCE + topic);
     if (roster == null) {
-      roster = new Roster(topic, events.lane);
+      roster = new Roster(topic, events.lane, loop);
       rosters.put(roster.eventsTopic, roster);
     }
     roster.add(watcher);
@@ -55,15 +57,10 @@ final class Presence {
     }
   }
 
-  /** Ends the watches that have served a user, when the client goes on to another. */
+  /** Forgets the lists, when the client goes on to another user. The watches stay, as handlers do. */
   void clear() {
-    for (Roster roster : new ArrayList<>(rosters.values())) {
-      if (roster.begun) {
-        rosters.remove(roster.eventsTopic);
-        for (Watcher watcher : roster.watchers) {
-          watcher.stop();
-        }
-      }
+    for (Roster roster : rosters.values()) {
+      roster.forget();
     }
   }
 
@@ -86,7 +83,6 @@ final class Presence {
     if (roster.busy || roster.refused || !isWatched(roster) || connector.state() != State.OPEN) {
       return;
     }
-    roster.begun = true;
     if (!holdings.held().covers(roster.eventsTopic)) {
       roster.busy = true;
       roster.stale = true;

@@ -163,8 +163,8 @@ public final class RamenClient implements Closeable {
   }
 
   /**
-   * Tells the listener the sorted list of a topic's users once the client is connected, and again at each change. The
-   * watch ends when it is removed, or when its user signs out or gives way to another.
+   * Tells the listener the sorted list of a topic's users once the client is connected, and again at each change. A
+   * listener that falls behind is told only the latest list.
    */
   public @NotNull Registration watchPresence(
       @NotNull String topic, @NotNull Listener<List<@NotNull String>> listener) {

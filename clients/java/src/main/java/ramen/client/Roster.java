@@ -16,8 +16,6 @@ final class Roster {
   /** Where the gateway publishes the changes. */
   final String eventsTopic;
   final List<Watcher> watchers = new ArrayList<>();
-  /** Whether it has been followed for some user. */
-  boolean begun;
   /** Whether a subscription or a read is under way. */
   boolean busy;
   /** Whether the list may have missed a change, and no read has begun since. */
@@ -28,23 +26,32 @@ final class Roster {
   boolean reported;
 
   private final Executor executor;
+  private final Alarm telling;
   /** The last change of each user since the read began. */
   private final Map<String, Boolean> changesInRead = new HashMap<>();
   private boolean reading;
   /** Null until the first read. */
   private SortedSet<String> users;
 
-  Roster(String topic, Executor executor) {
+  Roster(String topic, Executor executor, Loop loop) {
     this.topic = topic;
     this.executor = executor;
+    telling = new Alarm(loop);
     eventsTopic = TopicNames.PRESENCE + topic;
   }
 
   void add(Watcher watcher) {
     watchers.add(watcher);
-    if (users != null) {
+    if (users != null && !telling.isSet()) {
       watcher.tell(snapshot(), executor);
     }
+  }
+
+  /** For another user, who may not be allowed to see the list. */
+  void forget() {
+    telling.cancel();
+    users = null;
+    reported = false;
   }
 
   void beginRead() {
@@ -86,10 +93,15 @@ final class Roster {
     return Collections.unmodifiableList(new ArrayList<>(users));
   }
 
+  /** Changes that come together are told together, since each telling copies the list. */
   private void tellAll() {
-    List<String> list = snapshot();
-    for (Watcher watcher : watchers) {
-      watcher.tell(list, executor);
+    if (!telling.isSet()) {
+      telling.set(0, () -> {
+        List<String> list = snapshot();
+        for (Watcher watcher : watchers) {
+          watcher.tell(list, executor);
+        }
+      });
     }
   }
 }

@@ -125,9 +125,12 @@ final class Sessions {
     Identity bound = boundIdentity(session);
     if (bound != null && identity.user != null && !identity.user.equals(bound.user)) {
       RamenException error = RamenException.userChanged();
-      if (session == running) {
-        owner.onUserChanged(error);
-      }
+      // Later, so that the call which needed the token fails with this error rather than with the close.
+      loop.post(() -> {
+        if (session == running) {
+          owner.onUserChanged(error);
+        }
+      });
       return error;
     }
     if (bound == null) {
