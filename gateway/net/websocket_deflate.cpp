@@ -43,9 +43,12 @@ std::uint32_t DeflateTerms::most_text_bytes() const {
 }
 
 std::optional<DeflateTerms> agree_to_deflate(std::string_view offers) {
-  for (const auto& [name, parameters] : boost::beast::http::ext_list(offers)) {
-    if (const auto terms = equal_ignoring_case(name, "permessage-deflate") ? terms_of(parameters) : std::nullopt)
-      return terms;
+  // One at a time, since Beast gives an offer with no parameters those of the one before.
+  for (const auto offer : split(offers, ',')) {
+    for (const auto& [name, parameters] : boost::beast::http::ext_list(offer)) {
+      if (const auto terms = equal_ignoring_case(name, "permessage-deflate") ? terms_of(parameters) : std::nullopt)
+        return terms;
+    }
   }
   return std::nullopt;
 }

@@ -22,7 +22,7 @@ const Compressor::Entry& Compressor::add(std::string_view text) {
   // The stored blocks around it take this much.
   constexpr std::size_t least_gain = 16;
   if (entry.deflated.blocks.size() + least_gain > text.size()) std::string().swap(entry.deflated.blocks);
-  while (!entries_.empty() && kept_bytes_ + entry.footprint() > most_kept_bytes) {
+  while (!entries_.empty() && kept_bytes_ + entry.footprint() > most_kept_bytes_) {
     kept_bytes_ -= entries_.front().footprint();
     index_.erase(entries_.front().text);
     entries_.pop_front();

@@ -14,12 +14,11 @@ namespace ramen {
 /// One loop's compressor, for all its streams. It keeps its latest work, so that a broadcast is compressed once.
 class Compressor {
  public:
-  static constexpr std::size_t most_kept_bytes = 8 * mib;
-
   /// Bytes of new text: under half of a core. Past it messages go as they are, which costs far less.
   static constexpr Rate most_work{32 * mib, std::chrono::seconds(2)};
 
-  Compressor(std::size_t least_bytes, TrafficStats& stats) : least_bytes_(least_bytes), stats_(stats) {}
+  Compressor(std::size_t least_bytes, std::size_t most_kept_bytes, TrafficStats& stats)
+      : least_bytes_(least_bytes), most_kept_bytes_(most_kept_bytes), stats_(stats) {}
 
   /// Null if it should go as it is. The result is good until the next call.
   const Deflated* deflate(std::string_view text) { return text.size() < least_bytes_ ? nullptr : find_or_add(text); }
@@ -41,6 +40,7 @@ class Compressor {
   const Entry& add(std::string_view text);
 
   std::size_t least_bytes_;
+  std::size_t most_kept_bytes_;
   TrafficStats& stats_;
   std::optional<Deflater> deflater_;
   RateLimiter work_{most_work};

@@ -31,12 +31,17 @@ std::string post(std::string_view target, std::string_view body) {
 }  // namespace
 
 std::string subscribe_request(Dialect dialect, Transport transport, std::uint32_t user, bool to_topic,
-                              std::uint64_t seq) {
+                              std::uint64_t seq, bool compress) {
   const bool sse = transport == Transport::sse;
-  const std::string_view headers = sse ? sse_headers : websocket_headers;
+  std::string headers(sse ? sse_headers : websocket_headers);
+  if (compress)
+    headers +=
+        sse ? "Accept-Encoding: gzip\r\n" : "Sec-WebSocket-Extensions: permessage-deflate; client_max_window_bits\r\n";
   if (dialect == Dialect::channels) return get(to_topic ? "/sub/news" : fmt::format("/sub/u{}", user), headers);
   const std::string_view topic = to_topic ? "&topic=news" : "";
-  return get(fmt::format("/ramen/{}?user=u{}&seq={}{}", sse ? "receive" : "ws", user, seq, topic), headers);
+  return get(fmt::format("/ramen/{}?user=u{}&seq={}{}{}", sse ? "receive" : "ws", user, seq, topic,
+                         compress && sse ? "&compress=1" : ""),
+             headers);
 }
 
 std::string topic_publish_request(Dialect dialect, std::uint32_t serial) {

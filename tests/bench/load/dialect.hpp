@@ -22,7 +22,7 @@ struct UserMessage {
 /// Opens the stream of `user`, which gets either the one shared topic or that user's own messages.
 /// `seq` is the last sequence number that it handled, in the dialect that has them.
 std::string subscribe_request(Dialect dialect, Transport transport, std::uint32_t user, bool to_topic,
-                              std::uint64_t seq);
+                              std::uint64_t seq, bool compress);
 
 std::string topic_publish_request(Dialect dialect, std::uint32_t serial);
 

@@ -48,8 +48,8 @@ void set(Options& options, std::string_view flag, std::string_view text) {
     options.subscribers = positive<std::uint32_t>(flag, text);
   } else if (flag == "--array-size") {
     options.array_size = positive<std::uint32_t>(flag, text);
-  } else if (flag == "--tls") {
-    options.tls = choose<bool>(flag, text, {{"on", true}, {"off", false}});
+  } else if (flag == "--tls" || flag == "--compress") {
+    (flag == "--tls" ? options.tls : options.compress) = choose<bool>(flag, text, {{"on", true}, {"off", false}});
   } else if (flag == "--rate") {
     options.rate = positive<double>(flag, text);
   } else if (flag == "--change-rate") {

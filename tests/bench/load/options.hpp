@@ -34,6 +34,7 @@ struct Options {
   std::uint32_t subscribers = 1000;
   std::uint32_t array_size = 1;  ///< Messages in each per-user request.
   bool tls = false;              ///< `on` or `off`.
+  bool compress = false;         ///< The same: whether streams ask for compression. No message is large enough for it.
   double rate = 0;  ///< Messages a second, whose latency is then measured. Without it, as many as the server takes.
   double change_rate = 0;  ///< Changes of subscription a second, beside the publishing.
   Changers changers = Changers::subscribers;

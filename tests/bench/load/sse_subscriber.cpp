@@ -5,11 +5,16 @@
 
 namespace ramen::load {
 
-SseSubscriber::SseSubscriber(Audience& audience, std::uint32_t user, HttpPool& acks)
-    : Subscriber(audience, user, 200), acks_(acks) {}
+SseSubscriber::SseSubscriber(Audience& audience, std::uint32_t user, HttpPool& acks, bool is_gzipped)
+    : Subscriber(audience, user, 200), acks_(acks), is_gzipped_(is_gzipped) {}
 
 std::size_t SseSubscriber::consume_stream(std::string_view input) {
-  std::size_t at = 0;
+  // With only small messages, each chunk is gzip's header or one stored block, and so is read without inflating.
+  constexpr std::size_t block_header_bytes = 5;
+  if (is_gzipped_ && input.starts_with("\x1F\x8B")) return input.size();
+  if (is_gzipped_ && !input.empty() && input[0] != 0)
+    fail("subscriber {} got a chunk that is not a stored block", user());
+  std::size_t at = is_gzipped_ && !input.empty() ? block_header_bytes : 0;
   while (true) {
     while (at < input.size() && input[at] == '\n') ++at;
     const std::size_t end = input.find('\n', at);

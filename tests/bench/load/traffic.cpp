@@ -103,12 +103,13 @@ void Traffic::reconnect() {
 void Traffic::open_next_stream() {
   const auto user = static_cast<std::uint32_t>(subscribers_.size());
   if (options_.transport == Transport::sse) {
-    subscribers_.push_back(std::make_unique<SseSubscriber>(audience_, user, acks_));
+    subscribers_.push_back(std::make_unique<SseSubscriber>(audience_, user, acks_, options_.compress));
   } else {
     subscribers_.push_back(std::make_unique<WebSocketSubscriber>(audience_, user));
   }
   const bool to_topic = options_.workload == Workload::fan_out;
-  subscribers_.back()->send(subscribe_request(options_.dialect, options_.transport, user, to_topic, last_seqs_[user]));
+  subscribers_.back()->send(
+      subscribe_request(options_.dialect, options_.transport, user, to_topic, last_seqs_[user], options_.compress));
 }
 
 void Traffic::publish_while(const std::function<bool()>& more) {

@@ -31,7 +31,7 @@ const transports = [
  * @param {number} subscribers
  * @returns {Promise<Map<Server, number[]>>}
  */
-async function bytesPerDevice(settings, servers, transport, subscribers) {
+export async function bytesPerDevice(settings, servers, transport, subscribers) {
   const results = await measure(settings, servers, { workload: "idle", transport, subscribers, ...waits });
   /** @param {import("../load.js").Report} report */
   const bytes = (report) => (report.resident_bytes_after - report.resident_bytes_before) / subscribers;

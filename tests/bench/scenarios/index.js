@@ -8,6 +8,7 @@ import { onMemory, onSqlite, onTwoThreads, overTls, syncModes } from "../servers
 import { nchan } from "../servers/nchan.js";
 import { besideBaseline } from "./baseline.js";
 import { churn } from "./churn.js";
+import { compression } from "./compression.js";
 import { grpc } from "./grpc.js";
 import { idle } from "./idle.js";
 import { latency, latencyTable } from "./latency.js";
@@ -125,6 +126,7 @@ export const scenarios = [
         "1,000 users on WebSocket, one message a request": { ...perUser, subscribers: 1000 },
       }),
   },
+  { name: "compression", title: () => "Streams that ask for compression, beside those that do not", run: compression },
   {
     name: "threads",
     title: ({ cores }) =>

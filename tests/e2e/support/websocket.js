@@ -22,10 +22,13 @@ export async function refusalOf(connecting) {
   throw new Error("the connection was accepted");
 }
 
-/** Opens a socket with npm's `ws`. `listen` is called first, since frames may come with the handshake's answer. */
+/**
+ * Opens a socket with npm's `ws`. `listen` is called first, since frames may come with the handshake's answer.
+ * It offers compression only if told to, since many tests fill a link with one repeated letter.
+ */
 export function openWebSocket(url, options, listen) {
   // With a shared agent, a refused socket would go back to the pool, and be terminated under its next request.
-  const socket = new WebSocket(url.replace(/^http/, "ws"), { ...options, agent: undefined });
+  const socket = new WebSocket(url.replace(/^http/, "ws"), { perMessageDeflate: false, ...options, agent: undefined });
   defer(() => socket.terminate());
   listen(socket);
   const opened = new Promise((resolve, reject) => {
