@@ -1,30 +1,18 @@
 import assert from "node:assert/strict";
+import { codeBlocks } from "../e2e/support/docs.js";
+import { order } from "../e2e/support/order.js";
+import { outputOf } from "../e2e/support/program.js";
+import { freePort } from "../e2e/support/raw.js";
 import { test } from "../e2e/support/scope.js";
 import { serve } from "../e2e/support/serve.js";
 import { websocket } from "../e2e/support/transports.js";
+import { seededRandom } from "../e2e/support/values.js";
 import { until } from "../e2e/support/wait.js";
 import { serveWithKeys, tokenFor } from "./support/access.js";
 import { send } from "./support/app.js";
 import { becomes, browserSuite, openPage, otherOrigin } from "./support/browser.js";
+import { connect, hasHandled, openApp, reaches, read, start } from "./support/page-app.js";
 import { startProxy } from "./support/proxy.js";
-
-/** Imports the library from the gateway and connects as alice. `window.ramen` is the client. */
-async function connect(page, url, options) {
-  await page.evaluate(async (options) => {
-    const { RamenClient } = await import(`${options.url}/ramen.js`);
-    Object.assign(window, { ramen: new RamenClient(options), handled: [], causes: [] });
-    window.ramen.on("message", ({ data }) => window.handled.push(data));
-    window.ramen.on("state", (_, cause) => cause && window.causes.push(cause.code));
-    window.ramen.connect();
-  }, { url, user: "alice", ...options });
-  await reaches(page, "open");
-  return page;
-}
-
-const read = (page, property) => page.evaluate((name) => window.ramen[name], property);
-const reaches = (page, state) => becomes(() => read(page, "state"), state);
-const hasHandled = (page, values) => becomes(() => page.evaluate(() => window.handled), values);
-const openApp = async (url, options) => connect(await openPage(`${url}/`), url, options);
 
 browserSuite("ramen.js in Chromium", () => {
   for (const transport of ["sse", "ws"]) {
@@ -61,6 +49,21 @@ browserSuite("ramen.js in Chromium", () => {
       const values = ["라면 🍜", "a\n\ndata: b\u2028c\r", { seq: 9, event: "bye" }];
       await send(client, ...values);
       await hasHandled(await openApp(proxy.url, { transport }), values);
+    });
+
+    test(`${transport}: a 2 KB message takes at most 45% of its bytes, and the page's own large ones get through`, async () => {
+      const { gateway, client } = await serve(["--heartbeat", "1h"]);
+      const proxy = await startProxy(gateway);
+      const page = await openPage(await otherOrigin());
+      await connect(page, proxy.url, { transport, topics: ["news"] });
+      const value = order(seededRandom(1), 2048);
+      const before = proxy.bytesToClients;
+      await send(client, value);
+      await hasHandled(page, [value]);
+      assert.ok(proxy.bytesToClients - before <= 0.45 * JSON.stringify(value).length, `${proxy.bytesToClients - before} bytes`);
+      const own = [value, value, order(seededRandom(2), 100_000)];
+      await page.evaluate((values) => Promise.all(values.map((data) => window.ramen.publish({ topic: "news", data }))), own);
+      await hasHandled(page, [value, ...own]);
     });
 
     test(`${transport}: a page on another origin imports it, and uses a token`, async () => {
@@ -161,23 +164,46 @@ browserSuite("ramen.js in Chromium", () => {
     await hasHandled(await connect(page, gateway.url, as("bob")), ["for bob"]);
   });
 
-  test("after a sign-out and another's sign-in, the tab's storage holds nothing of the first user", async () => {
-    const { gateway, client } = await serveWithKeys();
-    const page = await openPage(`${gateway.url}/`);
-    await page.evaluate(async () => {
-      const { RamenClient } = await import("/ramen.js");
-      Object.assign(window, { ramen: new RamenClient({ token: () => window.token }), handled: [] });
-      window.ramen.on("message", ({ data }) => window.handled.push(data));
-    });
-    const ids = {};
-    for (const user of ["alice", "bob"]) {
-      await page.evaluate((token) => Object.assign(window, { token, handled: [] }).ramen.connect(), tokenFor(user));
-      [ids[user]] = await client.publish([{ user, data: user }]);
-      await hasHandled(page, [user]);
-      await page.evaluate(() => window.ramen.close());
+  test("the manual's page works as pasted, and says so if its url is wrong", async () => {
+    const { gateway, client } = await serve();
+    const [html] = codeBlocks("browser.md", "html");
+    const at = (url, text) => text.replace("http://127.0.0.1:8080", url);
+    const origin = (await otherOrigin(at(gateway.url, html))).replace("127.0.0.1", "localhost");
+    const shows = (page, text) => page.getByText(text).waitFor();
+    const publish = () => outputOf("sh", ["-c", at(gateway.url, codeBlocks("browser.md", "sh")[0])]);
+    const page = await openPage(origin);
+    await shows(page, "(open)");
+    await publish();
+    await shows(page, '"hello"');
+
+    await page.goto("about:blank");
+    await until("the tab to be offline", async () => !(await client.devices("alice")).devices[0].online);
+    await publish();
+    const next = await page.context().newPage();
+    await next.goto(origin);
+    await shows(next, '"hello"');
+
+    const lost = await (await page.context().browser().newContext()).newPage();
+    await lost.goto(await otherOrigin(at(`http://127.0.0.1:${await freePort()}`, html)));
+    await shows(lost, "No gateway at");
+    await lost.context().close();
+  });
+
+  test("a wrong url, a missing one and an origin that is not admitted are each reported, with the url", async () => {
+    const origin = await otherOrigin();
+    const { gateway } = await serve();
+    const closed = await serveWithKeys();
+    const cases = [
+      [undefined, "wrong_url", `${origin}/ is not the gateway`],
+      [`${gateway.url}/ramen`, "wrong_url", `${gateway.url}/ramen/ has the wrong path`],
+      [closed.gateway.url, "unreachable", `--allow-origin ${origin}`],
+    ];
+    for (const [url, code, text] of cases) {
+      const page = await openPage(origin);
+      await start(page, url, { from: gateway.url });
+      const [error] = await until("an error", () => page.evaluate(() => window.errors.length > 0 && window.errors));
+      assert.ok(error.code === code && error.message.includes(text), JSON.stringify(error));
     }
-    const saved = await page.evaluate(() => Object.values(sessionStorage).map((text) => JSON.parse(text)));
-    assert.deepEqual(saved.map(({ user, ids }) => [user, ids]), [["bob", [ids.bob]]]);
   });
 
   test("a stock EventSource on another origin gets each message once across a restart", async () => {

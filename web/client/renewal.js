@@ -35,14 +35,14 @@ export class Renewal {
    * Runs until the connection ends. If no renewal works, the gateway ends it when the token expires.
    * @param {Session} session
    * @param {Connection} connection
-   * @param {number} gatewayTime In Unix milliseconds. This machine's clock may be wrong.
+   * @param {number} gatewayTime In Unix milliseconds. This machine's clock may be wrong, or be set meanwhile.
    */
   async run(session, connection, gatewayTime) {
-    const clockError = gatewayTime - Date.now();
+    const origin = gatewayTime - performance.now();
     let { token } = connection;
     let hasFailed = false;
     while (session.hasTokenFunction && connection.live) {
-      const leftMs = expiryOf(token) - clockError - Date.now();
+      const leftMs = expiryOf(token) - (origin + performance.now());
       const leadMs = hasFailed ? leftMs / 2 : Math.min(leftMs / 2, LONGEST_LEAD_MS) * (0.8 + 0.2 * Math.random());
       await connection.pause(Math.min(Math.max(leftMs - leadMs, hasFailed ? SHORTEST_PAUSE_MS : 0), LONGEST_TIMER_MS));
       if (!connection.live) return;

@@ -46,9 +46,9 @@ export class Subscriptions {
     const added = this.#enqueue(async (session, progress) => {
       if (!hasAsked && (replay || !progress.topics.holds(topic))) this.#onReplay(progress, topic, replay);
       hasAsked = true;
-      await this.#request(session, progress, "PUT", { topic, replay });
+      const { granted = [] } = await this.#request(session, progress, "PUT", { topic, replay });
       // A grant delivers it already, and must take it away again when it ends.
-      if (!anyCovers(progress.topics.held.granted, topic)) progress.topics.wanted.add(topic);
+      if (!anyCovers(granted, topic)) progress.topics.wanted.add(topic);
       progress.topics.unwanted.delete(topic);
     });
     return added.finally(() => this.#adding.splice(this.#adding.indexOf(topic), 1));
@@ -135,11 +135,14 @@ export class Subscriptions {
    * @param {{ topic?: string, replay?: string }} query
    */
   async #request(session, progress, method, query) {
+    const before = progress.topics.held;
     const held = await this.#gateway.request(session, method, "subscriptions", query, "topics").catch((cause) => {
       throw Object.assign(RamenError.wrap(cause), { topic: query.topic });
     });
     session.closed.throwIfAborted();
-    this.note(progress, held);
+    // The stream tells of every change of grants, and may have overtaken this answer.
+    this.note(progress, before === progress.topics.held ? held : { ...held, granted: progress.topics.held.granted });
+    return held;
   }
 
   /**

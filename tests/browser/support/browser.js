@@ -40,9 +40,9 @@ export async function openPage(url, options = {}) {
   return page;
 }
 
-/** The URL of an empty page on an origin that is not the gateway's. */
-export function otherOrigin() {
-  return listen(http.createServer((_, response) => response.setHeader("Content-Type", "text/html").end("<title>App</title>")));
+/** The URL of a page on an origin that is not the gateway's. */
+export function otherOrigin(html = "<title>App</title>") {
+  return listen(http.createServer((_, response) => response.setHeader("Content-Type", "text/html").end(html)));
 }
 
 /** Waits until `read` gives `expected`. */
