@@ -102,21 +102,17 @@ subject("gaps and epochs", (scenario) => {
   }
 
   scenario("a handler that outlasts its mailbox acknowledges nothing in the next", { flags: ["--store", "memory"] }, async ({ gateway, backend, open, gate }) => {
-    const [old, fresh] = [gate(), gate()];
-    const app = await open({ ackIntervalMs: 10, handle: (data) => (data === "old" ? old.passed : fresh.passed) });
+    const { passed, release } = gate();
+    // The gap has the old message's number. It fails once, so it is lost if that number is acknowledged.
+    const app = await open({ ackIntervalMs: 10, handle: (value) => (value === "old" ? passed : assert.ok(app.started.length > 2)) });
     await backend.send("old");
     await app.starts("old");
     await gateway.kill();
     await gateway.start();
     await backend.send("new");
     await backend.untilOnline();
-    await backend.untilSent(1);
-    old.release();
-    await app.starts(reset);
-    await app.close();
-    fresh.release();
-    await app.connect();
-    const handled = await app.through("new");
-    assert.deepEqual(handled.filter((value) => !value.gap), ["old", "new"]);
+    await backend.untilRead(app);
+    release();
+    assert.deepEqual(await app.through("new"), ["old", reset, "new"]);
   });
 });

@@ -57,14 +57,16 @@ subject("a phone's lifecycle", (scenario) => {
     assert.deepEqual(await app.through("hello"), ["hello"]);
   });
 
-  scenario("a closed client stays closed through the background, the foreground and a new network", { ...background, over: "default" }, async ({ link, open }) => {
-    const app = await open();
-    await app.close();
-    for (const call of ["enterBackground", "enterForeground", "networkChanged"]) await app.call(call);
-    await (await open({ device: "witness" })).catchUp();
-    assert.equal((await app.status()).state, "closed");
-    assert.equal(link.connects.length, 2);
-  });
+  for (const calls of [["enterBackground", "enterForeground"], ["networkChanged"]]) {
+    scenario(`a closed client stays closed after ${calls.join(" and ")}`, { needs: calls[0], over: "default" }, async ({ link, open }) => {
+      const app = await open();
+      await app.close();
+      for (const call of calls) await app.call(call);
+      await (await open({ device: "witness" })).catchUp();
+      assert.equal((await app.status()).state, "closed");
+      assert.equal(link.connects.length, 2);
+    });
+  }
 
   scenario("a new network ends a pause", network, async ({ backend, link, create }) => {
     const app = await create();

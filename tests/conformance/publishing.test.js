@@ -44,13 +44,15 @@ subject("publishing", (scenario) => {
 
   scenario("messages keep the order of the calls, large ones too, and the stream stays open", async ({ backend, link, open }) => {
     const app = await open();
-    // The second is under a frame's limit in characters, and over it in bytes.
+    await app.catchUp();
+    // The second long one is under a frame's limit in characters, and over it in bytes.
     const values = [...range(20), "x".repeat(200_000), 20, "면".repeat(30_000), 21];
     const ids = await Promise.all(values.map((data) => app.publish(note(data))));
     const { messages } = await backend.retained("notes");
     assert.deepEqual(pluck(messages, "data"), values);
     assert.deepEqual(pluck(messages, "id"), ids);
     assert.deepEqual(new Set(pluck(messages, "from")), new Set(["alice"]));
+    await app.catchUp();
     assert.equal(link.connects.length, 1);
   });
 
@@ -104,6 +106,7 @@ subject("publishing", (scenario) => {
     const outcomes = await Promise.allSettled(messages.map((message) => app.publish(message)));
     assert.deepEqual(outcomes.map(({ reason }) => reason?.code), ["publish_forbidden", "field_forbidden", "payload_too_large", undefined]);
     assert.deepEqual(await backend.retainedData("notes"), [3]);
+    await app.catchUp();
     assert.equal(link.connects.length, 1);
   });
 

@@ -71,13 +71,15 @@ subject("reconnecting", (scenario) => {
   scenario("messages that come again after the gateway's crash are dropped by their ids", async ({ gateway, backend, link, open }) => {
     const app = await open();
     link.cutSilently("gateway");
-    await backend.send(1, 2);
-    await app.catchUp();
+    Object.assign(link, { failWith: 502, failPaths: /ack/ });
+    const values = range(4000); // Nearly a full mailbox.
+    for (const batch of range(4)) await backend.send(...values.slice(1000 * batch, 1000 * (batch + 1)));
+    await app.through(values.at(-1));
     await gateway.kill();
     link.cut();
     await gateway.start();
-    await backend.send(3);
-    assert.deepEqual(await app.through(3), [1, 2, 3]);
+    await backend.send("last");
+    assert.deepEqual(await app.through("last"), [...values, "last"]);
   });
 
   scenario("a message whose handler outlasts the gateway's crash is not handled again", async ({ gateway, backend, open, gate }) => {

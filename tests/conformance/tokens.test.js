@@ -56,12 +56,13 @@ subject("tokens", (scenario) => {
     assert.deepEqual(app.errorCodes, ["token_failed"]);
   });
 
-  scenario("a call that does not answer is reported and made again, and its late answer is ignored", once, async ({ backend, start, gate }) => {
+  scenario("a call that does not answer is reported and made again with more time, and its late answer is ignored", once, async ({ backend, start, gate }) => {
     const [late, second] = [gate(), gate()];
     const app = await start({ token: (call) => (call === 1 ? late : second).passed });
     await until("a second call", () => app.tokenCalls === 2);
     late.release(tokenFor("bob"));
     await backend.send("for alice");
+    await untilClock(Date.now() + 10_500);
     second.release(tokenFor("alice"));
     assert.deepEqual(await app.through("for alice"), ["for alice"]);
     assert.deepEqual(app.errorCodes, ["token_failed"]);

@@ -36,8 +36,8 @@ function describeMessage({ id, seq, type, topic, from, volatile, dataJson, data_
 function create(client, { tokenFunction, storage, ...options }) {
   if (tokenFunction) options.token = () => ask({ client, event: "token" });
   const ramen = new RamenClient({ ...options, WebSocket, storage: storage && fileStorage(storage) });
-  ramen.on("gap", ({ seq, reason }) => ask({ client, event: "gap", seq, reason }));
-  ramen.on("withdrawn", ({ seq, message_id: id }) => ask({ client, event: "withdrawn", seq, id }));
+  ramen.on("gap", ({ reason }) => ask({ client, event: "gap", reason }));
+  ramen.on("withdrawn", ({ message_id: id }) => ask({ client, event: "withdrawn", id }));
   ramen.on("state", (state, cause) => write({ client, event: "state", state, cause: cause?.code }));
   ramen.on("error", (error) => write({ client, event: "error", error: describeError(error) }));
   ramen.on("topics", ({ topics, granted }) => write({ client, event: "topics", topics, granted }));

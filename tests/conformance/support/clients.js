@@ -18,8 +18,7 @@ function compileJavaAdapter(jar, classPath) {
   mkdirSync(fromRoot("build/conformance"), { recursive: true });
   const draft = mkdtempSync(`${classes}-`);
   try {
-    // Debian's jars name others in their manifests that need not be there, which is what `path` warns of.
-    execFileSync("javac", ["-J-XX:TieredStopAtLevel=1", "-Xlint:all,-path", "-Werror", "-encoding", "UTF-8", "-cp", classPath, "-d", draft, ...sources]);
+    execFileSync("javac", ["-J-XX:TieredStopAtLevel=1", "-Xlint:all", "-Werror", "-encoding", "UTF-8", "-cp", classPath, "-d", draft, ...sources]);
     renameSync(draft, classes);
   } catch (error) {
     rmSync(draft, { recursive: true });

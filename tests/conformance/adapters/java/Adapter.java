@@ -125,9 +125,8 @@ public final class Adapter {
       builder.tokenProvider(() -> suite.ask(event(number, "token")));
     }
     RamenClient client = builder.build();
-    client.onGap(gap -> suite.ask(event(number, "gap").put("seq", gap.getSeq()).put("reason", gap.getReason())));
-    client.onWithdrawn(withdrawal ->
-        suite.ask(event(number, "withdrawn").put("seq", withdrawal.getSeq()).put("id", withdrawal.getMessageId())));
+    client.onGap(gap -> suite.ask(event(number, "gap").put("reason", gap.getReason())));
+    client.onWithdrawn(withdrawal -> suite.ask(event(number, "withdrawn").put("id", withdrawal.getMessageId())));
     client.onState((state, cause) -> suite.tell(
         event(number, "state").put("state", Json.of(state)).put("cause", cause == null ? null : cause.getCode())));
     client.onError(error -> suite.tell(event(number, "error").put("error", Json.of(error))));
