@@ -17,7 +17,6 @@
   <properties>
     <project.build.sourceEncoding>UTF-8</project.build.sourceEncoding>
     <okhttp.version>4.12.0</okhttp.version>
-    <json.groupId>org.json</json.groupId>
     <json.version>20240303</json.version>
     <annotations.version>23.0.0</annotations.version>
   </properties>
@@ -30,7 +29,7 @@
     </dependency>
     <!-- Android has this built in, so exclude it there. -->
     <dependency>
-      <groupId>${json.groupId}</groupId>
+      <groupId>org.json</groupId>
       <artifactId>json</artifactId>
       <version>${json.version}</version>
     </dependency>

@@ -40,7 +40,7 @@ final class Connection {
   /** Silence counts from here, not from the wait for a token. */
   void start(OkHttpClient client, Request.Builder request) {
     hear();
-    Link.Sink sink = new ToLoop();
+    LinkSink sink = new ToLoop();
     link = transport == Transport.SSE
         ? EventStreamLink.open(client, request, sink)
         : WebSocketLink.open(client, request, sink);
@@ -162,7 +162,7 @@ final class Connection {
   }
 
   /** Carries what the link tells over to the loop. */
-  private final class ToLoop implements Link.Sink {
+  private final class ToLoop implements LinkSink {
     private final Semaphore room = new Semaphore(FRAMES_AHEAD);
 
     @Override

@@ -13,14 +13,14 @@ final class EventStreamLink implements Link {
   private static final String CONTENT_TYPE = "text/event-stream";
 
   private final Call call;
-  private final Sink sink;
+  private final LinkSink sink;
 
-  private EventStreamLink(Call call, Sink sink) {
+  private EventStreamLink(Call call, LinkSink sink) {
     this.call = call;
     this.sink = sink;
   }
 
-  static Link open(OkHttpClient client, Request.Builder request, Sink sink) {
+  static Link open(OkHttpClient client, Request.Builder request, LinkSink sink) {
     EventStreamLink link = new EventStreamLink(client.newCall(request.header("Accept", CONTENT_TYPE).build()), sink);
     Threads.BLOCKING.execute(() -> sink.onEnd(link.read()));
     return link;

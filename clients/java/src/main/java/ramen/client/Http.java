@@ -2,6 +2,7 @@ package ramen.client;
 
 import java.io.IOException;
 import java.nio.charset.StandardCharsets;
+import java.util.Collections;
 import java.util.concurrent.TimeUnit;
 import okhttp3.Authenticator;
 import okhttp3.Call;
@@ -9,6 +10,7 @@ import okhttp3.ConnectionPool;
 import okhttp3.Dispatcher;
 import okhttp3.MediaType;
 import okhttp3.OkHttpClient;
+import okhttp3.Protocol;
 import okhttp3.Request;
 import okhttp3.RequestBody;
 import okhttp3.Response;
@@ -27,12 +29,12 @@ final class Http {
   /** Takes proxies, TLS and interceptors from the app's client, if it gave one, and leaves that as it is. */
   Http(OkHttpClient apps, Loop loop) {
     this.loop = loop;
-    // A stream holds its place in a dispatcher for as long as it lasts.
-    Dispatcher dispatcher = new Dispatcher(Threads.BLOCKING);
-    dispatcher.setMaxRequestsPerHost(dispatcher.getMaxRequests());
     client = (apps == null ? new OkHttpClient.Builder() : apps.newBuilder())
-        .dispatcher(dispatcher)
+        // A stream would hold one of the few places in the app's dispatcher for as long as it lasts.
+        .dispatcher(new Dispatcher(Threads.BLOCKING))
         .connectionPool(newPool())
+        // On HTTP/2 a request would share a dead stream's socket, and an idle connection would keep a JVM alive.
+        .protocols(Collections.singletonList(Protocol.HTTP_1_1))
         .cache(null)
         .authenticator(Authenticator.NONE)
         .callTimeout(0, TimeUnit.SECONDS)

@@ -1,6 +1,5 @@
 package ramen.client;
 
-import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
 /** Checks JSON strictly, which org.json does not. It builds no value, and does not recurse. */
@@ -9,14 +8,12 @@ final class JsonSyntax {
       Pattern.compile("true|false|null|-?(0|[1-9][0-9]*+)(\\.[0-9]++)?([eE][+-]?[0-9]++)?");
 
   private final String text;
-  private final Matcher scalar;
   /** The brackets that have yet to come, the innermost last. */
   private final StringBuilder closers = new StringBuilder();
   private int at;
 
   private JsonSyntax(String text) {
     this.text = text;
-    scalar = SCALAR.matcher(text);
   }
 
   /** Throws an IllegalArgumentException unless the text is one JSON value that UTF-8 can carry. */
@@ -69,10 +66,13 @@ final class JsonSyntax {
   private void readScalar() {
     if (take('"')) {
       readString();
-    } else {
-      require(scalar.region(at, text.length()).lookingAt());
-      at = scalar.end();
+      return;
     }
+    int start = at;
+    while (at < text.length() && ",]} \t\r\n".indexOf(text.charAt(at)) < 0) {
+      at++;
+    }
+    require(SCALAR.matcher(text.substring(start, at)).matches());
   }
 
   private void readString() {

@@ -7,17 +7,4 @@ interface Link {
 
   /** Drops the connection without a word, since the other end may be gone. */
   void cancel();
-
-  /** What a link tells, on its own thread. */
-  interface Sink {
-    void onOpen();
-
-    /** Something came, though perhaps not yet a whole frame. */
-    void onBytes();
-
-    /** May block, which holds the link back. */
-    void onFrame(Frame frame);
-
-    void onEnd(RamenException cause);
-  }
 }

@@ -16,14 +16,14 @@ final class WebSocketLink extends WebSocketListener implements Link {
   /** The end of a flushed deflate block, which the gateway leaves off. */
   private static final byte[] DEFLATE_TAIL = {0, 0, -1, -1};
 
-  private final Sink sink;
+  private final LinkSink sink;
   private WebSocket socket;
 
-  private WebSocketLink(Sink sink) {
+  private WebSocketLink(LinkSink sink) {
     this.sink = sink;
   }
 
-  static Link open(OkHttpClient client, Request.Builder request, Sink sink) {
+  static Link open(OkHttpClient client, Request.Builder request, LinkSink sink) {
     WebSocketLink link = new WebSocketLink(sink);
     link.socket = client.newWebSocket(request.build(), link);
     return link;
