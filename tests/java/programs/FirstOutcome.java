@@ -17,7 +17,7 @@ public final class FirstOutcome {
   private FirstOutcome() {
   }
 
-  public static void main(String[] args) {
+  public static void main(String[] args) throws Exception {
     RamenClient.Builder builder = RamenClient.builder(args[0]).user("alice");
     if (!args[1].equals("any")) {
       builder.transport(Transport.valueOf(args[1]));
@@ -41,11 +41,11 @@ public final class FirstOutcome {
     });
     client.connect();
     System.out.println(outcome.join());
-    // Saves the progress, whatever the outcome was.
-    client.unsubscribe("other").whenDone((topics, error) -> client.close());
-    if (outcome.join().startsWith("WAITING")) {
-      client.close();
+    if (client.getState() == State.CLOSED) {
+      // A change of topic saves the progress, even after a refusal.
+      client.unsubscribe("other").get();
     }
+    client.close();
   }
 
   /** Keeps the output the same in any locale. */

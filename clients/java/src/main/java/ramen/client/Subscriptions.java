@@ -123,6 +123,12 @@ final class Subscriptions {
     });
   }
 
+  /** With no stream, as when a run starts offline, this goes by what was held last. */
+  private boolean isHeld(Progress progress, String topic) {
+    return holdings.held().covers(topic)
+        || connector.state() != State.OPEN && TopicNames.anyCovers(progress.topics.established, topic);
+  }
+
   private static Route route(String method, String topic) {
     return new Route(method, "subscriptions", "topics").with("topic", topic);
   }
@@ -157,9 +163,8 @@ final class Subscriptions {
         return;
       }
       prepared = true;
-      Topics held = holdings.held();
       if (progress.forget((id, of) -> TopicNames.covers(topic, of)
-          && (replay == null ? !held.covers(of) : Holdings.isReplayed(id, replay)))) {
+          && (replay == null ? !isHeld(progress, of) : Holdings.isReplayed(id, replay)))) {
         // The gateway does not send again what is still in the mailbox.
         acknowledger.confirm(session, put);
       } else {
