@@ -4,6 +4,7 @@ import { presenceAt, untilPresent } from "../e2e/support/presence.js";
 import { websocket } from "../e2e/support/transports.js";
 import { range } from "../e2e/support/values.js";
 import { until, within } from "../e2e/support/wait.js";
+import { alice } from "./support/backend.js";
 import { subject } from "./support/scenario.js";
 import { tokenFor } from "./support/tokens.js";
 
@@ -11,6 +12,17 @@ const room = "chat/lobby";
 const changes = `$presence/${room}`;
 
 const enter = (backend, user) => backend.connect(websocket, { user, topic: room });
+
+/** An app that watches the empty room, and whose link has then gone down. */
+async function watchingOffline({ backend, link, open }) {
+  const app = await open();
+  const watcher = await app.watchPresence(room);
+  await watcher.shows();
+  link.down = true;
+  link.cut();
+  await backend.untilOffline();
+  return { app, watcher };
+}
 
 subject("presence", (scenario) => {
   scenario("a watcher gets the sorted list at once and at each change, and no handler sees those", async ({ backend, open }) => {
@@ -26,16 +38,23 @@ subject("presence", (scenario) => {
     assert.deepEqual(await app.catchUp(), []);
   });
 
-  scenario("the list is read again after a reconnect", async ({ backend, link, open }) => {
-    const app = await open();
-    const watcher = await app.watchPresence(room);
-    await watcher.shows();
-    link.down = true;
-    link.cut();
-    await backend.untilOffline();
+  scenario("the list is read again after a reconnect", async (stage) => {
+    const { backend, link } = stage;
+    const { watcher } = await watchingOffline(stage);
     await enter(backend, "bob");
     await untilPresent(backend, room, ["bob"]);
     link.down = false;
+    await watcher.shows("bob");
+  });
+
+  scenario("a watcher goes on after the gateway has forgotten the device", async (stage) => {
+    const { backend, link } = stage;
+    const { app, watcher } = await watchingOffline(stage);
+    await backend.forget(alice);
+    link.down = false;
+    await app.through({ gap: "reset" });
+    await backend.untilTopics([changes]);
+    await enter(backend, "bob");
     await watcher.shows("bob");
   });
 

@@ -1,4 +1,5 @@
 import assert from "node:assert/strict";
+import { apiKey } from "../e2e/support/tokens.js";
 import { pluck, range } from "../e2e/support/values.js";
 import { until } from "../e2e/support/wait.js";
 import { subject } from "./support/scenario.js";
@@ -11,7 +12,8 @@ const token = tokenFor("alice", { topics: ["notes"], publish: ["notes"] });
 const note = (data, fields) => ({ topic: "notes", data, retain: true, ...fields });
 
 subject("publishing", (scenario) => {
-  for (const [mode, settings, options] of [["with a token", keys, { token }], ["in open mode", {}, {}]]) {
+  const modes = [["with a token", keys, { token }], ["with an API key", keys, { token: apiKey, user: "alice" }], ["in open mode", {}, {}]];
+  for (const [mode, settings, options] of modes) {
     scenario(`${mode}, a message arrives as it was given, from its user`, settings, async ({ open }) => {
       const app = await open({ ...options, topics: ["notes"] });
       const json = '{"id":9007199254740993,"price":1.10,"name":"라면 🍜"}';
@@ -83,6 +85,16 @@ subject("publishing", (scenario) => {
     assert.deepEqual(await backend.retainedData("notes"), [1, 2]);
   });
 
+  scenario("a proxy's 200 is not taken for the gateway's answer", { over: "sse" }, async ({ backend, link, open, untilRequests }) => {
+    const app = await open();
+    Object.assign(link, { failWith: 200, failBody: "{}" });
+    const published = app.publish(note(1));
+    await untilRequests("/ramen/publish", 2);
+    link.failWith = undefined;
+    await published;
+    assert.deepEqual(await backend.retainedData("notes"), [1]);
+  });
+
   scenario("messages wait out the gateway's crash", async ({ gateway, backend, open }) => {
     const app = await open();
     await app.publish(note(1));
@@ -139,6 +151,13 @@ subject("publishing", (scenario) => {
     await assert.rejects(app.publish({ topic: "notes", data: "typing", volatile: true }), { code: "network" });
     link.down = false;
     await stored;
+  });
+
+  scenario("a volatile message whose answer was lost is not sent again", { over: "sse" }, async ({ link, open }) => {
+    const app = await open({ topics: ["notes"] });
+    link.answersToLose = 1;
+    await assert.rejects(app.publish({ topic: "notes", data: "typing", volatile: true }), { status: 502 });
+    assert.deepEqual(await app.catchUp(), ["typing"]);
   });
 
   scenario("a client that is not running tries once", { ...keys, over: "default" }, async ({ backend, link, create }) => {

@@ -60,6 +60,13 @@ subject("retained messages and replay", (scenario) => {
     assert.deepEqual(link.connects.slice(-2).map(({ searchParams }) => searchParams.get("replay")), [null, null]);
   });
 
+  scenario("the replay option may be an id", async (stage) => {
+    const storage = makeDirectory();
+    const { app, ids } = await afterThree(stage, { storage });
+    await app.close();
+    assert.deepEqual(await (await stage.open({ storage, replay: ids[1] })).catchUp(), ["three"]);
+  });
+
   scenario("a replay that is neither start nor an id is refused", { over: "default" }, async ({ open }) => {
     await assert.rejects((await open()).subscribe("answer", "yesterday"), { code: "invalid_replay" });
   });
