@@ -71,3 +71,18 @@ test("large messages that wait for a slow handler are left in the mailbox before
   for (let batch = 0; batch < 20; batch++) await client.publish(toAlice(25, "x".repeat(250_000)));
   assert.deepEqual(await linesOf(start("HeavyBacklog", gateway.url, 500)), ["handled 500"]);
 });
+
+for (const [user, outcome, pending] of [["alice", "signed out", 0], ["bob", "HTTP 401", 1]]) {
+  test(`a handler that signs out with a revoked token asks for another, which is ${user}'s: ${outcome}`, async () => {
+    const { gateway, client } = await serve(keyFlags);
+    const backend = client.with(bearer(apiKey));
+    await backend.publish(toAlice(1));
+    const program = start("SignOutInHandler", gateway.url, makeToken({ sub: "alice", jti: "first" }), makeToken({ sub: user }));
+    await program.printed("stdout", /^handling$/m);
+    await backend.revoke("alice", { jti: "first" });
+    assert.deepEqual(await linesOf(program), ["handling", outcome]);
+    const next = { ...alice, device: "next" };
+    await backend.register(next);
+    assert.equal(await backend.ack(next, 0), pending);
+  });
+}

@@ -12,8 +12,10 @@ final class Delivery {
   /** What it is known by, when it comes again. */
   final String id;
   final Queue<HandlerCall> calls = new ArrayDeque<>();
-  /** Whether any handler has been given it. */
-  boolean begun;
+  /** Whether any handler has been given it. The executor sets this. */
+  volatile boolean begun;
+  /** Whether the app has asked for a replay that may bring it again. */
+  boolean expectedAgain;
 
   Delivery(Frame frame, Session session, Connection connection, Events events) {
     this.frame = frame;

@@ -32,7 +32,7 @@ final class Engine implements Connector.Owner, Sessions.Owner {
     holdings = new Holdings(settings.replay, events);
     // A stream that is being opened names the topics too, and could undo a change that it overlapped.
     JobQueue changes = new JobQueue(sessions, connector, loop, true, 0);
-    subscriptions = new Subscriptions(changes, connector, gateway, acknowledger, holdings, this::onTopicsChanged);
+    subscriptions = new Subscriptions(changes, connector, gateway, acknowledger, inbox, holdings, this::catchUp);
     presence = new Presence(loop, sessions, connector, gateway, subscriptions, holdings, events);
     publisher = new Publisher(settings.user, sessions, connector, gateway, loop);
     renewal = new Renewal(gateway, events, loop, this::onRenewed);
@@ -61,6 +61,8 @@ final class Engine implements Connector.Owner, Sessions.Owner {
   }
 
   void signOut(Reply<Void> reply) {
+    // A handler may be the caller, and its message would otherwise come again at the next sign-in.
+    inbox.countAsHandled();
     stop(null);
     onAnotherMailbox();
     signOut.run(reply);
@@ -124,7 +126,7 @@ final class Engine implements Connector.Owner, Sessions.Owner {
     renewal.checkClock();
     if (frame.is("topics")) {
       holdings.update(sessions.progress(), new Topics(frame.fields));
-      onTopicsChanged();
+      catchUp();
     } else if (frame.is("gap") || frame.is("withdrawn") || frame.is("message") && !presence.take(frame)) {
       inbox.add(frame);
     }
@@ -146,7 +148,8 @@ final class Engine implements Connector.Owner, Sessions.Owner {
     holdings.clear();
   }
 
-  private void onTopicsChanged() {
+  /** Follows a change of the device's topics. */
+  private void catchUp() {
     presence.catchUp();
   }
 

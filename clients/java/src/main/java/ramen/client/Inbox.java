@@ -40,6 +40,21 @@ final class Inbox {
     backlog.clear();
   }
 
+  /** Lets the next ack cover the delivery whose handler is running. */
+  void countAsHandled() {
+    if (current != null && current.begun && !current.isVolatile() && current.connection == connector.connection()) {
+      current.progress.seq = current.frame.seq;
+    }
+  }
+
+  /** Lets some messages reach the handlers again, even the one that is there now. Answers whether any were handled. */
+  boolean expectAgain(Progress progress, RecentIds.Filter filter) {
+    if (current != null && current.frame.topic != null && filter.picks(current.id, current.frame.topic)) {
+      current.expectedAgain = true;
+    }
+    return progress.forget(filter);
+  }
+
   /** Gives up a delivery that the executor refused, and whose handler will therefore never return. */
   void abandon() {
     current = null;
@@ -89,6 +104,7 @@ final class Inbox {
     int stops = stopsMade;
     events.startHandler(() -> {
       if (stopsAsked.get() == stops) {
+        delivery.begun = true;
         Throwable failure = run(call);
         resume(delivery, () -> afterHandler(delivery, failure));
       } else {
@@ -127,7 +143,6 @@ final class Inbox {
   }
 
   private void afterHandler(Delivery delivery, Throwable failure) {
-    delivery.begun = true;
     if (failure == null) {
       delivery.calls.remove();
       proceed(delivery);
@@ -164,7 +179,7 @@ final class Inbox {
       return;
     }
     delivery.progress.failures.remove(delivery.id);
-    if (!delivery.frame.is("gap")) {
+    if (!delivery.frame.is("gap") && !delivery.expectedAgain) {
       delivery.progress.remember(delivery.id, delivery.frame.topic);
     }
     pass(delivery);

@@ -98,12 +98,11 @@ final class Sessions {
     return last == null ? create() : last;
   }
 
-  /** Has the next sign-out ask for a new token, which must be the same user's. */
-  void discardToken(Session refused) {
-    if (refused == last) {
-      last = create();
-      last.progress = refused.progress;
-    }
+  /** Stands in for a sign-out's session whose token was refused. It asks for a new one, of the same user. */
+  Session successorOf(Session refused) {
+    Session successor = create();
+    successor.progress = refused.progress;
+    return successor;
   }
 
   /** Sets whether new sessions wait. They do during a sign-out, which would delete the device beneath them. */

@@ -23,26 +23,31 @@ final class SignOut {
       return;
     }
     sessions.hold(true);
-    Session session = sessions.forSignOut();
+    attempt(sessions.forSignOut(), null);
+  }
+
+  /** The refusal is that of an earlier token, or null on the first attempt. */
+  private void attempt(Session session, RamenException refusal) {
     session.credentials((token, error) -> {
       if (session.progress != null) {
         session.progress.erase();
       }
       if (error == null) {
         // Unless it is acknowledged, a message for the user is kept for their next device.
-        acknowledger.confirm(session, () -> delete(session, token));
+        acknowledger.confirm(session, () -> delete(session, token, refusal == null));
       } else {
-        end(error);
+        end(refusal == null ? error : refusal);
       }
     });
   }
 
-  private void delete(Session session, Token token) {
+  private void delete(Session session, Token token, boolean mayRenew) {
     gateway.send(session.progress, token, new Route("DELETE", "device", "deleted"), (answer, error) -> {
-      if (error != null && error.getStatus() == 401) {
-        sessions.discardToken(session);
+      if (error != null && error.getStatus() == 401 && mayRenew) {
+        attempt(sessions.successorOf(session), error);
+      } else {
+        end(error);
       }
-      end(error);
     });
   }
 

@@ -9,15 +9,17 @@ final class Subscriptions {
   private final Connector connector;
   private final Gateway gateway;
   private final Acknowledger acknowledger;
+  private final Inbox inbox;
   private final Holdings holdings;
   private final Runnable onChange;
 
-  Subscriptions(JobQueue changes, Connector connector, Gateway gateway, Acknowledger acknowledger, Holdings holdings,
-      Runnable onChange) {
+  Subscriptions(JobQueue changes, Connector connector, Gateway gateway, Acknowledger acknowledger, Inbox inbox,
+      Holdings holdings, Runnable onChange) {
     this.changes = changes;
     this.connector = connector;
     this.gateway = gateway;
     this.acknowledger = acknowledger;
+    this.inbox = inbox;
     this.holdings = holdings;
     this.onChange = onChange;
   }
@@ -163,7 +165,7 @@ final class Subscriptions {
         return;
       }
       prepared = true;
-      if (progress.forget((id, of) -> TopicNames.covers(topic, of)
+      if (inbox.expectAgain(progress, (id, of) -> TopicNames.covers(topic, of)
           && (replay == null ? !isHeld(progress, of) : Holdings.isReplayed(id, replay)))) {
         // The gateway does not send again what is still in the mailbox.
         acknowledger.confirm(session, put);
