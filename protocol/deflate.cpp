@@ -78,18 +78,20 @@ std::optional<std::string> inflated(std::string_view blocks, std::size_t most_by
   const std::string input = std::string(blocks).append(deflate_tail);
   read_from(stream, input);
   std::string text;
+  const auto is_whole = [&stream] {
+    constexpr unsigned between_blocks = 128;
+    return stream.avail_in == 0 && (static_cast<unsigned>(stream.data_type) & between_blocks) != 0;
+  };
   int status = Z_OK;
   do {
     write_to(stream, text, std::min(most_bytes + 1, 4 * std::max(input.size(), text.size())));
     status = inflate(&stream, Z_SYNC_FLUSH);
     if (stream.total_out > most_bytes) return text;
-  } while (status == Z_OK && stream.avail_out == 0);
+  } while (status == Z_OK && stream.avail_out == 0 && !is_whole());
   text.resize(stream.total_out);
   // A sender may end with a final block, and then one byte that stands for an empty block.
   if (status == Z_STREAM_END && stream.avail_in <= 1 + deflate_tail.size()) return text;
-  constexpr unsigned between_blocks = 128;
-  const bool is_whole = stream.avail_in == 0 && (static_cast<unsigned>(stream.data_type) & between_blocks) != 0;
-  return is_whole && status == Z_OK ? std::optional(std::move(text)) : std::nullopt;
+  return is_whole() && status == Z_OK ? std::optional(std::move(text)) : std::nullopt;
 }
 
 void GzipBody::store(std::string& out, std::size_t start) {

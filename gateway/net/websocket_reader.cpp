@@ -131,6 +131,7 @@ struct WebSocketReader::State {
   beast::websocket::stream<Pipe, false> stream;
   beast::flat_buffer message;
   std::size_t max_message_bytes = 0;
+  bool was_swollen = false;
 };
 
 WebSocketReader::WebSocketReader(Loop& loop, Owner& owner, const WebSocketOffer& offer, std::string_view date,
@@ -168,6 +169,10 @@ void WebSocketReader::feed(std::string_view bytes) {
   state_->stream.next_layer().feed(bytes);
 }
 
+bool WebSocketReader::was_swollen() const {
+  return state_->was_swollen;
+}
+
 std::size_t WebSocketReader::held_bytes() const {
   return state_->stream.next_layer().held_bytes() + state_->message.capacity();
 }
@@ -176,6 +181,7 @@ void WebSocketReader::give(std::string_view payload) {
   using beast::websocket::close_code;
   auto& marks = state_->stream.next_layer().marks;
   const auto kind = marks ? marks->take() : DeflateMarks::Kind::plain;
+  const std::size_t sent_bytes = payload.size();
   std::optional<std::string> text;
   if (kind != DeflateMarks::Kind::plain) {
     text = inflated(payload, state_->max_message_bytes);
@@ -185,6 +191,7 @@ void WebSocketReader::give(std::string_view payload) {
   if (payload.size() > state_->max_message_bytes) return owner_.on_close(close_code::too_big, false);
   if (kind == DeflateMarks::Kind::deflated_text && !is_utf8(payload))
     return owner_.on_close(close_code::bad_payload, false);
+  state_->was_swollen = payload.size() > 16 * sent_bytes;
   owner_.on_message(payload);
 }
 

@@ -46,6 +46,9 @@ class WebSocketReader {
   void feed(std::string_view bytes);
   void read_next();
 
+  /// Whether the last message inflated to far more than its client had to send.
+  bool was_swollen() const;
+
   /// What was fed and has not been given as a message.
   std::size_t held_bytes() const;
 

@@ -46,10 +46,9 @@ std::vector<std::string> topics_in(const Request& request, std::string_view para
   return named;
 }
 
-std::vector<std::string> read_changes(const Request& request, std::string_view parameter,
-                                      void (*check)(std::string_view, const Limits&), const Limits& limits) {
-  auto named = topics_in(request, parameter);
-  for (const auto& topic : named) check(topic, limits);
+std::vector<std::string> read_added(const Request& request, const Limits& limits) {
+  auto named = topics_in(request, "subscribe");
+  for (const auto& topic : named) check_subscription(topic, limits);
   return named;
 }
 
@@ -116,8 +115,8 @@ ConnectRequest read_connect_request(const Request& request, const Principal& pri
           read_epoch(request),
           {},
           read_replay(request),
-          read_changes(request, "unsubscribe", check_topic, limits),
-          read_changes(request, "subscribe", check_subscription, limits)};
+          topics_in(request, "unsubscribe"),
+          read_added(request, limits)};
 }
 
 }  // namespace ramen

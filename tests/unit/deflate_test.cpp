@@ -47,6 +47,14 @@ TEST_CASE("deflate: a text's blocks do not depend on what was deflated before") 
   }
 }
 
+TEST_CASE("deflate: a text of any length inflates, also one that just fills the buffer") {
+  Deflater deflater;
+  for (std::size_t size = 1; size < 6000; ++size) {
+    const std::string text(size, 'a');
+    REQUIRE((inflated(without_tail(deflater.deflate(text).blocks), 6000) == text));
+  }
+}
+
 TEST_CASE("deflate: inflating stops at the limit") {
   const std::string blocks = Deflater().deflate(std::string(20'000'000, 'x')).blocks;
   const std::string text = inflated(without_tail(blocks), 1000).value_or("");

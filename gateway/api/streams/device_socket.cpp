@@ -50,6 +50,8 @@ class DeviceSocket final : public WebSocketStream {
     const std::string ref = std::exchange(ref_, {});
     const std::string frame = answer ? ws::answer(*answer, ref) : ws::error(answer.error(), ref);
     if (!frame.empty()) send(frame);
+    // A frame is read before it is refused, and such ones would cost their client next to nothing.
+    if (!answer && answer.error().status == Status::too_many && was_swollen()) return end(CloseReason::overloaded);
     read_next();
   }
 

@@ -36,6 +36,8 @@ class WebSocketStream : public Stream, WebSocketReader::Owner {
   /// Whether permessage-deflate was agreed to.
   bool has_extension() const { return has_extension_; }
 
+  bool was_swollen() const { return reader_->was_swollen(); }
+
   /// The last message has been dealt with.
   void read_next();
 

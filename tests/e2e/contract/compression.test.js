@@ -200,6 +200,15 @@ test("a client's frame is held to the size limit as it inflates", async () => {
   }
 });
 
+test("past its rate, a frame that inflates many times over ends the stream", async () => {
+  const { client } = await serve(["--user-frame-rate", "1/h"]);
+  const stream = await offering(client).connect(websocket, { user: "alice" });
+  const swollen = '{"subscribe":"a"}'.padEnd(60 * KiB);
+  assert.equal((await stream.command(swollen)).event, "topics");
+  for (const text of ['{"subscribe":"a"}', swollen]) assert.equal((await stream.command(text)).code, "rate_limited");
+  assert.deepEqual(await stream.next(), { event: "bye", reason: "overloaded", reconnect: true });
+});
+
 test("a bad compressed frame closes that socket with its code", async () => {
   const { gateway } = await serve();
   const good = deflate('{"subscribe":"a"}');

@@ -14,7 +14,7 @@ overKeyedSetups("changing single topics on connecting", ["--max-subscriptions", 
       const [user, kept, old, gained] = ["user", "kept", "old", "gained"].map(unique);
       await backend.register({ user, topic: [kept, old] });
       await backend.publish({ topic: gained, retain: true, data: "retained" });
-      const stream = await backend.connect(transport, { user, epoch: "", subscribe: [gained, `${old}/a`], unsubscribe: old });
+      const stream = await backend.connect(transport, { user, epoch: "", subscribe: [gained, `${old}/a`], unsubscribe: [old, "not//a topic", ""] });
       assert.deepEqual((await stream.next()).topics, [gained, kept, `${old}/a`]);
       await backend.publish([kept, old, `${old}/a`].map((topic) => ({ topic, data: topic })));
       assert.deepEqual(pluck(await stream.rest(), "data"), ["retained", kept, `${old}/a`]);
