@@ -12,7 +12,7 @@ import { startProxy } from "./support/proxy.js";
 const news = { topics: ["news"] };
 const deviceOf = (page) => read(page, "device");
 const devicesOf = async (client, user = "alice") => pluck((await client.devices(user)).devices, "device").sort();
-const stored = (page) => page.evaluate(() => JSON.stringify([{ ...localStorage }, { ...sessionStorage }]));
+const stored = (page) => page.evaluate(() => [localStorage, sessionStorage].flatMap(Object.keys).sort());
 
 /** One browser profile. `script` runs first in each of its pages. */
 async function profile(url, script) {
@@ -104,10 +104,14 @@ for (const [name, script] of Object.entries(origins)) {
 }
 
 browserSuite("tabs", () => {
-  test("a crashed tab's device is taken over", async () => {
+  test("a crashed tab's device is taken over, ahead of one that closed earlier", async () => {
     const { gateway, client } = await serve();
     const { tab } = await profile(gateway.url);
-    await end(await tab(news), client, { crash: true });
+    const [crashing, closing] = [await tab(news), await tab(news)];
+    await end(closing, client);
+    await send(client, "seen");
+    await until("the ack", async () => (await client.device({ user: "alice", device: await deviceOf(crashing) })).pending === 0);
+    await end(crashing, client, { crash: true });
     await client.publish({ topic: "news", data: "after the crash" });
     await hasHandled(await tab(news), ["after the crash"]);
   });
@@ -189,19 +193,114 @@ browserSuite("tabs", () => {
     await hasHandled(page, ["private", "afresh"]);
   });
 
+  test("signing out also stops a tab that is reconnecting", async () => {
+    const { gateway, client } = await serve();
+    const proxy = await startProxy(gateway);
+    const { tab } = await profile(proxy.url);
+    const [page, away] = [await tab(), await tab()];
+    Object.assign(proxy, { failWith: 502, failPaths: /ws|receive/ });
+    proxy.cut();
+    await reaches(away, "waiting");
+    await page.evaluate(() => window.ramen.signOut());
+    await reaches(away, "closed");
+    assert.deepEqual([pluck(await away.evaluate(() => window.errors), "code"), await devicesOf(client)], [["revoked"], []]);
+    await becomes(() => stored(away), []);
+  });
+
+  test("signing out with no token to be had fails, but leaves nothing in the browser", async () => {
+    const { gateway } = await serveWithKeys();
+    const page = await (await profile(gateway.url)).tab({ user: undefined, token: tokenFor("alice") });
+    await page.reload();
+    const code = await page.evaluate(async () => {
+      const { RamenClient } = await import("/ramen.js");
+      return new RamenClient({ token: () => Promise.reject(new Error("signed out")) }).signOut().catch(({ code }) => code);
+    });
+    assert.deepEqual([code, await stored(page)], ["token_failed", []]);
+  });
+
+  test("a tab keeps its device from page to page, whatever their topics", async () => {
+    const { gateway, client } = await serve();
+    const page = await (await profile(gateway.url)).tab({ topics: ["news", "old"] });
+    await send(client, "once");
+    await hasHandled(page, ["once"]);
+    await page.reload();
+    await client.publish({ topic: "news", data: "between" });
+    await hasHandled(await connect(page, gateway.url, { topics: ["news", "sport"] }), ["between"]);
+    assert.deepEqual(await read(page, "topics"), ["news", "sport"]);
+  });
+
+  test("two clients in one page each find their own device after a reload", async () => {
+    const { gateway } = await serve();
+    const page = await (await profile(gateway.url)).blank();
+    const open = async (topic) => deviceOf(await connect(page, gateway.url, { topics: [topic] }));
+    const devices = [await open("a"), await open("b")];
+    await page.reload();
+    assert.deepEqual([await open("a"), await open("b")], devices);
+    assert.notEqual(...devices);
+  });
+
+  test("a reloaded tab asks again for what it had subscribed to, if its device was forgotten", async () => {
+    const { gateway, client } = await serve();
+    const page = await (await profile(gateway.url)).tab();
+    await page.evaluate(() => window.ramen.subscribe("news"));
+    const device = await deviceOf(page);
+    await page.reload();
+    await client.forget({ user: "alice", device });
+    assert.deepEqual(await read(await connect(page, gateway.url), "topics"), ["news"]);
+  });
+
+  test("after the app has cleared localStorage, a reload still gets its mail", async () => {
+    const { gateway, client } = await serve();
+    const page = await (await profile(gateway.url)).tab(news);
+    await page.evaluate(() => localStorage.clear());
+    await page.reload();
+    await client.publish({ topic: "news", data: "between" });
+    await hasHandled(await connect(page, gateway.url, news), [{ gap: "reset" }, "between"]);
+  });
+
+  test("a closed client neither changes a device that another tab has taken, nor keeps one", async () => {
+    const { gateway, client } = await serve();
+    const { blank, tab } = await profile(gateway.url);
+    const first = await tab(news);
+    await first.evaluate(() => window.ramen.close());
+    await (await blank()).evaluate(async (options) => {
+      const { RamenClient } = await import("/ramen.js");
+      await new RamenClient({ user: "alice", ...options }).publish({ topic: "news", data: "from a page that only publishes" });
+    }, news);
+    const second = await tab(news);
+    await first.evaluate(() => window.ramen.unsubscribe("news"));
+    await client.publish({ topic: "news", data: "still" });
+    await hasHandled(second, ["from a page that only publishes", "still"]);
+  });
+
+  test("a name that was read before the user was known does not leave that user's mail behind", async () => {
+    const { gateway, client } = await serveWithKeys();
+    const { blank, tab } = await profile(gateway.url);
+    for (const user of ["alice", "bob"]) await end(await tab({ ...news, user: undefined, token: tokenFor(user, news) }), client, { user });
+    await client.publish({ topic: "news", data: "waiting" });
+    const data = await (await blank()).evaluate(async ([token, options]) => {
+      const ramen = new (await import("/ramen.js")).RamenClient({ ...options, token: () => token });
+      window.early = ramen.device;
+      ramen.connect();
+      return new Promise((resolve) => ramen.on("message", ({ data }) => resolve(data)));
+    }, [tokenFor("alice", news), news]);
+    assert.equal(data, "waiting");
+  });
+
   test("a page that never connected can sign out", async () => {
     const { gateway, client } = await serve();
     const { blank, tab } = await profile(gateway.url);
     await end(await tab(news), client);
     const page = await blank();
     await page.evaluate(async () => new (await import("/ramen.js")).RamenClient({ user: "alice" }).signOut());
-    assert.deepEqual([await devicesOf(client), await stored(page)], [[], "[{},{}]"]);
+    assert.deepEqual([await devicesOf(client), await stored(page)], [[], []]);
   });
 
   test("the storage keeps no more than 32 closed tabs", async () => {
     const { gateway } = await serve();
     const page = await (await profile(gateway.url)).blank();
     for (const number of range(36)) {
+      await page.evaluate(() => sessionStorage.clear());
       await connect(page, gateway.url, { topics: [`order/${number}`] });
       await page.evaluate(() => window.ramen.close());
     }

@@ -40,6 +40,26 @@ subject("storage", (scenario) => {
     });
   }
 
+  scenario("a run that starts offline and subscribes again still knows what was handled", { over: "sse" }, async ({ gateway, backend, link, open, start }) => {
+    const storage = makeDirectory();
+    Object.assign(link, { failWith: 502, failPaths: /ack/ });
+    const first = await open({ storage });
+    await first.subscribe("news");
+    await backend.publish({ topic: "news", data: "once" });
+    await first.through("once");
+    await first.catchUp();
+    await first.close();
+    await gateway.kill();
+    const second = await start({ storage });
+    await second.reaches("waiting");
+    const subscribed = second.subscribe("news");
+    await until("a try to subscribe", () => link.queries("/ramen/subscriptions").length > 1);
+    await gateway.start();
+    await subscribed;
+    await backend.send("last");
+    assert.deepEqual(await second.through("last"), ["last"]);
+  });
+
   scenario("after kill -9, a device that had no message and was forgotten gets a gap and its topics", once, async (stage) => {
     const storage = makeDirectory();
     const killed = await stage.open({ storage, killable: true });

@@ -25,6 +25,14 @@ export class DeviceTopics {
     return anyCovers([...this.held.topics, ...this.held.granted], topic);
   }
 
+  /**
+   * Whether subscribing would bring the topic's retained messages. Until the first `hello`, it goes by what was stored.
+   * @param {string} topic
+   */
+  wouldGain(topic) {
+    return !this.holds(topic) && !anyCovers([...this.wanted, ...this.unwanted], topic);
+  }
+
   get missing() {
     return [...this.wanted].filter((topic) => !this.holds(topic));
   }

@@ -2,7 +2,6 @@ import { HEARTBEAT } from "./frame.js";
 
 /** Turns an event stream, split anywhere, into objects shaped like the WebSocket's frames. */
 export class EventStreamParser {
-  
   #decoder = new TextDecoder();
   #partialLine = "";
   /** @type {Map<string, string>} */
@@ -31,7 +30,6 @@ export class EventStreamParser {
       if (this.#fields.size === 0) yield HEARTBEAT;
       const { id, event, data } = Object.fromEntries(this.#fields);
       this.#fields.clear();
-      
       if (data) yield { ...(id && { seq: Number(id) }), ...(event && { event }), ...this.#parseData(data) };
     }
   }

@@ -38,8 +38,9 @@ export class Progress {
   ids = new HandledIds();
   /** @type {Promise<void>} */
   #writing = Promise.resolve();
-  /** @type {string[] | undefined} The devices that were erased with it. */
-  #erased;
+  #isErased = false;
+  /** @type {string[] | undefined} */
+  #signedOut;
   #hasFailed = false;
   #settings;
   #place;
@@ -70,9 +71,12 @@ export class Progress {
     return typeof this.#place === "string" ? undefined : this.#place;
   }
 
-  /** Goes on from what an earlier run, or a closed tab, has saved. */
-  async load() {
-    const isWhole = (await this.tab?.hold()) ?? true;
+  /**
+   * Goes on from what an earlier run, or a closed tab, has saved.
+   * @param {string} [guess] What the app was told that the tab's device would be.
+   */
+  async load(guess) {
+    const isWhole = (await this.tab?.hold(guess)) ?? true;
     try {
       await this.#read();
     } catch (cause) {
@@ -84,7 +88,7 @@ export class Progress {
     for (const key of (await this.tab?.prune()) ?? []) void this.#remove(key);
   }
 
-  /** Call it before connecting. A tab that has let go of its device may find that another has had it since. */
+  /** Call it before using the device. A tab that has let go of its device may find that another has had it since. */
   async hold() {
     if (this.tab && !(await this.tab.hold())) this.#lose();
   }
@@ -94,7 +98,8 @@ export class Progress {
     const { storage } = this.#settings;
     if (!storage) return this.#writing;
     return this.#inTurn(async () => {
-      if (this.#erased || this.tab?.isOwner === false) return;
+      if (this.#isErased ||  this.tab?.isOwner === false) return;
+      this.tab?.refresh();
       const [stateKey, idsKey] = keysOf(deviceKey(this.#settings, this.user, this.device));
       const { latest, older } = this.ids.takeUnsaved();
       const state = JSON.stringify({ seq: this.seq, epoch: this.epoch, topics: this.topics.saved, ids: latest });
@@ -107,12 +112,20 @@ export class Progress {
     });
   }
 
-  /** Removes it from the storage for good, with those of the user's other tabs. Gives the names of all their devices. */
-  async erase() {
-    if (this.#erased) return this.#erased;
-    const devices = (this.#erased = [...new Set([this.device, ...(this.tab?.eraseAll() ?? [])])]);
-    await Promise.all(devices.map((device) => this.#remove(deviceKey(this.#settings, this.user, device))));
-    return devices;
+  /** Removes it from the storage, and saves it no more. */
+  erase() {
+    this.#isErased = true;
+    this.tab?.erase();
+    return this.#remove(deviceKey(this.#settings, this.user, this.device));
+  }
+
+  /** Erases it and those of the user's other tabs. Gives the names of all their devices, also when it is repeated. */
+  async eraseAll() {
+    if (this.#signedOut) return this.#signedOut;
+    const { devices = [], keys = [] } = this.tab?.signOutAll() ?? {};
+    this.#signedOut = [...new Set([this.device, ...devices])];
+    await Promise.all([this.erase(), ...keys.map((key) => this.#remove(key))]);
+    return this.#signedOut;
   }
 
   async #read() {
@@ -122,8 +135,8 @@ export class Progress {
     if (state === undefined) return;
     const { seq, epoch, topics, ids } = JSON.parse(state);
     if (!Number.isSafeInteger(seq) || seq < 0 || typeof epoch !== "string") throw new TypeError("it is not the client's");
-    // Kept from tab to tab, topics that were never removed would pile up to the gateway's limit.
-    this.topics.restore(topics, option ? "remove" : this.tab ? "leave" : "keep");
+    // Another tab's topics last only as long as the device does. Asked for again, they would pile up for good.
+    this.topics.restore(topics, option ? "remove" : this.tab?.isInherited ? "leave" : "keep");
     for (const [id, topic] of [...JSON.parse(older ?? "[]"), ...ids]) this.ids.add(id, topic);
     this.seq = seq;
     this.epoch = epoch;

@@ -41,7 +41,7 @@ export class RamenClient {
     const settings = resolveOptions(options);
     const events = this.#events;
     const onError = (/** @type {RamenError} */ error) => events.report(error);
-    const sessions = (this.#sessions = new Sessions(settings, { onError, onUserChanged: (error) => this.#stop(error) }));
+    const sessions = (this.#sessions = new Sessions(settings, { onError, onEnded: (error) => this.#stop(error) }));
     const gateway = (this.#gateway = new Gateway(settings));
     const retries = new Retries(sessions);
     const connector = (this.#connector = new Connector(settings, {
@@ -138,7 +138,7 @@ export class RamenClient {
     this.#stop();
     const session = last ?? this.#sessions.forRequest();
     await this.#sessions.signOut(session, async (progress, lastToken) => {
-      const [devices] = await Promise.all([progress.erase(), this.#acknowledger.send(session)]);
+      const [devices] = await Promise.all([progress.eraseAll(), this.#acknowledger.send(session)]);
       const forget = (/** @type {string | undefined} */ token) => Promise.all(devices.map((device) => this.#gateway.forget(token, device)));
       await forget(lastToken).catch(async (cause) => {
         const token = cause.status === 401 && (await this.#sessions.forRequest().askForToken());
@@ -203,7 +203,7 @@ export class RamenClient {
    */
   async #open(session, connection) {
     this.#dropPending();
-    const credentials = await this.#sessions.readyToConnect(session);
+    const credentials = await this.#sessions.withDevice(session);
     if (connection.live) await this.#gateway.openStream(connection, credentials, this.#subscriptions.onConnecting(credentials.progress));
   }
 
@@ -218,7 +218,7 @@ export class RamenClient {
     // `seq` may stay: under a new epoch the gateway has voided every number up to it, and owes a gap.
     progress.epoch = hello.epoch;
     progress.replay = undefined;
-    progress.tab?.touch();
+    progress.tab?.list();
     this.#subscriptions.onHello(progress, hello);
     void progress.save();
     // The app may have closed the client on hearing of its topics.

@@ -33,9 +33,10 @@ export class Retries {
    * @param {object} [options]
    * @param {Promise<unknown>} [options.after] What must end before the first attempt.
    * @param {number} [options.limitMs] After this long, no further attempt begins. With 0 there is just one.
+   * @param {boolean} [options.needsDevice] It changes the device, which must not have become another tab's.
    * @returns {Promise<T>}
    */
-  async run(attempt, { after, limitMs = Infinity } = {}) {
+  async run(attempt, { after, limitMs = Infinity, needsDevice = false } = {}) {
     const closed = this.#sessions.nextClose;
     const deadline = Date.now() + limitMs;
     const backoff = new Backoff();
@@ -48,7 +49,7 @@ export class Retries {
       closed.throwIfAborted();
       try {
         session ??= this.#sessions.forRequest();
-        const { progress } = await session.credentials();
+        const { progress } = await (needsDevice ? this.#sessions.withDevice(session) : session.credentials());
         closed.throwIfAborted();
         if (progress !== this.#sessions.progress) throw userChanged();
         if (limitMs > 0 && Date.now() > deadline) throw timedOut(limitMs, error);
@@ -59,6 +60,8 @@ export class Retries {
         closed.throwIfAborted();
         if (!this.#sessions.running || limitMs === 0) throw error;
         if (Date.now() > deadline) throw timedOut(limitMs, error);
+      } finally {
+        this.#sessions.releaseIfClosed();
       }
       this.#pauses.add(backoff);
       await backoff.wait(error.retryAfterMs);

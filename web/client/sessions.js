@@ -1,11 +1,10 @@
-import { userChanged } from "./error.js";
+import { RamenError, userChanged } from "./error.js";
 import { inPage } from "./page.js";
 import { Progress } from "./progress.js";
 import { Session } from "./session.js";
 import { Tab } from "./tab.js";
 import { claimsOf } from "./token.js";
 
-/** @import { RamenError } from "./error.js" */
 /** @import { Settings } from "./options.js" */
 
 /** Begins and ends sessions, and decides from their tokens which user and device the client serves. */
@@ -30,8 +29,8 @@ export class Sessions {
    * @param {Settings} settings
    * @param {object} listeners
    * @param {(error: RamenError) => void} listeners.onError The token function or the storage has failed.
-   * @param {(error: RamenError) => void} listeners.onUserChanged The running session got another user's token, and
-   *   must be closed.
+   * @param {(error: RamenError) => void} listeners.onEnded The running session got another user's token, or another tab
+   *   has signed out, so the client must be closed.
    */
   constructor(settings, listeners) {
     this.#settings = settings;
@@ -51,7 +50,7 @@ export class Sessions {
   get device() {
     if (this.#progress) return this.#progress.device;
     const token = typeof this.#settings.token === "string" ? this.#settings.token : undefined;
-    return this.#namedDevice(token) ?? (this.#guess ??= Tab.guess(this.#settings, this.#userOf(token)));
+    return this.#namedDevice(token) ?? (this.#guess ??= this.#newTab(this.#userOf(token)).guess());
   }
 
   /** Aborted by the next close. Each close makes a new one, and so ends only what was begun before it. */
@@ -82,15 +81,20 @@ export class Sessions {
     this.#closing = new AbortController();
     const wasRunning = this.#running !== undefined;
     this.#running = undefined;
-    this.#progress?.tab?.release();
+    this.releaseIfClosed();
     return wasRunning;
+  }
+
+  /** A tab keeps its device only while the client runs. */
+  releaseIfClosed() {
+    if (!this.#running) this.#progress?.tab?.release();
   }
 
   /**
    * The session's token and progress, once it is sure that no other tab has the device.
    * @param {Session} session
    */
-  async readyToConnect(session) {
+  async withDevice(session) {
     const credentials = await session.credentials();
     await this.#inTurn(session, () => credentials.progress.hold());
     return credentials;
@@ -103,9 +107,12 @@ export class Sessions {
    */
   signOut(session, work) {
     const done = this.#signingOut.then(async () => {
-      const { progress, token } = await session.credentials();
-      if (this.#progress === progress) this.#progress = undefined;
-      await work(progress, token);
+      const { progress, token } = await session.credentials().catch(async (error) => {
+        // The gateway cannot be told, and the user may be unknown. Then every user's tabs are erased.
+        if (error.code === "token_failed") await this.#forget(this.#progress ?? this.#newProgress(undefined)).eraseAll();
+        throw error;
+      });
+      await work(this.#forget(progress), token);
     });
     this.#signingOut = done.catch(() => {});
     return done;
@@ -130,7 +137,7 @@ export class Sessions {
     const user = this.#userOf(token);
     if (user === undefined || user === session.progress?.user) return;
     const error = userChanged();
-    if (session === this.#running) this.#listeners.onUserChanged(error);
+    if (session === this.#running) this.#listeners.onEnded(error);
     throw error;
   }
 
@@ -162,13 +169,36 @@ export class Sessions {
     if (!progress || progress.user !== user || (named ?? progress.device) !== progress.device) {
       if (this.#running?.progress?.user !== undefined) throw userChanged();
       progress?.tab?.release();
-      progress = new Progress(this.#settings, user, named ?? new Tab(this.#settings, user, this.#guess), this.#listeners.onError);
-      await progress.load();
+      progress = this.#newProgress(token);
+      await progress.load(this.#guess);
       this.#guess = undefined;
     }
     this.#progress = progress;
     session.closed.throwIfAborted();
     this.#identified = session;
+    return progress;
+  }
+
+  /** @param {string | undefined} token */
+  #newProgress(token) {
+    const user = this.#userOf(token);
+    return new Progress(this.#settings, user, this.#namedDevice(token) ?? this.#newTab(user), this.#listeners.onError);
+  }
+
+  /** @param {string | undefined} user */
+  #newTab(user) {
+    return new Tab(this.#settings, user, () => {
+      if (this.#progress) void this.#forget(this.#progress).erase();
+      this.#listeners.onEnded(new RamenError("revoked", "the user has signed out in another tab", { permanent: true }));
+    });
+  }
+
+  /**
+   * Has the next session start afresh.
+   * @param {Progress} progress
+   */
+  #forget(progress) {
+    if (this.#progress === progress) this.#progress = undefined;
     return progress;
   }
 

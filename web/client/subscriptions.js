@@ -44,7 +44,7 @@ export class Subscriptions {
     let hasAsked = false;
     this.#adding.push(topic);
     const added = this.#enqueue(async (session, progress) => {
-      if (!hasAsked && (replay || !progress.topics.holds(topic))) this.#onReplay(progress, topic, replay);
+      if (!hasAsked && (replay || progress.topics.wouldGain(topic))) this.#onReplay(progress, topic, replay);
       hasAsked = true;
       const { granted = [] } = await this.#request(session, progress, "PUT", { topic, replay });
       // A grant delivers it already, and must take it away again when it ends.
@@ -161,7 +161,7 @@ export class Subscriptions {
       await progress.save();
       return topics;
     };
-    const done = this.#retries.run(attempt, { after: this.#last });
+    const done = this.#retries.run(attempt, { after: this.#last, needsDevice: true });
     this.#last = done.catch(() => {});
     return done;
   }

@@ -1,28 +1,18 @@
-import { browserStorage, readItem, writeItem } from "./browser-storage.js";
-import { deviceKey } from "./progress.js";
+import { readItem, writeItem } from "./browser-storage.js";
 import { randomName } from "./random.js";
+import { allEntries, announceSignOut, isOf, keyOf, leftByThisTab, onSignOut, scopeOf, setLeftByThisTab, unlist } from "./tab-list.js";
 
 /** @import { Settings } from "./options.js" */
+/** @import { Entry } from "./tab-list.js" */
 
-const PREFIX = "ramen-tab:";
 /** A page that is being reloaded may let go of its lock after the new page has asked for it. */
 const OWN_LOCK_WAIT_MS = 1000;
 /** Long enough for a write to `localStorage` to show in other tabs. */
 const SETTLE_MS = 100;
+const REFRESH_MS = 10_000;
 /** The gateway's defaults: it keeps no more devices for a user, and none for longer. */
 const KEPT_DEVICES = 32;
 const KEPT_MS = 7 * 86_400_000;
-
-/**
- * What `localStorage` says of a tab's device.
- * @typedef {object} Entry
- * @property {string} device
- * @property {string | undefined} user
- * @property {string} kind Only a client with the same `url`, `app` and `topics` may take it over.
- * @property {string} owner The client that had it last.
- * @property {boolean} open False once that client has let go. A tab that crashed never says so.
- * @property {number} at When this was written.
- */
 
 /**
  * A tab's hold on a device of its own. It takes the one that it had, else the latest closed tab's, else a new one. A
@@ -30,131 +20,161 @@ const KEPT_MS = 7 * 86_400_000;
  */
 export class Tab {
   device = "";
+  /** Whether the device was another tab's. */
+  isInherited = false;
   #owner = randomName();
   /** Whether `localStorage` took its entry. */
   #isListed = false;
-  /** @type {(() => void) | undefined} */
-  #unlock;
+  /** @type {(() => void) | undefined} Present while it has the device. */
+  #letGo;
   #settings;
-  #user;
-  #wish;
+  #whose;
+  #topics;
+  #onSignedOut;
 
   /**
    * @param {Settings} settings
    * @param {string | undefined} user
-   * @param {string} [wish] A name from `guess`, which the app has been given.
+   * @param {() => void} onSignedOut Another client has signed the user out.
    */
-  constructor(settings, user, wish) {
+  constructor(settings, user, onSignedOut) {
     this.#settings = settings;
-    this.#user = user;
-    this.#wish = wish;
+    this.#whose = { scope: scopeOf(settings), user };
+    this.#topics = settings.topics && JSON.stringify([...settings.topics].sort());
+    this.#onSignedOut = onSignedOut;
   }
 
-  /**
-   * The device that a new client would take, as far as can be told without waiting for a lock.
-   * @param {Settings} settings
-   * @param {string | undefined} user If it is known yet.
-   */
-  static guess(settings, user) {
-    const kind = kindOf(settings);
-    /** @type {Entry[]} */
-    const known = [readItem("sessionStorage", PREFIX + kind), ...entries().map(({ entry }) => entry)];
-    return known.find((each) => each?.kind === kind && !each.open && each.user === (user ?? each.user))?.device ?? newName();
+  /** The device that it would take, as far as can be told without waiting for a lock. */
+  guess() {
+    return (this.#left() ?? this.#others().find(({ open }) => !open))?.device ?? newName();
   }
 
-  /** Whether no other client has had the device since, nor signed out of it. */
+  /** Whether no other client has had the device since, and its entry has not been erased. */
   get isOwner() {
     return !this.#isListed || this.#entryOf(this.device)?.owner === this.#owner;
   }
 
-  /** Makes sure that it has a device. Answers false if another client has had the one that this tab was using. */
-  async hold() {
-    if (this.#unlock) return true;
-    const kind = kindOf(this.#settings);
-    // It is there only while no client has the device, since a duplicated tab gets a copy of this storage.
-    /** @type {Entry | undefined} */
-    const left = readItem("sessionStorage", PREFIX + kind);
-    browserStorage("sessionStorage")?.removeItem(PREFIX + kind);
-    if (this.device && !this.#isListed) return this.#take(this.device, undefined, true);
-
-    const last = this.device ? { device: this.device, owner: this.#owner } : left?.user === this.#user ? left : undefined;
-    if (last && (await this.#take(last.device, last.owner))) return true;
-    const closed = entries().filter(({ entry }) => entry.kind === kind && entry.user === this.#user);
-    for (const device of this.#wish ? [this.#wish] : closed.map(({ entry }) => entry.device)) {
-      if (await this.#take(device)) return !last;
+  /**
+   * Makes sure that it has a device. Answers false if this tab had one, and cannot go on from where it was.
+   * @param {string} [guess] It is kept to, unless that would leave a closed tab's mail behind.
+   */
+  async hold(guess) {
+    if (this.#letGo) return true;
+    const last = this.device ? this.#entry(false) : this.#left();
+    setLeftByThisTab(leftByThisTab().filter(({ owner }) => owner !== last?.owner));
+    if (this.device && !this.#isListed) return this.#take(this.device, { isUnlisted: true });
+    if (last && !this.#entryOf(last.device)) {
+      // The app has cleared the storage. The mail is still there, but not how far it had been handled.
+      if (await this.#take(last.device, { waits: true })) return false;
+    } else if (last && (await this.#take(last.device, { waits: true, lastOwner: last.owner }))) {
+      return true;
     }
-    await this.#take(newName(), undefined, true);
+    const others = this.#others().map(({ device }) => device);
+    for (const device of guess && others.includes(guess) ? [guess, ...others] : others) {
+      this.isInherited = await this.#take(device);
+      if (this.isInherited) return !last;
+    }
+    if (!guess || !(await this.#take(guess))) await this.#take(newName(), { isUnlisted: true });
     return !last;
   }
 
-  /** Notes that the device is in use, also if the app has cleared the storage. */
-  touch() {
-    if (this.#unlock) this.#isListed = this.#list(true);
+  /** Lists the device as in use, also if the app has cleared the storage. */
+  list() {
+    if (this.#letGo) this.#isListed = this.#write(true);
   }
+
+  /** Notes that it is still in use, so that after a crash it counts as the latest to have closed. */
+  refresh = () => {
+    if (this.#letGo && this.#isListed && this.isOwner) this.#write(true);
+  };
 
   /** Leaves the device for this tab's next page, or for a new tab. */
   release = () => {
-    if (!this.#unlock) return;
-    if (this.isOwner) {
-      this.#list(false);
-      writeItem("sessionStorage", PREFIX + kindOf(this.#settings), this.#entry(false));
-    }
-    removeEventListener("pagehide", this.release);
-    this.#unlock();
-    this.#unlock = undefined;
+    if (!this.#letGo) return;
+    if (this.isOwner) this.#write(false);
+    setLeftByThisTab([this.#entry(false), ...leftByThisTab()]);
+    this.#letGo();
+    this.#letGo = undefined;
   };
 
-  /** Unlists all the user's tabs at this gateway and app, and gives their devices. */
-  eraseAll() {
+  /** Unlists its own device. */
+  erase() {
     this.release();
-    browserStorage("sessionStorage")?.removeItem(PREFIX + kindOf(this.#settings));
-    const own = entries().filter(({ key, entry }) => key === this.#keyOf(entry.device));
-    for (const { key } of own) browserStorage("localStorage")?.removeItem(key);
-    return own.map(({ entry }) => entry.device);
+    unlist([{ key: this.#keyOf(this.device) }]);
+  }
+
+  /** Unlists all of the user's tabs, and stops those that are open. Gives their devices' names and `deviceKey`s. */
+  signOutAll() {
+    this.release();
+    const entries = allEntries().filter((entry) => isOf(entry, this.#whose));
+    announceSignOut(this.#whose);
+    return { devices: entries.map(({ device }) => device), keys: unlist(entries) };
   }
 
   /** Unlists the closed tabs that are of no more use, and gives their `deviceKey`s. */
   async prune() {
-    const old = entries().filter(({ entry }, place) => place >= KEPT_DEVICES || entry.at < Date.now() - KEPT_MS);
+    const old = allEntries().filter(({ at }, place) => place >= KEPT_DEVICES || !(at > Date.now() - KEPT_MS));
     if (old.length === 0) return [];
-    const { held = [] } = (await navigator.locks?.query()) ?? {};
-    const closed = old.filter(({ key }) => !held.some(({ name }) => name === key));
-    for (const { key } of closed) browserStorage("localStorage")?.removeItem(key);
-    return closed.map(({ key }) => key.slice(PREFIX.length));
+    const { held = [] } = (await navigator.locks?.query().catch(() => undefined)) ?? {};
+    return unlist(old.filter(({ key }) => !held.some(({ name }) => name === key)));
+  }
+
+  /** What this tab had. If its page has several clients, their topics tell them apart. */
+  #left() {
+    const own = leftByThisTab().filter((entry) => isOf(entry, this.#whose));
+    return own.find(({ topics }) => topics === this.#topics) ?? own.at(0);
+  }
+
+  /** A page with other topics would use up mail that it has no use for. */
+  #others() {
+    return allEntries().filter((entry) => isOf(entry, this.#whose) && entry.topics === this.#topics);
   }
 
   /**
    * Answers whether it now has the device.
    * @param {string} device
-   * @param {string} [lastOwner] If given, no one else may have had it since.
-   * @param {boolean} [isSecret] No other tab knows the name.
+   * @param {object} [terms]
+   * @param {boolean} [terms.waits] For the lock, which was this tab's.
+   * @param {string} [terms.lastOwner] No one else may have had it since.
+   * @param {boolean} [terms.isUnlisted] No other tab knows the name, so this cannot fail.
    */
-  async #take(device, lastOwner, isSecret = false) {
+  async #take(device, { waits = false, lastOwner, isUnlisted = false } = {}) {
     const isUnused = () => lastOwner === undefined || this.#entryOf(device)?.owner === lastOwner;
-    if (!isUnused()) return false;
     // Only secure origins have locks. Elsewhere the tab that writes its entry last has the device.
-    const byEntry = !navigator.locks && !isSecret;
-    if (byEntry && this.#entryOf(device)?.open) return false;
-    const unlock = navigator.locks ? await lock(this.#keyOf(device), lastOwner !== undefined || isSecret) : () => {};
-    if (!isSecret && !(unlock && isUnused())) {
+    const byEntry = !navigator.locks && !isUnlisted;
+    if (!isUnused() || (byEntry && this.#entryOf(device)?.open)) return false;
+    const unlock = navigator.locks ? await lock(this.#keyOf(device), waits || isUnlisted) : () => {};
+    if (!isUnlisted && !(unlock && isUnused())) {
       unlock?.();
       return false;
     }
     this.device = device;
-    this.#wish = undefined;
-    this.#unlock = unlock ?? (() => {});
-    addEventListener("pagehide", this.release);
-    this.touch();
+    this.#keep(unlock);
     if (!byEntry) return true;
     await new Promise((resolve) => setTimeout(resolve, SETTLE_MS));
     if (this.isOwner) return true;
-    this.release();
+    this.#letGo?.();
+    this.#letGo = undefined;
     return false;
+  }
+
+  /** @param {(() => void) | undefined} unlock */
+  #keep(unlock) {
+    const timer = setInterval(this.refresh, REFRESH_MS);
+    const stopListening = onSignOut((whose) => isOf(this.#whose, whose) && this.#onSignedOut());
+    addEventListener("pagehide", this.release);
+    this.#letGo = () => {
+      clearInterval(timer);
+      stopListening();
+      removeEventListener("pagehide", this.release);
+      unlock?.();
+    };
+    this.list();
   }
 
   /** @param {string} device */
   #keyOf(device) {
-    return PREFIX + deviceKey(this.#settings, this.#user, device);
+    return keyOf(this.#settings, this.#whose.user, device);
   }
 
   /**
@@ -170,31 +190,16 @@ export class Tab {
    * @returns {Entry}
    */
   #entry(open) {
-    return { device: this.device, user: this.#user, kind: kindOf(this.#settings), owner: this.#owner, open, at: Date.now() };
+    return { ...this.#whose, device: this.device, topics: this.#topics, owner: this.#owner, open, at: Date.now() };
   }
 
   /** @param {boolean} open */
-  #list(open) {
+  #write(open) {
     return writeItem("localStorage", this.#keyOf(this.device), this.#entry(open));
   }
 }
 
 const newName = () => `tab-${randomName()}`;
-
-/** @param {Settings} settings */
-const kindOf = ({ url, app, topics }) => JSON.stringify([url, app, topics && [...topics].sort()]);
-
-/**
- * Every tab's entry, the latest first.
- * @returns {{ key: string, entry: Entry }[]}
- */
-function entries() {
-  return Object.keys(browserStorage("localStorage") ?? {})
-    .filter((key) => key.startsWith(PREFIX))
-    .map((key) => ({ key, entry: readItem("localStorage", key) }))
-    .filter(({ entry }) => typeof entry?.device === "string")
-    .sort((a, b) => b.entry.at - a.entry.at);
-}
 
 /**
  * Gives the function that lets go of the lock, or nothing if another has it.
