@@ -6,6 +6,7 @@ import { defer, test } from "../e2e/support/scope.js";
 import { serve } from "../e2e/support/serve.js";
 import { range, seededRandom } from "../e2e/support/values.js";
 import { until } from "../e2e/support/wait.js";
+import { serveWithKeys, tokenFor } from "./support/access.js";
 import { App, send } from "./support/app.js";
 import { startProxy } from "./support/proxy.js";
 
@@ -40,6 +41,29 @@ test("an async storage is waited for", async () => {
   await send(client, 1, 2, 3);
   await stuck.reaches("closed");
   assert.deepEqual(await (await App.open(proxy.url, options)).through(3), [3]);
+});
+
+test("a sign-out that cannot erase the storage still deletes the device, fails, and may be repeated", async () => {
+  const { gateway, client } = await serve();
+  const items = new Map();
+  const storage = { getItem: (key) => items.get(key), setItem: (key, value) => items.set(key, value), removeItem: () => Promise.reject(new Error("read-only")) };
+  const app = await App.open(gateway.url, { storage });
+  await assert.rejects(app.ramen.signOut(), { code: "storage_failed" });
+  assert.deepEqual([items.size, await client.device({ user: "alice" })], [2, undefined]);
+  storage.removeItem = (key) => items.delete(key);
+  await app.ramen.signOut();
+  assert.equal(items.size, 0);
+});
+
+test("a handler that closes and connects again is not given the message twice for the sake of the next", async () => {
+  const { gateway, client } = await serveWithKeys();
+  const token = () => setImmediate(tokenFor("alice"));
+  const app = await App.open(gateway.url, { token, handle: ({ data }) => data === 1 && void (app.ramen.close(), app.ramen.connect()) });
+  const second = [];
+  app.ramen.on("message", ({ data }) => second.push(data));
+  await send(client, 1, 2);
+  await until("the second handler", () => second.includes(2));
+  assert.deepEqual([app.handled, second], [[1, 2], [1, 2]]);
 });
 
 test("a publish is given up before the gateway forgets its key, even if the timers stood still", async () => {

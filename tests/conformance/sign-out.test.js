@@ -72,6 +72,26 @@ subject("signing out", (scenario) => {
     assert.equal(await backend.device(alice), undefined);
   });
 
+  const outcomes = { "waits for the sign-out is not given again": [], "then throws is kept for the next device": ["offer"] };
+  for (const [title, kept] of Object.entries(outcomes)) {
+    scenario(`a message whose handler ${title}`, { over: "default" }, async ({ backend, open }) => {
+      let signedOut;
+      const handle = async () => {
+        signedOut = app.signOut();
+        await app.reaches("closed");
+        await (kept.length > 0 ? Promise.reject(new Error("the database is closed")) : signedOut);
+      };
+      const app = await open({ handle });
+      await backend.send("offer");
+      await app.starts("offer");
+      await signedOut;
+      const next = await (await open({ device: "next" })).catchUp();
+      // On a machine that stalls, the client may have stopped waiting for the handler, and must then say so.
+      if (next.length < kept.length) await app.reports("message_skipped");
+      else assert.deepEqual(next, kept);
+    });
+  }
+
   scenario("a client that never connected signs out an earlier run's device", { ...keys, over: "default" }, async ({ backend, create, open }) => {
     const options = { token: makeAccount().token, storage: makeDirectory() };
     const earlier = await open(options);

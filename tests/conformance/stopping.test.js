@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { freePort } from "../e2e/support/raw.js";
+import { freePort, openRaw, requestHead } from "../e2e/support/raw.js";
 import { pluck } from "../e2e/support/values.js";
 import { until } from "../e2e/support/wait.js";
 import { alice } from "./support/backend.js";
@@ -30,6 +30,19 @@ subject("stopping, and a wrong url", (scenario) => {
     await assertStops(second, "replaced");
     await backend.send("hello");
     assert.deepEqual(await first.through("hello"), ["hello"]);
+  });
+
+  scenario("it goes on when a request that it gave up arrives late and replaces it", { flags: ["--heartbeat", "200ms"] }, async (stage) => {
+    stage.link.stalled = true;
+    const app = await stage.start({ silenceMs: 2000 });
+    await stage.untilConnects(1);
+    stage.link.stalled = false;
+    await app.catchUp();
+    const late = await openRaw(stage.gateway.url, requestHead("GET", `/ramen/receive${stage.link.connects[0].search}`));
+    await late.through(/"replaced"/);
+    await stage.backend.send("hello");
+    assert.deepEqual(await app.through("hello"), ["hello"]);
+    assert.ok(!app.errorCodes.includes("replaced"));
   });
 
   scenario("it stops when its device is deleted", async ({ backend, open }) => {

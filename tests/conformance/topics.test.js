@@ -1,4 +1,6 @@
 import assert from "node:assert/strict";
+import { makeDirectory } from "../e2e/support/files.js";
+import { range } from "../e2e/support/values.js";
 import { until, untilEqual } from "../e2e/support/wait.js";
 import { alice } from "./support/backend.js";
 import { subject } from "./support/scenario.js";
@@ -17,6 +19,24 @@ subject("topics and grants", (scenario) => {
     await app.reconnect();
     await backend.announce("news", "sport");
     assert.deepEqual(await app.through("sport"), ["sport"]);
+  });
+
+  scenario("more topics than a URL can hold are restored ahead of the gap, and removed by a later run", async ({ backend, open }) => {
+    const storage = makeDirectory();
+    const topics = range(100).map((number) => `${100 + number}/${"long-".repeat(40)}`);
+    const heldAtGap = [];
+    const app = await open({ storage, topics, handle: async (value) => value.gap && heldAtGap.push(await backend.topicsOf()) });
+    await app.catchUp();
+    await app.close();
+    await backend.forget(alice);
+    await app.connect();
+    await app.through({ gap: "reset" });
+    assert.deepEqual([heldAtGap, app.errors], [[topics], []]);
+    await app.catchUp();
+    await app.close();
+
+    await (await open({ storage, topics: ["news"] })).catchUp();
+    assert.deepEqual(await backend.topicsOf(), ["news"]);
   });
 
   for (const topics of [undefined, [], ["news"]]) {

@@ -65,6 +65,11 @@ export class Connection {
     return !this.#abort.signal.aborted;
   }
 
+  /** Whether its request has gone, and nothing has shown that the gateway has dealt with it. */
+  get isUnanswered() {
+    return this.#heardAt !== Infinity && !this.opened;
+  }
+
   get #isOpenSocket() {
     return this.opened && this.transport === "ws";
   }

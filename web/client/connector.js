@@ -9,6 +9,9 @@ import { SilenceLimit } from "./silence-limit.js";
 /** @import { Settings } from "./options.js" */
 /** @import { Session } from "./session.js" */
 
+/** How long a request that was given up may still be on its way. */
+const STRAY_MS = 120_000;
+
 /** Keeps a session connected: picks the transport, and decides whether and when to try again. */
 export class Connector {
   /** @type {State} */
@@ -19,6 +22,8 @@ export class Connector {
   /** Set once SSE has worked where WebSocket did not. */
   #webSocketBlocked = false;
   #hasReachedGateway = false;
+  /** @type {number[]} When each unanswered request for a stream was given up. */
+  #strays = [];
   #silence;
   #settings;
   #listeners;
@@ -75,7 +80,7 @@ export class Connector {
       // A token fetched for the very attempt that was refused is not asked for again: that would loop.
       if (cause.status === 401 && renewable) continue;
       const explained = this.#hasReachedGateway ? undefined : explainFirstFailure(cause, this.#settings.url);
-      if (cause.permanent) return this.#listeners.onRefused(explained ?? cause);
+      if (cause.permanent && !this.#wasOwnDoing(cause)) return this.#listeners.onRefused(explained ?? cause);
       if (cause.code === "woken") continue;
       if (this.#connection?.proven) this.#backoff.reset();
       const pause = cause.code === "backlog" ? this.#listeners.onBacklog() : this.#backoff.wait(cause.retryAfterMs);
@@ -110,6 +115,14 @@ export class Connector {
   wake() {
     this.#connection?.endIfSilent();
     this.#backoff.reset();
+  }
+
+  /**
+   * A request that was given up can reach the gateway after the next one, and replace it.
+   * @param {RamenError} cause
+   */
+  #wasOwnDoing({ code }) {
+    return code === "replaced" && (this.#strays.pop() ?? -Infinity) > Date.now() - STRAY_MS;
   }
 
   /**
@@ -148,6 +161,10 @@ export class Connector {
     };
     const connection = new Connection(transport, this.#silence, this.#settings.bigint, { ...this.#listeners, onHello });
     this.#connection = connection;
+    void connection.ended.then(({ code }) => {
+      if (!connection.isUnanswered || !["silence", "woken", "closed"].includes(code)) return;
+      this.#strays = [...this.#strays.filter((at) => at > Date.now() - STRAY_MS), Date.now()];
+    });
     this.#listeners.open(session, connection).catch((error) => connection.end(error));
     this.#setState("connecting");
     return connection;

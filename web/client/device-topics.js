@@ -2,6 +2,9 @@ import { anyCovers, covers } from "./topic.js";
 
 /** @import { Topics } from "./events.js" */
 
+/** Proxies take URLs of 8 KB, and a token may need some of that. */
+const MOST_URL_BYTES = 4000;
+
 /** What the app wants a device to be subscribed to, and what it is. Topics that a backend added are never touched. */
 export class DeviceTopics {
   /** @type {Topics} As the gateway last said. */
@@ -14,6 +17,9 @@ export class DeviceTopics {
   unwanted = new Set();
   /** @type {Set<string>} Those of the wanted that the app has been told it may not have. */
   forbidden = new Set();
+
+  /** @type {{ subscribe: string[], unsubscribe: string[] }} What the latest connection asked for. */
+  stated = { subscribe: [], unsubscribe: [] };
 
   /** @param {string[]} [wanted] */
   constructor(wanted) {
@@ -35,6 +41,14 @@ export class DeviceTopics {
 
   get missing() {
     return [...this.wanted].filter((topic) => !this.holds(topic));
+  }
+
+  /** The parameters with which to connect: as many of the changes as a URL can hold. */
+  state() {
+    let room = MOST_URL_BYTES;
+    const fits = (/** @type {string} */ topic) => (room -= `&${new URLSearchParams({ unsubscribe: topic })}`.length) >= 0;
+    const subscribe = [...this.wanted].filter(fits);
+    return (this.stated = { subscribe, unsubscribe: [...this.unwanted].filter(fits) });
   }
 
   /** @param {string} topic Those below it go too. */

@@ -14,14 +14,30 @@ const QUEUED_MESSAGES = 8192;
 /** Past this many, volatile messages are dropped, as the gateway drops them for a client that does not keep up. */
 const QUEUED_FOR_VOLATILE = 1024;
 
+/** How long a sign-out waits for a running handler, which may itself be waiting for the sign-out. */
+const SETTLE_MS = 1000;
+
+/**
+ * The delivery whose handlers are running.
+ * @typedef {object} Current
+ * @property {Delivery} delivery
+ * @property {Progress} progress
+ * @property {Connection} [connection]
+ * @property {boolean} [isExpectedAgain] A replay has been asked for, which must not be taken for a repeat of it.
+ * @property {boolean} [isAcknowledged] A sign-out did not wait for the handlers to end.
+ * @property {(hasThrown: boolean) => void} [onEnded]
+ */
+
 /** Gives deliveries to the app's handlers one at a time, drops repeats, and has each acknowledged once it is handled. */
 export class Inbox {
   /** @type {Delivery[]} Those from the latest connection that wait for the handlers. */
   #queue = [];
   /** @type {Promise<void> | undefined} */
   #draining;
-  /** @type {{ delivery: Delivery, progress: Progress, connection?: Connection, isExpectedAgain?: boolean } | undefined} */
+  /** @type {Current | undefined} */
   #current;
+  /** @type {Promise<unknown> | undefined} */
+  #awaited;
   #sessions;
   #connector;
   #acknowledger;
@@ -76,14 +92,39 @@ export class Inbox {
     if (this.#current && handling && replay && covers(topic, handling)) this.#current.isExpectedAgain = true;
   }
 
-  /** Lets the next ack cover the delivery whose handler is running. */
-  countAsHandled() {
-    const { delivery, progress, connection } = this.#current ?? {};
-    if (progress && delivery?.seq && connection === this.#connector.connection) progress.seq = delivery.seq;
+  /** @param {Promise<unknown>} work No further handler starts until it has resolved. */
+  waitFor(work) {
+    this.#awaited = work;
+  }
+
+  /**
+   * For a sign-out: lets the last ack cover the delivery that is being handled, unless its handler soon throws. That
+   * handler may be the caller, and its message would otherwise sign the user out again on the next device.
+   */
+  async settle() {
+    const current = this.#current;
+    const seq = current?.delivery.seq;
+    if (!seq || current.connection !== this.#connector.connection) return;
+    const hasThrown = await new Promise((resolve) => {
+      const timer = setTimeout(resolve, SETTLE_MS);
+      current.onEnded = (outcome) => {
+        clearTimeout(timer);
+        resolve(outcome);
+      };
+    });
+    if (hasThrown) return;
+    current.isAcknowledged = true;
+    current.progress.seq = seq;
   }
 
   async #drain() {
     while (this.#sessions.running?.progress && this.#queue.length > 0) {
+      const awaited = this.#awaited;
+      if (awaited) {
+        await awaited;
+        if (this.#awaited === awaited) this.#awaited = undefined;
+        continue;
+      }
       const session = this.#sessions.running;
       const { progress } = this.#sessions.running;
       const { connection } = this.#connector;
@@ -94,6 +135,7 @@ export class Inbox {
       }
       this.#current = { delivery, progress, connection };
       const done = await this.#handle(delivery, progress);
+      this.#current.onEnded?.(false);
       this.#current = undefined;
       // If the gateway lost its state meanwhile, an earlier connection's number now stands for another message.
       const isCurrent = connection === this.#connector.connection;
@@ -122,12 +164,13 @@ export class Inbox {
     try {
       if (!(await this.#callHandlers(event, value, progress))) return false;
     } catch (cause) {
+      this.#current?.onEnded?.(true);
       const attempts = (progress.failures.get(id) ?? 0) + 1;
       progress.failures.set(id, attempts);
-      const code = attempts < HANDLER_ATTEMPTS ? "handler_failed" : "message_skipped";
-      const message = `the handler threw on ${id}, attempt ${attempts} of ${HANDLER_ATTEMPTS}`;
-      this.#events.report(new RamenError(code, message, { cause }));
-      if (attempts < HANDLER_ATTEMPTS) return false;
+      const comesAgain = attempts < HANDLER_ATTEMPTS && !this.#current?.isAcknowledged;
+      const when = this.#current?.isAcknowledged ? "after the sign-out" : `attempt ${attempts} of ${HANDLER_ATTEMPTS}`;
+      this.#events.report(new RamenError(comesAgain ? "handler_failed" : "message_skipped", `the handler threw on ${id}, ${when}`, { cause }));
+      if (comesAgain) return false;
     }
     progress.failures.delete(id);
     if (event !== "gap" && !this.#current?.isExpectedAgain) progress.ids.add(id, value.topic);
@@ -158,6 +201,8 @@ export class Inbox {
     const handlers = this.#events.handlersOf(event);
     for (const handler of handlers) {
       // Someone else may have connected while the handler before this one ran.
+      const { running } = this.#sessions;
+      if (running && !running.progress) await running.credentials().catch(() => {});
       if (!this.#sessions.serves(progress)) return false;
       await handler(value);
     }

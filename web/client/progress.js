@@ -36,10 +36,12 @@ export class Progress {
   /** @type {Map<string, number>} Failed attempts at handling, by message id. */
   failures = new Map();
   ids = new HandledIds();
+  /** @type {RamenError | undefined} Present if the last erasing left something behind. */
+  eraseError;
   /** @type {Promise<void>} */
   #writing = Promise.resolve();
   #isErased = false;
-  /** @type {string[] | undefined} */
+  /** @type {{ devices: string[], keys: string[] } | undefined} The user's tabs, as they were at the sign-out. */
   #signedOut;
   #hasFailed = false;
   #settings;
@@ -121,11 +123,10 @@ export class Progress {
 
   /** Erases it and those of the user's other tabs. Gives the names of all their devices, also when it is repeated. */
   async eraseAll() {
-    if (this.#signedOut) return this.#signedOut;
-    const { devices = [], keys = [] } = this.tab?.signOutAll() ?? {};
-    this.#signedOut = [...new Set([this.device, ...devices])];
+    const { devices, keys } = (this.#signedOut ??= this.tab?.signOutAll() ?? { devices: [], keys: [] });
+    this.eraseError = undefined;
     await Promise.all([this.erase(), ...keys.map((key) => this.#remove(key))]);
-    return this.#signedOut;
+    return [...new Set([this.device, ...devices])];
   }
 
   async #read() {
@@ -151,7 +152,11 @@ export class Progress {
   /** @param {string} device Its key. */
   #remove(device) {
     return this.#inTurn(async () => {
-      for (const key of keysOf(device)) await this.#settings.storage?.removeItem(key);
+      try {
+        for (const key of keysOf(device)) await this.#settings.storage?.removeItem(key);
+      } catch (cause) {
+        this.eraseError = new RamenError("storage_failed", "the saved progress could not be erased", { cause });
+      }
     });
   }
 

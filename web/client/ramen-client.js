@@ -11,8 +11,8 @@ import { Publisher } from "./publisher.js";
 import { Renewal } from "./renewal.js";
 import { Retries } from "./retries.js";
 import { Sessions } from "./sessions.js";
+import { signOut } from "./sign-out.js";
 import { Subscriptions } from "./subscriptions.js";
-import { tokenUser } from "./token.js";
 
 /** @import { Connection, Hello, Transport } from "./connection.js" */
 /** @import { Handlers, State } from "./events.js" */
@@ -133,19 +133,10 @@ export class RamenClient {
    */
   async signOut() {
     const last = this.#sessions.identified;
-    // A handler may be the caller, and its message would otherwise come again at the next sign-in.
-    this.#inbox.countAsHandled();
+    const settled = this.#inbox.settle();
     this.#stop();
     const session = last ?? this.#sessions.forRequest();
-    await this.#sessions.signOut(session, async (progress, lastToken) => {
-      const [devices] = await Promise.all([progress.eraseAll(), this.#acknowledger.send(session)]);
-      const forget = (/** @type {string | undefined} */ token) => Promise.all(devices.map((device) => this.#gateway.forget(token, device)));
-      await forget(lastToken).catch(async (cause) => {
-        const token = cause.status === 401 && (await this.#sessions.forRequest().askForToken());
-        if (!token || tokenUser(token) !== progress.user) throw cause;
-        await forget(token);
-      });
-    }).catch((cause) => Promise.reject(RamenError.wrap(cause)));
+    await signOut(this.#sessions, session, this.#gateway, () => settled.then(() => this.#acknowledger.send(session)));
   }
 
   /**
@@ -219,7 +210,9 @@ export class RamenClient {
     progress.epoch = hello.epoch;
     progress.replay = undefined;
     progress.tab?.list();
-    this.#subscriptions.onHello(progress, hello);
+    const subscribing = this.#subscriptions.onHello(progress, hello);
+    // The app answers a gap by fetching its state, and by then must be hearing of changes again.
+    if (subscribing) this.#inbox.waitFor(subscribing.catch((error) => this.#reportUnlessClosed(error)));
     void progress.save();
     // The app may have closed the client on hearing of its topics.
     if (!connection.live) return;
@@ -232,8 +225,14 @@ export class RamenClient {
       await this.#subscriptions.onRenewed();
       this.#presence.onRenewed();
     } catch (error) {
-      if (RamenError.wrap(error).code !== "closed") this.#events.report(RamenError.wrap(error));
+      this.#reportUnlessClosed(error);
     }
+  }
+
+  /** @param {unknown} cause */
+  #reportUnlessClosed(cause) {
+    const error = RamenError.wrap(cause);
+    if (error.code !== "closed") this.#events.report(error);
   }
 
   /** @param {RamenError} [cause] Absent when the app asked. */

@@ -1,5 +1,5 @@
 import { RamenError } from "./error.js";
-import { anyCovers, normalTopic } from "./topic.js";
+import { anyCovers, covers, normalTopic } from "./topic.js";
 
 /** @import { Connector } from "./connector.js" */
 /** @import { Events, Topics } from "./events.js" */
@@ -75,21 +75,26 @@ export class Subscriptions {
    * The parameters with which to connect.
    * @param {Progress} progress
    */
-  onConnecting({ topics: { wanted, unwanted } }) {
+  onConnecting({ topics }) {
     // Removing one only to add it again would lose what is published between.
-    for (const topic of this.#adding) if (unwanted.delete(topic)) wanted.add(topic);
-    return { unsubscribe: [...unwanted], subscribe: [...wanted] };
+    for (const topic of this.#adding) if (topics.unwanted.delete(topic)) topics.wanted.add(topic);
+    return topics.state();
   }
 
   /**
    * Takes note of the first list on a connection, which lacks the wanted topics that are not allowed.
    * @param {Progress} progress
    * @param {Partial<Topics>} held
+   * @returns {Promise<unknown> | undefined} The work on any changes that the URL had no room for.
    */
   onHello(progress, held) {
-    progress.topics.unwanted.clear();
+    const { topics } = progress;
+    const { subscribe, unsubscribe } = topics.stated;
+    for (const topic of unsubscribe) topics.unwanted.delete(topic);
     this.note(progress, held);
-    for (const topic of progress.topics.missing) this.#reportForbidden(progress, topic);
+    for (const topic of topics.missing) if (subscribe.includes(topic)) this.#reportForbidden(progress, topic);
+    if (topics.unwanted.size === 0 && topics.missing.every((topic) => subscribe.includes(topic))) return undefined;
+    return this.#enqueue((session, current) => this.#catchUp(session, current));
   }
 
   /** Learns what a new token has taken away, and asks for what it may allow. */
@@ -97,12 +102,7 @@ export class Subscriptions {
     return this.#enqueue(async (session, progress) => {
       const { topics, granted } = progress.topics.held;
       if (topics.length + granted.length > 0) await this.#request(session, progress, "GET", {});
-      for (const topic of progress.topics.missing) {
-        await this.#request(session, progress, "PUT", { topic }).catch((error) => {
-          if (error.code !== "topic_forbidden") throw error;
-          this.#reportForbidden(progress, topic);
-        });
-      }
+      await this.#catchUp(session, progress);
     });
   }
 
@@ -116,6 +116,27 @@ export class Subscriptions {
     known.held = { topics, granted };
     for (const topic of known.forbidden) if (known.holds(topic)) known.forbidden.delete(topic);
     if (isNew) this.#events.tell("topics", { topics: [...topics], granted: [...granted] });
+  }
+
+  /**
+   * Makes the device's topics what the app wants, by requests.
+   * @param {Session} session
+   * @param {Progress} progress
+   */
+  async #catchUp(session, progress) {
+    const { topics } = progress;
+    for (const topic of topics.unwanted) {
+      const isHeld = topics.held.topics.some((each) => covers(topic, each));
+      if (isHeld) await this.#request(session, progress, "DELETE", { topic });
+      topics.unwanted.delete(topic);
+    }
+    for (const topic of topics.missing) {
+      await this.#request(session, progress, "PUT", { topic }).catch((error) => {
+        if (error.code === "topic_forbidden") this.#reportForbidden(progress, topic);
+        else if (error.status === 400) this.#events.report(error);
+        else throw error;
+      });
+    }
   }
 
   /**

@@ -35,6 +35,8 @@ class Proxy {
   failHeaders = {};
   /** Whether each request is hung up on, with no answer. */
   down = false;
+  /** Whether each request is kept waiting for good. */
+  stalled = false;
   /** Headers that are left out of requests, in lower case. */
   stripHeaders = [];
   /** If set, how fast each answer or stream is passed on. */
@@ -106,6 +108,7 @@ class Proxy {
   #forward(request, response) {
     const { path, url, status } = this.#route(request);
     if (this.down) return response.destroy();
+    if (this.stalled) return;
     const fail = (code) => (response.headersSent ? response.destroy() : response.writeHead(code, this.failHeaders).end(this.failBody));
     if (status) return fail(status);
     const { method, headers } = request;
@@ -128,6 +131,7 @@ class Proxy {
   #tunnel(request, socket) {
     const { path, status = this.blockWebSockets && 400 } = this.#route(request);
     if (this.down) return socket.destroy();
+    if (this.stalled) return;
     if (status) {
       const headers = { ...this.failHeaders, "Content-Length": Buffer.byteLength(this.failBody), Connection: "close" };
       return socket.end(head(`HTTP/1.1 ${status} Refused`, headers) + this.failBody);
