@@ -58,10 +58,11 @@ find_program(esbuild esbuild REQUIRED)
 set(web ${PROJECT_SOURCE_DIR}/web)
 set(bundle ${CMAKE_CURRENT_BINARY_DIR}/ramen.js)
 file(GLOB modules CONFIGURE_DEPENDS ${web}/client/*.js)
-# From the root, so that the paths in the bundle's comments are the same on any machine.
+# Names are kept, for stack traces.
 add_custom_command(
   OUTPUT ${bundle}
-  COMMAND ${esbuild} web/ramen.js --bundle --format=esm --target=es2022 --log-level=warning --outfile=${bundle}
+  COMMAND ${esbuild} web/ramen.js --bundle --format=esm --target=es2022 --minify-whitespace --log-level=warning
+          --outfile=${bundle}
   WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
   DEPENDS ${web}/ramen.js ${modules}
   VERBATIM)
