@@ -7,6 +7,7 @@ import { listen, startProxy } from "../browser/support/proxy.js";
 import { makeDirectory } from "../e2e/support/files.js";
 import { test } from "../e2e/support/scope.js";
 import { serve } from "../e2e/support/serve.js";
+import { apiKey, bearer, keyFlags, makeToken } from "../e2e/support/tokens.js";
 import { linesOf, start } from "./support.js";
 
 function isJson(text) {
@@ -87,4 +88,36 @@ test("a malformed topic in one run's options does not spoil the next run", async
   assert.deepEqual(await run("news"), ["OPEN SSE [news]"]);
   assert.match((await run("a//b"))[0], /^CLOSED invalid_topic/);
   assert.deepEqual(await run("sport"), ["OPEN SSE [sport]"]);
+});
+
+for (const transport of ["WEBSOCKET", "SSE"]) {
+  test(`whatever an interceptor throws only fails its request (${transport})`, async () => {
+    const { gateway } = await serve();
+    const program = start("ThrowingInterceptor", gateway.url, transport);
+    assert.deepEqual(await linesOf(program), ["network: a library", "unreachable: not signed in"]);
+    assert.doesNotMatch(program.stderr, /not signed in|a library/);
+  });
+
+  test(`an error body that is nested too deeply to parse is a proxy's (${transport})`, async () => {
+    const { gateway } = await serve();
+    const link = await startProxy(gateway);
+    Object.assign(link, { failWith: 502, failBody: `{"a":${"[".repeat(60_000)}` });
+    const program = start("FirstOutcome", link.url, transport, makeDirectory());
+    assert.deepEqual(await linesOf(program), ["WAITING http_error: null"]);
+    assert.doesNotMatch(program.stderr, /StackOverflowError/);
+  });
+}
+
+test("of the topics beyond the URL, a forbidden one is reported once, and a dropped one takes no wanted one along", async () => {
+  const { gateway, client } = await serve(keyFlags);
+  const storage = makeDirectory();
+  const token = makeToken({ sub: "alice", topics: ["news", "long"] });
+  const run = async (...topics) => {
+    await client.with(bearer(apiKey)).publish({ user: "alice", data: 0 });
+    return linesOf(start("ManyTopics", gateway.url, token, storage, ...topics));
+  };
+  const [wide, forbidden] = ["news", "secret"].map((name) => `${name}/${"x".repeat(200)}`);
+  const long = Array.from({ length: 30 }, (_, index) => `long/${10 + index}${"x".repeat(200)}`);
+  assert.deepEqual(await run(wide), [`[${wide}]`]);
+  assert.deepEqual(await run(`${wide}/a`, ...long, forbidden), [`topic_forbidden ${forbidden}`, `[${long.join(", ")}, ${wide}/a]`]);
 });

@@ -3,6 +3,7 @@ import { startProxy } from "../browser/support/proxy.js";
 import { test } from "../e2e/support/scope.js";
 import { serve } from "../e2e/support/serve.js";
 import { apiKey, bearer, keyFlags, makeToken } from "../e2e/support/tokens.js";
+import { untilEqual } from "../e2e/support/wait.js";
 import { linesOf, start } from "./support.js";
 
 const alice = { user: "alice" };
@@ -86,3 +87,60 @@ for (const [user, outcome, pending] of [["alice", "signed out", 0], ["bob", "HTT
     assert.equal(await backend.ack(next, 0), pending);
   });
 }
+
+for (const [user, expected] of [["alice", ["first 0", "second 0"]], ["bob", ["first 0"]]]) {
+  test(`when the first of two handlers starts the client again as ${user}, the calls are ${expected}`, async () => {
+    const { gateway, client } = await serve(keyFlags);
+    await client.with(bearer(apiKey)).publish([...toAlice(1), { user, data: "end" }]);
+    const lines = await linesOf(start("RestartInHandler", gateway.url, makeToken({ sub: "alice" }), makeToken({ sub: user })));
+    assert.deepEqual(lines, [...expected, 'first "end"', 'second "end"']);
+  });
+}
+
+test("a refusal by the executor does not start a running handler's message again", async () => {
+  const { gateway, client } = await serve();
+  await client.publish(toAlice(2));
+  assert.deepEqual(await linesOf(start("RefusedOnce", gateway.url, "handler")), ["[0, returned, 1]"]);
+});
+
+test("a watcher whose call the executor refused is told after the next connect", async () => {
+  const { gateway } = await serve(["--presence", "room"]);
+  assert.deepEqual(await linesOf(start("RefusedOnce", gateway.url, "watcher")), ["[alice]"]);
+});
+
+for (const [step, title, expected, pending] of [
+  ["nothing", "its message counts as handled", ["old 0"], 0],
+  ["replace", "the one that replaced it gets the message", ["old 0", "new 1"], 0],
+  ["disconnect", "after a disconnect its message is kept", ["old 0"], 1],
+]) {
+  test(`a callback that is removed before its turn is not called, and ${title}`, async () => {
+    const { gateway, client } = await serve();
+    await client.publish(toAlice(2));
+    const program = start("RemovedCallbacks", gateway.url, step);
+    await program.printed("stdout", /^ran$/m);
+    await untilEqual("the count of pending messages", () => client.ack(alice, 0), pending);
+    program.endInput("");
+    assert.deepEqual(await linesOf(program), [...expected, "ran"]);
+    assert.equal(await client.ack(alice, 0), pending);
+  });
+}
+
+test("requests on a dead link do not hold the JVM until their timeout once close() has returned", async () => {
+  const { gateway, client } = await serve();
+  const link = await startProxy(gateway);
+  link.onAnswer = () => new Promise(() => {});
+  await client.publish(toAlice(1));
+  const program = start("CloseOnDeadLink", link.url);
+  await program.printed("stdout", /^handled$/m);
+  program.endInput("");
+  const [, lingeredMs] = await linesOf(program);
+  assert.ok(link.queries("/ramen/ack").length > 0);
+  assert.ok(Number(lingeredMs) < 6000, `it stayed for ${lingeredMs} ms`);
+});
+
+test("a closed client remembers that the app is in the background", async () => {
+  const { gateway } = await serve();
+  const link = await startProxy(gateway);
+  assert.deepEqual(await linesOf(start("StartInBackground", link.url)), ["PAUSED", "PAUSED"]);
+  assert.equal(link.connects.length, 2);
+});

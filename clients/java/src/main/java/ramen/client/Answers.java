@@ -46,7 +46,7 @@ final class Answers {
     try {
       JSONObject error = body(response, MOST_ERROR_BYTES).optJSONObject("error");
       return error == null ? new JSONObject() : error;
-    } catch (IOException cutShort) {
+    } catch (IOException | RuntimeException unreadable) {
       return new JSONObject();
     }
   }

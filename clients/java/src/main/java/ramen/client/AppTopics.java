@@ -20,7 +20,7 @@ final class AppTopics {
   final Set<String> forbidden = new HashSet<>();
   /** What the device is taken to hold of the wanted ones, going by the last run or the last connection. */
   final Set<String> established = new LinkedHashSet<>();
-  /** Those of the option that the gateway has yet to see. A malformed one, if stored, would fail every later run. */
+  /** Those of the option that the gateway has yet to see. A malformed one, if stored, would fail a run without it. */
   final Set<String> untried = new HashSet<>();
 
   /** Whether the option says what is wanted, whatever an earlier run wanted. */

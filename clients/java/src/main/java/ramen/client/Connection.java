@@ -27,6 +27,7 @@ final class Connection {
   private Stopwatch quiet;
   private boolean live = true;
   private boolean opened;
+  private boolean greeted;
   private boolean proven;
 
   Connection(Transport transport, Loop loop, SilenceLimit silence, Owner owner) {
@@ -53,6 +54,11 @@ final class Connection {
   /** Whether its request was answered with a stream. */
   boolean hasOpened() {
     return opened;
+  }
+
+  /** Whether its request was started, and no hello came. */
+  boolean awaitsHello() {
+    return link != null && !greeted;
   }
 
   /** Whether a heartbeat or a message came. A stream that only says hello and bye proves nothing. */
@@ -130,6 +136,7 @@ final class Connection {
       end(RamenException.answered(reason, "the gateway ended the connection: " + reason, 0,
           !frame.fields.optBoolean("reconnect"), frame.fields.optLong("retry_ms", 0)));
     } else if (frame.is("hello")) {
+      greeted = true;
       owner.onHello(frame.fields);
     } else if (frame.fields.has("ref")) {
       answer(frame.fields.optLong("ref", 0), frame.fields, frame.is("error") ? refusal(frame.fields) : null);

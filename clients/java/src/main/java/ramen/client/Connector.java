@@ -12,10 +12,13 @@ final class Connector implements Connection.Owner {
   private final SilenceLimit silence;
   private final FirstContact firstContact;
   private final Backoff backoff = new Backoff();
+  private final AbandonedAttempts abandoned = new AbandonedAttempts();
   private final Alarm pause;
   /** Null while the client is closed. */
   private Session session;
   private Connection connection;
+  /** Where the app last said that it was, even while the client was closed. */
+  private boolean inBackground;
   /** Whether the latest attempt, with its fallback, was begun with a token that was not fetched for it. */
   private boolean tokenWasOld;
   /** Whether the latest connection stands in for a WebSocket that failed. */
@@ -32,7 +35,7 @@ final class Connector implements Connection.Owner {
     this.owner = owner;
     onlyTransport = settings.transport;
     silence = new SilenceLimit(settings.silenceMillis);
-    firstContact = new FirstContact(settings.url, events);
+    firstContact = new FirstContact(settings.urlWithoutLogin(), events);
     pause = new Alarm(loop);
   }
 
@@ -61,7 +64,11 @@ final class Connector implements Connection.Owner {
   /** Connects again and again, until it is stopped or refused. */
   void run(Session running) {
     session = running;
-    attempt();
+    if (inBackground) {
+      setState(State.PAUSED, null);
+    } else {
+      attempt();
+    }
   }
 
   /** The cause is null if the app asked. */
@@ -71,6 +78,7 @@ final class Connector implements Connection.Owner {
   }
 
   void enterBackground() {
+    inBackground = true;
     if (session != null) {
       halt(State.PAUSED, null);
     }
@@ -78,10 +86,13 @@ final class Connector implements Connection.Owner {
 
   /** Catches up after a time in the background, in which timers may have stood still. */
   void enterForeground() {
+    inBackground = false;
     if (session == null) {
       return;
     }
-    connection.endIfSilent();
+    if (state != State.PAUSED) {
+      connection.endIfSilent();
+    }
     backoff.reset();
     if (state == State.PAUSED || pause.isSet()) {
       attempt();
@@ -94,7 +105,7 @@ final class Connector implements Connection.Owner {
     fallingBack = false;
     webSocketBlocked = false;
     backoff.reset();
-    if (session != null && connection.isLive()) {
+    if (connection != null && connection.isLive()) {
       connection.end(RamenException.temporary("woken", "the network changed"));
     } else if (pause.isSet()) {
       attempt();
@@ -122,6 +133,7 @@ final class Connector implements Connection.Owner {
 
   @Override
   public void onEnd(Connection ended, RamenException cause) {
+    abandoned.note(ended, cause);
     if (fallingBack && ended.isProven()) {
       webSocketBlocked = true;
     }
@@ -144,9 +156,17 @@ final class Connector implements Connection.Owner {
       setState(State.CONNECTING, cause);
       open(Transport.SSE, true);
     } else if (cause.isPermanent() && !isStrippedUpgrade(cause)) {
-      owner.onRefused(firstContact.explain(cause));
+      afterRefusal(ended, cause);
     } else {
       retryLater(ended, cause);
+    }
+  }
+
+  private void afterRefusal(Connection ended, RamenException cause) {
+    if (cause.is("replaced") && abandoned.take()) {
+      retryLater(ended, RamenException.temporary("network", "an earlier attempt reached the gateway late", cause));
+    } else {
+      owner.onRefused(firstContact.explain(cause));
     }
   }
 
@@ -207,7 +227,9 @@ final class Connector implements Connection.Owner {
     pause.cancel();
     backoff.reset();
     setState(next, cause);
-    connection.end(RamenException.closed());
+    if (connection != null) {
+      connection.end(RamenException.closed());
+    }
   }
 
   private void setState(State next, RamenException cause) {

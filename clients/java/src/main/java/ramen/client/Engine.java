@@ -28,7 +28,8 @@ final class Engine implements Connector.Owner, Sessions.Owner {
     sessions = new Sessions(settings, loop, events, this);
     connector = new Connector(settings, loop, http, gateway, events, this);
     acknowledger = new Acknowledger(sessions, connector, gateway, loop, settings.ackIntervalMillis);
-    inbox = new Inbox(sessions, connector, acknowledger, events, loop);
+    LastDelivery lastDelivery = new LastDelivery(loop);
+    inbox = new Inbox(sessions, connector, acknowledger, lastDelivery, events, loop);
     holdings = new Holdings(settings.replay, events);
     // A stream that is being opened names the topics too, and could undo a change that it overlapped.
     JobQueue changes = new JobQueue(sessions, connector, loop, true, 0);
@@ -36,7 +37,7 @@ final class Engine implements Connector.Owner, Sessions.Owner {
     presence = new Presence(loop, sessions, connector, gateway, subscriptions, holdings, events);
     publisher = new Publisher(settings.user, sessions, connector, gateway, loop);
     renewal = new Renewal(gateway, events, loop, this::onRenewed);
-    signOut = new SignOut(sessions, acknowledger, gateway);
+    signOut = new SignOut(sessions, acknowledger, gateway, lastDelivery);
   }
 
   void connect() {
@@ -61,8 +62,7 @@ final class Engine implements Connector.Owner, Sessions.Owner {
   }
 
   void signOut(Reply<Void> reply) {
-    // A handler may be the caller, and its message would otherwise come again at the next sign-in.
-    inbox.countAsHandled();
+    inbox.onSignOut();
     stop(null);
     onAnotherMailbox();
     signOut.run(reply);
@@ -75,9 +75,9 @@ final class Engine implements Connector.Owner, Sessions.Owner {
 
   void enterBackground() {
     Session session = sessions.running();
+    dropPending();
+    connector.enterBackground();
     if (session != null) {
-      dropPending();
-      connector.enterBackground();
       acknowledger.send(session);
     }
   }
@@ -113,8 +113,9 @@ final class Engine implements Connector.Owner, Sessions.Owner {
   public void onHello(Session session, JSONObject hello) {
     // The number may stay: under a new epoch the gateway has voided every number up to it, and owes a gap.
     session.progress.epoch = hello.optString("epoch");
-    holdings.onHello(session.progress, new Topics(hello));
+    TopicRequest request = holdings.onHello(session.progress, new Topics(hello));
     session.progress.save();
+    subscriptions.complete(request);
     presence.startOver(true);
     if (renews) {
       renewal.start(session, connector.connection(), hello);
@@ -159,13 +160,12 @@ final class Engine implements Connector.Owner, Sessions.Owner {
   }
 
   /** Nothing can be handled, so nothing more may be taken. Any thread may call this. */
-  private void onRejected(RuntimeException refusal) {
-    loop.post(() -> {
+  private void onRejected(Throwable refusal) {
+    inbox.postStop(() -> {
       if (sessions.running() != null) {
         Log.warn("the executor refused a task, so the client has closed", refusal);
         stop(null);
       }
-      inbox.abandon();
     });
   }
 

@@ -1,6 +1,5 @@
 package ramen.client;
 
-import java.io.IOException;
 import okhttp3.Call;
 import okhttp3.OkHttpClient;
 import okhttp3.Request;
@@ -53,7 +52,7 @@ final class EventStreamLink implements Link {
         }
       }
       return RamenException.temporary("network", "the connection was closed");
-    } catch (IOException | RuntimeException failure) {
+    } catch (Throwable failure) {
       return RamenException.network(failure);
     }
   }

@@ -1,6 +1,5 @@
 package ramen.client;
 
-import java.util.List;
 import java.util.concurrent.Executor;
 
 /** The app's handlers and listeners, and the way to its executor. Any thread may use it. */
@@ -15,51 +14,41 @@ final class Events {
   final Lane lane;
 
   private final Executor executor;
-  private final Listener<RuntimeException> onRejected;
+  private final Listener<Throwable> onRejected;
 
-  Events(Executor executor, Listener<RuntimeException> onRejected) {
+  Events(Executor executor, Listener<Throwable> onRejected) {
     this.executor = executor;
     this.onRejected = onRejected;
     lane = new Lane(executor, onRejected);
   }
 
   void announce(State state, RamenException cause) {
-    lane.execute(() -> {
-      for (StateListener listener : states.all()) {
-        Log.guarded(() -> listener.accept(state, cause));
-      }
-    });
+    lane.execute(() -> states.callEach(listener -> listener.accept(state, cause)));
   }
 
   void announce(Topics held) {
-    lane.execute(() -> tell(topics.all(), held));
+    lane.execute(() -> topics.callEach(listener -> listener.accept(held)));
   }
 
   /** Tells the error listeners, or the log if there are none. */
   void report(RamenException error) {
     lane.execute(() -> {
-      List<Listener<RamenException>> listeners = errors.all();
-      if (listeners.isEmpty()) {
+      if (errors.isEmpty()) {
         Log.warn(error.getMessage(), error);
       }
-      tell(listeners, error);
+      errors.callEach(listener -> listener.accept(error));
     });
   }
 
   /** Starts a handler after the listeners that are due. On a pool, later listeners do not wait for it. */
-  void startHandler(Runnable call) {
+  void startHandler(Runnable call, Runnable ifRefused) {
     lane.execute(() -> {
       try {
         executor.execute(call);
-      } catch (RuntimeException refusal) {
+      } catch (Throwable refusal) {
         onRejected.accept(refusal);
+        ifRefused.run();
       }
     });
-  }
-
-  private static <T> void tell(List<Listener<T>> listeners, T value) {
-    for (Listener<T> listener : listeners) {
-      Log.guarded(() -> listener.accept(value));
-    }
   }
 }

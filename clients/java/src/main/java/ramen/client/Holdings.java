@@ -1,7 +1,6 @@
 package ramen.client;
 
 import java.util.ArrayList;
-import java.util.Collections;
 import java.util.HashSet;
 import java.util.Iterator;
 import java.util.List;
@@ -14,8 +13,8 @@ final class Holdings {
   private final List<String> awaited = new ArrayList<>();
   /** The option, until the first hello. */
   private String replay;
-  /** What the latest connection asked to be rid of. */
-  private List<String> dropping = Collections.emptyList();
+  /** The latest connection's. */
+  private TopicRequest request;
   private volatile Topics held = Topics.NONE;
 
   Holdings(String replay, Events events) {
@@ -37,36 +36,33 @@ final class Holdings {
     awaited.remove(topic);
   }
 
+  boolean isExpected(String topic) {
+    return awaited.contains(topic);
+  }
+
   /** Adds the changes of topic to the request for a stream. */
   void addTo(Route route, Progress progress) {
     AppTopics topics = progress.topics;
-    dropping = new ArrayList<>(topics.dropped);
-    dropping.removeAll(awaited);
-    for (String topic : dropping) {
-      route.with("unsubscribe", topic);
-    }
-    for (String topic : topics.wanted) {
-      route.with("subscribe", topic);
-    }
+    List<String> dropped = new ArrayList<>(topics.dropped);
+    dropped.removeAll(awaited);
+    request = new TopicRequest(route, topics.wanted, dropped, replay);
     String from = replay;
     if (from != null) {
-      route.with("replay", from);
       progress.forget((id, topic) -> isReplayed(id, from));
     }
   }
 
-  /** Comes before the stream's messages. */
-  void onHello(Progress progress, Topics now) {
+  /** Comes before the stream's messages. Answers with what is left to do of the connection's request. */
+  TopicRequest onHello(Progress progress, Topics now) {
     AppTopics topics = progress.topics;
     replay = null;
-    topics.untried.clear();
-    topics.dropped.removeAll(dropping);
+    strikeOffDone(topics, now);
     Set<String> before = new HashSet<>(topics.established);
     topics.established.clear();
     for (String topic : topics.wanted) {
-      if (now.covers(topic)) {
+      if (now.covers(topic) || request.leftToAdd.contains(topic) && !topics.forbidden.contains(topic)) {
         topics.established.add(topic);
-      } else {
+      } else if (!request.leftToAdd.contains(topic)) {
         reportForbidden(progress, topic);
       }
     }
@@ -76,6 +72,7 @@ final class Holdings {
           && !TopicNames.anyCovers(before, topic) && !TopicNames.anyCovers(now.getGranted(), topic));
     }
     update(progress, now);
+    return request;
   }
 
   void update(Progress progress, Topics now) {
@@ -92,18 +89,41 @@ final class Holdings {
     set(Topics.NONE);
   }
 
-  /** Tells the app, unless it has been told since the topic was last held. */
   void reportForbidden(Progress progress, String topic) {
+    String message = "neither the token nor a grant covers the topic " + topic;
+    reportRefused(progress, topic, RamenException.permanent("topic_forbidden", message));
+  }
+
+  /** Tells the app, unless it has been told since the topic was last held. */
+  void reportRefused(Progress progress, String topic, RamenException refusal) {
     progress.topics.established.remove(topic);
     if (progress.topics.forbidden.add(topic)) {
-      String message = "neither the token nor a grant covers the topic " + topic;
-      events.report(RamenException.permanent("topic_forbidden", message).about(topic));
+      events.report(refusal.about(topic));
     }
   }
 
   /** Whether a replay from "start" or from an id brings this message again. Ids sort by their time. */
   static boolean isReplayed(String id, String from) {
     return "start".equals(from) || id.compareTo(from) > 0;
+  }
+
+  /** Strikes off the changes that the connection has made, and those that the device turns out not to need. */
+  private void strikeOffDone(AppTopics topics, Topics now) {
+    topics.dropped.removeAll(request.dropping);
+    for (String topic : new ArrayList<>(request.leftToDrop)) {
+      if (TopicNames.beneath(topic, now.getTopics()).isEmpty()) {
+        request.leftToDrop.remove(topic);
+        topics.dropped.remove(topic);
+      }
+    }
+    for (String topic : new ArrayList<>(topics.wanted)) {
+      if (now.covers(topic)) {
+        request.leftToAdd.remove(topic);
+      }
+      if (!request.leftToAdd.contains(topic)) {
+        topics.untried.remove(topic);
+      }
+    }
   }
 
   private void set(Topics now) {

@@ -8,6 +8,7 @@ import okhttp3.Authenticator;
 import okhttp3.Call;
 import okhttp3.ConnectionPool;
 import okhttp3.Dispatcher;
+import okhttp3.Interceptor;
 import okhttp3.MediaType;
 import okhttp3.OkHttpClient;
 import okhttp3.Protocol;
@@ -29,7 +30,9 @@ final class Http {
   /** Takes proxies, TLS and interceptors from the app's client, if it gave one, and leaves that as it is. */
   Http(OkHttpClient apps, Loop loop) {
     this.loop = loop;
-    client = (apps == null ? new OkHttpClient.Builder() : apps.newBuilder())
+    OkHttpClient.Builder builder = apps == null ? new OkHttpClient.Builder() : apps.newBuilder();
+    builder.interceptors().add(0, Http::failOnlyWithIo);
+    client = builder
         // A stream would hold one of the few places in the app's dispatcher for as long as it lasts.
         .dispatcher(new Dispatcher(Threads.BLOCKING))
         .connectionPool(newPool())
@@ -68,7 +71,7 @@ final class Http {
         reply.done(answer, error);
       }
     };
-    timeout.set(timeoutMillis(body.length), () -> {
+    timeout.setTimeout(timeoutMillis(body.length), () -> {
       call.cancel();
       forgetConnections();
       reply.done(null, RamenException.temporary("network", "the gateway did not answer in time"));
@@ -78,6 +81,17 @@ final class Http {
 
   static long timeoutMillis(int bodyBytes) {
     return TIMEOUT_MILLIS + bodyBytes / SLOWEST_BYTES_PER_MILLI;
+  }
+
+  /** OkHttp fails a WebSocket for an IOException alone, and leaves whatever else the app's code throws uncaught. */
+  private static Response failOnlyWithIo(Interceptor.Chain chain) throws IOException {
+    try {
+      return chain.proceed(chain.request());
+    } catch (IOException failure) {
+      throw failure;
+    } catch (Throwable failure) {
+      throw new IOException(failure);
+    }
   }
 
   /** An idle connection is kept long enough to carry the next ack. */
@@ -90,7 +104,7 @@ final class Http {
       JSONObject answer = response.isSuccessful() ? Answers.body(response, Frame.MOST_BYTES) : new JSONObject();
       RamenException error = answer.has(field) ? null : Answers.error(response);
       loop.post(() -> reply.done(answer, error));
-    } catch (IOException | RuntimeException failure) {
+    } catch (Throwable failure) {
       loop.post(() -> reply.done(null, RamenException.network(failure)));
     }
   }

@@ -11,7 +11,7 @@ final class Identity {
   Identity(Settings settings, Token token) {
     user = either(token.claim("sub"), settings.user);
     device = either(settings.device, either(token.claim("device"), "default"));
-    key = settings.url.newBuilder()
+    key = settings.urlWithoutLogin().newBuilder()
         .addQueryParameter("user", user)
         .addQueryParameter("app", either(settings.app, either(token.claim("app"), "default")))
         .addQueryParameter("device", device)

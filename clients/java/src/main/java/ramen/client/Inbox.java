@@ -9,6 +9,7 @@ final class Inbox {
   private final Sessions sessions;
   private final Connector connector;
   private final Acknowledger acknowledger;
+  private final LastDelivery lastDelivery;
   private final Events events;
   private final Loop loop;
   /** Those of the latest connection. */
@@ -18,11 +19,15 @@ final class Inbox {
   private int stopsMade;
   /** The one that is with the handlers, or null. */
   private Delivery current;
+  /** Whether the backlog waits for the latest connection's topics. */
+  private boolean held;
 
-  Inbox(Sessions sessions, Connector connector, Acknowledger acknowledger, Events events, Loop loop) {
+  Inbox(Sessions sessions, Connector connector, Acknowledger acknowledger, LastDelivery lastDelivery, Events events,
+      Loop loop) {
     this.sessions = sessions;
     this.connector = connector;
     this.acknowledger = acknowledger;
+    this.lastDelivery = lastDelivery;
     this.events = events;
     this.loop = loop;
   }
@@ -38,12 +43,27 @@ final class Inbox {
   /** Drops what is waiting. It comes again on the next connection, perhaps under other numbers. */
   void clear() {
     backlog.clear();
+    held = false;
   }
 
-  /** Lets the next ack cover the delivery whose handler is running. */
-  void countAsHandled() {
-    if (current != null && current.begun && !current.isVolatile() && current.connection == connector.connection()) {
-      current.progress.seq = current.frame.seq;
+  /** Starts no delivery until {@link #release} or {@link #clear}. */
+  void hold() {
+    held = true;
+  }
+
+  void release() {
+    held = false;
+    drain();
+  }
+
+  /** Starts no more handlers for the present delivery, and has the sign-out's ack wait for the one that is running. */
+  void onSignOut() {
+    if (current == null || current.signedOut) {
+      return;
+    }
+    current.signedOut = true;
+    if (!current.isVolatile() && current.connection == connector.connection()) {
+      lastDelivery.await(current);
     }
   }
 
@@ -53,11 +73,6 @@ final class Inbox {
       current.expectedAgain = true;
     }
     return progress.forget(filter);
-  }
-
-  /** Gives up a delivery that the executor refused, and whose handler will therefore never return. */
-  void abandon() {
-    current = null;
   }
 
   /**
@@ -73,7 +88,7 @@ final class Inbox {
   }
 
   private void drain() {
-    while (current == null) {
+    while (current == null && !held) {
       Frame frame = backlog.next();
       if (frame == null) {
         connector.onDrained();
@@ -91,38 +106,56 @@ final class Inbox {
 
   /** Starts the next handler, or ends the delivery. */
   private void proceed(Delivery delivery) {
-    if (delivery.calls.isEmpty()) {
+    if (!delivery.begun && stopsAsked.get() != stopsMade) {
+      // The app may be removing its handlers as it stops, which must not make the message count as handled.
+      resume(delivery, () -> goOn(delivery));
+    } else if (!delivery.hasCallsLeft()) {
       finish(delivery);
-      return;
+    } else if (delivery.signedOut) {
+      end(delivery);
+    } else if (sessions.serves(delivery.progress)) {
+      startHandler(delivery);
+    } else if (sessions.mayYetServe(delivery.progress)) {
+      awaitUser(delivery);
+    } else {
+      // Someone else has connected while the handler before this one ran.
+      end(delivery);
     }
-    // Someone else may have connected while the handler before this one ran.
-    if (!sessions.serves(delivery.progress)) {
-      current = null;
-      return;
-    }
-    Delivery.HandlerCall call = delivery.calls.element();
+  }
+
+  private void startHandler(Delivery delivery) {
     int stops = stopsMade;
     events.startHandler(() -> {
       if (stopsAsked.get() == stops) {
-        delivery.begun = true;
-        Throwable failure = run(call);
+        Throwable failure = callNext(delivery);
         resume(delivery, () -> afterHandler(delivery, failure));
       } else {
-        resume(delivery, () -> afterStop(delivery));
+        resume(delivery, () -> goOn(delivery));
       }
-    });
+    }, () -> resume(delivery, () -> fetchAgain(delivery)));
   }
 
-  private static Throwable run(Delivery.HandlerCall call) {
+  private static Throwable callNext(Delivery delivery) {
     try {
-      call.run();
+      delivery.callNext();
       return null;
     } catch (Throwable failure) {
       return failure;
     }
   }
 
-  /** Goes back from the executor to the loop. */
+  /** Keeps the delivery from its other handlers until the new session's token says whose that session is. */
+  private void awaitUser(Delivery delivery) {
+    sessions.running().credentials((token, error) -> resume(delivery, () -> {
+      if (error == null || error.is("closed")) {
+        proceed(delivery);
+      } else {
+        end(delivery);
+      }
+    }));
+  }
+
+  /** Takes the delivery's next step in a turn of the loop. Any thread may call this. */
   private void resume(Delivery delivery, Runnable step) {
     loop.post(() -> {
       if (delivery == current) {
@@ -133,7 +166,7 @@ final class Inbox {
   }
 
   /** A delivery that some handlers have had goes to the rest, or else the first would have it twice. */
-  private void afterStop(Delivery delivery) {
+  private void goOn(Delivery delivery) {
     boolean streamGoesOn = delivery.connection == connector.connection() && delivery.connection.isLive();
     if (delivery.begun || streamGoesOn) {
       proceed(delivery);
@@ -144,17 +177,17 @@ final class Inbox {
 
   private void afterHandler(Delivery delivery, Throwable failure) {
     if (failure == null) {
-      delivery.calls.remove();
-      proceed(delivery);
+      goOn(delivery);
       return;
     }
     Integer before = delivery.progress.failures.get(delivery.id);
     int attempt = before == null ? 1 : before + 1;
     int attempts = delivery.isVolatile() ? 1 : HANDLER_ATTEMPTS;
     String message = "the handler threw on " + delivery.id + ", attempt " + attempt + " of " + attempts;
-    String code = attempt < attempts ? "handler_failed" : "message_skipped";
-    events.report(RamenException.temporary(code, message, failure));
-    if (attempt < attempts) {
+    boolean comesAgain = lastDelivery.isAwaited(delivery) || attempt < attempts && !delivery.acknowledged;
+    events.report(RamenException.temporary(comesAgain ? "handler_failed" : "message_skipped", message, failure));
+    if (comesAgain) {
+      lastDelivery.settle(delivery, false);
       delivery.progress.failures.put(delivery.id, attempt);
       fetchAgain(delivery);
     } else {
@@ -164,7 +197,7 @@ final class Inbox {
 
   /** Acks are cumulative, so nothing later may be handled until this one has come again. */
   private void fetchAgain(Delivery delivery) {
-    current = null;
+    end(delivery);
     if (delivery.connection == connector.connection()) {
       clear();
       delivery.connection.end(
@@ -173,7 +206,7 @@ final class Inbox {
   }
 
   private void finish(Delivery delivery) {
-    current = null;
+    end(delivery);
     // A volatile message cannot come again, and its id must not push out those of messages that can.
     if (delivery.isVolatile()) {
       return;
@@ -183,6 +216,11 @@ final class Inbox {
       delivery.progress.remember(delivery.id, delivery.frame.topic);
     }
     pass(delivery);
+  }
+
+  private void end(Delivery delivery) {
+    current = null;
+    lastDelivery.settle(delivery, true);
   }
 
   private void pass(Delivery delivery) {

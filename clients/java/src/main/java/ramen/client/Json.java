@@ -18,7 +18,8 @@ final class Json {
   static JSONObject parseOrEmpty(String text) {
     try {
       return new JSONObject(text);
-    } catch (JSONException notAnObject) {
+    } catch (JSONException | StackOverflowError notAnObject) {
+      // Android's parser recurses with no limit.
       return new JSONObject();
     }
   }

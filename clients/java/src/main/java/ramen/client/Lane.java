@@ -8,11 +8,11 @@ import java.util.concurrent.Executor;
 final class Lane implements Executor {
   private final Queue<Runnable> tasks = new ArrayDeque<>();
   private final Executor executor;
-  private final Listener<RuntimeException> onRejected;
+  private final Listener<Throwable> onRejected;
   private boolean busy;
 
-  /** If the executor refuses a task, the listener is told, and what was waiting is dropped. */
-  Lane(Executor executor, Listener<RuntimeException> onRejected) {
+  /** If the executor refuses a task, the listener is told, and the tasks wait until it takes a later one. */
+  Lane(Executor executor, Listener<Throwable> onRejected) {
     this.executor = executor;
     this.onRejected = onRejected;
   }
@@ -28,9 +28,8 @@ final class Lane implements Executor {
     }
     try {
       executor.execute(this::drain);
-    } catch (RuntimeException refusal) {
+    } catch (Throwable refusal) {
       synchronized (tasks) {
-        tasks.clear();
         busy = false;
       }
       onRejected.accept(refusal);

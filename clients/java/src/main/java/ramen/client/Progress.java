@@ -88,11 +88,12 @@ final class Progress {
     records.write(stateKey, record);
   }
 
-  /** Removes the records, and writes none from now on. */
-  void erase() {
+  /** Removes the records, and writes none from now on. Answers why one is left, or null. */
+  RamenException erase() {
     erased = true;
-    records.remove(idsKey);
-    records.remove(stateKey);
+    RamenException ofIds = records.remove(idsKey);
+    RamenException ofState = records.remove(stateKey);
+    return ofIds == null ? ofState : ofIds;
   }
 
   boolean isErased() {

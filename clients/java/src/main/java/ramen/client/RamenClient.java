@@ -23,8 +23,6 @@ import org.jetbrains.annotations.Nullable;
  * after they return.
  */
 public final class RamenClient implements Closeable {
-  private static final long CLOSE_WAIT_MILLIS = 2000;
-
   private final Engine engine;
 
   private RamenClient(Settings settings) {
@@ -91,8 +89,8 @@ public final class RamenClient implements Closeable {
   }
 
   /**
-   * Stops, erases the stored progress, and has the gateway delete the device. If the gateway could not be told, this
-   * fails and may be called again.
+   * Stops, erases the stored progress, and has the gateway delete the device. If the gateway could not be told or the
+   * storage could not be erased, this fails and may be called again.
    */
   public @NotNull Pending<@Nullable Void> signOut() {
     Pending<Void> result = pending();
@@ -108,7 +106,7 @@ public final class RamenClient implements Closeable {
       return;
     }
     try {
-      disconnected.get(CLOSE_WAIT_MILLIS, TimeUnit.MILLISECONDS);
+      disconnected.get(Threads.LINGER_MILLIS, TimeUnit.MILLISECONDS);
     } catch (InterruptedException interrupted) {
       Thread.currentThread().interrupt();
     } catch (ExecutionException | TimeoutException unanswered) {
@@ -182,7 +180,7 @@ public final class RamenClient implements Closeable {
     engine.loop.post(engine::networkChanged);
   }
 
-  /** Acknowledges what was handled, drops the stream, and rests until {@link #enterForeground}. */
+  /** Acknowledges what was handled, drops the stream, and rests until {@link #enterForeground}, closed or not. */
   public void enterBackground() {
     engine.inbox.postStop(engine::enterBackground);
   }

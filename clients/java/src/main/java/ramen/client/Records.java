@@ -27,30 +27,32 @@ final class Records {
       if (text != null) {
         reader.read(new JSONObject(text));
       }
-    });
+    }) == null;
   }
 
   /** Answers whether it was written. */
   boolean write(String key, Map<String, String> fields) {
-    return use("saved", () -> storage.set(key, Json.object(fields)));
+    return use("saved", () -> storage.set(key, Json.object(fields))) == null;
   }
 
-  void remove(String key) {
-    use("erased", () -> storage.remove(key));
+  /** Answers why it could not be removed, or null. */
+  RamenException remove(String key) {
+    return use("erased", () -> storage.remove(key));
   }
 
-  private boolean use(String verb, Access access) {
+  private RamenException use(String verb, Access access) {
     try {
       if (areKept()) {
         access.run();
       }
-      return true;
+      return null;
     } catch (Throwable failure) {
+      RamenException error = RamenException.temporary("storage_failed", "the progress could not be " + verb, failure);
       if (!reported) {
         reported = true;
-        events.report(RamenException.temporary("storage_failed", "the progress could not be " + verb, failure));
+        events.report(error);
       }
-      return false;
+      return error;
     }
   }
 

@@ -16,21 +16,38 @@ final class Registry<T> {
   Registration add(T callback) {
     Entry<T> entry = new Entry<>(Objects.requireNonNull(callback, "callback"));
     entries.add(entry);
-    return () -> entries.remove(entry);
+    return () -> {
+      entry.removed = true;
+      entries.remove(entry);
+    };
+  }
+
+  boolean isEmpty() {
+    return entries.isEmpty();
   }
 
   /** A copy, in the order of adding. */
-  List<T> all() {
-    List<T> all = new ArrayList<>();
-    for (Entry<T> entry : entries) {
-      all.add(entry.callback);
-    }
-    return all;
+  List<Entry<T>> all() {
+    return new ArrayList<>(entries);
   }
 
-  /** Tells apart two registrations of one callback. */
-  private static final class Entry<T> {
+  /** Makes a call of each that is still there when its turn comes, whatever the others throw. */
+  void callEach(Listener<T> call) {
+    for (Entry<T> entry : entries) {
+      if (!entry.removed) {
+        Log.guarded(() -> call.accept(entry.callback));
+      }
+    }
+  }
+
+  /**
+   * One registration of a callback.
+   *
+   * @param <T> the kind
+   */
+  static final class Entry<T> {
     final T callback;
+    volatile boolean removed;
 
     Entry(T callback) {
       this.callback = callback;

@@ -18,7 +18,7 @@ final class Sessions {
   /** Serves the calls that are made while the client is not running, for as long as they overlap. */
   private Session idle;
   private int idleCalls;
-  /** The latest to have been given a token. */
+  /** The latest to have been given a token, or null if none has since the last connect, which may be another user's. */
   private Session last;
   private Progress progress;
   private boolean held;
@@ -49,6 +49,7 @@ final class Sessions {
   }
 
   Session begin() {
+    last = null;
     running = open();
     return running;
   }
@@ -91,6 +92,11 @@ final class Sessions {
    */
   boolean serves(Progress some) {
     return !some.isErased() && some == (running == null ? progress : running.progress);
+  }
+
+  /** Whether a new session has yet to get the token that says if it goes on with this progress. */
+  boolean mayYetServe(Progress some) {
+    return !some.isErased() && some == progress && running != null && running.progress == null;
   }
 
   /** The session to sign out with: the one with the last token, or else a new one, which no close ends. */
@@ -137,7 +143,7 @@ final class Sessions {
     } else if (session.progress == null) {
       session.progress = running.progress;
     }
-    if (session == running || running == null || running.progress == null) {
+    if (session == running || running == null) {
       last = session;
     }
     return null;

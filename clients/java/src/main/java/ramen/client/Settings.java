@@ -28,6 +28,11 @@ final class Settings implements Cloneable {
   Executor executor;
   OkHttpClient httpClient;
 
+  /** The URL as it may be stored or logged. */
+  HttpUrl urlWithoutLogin() {
+    return url.newBuilder().username("").password("").build();
+  }
+
   Settings copy() {
     try {
       return (Settings) super.clone();

@@ -8,12 +8,16 @@ final class SignOut {
   private final Sessions sessions;
   private final Acknowledger acknowledger;
   private final Gateway gateway;
+  private final LastDelivery lastDelivery;
   private final List<Reply<Void>> waiting = new ArrayList<>();
+  /** Why the latest erasing left something, or null. */
+  private RamenException notErased;
 
-  SignOut(Sessions sessions, Acknowledger acknowledger, Gateway gateway) {
+  SignOut(Sessions sessions, Acknowledger acknowledger, Gateway gateway, LastDelivery lastDelivery) {
     this.sessions = sessions;
     this.acknowledger = acknowledger;
     this.gateway = gateway;
+    this.lastDelivery = lastDelivery;
   }
 
   /** The client must have been stopped. */
@@ -30,11 +34,11 @@ final class SignOut {
   private void attempt(Session session, RamenException refusal) {
     session.credentials((token, error) -> {
       if (session.progress != null) {
-        session.progress.erase();
+        notErased = session.progress.erase();
       }
       if (error == null) {
         // Unless it is acknowledged, a message for the user is kept for their next device.
-        acknowledger.confirm(session, () -> delete(session, token, refusal == null));
+        lastDelivery.whenSettled(() -> acknowledger.confirm(session, () -> delete(session, token, refusal == null)));
       } else {
         end(refusal == null ? error : refusal);
       }
@@ -46,7 +50,7 @@ final class SignOut {
       if (error != null && error.getStatus() == 401 && mayRenew) {
         attempt(sessions.successorOf(session), error);
       } else {
-        end(error);
+        end(error == null ? notErased : error);
       }
     });
   }

@@ -68,6 +68,20 @@ final class Subscriptions {
     }
   }
 
+  /** Makes the changes that the new stream's URL had no room for. Deliveries wait, so that a gap comes after them. */
+  void complete(TopicRequest request) {
+    if (request.isComplete()) {
+      return;
+    }
+    LeftOverTopics rest = new LeftOverTopics(request, this, holdings, connector);
+    inbox.hold();
+    changes.add(rest, (now, error) -> {
+      if (rest.isCurrent() && (error == null || !error.is("closed"))) {
+        inbox.release();
+      }
+    });
+  }
+
   /** After a renewal, whose token may cover more or less: asks again for each of the app's topics that is missing. */
   void restore() {
     changes.add(
@@ -102,7 +116,7 @@ final class Subscriptions {
   }
 
   /** Makes the request, and on success has the same change noted in the app's topics. */
-  private void change(Session session, Route route, Listener<Topics> note, Reply<Topics> outcome) {
+  void change(Session session, Route route, Listener<Topics> note, Reply<Topics> outcome) {
     Connection before = connector.connection();
     gateway.request(session, route, (answer, error) -> {
       if (error != null) {
@@ -131,7 +145,7 @@ final class Subscriptions {
         || connector.state() != State.OPEN && TopicNames.anyCovers(progress.topics.established, topic);
   }
 
-  private static Route route(String method, String topic) {
+  static Route route(String method, String topic) {
     return new Route(method, "subscriptions", "topics").with("topic", topic);
   }
 

@@ -57,7 +57,7 @@ final class TokenSource {
         }
       });
       long allowed = timeoutMillis;
-      timeout.set(allowed, () -> {
+      timeout.setTimeout(allowed, () -> {
         // So that a provider which is merely slow gets through in the end.
         timeoutMillis = Math.min(2 * allowed, LONGEST_TIMEOUT_MILLIS);
         fail("the token provider did not answer within " + allowed + " ms", null);

@@ -1,0 +1,60 @@
+package ramen.client;
+
+import java.nio.charset.StandardCharsets;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Set;
+
+/** The changes of topic that one connection asks for: those that fit in its URL, and those that are left for later. */
+final class TopicRequest {
+  /** Half of what gateways and proxies commonly allow a request's head. */
+  private static final int MOST_BYTES = 4000;
+
+  /** Null unless the connection asks for one. */
+  final String replay;
+  /** Those that the URL unsubscribes from. */
+  final List<String> dropping = new ArrayList<>();
+  final Set<String> leftToAdd = new LinkedHashSet<>();
+  final Set<String> leftToDrop = new LinkedHashSet<>();
+
+  private int room = MOST_BYTES;
+
+  /** Adds as many as fit to the route, the wanted ones first. */
+  TopicRequest(Route route, Collection<String> wanted, Collection<String> dropped, String replay) {
+    this.replay = replay;
+    for (String topic : wanted) {
+      if (!add(route, "subscribe", topic)) {
+        leftToAdd.add(topic);
+      }
+    }
+    for (String topic : dropped) {
+      (add(route, "unsubscribe", topic) ? dropping : leftToDrop).add(topic);
+    }
+    route.with("replay", replay);
+  }
+
+  boolean isComplete() {
+    return leftToAdd.isEmpty() && leftToDrop.isEmpty();
+  }
+
+  private boolean add(Route route, String name, String topic) {
+    int bytes = ("&" + name + "=").length() + encodedLength(topic);
+    if (bytes > room) {
+      return false;
+    }
+    room -= bytes;
+    route.with(name, topic);
+    return true;
+  }
+
+  private static int encodedLength(String topic) {
+    int length = 0;
+    for (byte each : topic.getBytes(StandardCharsets.UTF_8)) {
+      boolean isLetter = each >= 'a' && each <= 'z' || each >= 'A' && each <= 'Z';
+      length += isLetter || "0123456789-._*".indexOf(each) >= 0 ? 1 : 3;
+    }
+    return length;
+  }
+}
