@@ -32,7 +32,7 @@ async function runMainJob(program, args) {
   const [, event] = await startCurl(`${url}/ramen/receive?user=alice`).printed("stdout", /^id: 1\ndata: (.*)\n/m);
   assert.deepEqual(JSON.parse(event), { id, data: "hello" });
   assert.deepEqual(JSON.parse(await curl(`${url}/ramen/ack?user=alice&seq=1`)), { pending: 0 });
-  assert.match(await curl(`${url}/ramen.js`), /class RamenClient|RamenClient = class/);
+  assert.match(await curl(`${url}/ramen.js`), /class RamenClient|RamenClient=class/);
 }
 
 suite("cmake --install", () => {
