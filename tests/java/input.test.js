@@ -118,6 +118,17 @@ test("of the topics beyond the URL, a forbidden one is reported once, and a drop
   };
   const [wide, forbidden] = ["news", "secret"].map((name) => `${name}/${"x".repeat(200)}`);
   const long = Array.from({ length: 30 }, (_, index) => `long/${10 + index}${"x".repeat(200)}`);
-  assert.deepEqual(await run(wide), [`[${wide}]`]);
+  assert.deepEqual(await run(`${wide}/a`, ...long, wide), [`[${long.join(", ")}, ${wide}]`]);
   assert.deepEqual(await run(`${wide}/a`, ...long, forbidden), [`topic_forbidden ${forbidden}`, `[${long.join(", ")}, ${wide}/a]`]);
+});
+
+test("a run can exchange a full set of topics for another, though neither fits in the URL", async () => {
+  const { gateway, client } = await serve([...keyFlags, "--max-subscriptions", "30"]);
+  const storage = makeDirectory();
+  const token = makeToken({ sub: "alice", topics: ["old", "new"] });
+  for (const name of ["old", "new"]) {
+    const topics = Array.from({ length: 30 }, (_, index) => `${name}/${10 + index}${"x".repeat(200)}`);
+    await client.with(bearer(apiKey)).publish({ user: "alice", data: 0 });
+    assert.deepEqual(await linesOf(start("ManyTopics", gateway.url, token, storage, ...topics)), [`[${topics.join(", ")}]`]);
+  }
 });

@@ -45,7 +45,7 @@ final class Holdings {
     AppTopics topics = progress.topics;
     List<String> dropped = new ArrayList<>(topics.dropped);
     dropped.removeAll(awaited);
-    request = new TopicRequest(route, topics.wanted, dropped, replay);
+    request = new TopicRequest(route, topics, dropped, replay);
     String from = replay;
     if (from != null) {
       progress.forget((id, topic) -> isReplayed(id, from));

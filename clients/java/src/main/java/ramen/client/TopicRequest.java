@@ -3,6 +3,7 @@ package ramen.client;
 import java.nio.charset.StandardCharsets;
 import java.util.ArrayList;
 import java.util.Collection;
+import java.util.Collections;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Set;
@@ -22,10 +23,13 @@ final class TopicRequest {
   private int room = MOST_BYTES;
 
   /** Adds as many as fit to the route, the wanted ones first. */
-  TopicRequest(Route route, Collection<String> wanted, Collection<String> dropped, String replay) {
+  TopicRequest(Route route, AppTopics topics, Collection<String> dropped, String replay) {
     this.replay = replay;
-    for (String topic : wanted) {
-      if (!add(route, "subscribe", topic)) {
+    // Until the dropped ones have gone, a new one could take the device over the gateway's limit on subscriptions.
+    boolean newOnesWait =
+        !dropped.isEmpty() && bytesOf("subscribe", topics.wanted) + bytesOf("unsubscribe", dropped) > MOST_BYTES;
+    for (String topic : topics.wanted) {
+      if (newOnesWait && !topics.established.contains(topic) || !add(route, "subscribe", topic)) {
         leftToAdd.add(topic);
       }
     }
@@ -40,13 +44,21 @@ final class TopicRequest {
   }
 
   private boolean add(Route route, String name, String topic) {
-    int bytes = ("&" + name + "=").length() + encodedLength(topic);
+    int bytes = bytesOf(name, Collections.singletonList(topic));
     if (bytes > room) {
       return false;
     }
     room -= bytes;
     route.with(name, topic);
     return true;
+  }
+
+  private static int bytesOf(String name, Collection<String> topics) {
+    int bytes = 0;
+    for (String topic : topics) {
+      bytes += ("&" + name + "=").length() + encodedLength(topic);
+    }
+    return bytes;
   }
 
   private static int encodedLength(String topic) {
