@@ -21,7 +21,7 @@ subject("topics and grants", (scenario) => {
     assert.deepEqual(await app.through("sport"), ["sport"]);
   });
 
-  scenario("more topics than a URL can hold are restored ahead of the gap, and removed by a later run", async ({ backend, open }) => {
+  scenario("more topics than a URL can hold are restored ahead of the gap, and swapped by a later run", { flags: ["--max-subscriptions", 100] }, async ({ backend, open }) => {
     const storage = makeDirectory();
     const topics = range(100).map((number) => `${100 + number}/${"long-".repeat(40)}`);
     const heldAtGap = [];
@@ -35,8 +35,9 @@ subject("topics and grants", (scenario) => {
     await app.catchUp();
     await app.close();
 
-    await (await open({ storage, topics: ["news"] })).catchUp();
-    assert.deepEqual(await backend.topicsOf(), ["news"]);
+    const others = topics.map((topic) => `other/${topic}`);
+    await (await open({ storage, topics: others })).catchUp();
+    assert.deepEqual(await backend.topicsOf(), others);
   });
 
   for (const topics of [undefined, [], ["news"]]) {

@@ -47,8 +47,9 @@ export class DeviceTopics {
   state() {
     let room = MOST_URL_BYTES;
     const fits = (/** @type {string} */ topic) => (room -= `&${new URLSearchParams({ unsubscribe: topic })}`.length) >= 0;
-    const subscribe = [...this.wanted].filter(fits);
-    return (this.stated = { subscribe, unsubscribe: [...this.unwanted].filter(fits) });
+    // Removals go first, or the device could have too many topics to connect.
+    const unsubscribe = [...this.unwanted].filter(fits);
+    return (this.stated = { subscribe: [...this.wanted].filter(fits), unsubscribe });
   }
 
   /** @param {string} topic Those below it go too. */
