@@ -1,6 +1,7 @@
 #include "protocol/deflate.hpp"
 
 #define ZLIB_CONST
+#include <libdeflate.h>
 #include <zlib.h>
 
 #include <algorithm>
@@ -15,12 +16,13 @@ namespace {
 /// Negative asks zlib for bare blocks, with no header.
 constexpr int raw_window_bits = -MAX_WBITS;
 
-const Bytef* zlib_bytes(std::string_view text) {
-  return reinterpret_cast<const Bytef*>(text.data());
+/// With zlib's own, fan-out of small messages over gzip is a sixth slower.
+std::uint32_t crc_after(std::uint32_t crc, std::string_view text) {
+  return libdeflate_crc32(crc, text.data(), text.size());
 }
 
 void read_from(z_stream& stream, std::string_view bytes) {
-  stream.next_in = zlib_bytes(bytes);
+  stream.next_in = reinterpret_cast<const Bytef*>(bytes.data());
   stream.avail_in = static_cast<uInt>(bytes.size());
 }
 
@@ -48,7 +50,7 @@ Deflated Deflater::deflate(std::string_view text) {
   z_stream& stream = *stream_;
   Deflated result{{},
                   static_cast<std::uint32_t>(text.size()),
-                  static_cast<std::uint32_t>(crc32_z(0, zlib_bytes(text), text.size())),
+                  crc_after(0, text),
                   static_cast<std::uint32_t>(crc32_combine_gen(static_cast<z_off_t>(text.size())))};
   deflateReset(&stream);
   read_from(stream, text);
@@ -96,7 +98,7 @@ std::optional<std::string> inflated(std::string_view blocks, std::size_t most_by
 
 void GzipBody::store(std::string& out, std::size_t start) {
   const std::string_view plain = std::string_view(out).substr(start);
-  crc_ = static_cast<std::uint32_t>(crc32_z(crc_, zlib_bytes(plain), plain.size()));
+  crc_ = crc_after(crc_, plain);
   size_ += static_cast<std::uint32_t>(plain.size());
   make_stored_blocks(out, start);
 }

@@ -66,7 +66,7 @@ class Pipe {
   template <class Buffers>
   std::size_t read_some(const Buffers&, error_code&);
 
-  void feed(std::string_view bytes) {
+  void feed(std::string_view bytes, std::optional<DeflateMarks>& marks) {
     const asio::mutable_buffer room = input_.prepare(bytes.size());
     input_.commit(asio::buffer_copy(room, asio::buffer(bytes)));
     if (marks) marks->remove_from({static_cast<char*>(room.data()), room.size()});
@@ -83,7 +83,6 @@ class Pipe {
 
   Owner* owner;
   bool peer_closed = false;
-  std::optional<DeflateMarks> marks;  ///< If permessage-deflate was agreed to.
 
  private:
   struct Read {
@@ -132,6 +131,7 @@ struct WebSocketReader::State {
   beast::flat_buffer message;
   std::size_t max_message_bytes = 0;
   bool was_swollen = false;
+  std::optional<DeflateMarks> marks;  ///< If permessage-deflate was agreed to.
 };
 
 WebSocketReader::WebSocketReader(Loop& loop, Owner& owner, const WebSocketOffer& offer, std::string_view date,
@@ -154,7 +154,7 @@ WebSocketReader::WebSocketReader(Loop& loop, Owner& owner, const WebSocketOffer&
   state_->stream.control_callback([&pipe = state_->stream.next_layer()](auto kind, auto /*payload*/) {
     if (kind == beast::websocket::frame_type::close) pipe.peer_closed = true;
   });
-  if (offer.deflate) state_->stream.next_layer().marks.emplace();
+  if (offer.deflate) state_->marks.emplace();
   state_->max_message_bytes = max_message_bytes;
   // Deflating makes some messages a little longer.
   state_->stream.read_message_max(max_message_bytes + (offer.deflate ? 64 + max_message_bytes / 64 : 0));
@@ -166,7 +166,7 @@ WebSocketReader::~WebSocketReader() {
 }
 
 void WebSocketReader::feed(std::string_view bytes) {
-  state_->stream.next_layer().feed(bytes);
+  state_->stream.next_layer().feed(bytes, state_->marks);
 }
 
 bool WebSocketReader::was_swollen() const {
@@ -179,8 +179,7 @@ std::size_t WebSocketReader::held_bytes() const {
 
 void WebSocketReader::give(std::string_view payload) {
   using beast::websocket::close_code;
-  auto& marks = state_->stream.next_layer().marks;
-  const auto kind = marks ? marks->take() : DeflateMarks::Kind::plain;
+  const auto kind = state_->marks ? state_->marks->take() : DeflateMarks::Kind::plain;
   const std::size_t sent_bytes = payload.size();
   std::optional<std::string> text;
   if (kind != DeflateMarks::Kind::plain) {
