@@ -2,6 +2,8 @@
 
 #include <doctest/doctest.h>
 
+#include <array>
+
 #include "dice.hpp"
 
 namespace ramen::test {
@@ -56,7 +58,7 @@ TEST_CASE("deflate: a text of any length inflates, also one that just fills the 
 }
 
 TEST_CASE("deflate: inflating stops at the limit") {
-  const std::string blocks = Deflater().deflate(std::string(20'000'000, 'x')).blocks;
+  const std::string blocks = Deflater().deflate(std::string(4'000'000, 'x')).blocks;
   const std::string text = inflated(without_tail(blocks), 1000).value_or("");
   CHECK(text.size() == 1001);
   CHECK(text.capacity() < 4000);
