@@ -46,10 +46,19 @@ export class DeviceTopics {
   /** The parameters with which to connect: as many of the changes as a URL can hold. */
   state() {
     let room = MOST_URL_BYTES;
-    const fits = (/** @type {string} */ topic) => (room -= `&${new URLSearchParams({ unsubscribe: topic })}`.length) >= 0;
-    // Removals go first, or the device could have too many topics to connect.
-    const unsubscribe = [...this.unwanted].filter(fits);
-    return (this.stated = { subscribe: [...this.wanted].filter(fits), unsubscribe });
+    const fit = (/** @type {string[]} */ topics) => (room -= String(new URLSearchParams(topics.map((each) => ["unsubscribe", each]))).length + 1) >= 0;
+    // Removals go first, or the device could have too many topics to connect. Each takes along the topics that it would
+    // remove by mistake, and those that have some go ahead, since no later request can make both changes at once.
+    const removals = [...this.unwanted].map((topic) => [topic, ...this.wantedBelow(topic)]);
+    const stated = removals.sort((a, b) => Math.min(b.length, 2) - Math.min(a.length, 2)).filter(fit);
+    const kept = new Set(stated.flatMap((topics) => topics.slice(1)));
+    const subscribe = [...this.wanted].filter((topic) => kept.has(topic) || fit([topic]));
+    return (this.stated = { subscribe, unsubscribe: stated.map(([topic]) => topic) });
+  }
+
+  /** @param {string} topic */
+  wantedBelow(topic) {
+    return [...this.wanted].filter((each) => covers(topic, each));
   }
 
   /** @param {string} topic Those below it go too. */

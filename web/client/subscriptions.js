@@ -126,6 +126,8 @@ export class Subscriptions {
   async #catchUp(session, progress) {
     const { topics } = progress;
     for (const topic of topics.unwanted) {
+      // It is left for a connection's URL, which can remove it without a break in the wanted ones.
+      if (topics.wantedBelow(topic).length > 0) continue;
       const isHeld = topics.held.topics.some((each) => covers(topic, each));
       if (isHeld) await this.#request(session, progress, "DELETE", { topic });
       topics.unwanted.delete(topic);
