@@ -2,12 +2,10 @@
 import assert from "node:assert/strict";
 import { setImmediate } from "node:timers/promises";
 import { parseExactly, stringifyExactly } from "../../web/client/json.js";
-import { fileStorage } from "../../web/node/file-storage.js";
-import { makeDirectory } from "../e2e/support/files.js";
 import { defer, test } from "../e2e/support/scope.js";
 import { serve } from "../e2e/support/serve.js";
 import { range, seededRandom } from "../e2e/support/values.js";
-import { until, untilEqual } from "../e2e/support/wait.js";
+import { until } from "../e2e/support/wait.js";
 import { serveWithKeys, tokenFor } from "./support/access.js";
 import { App, send } from "./support/app.js";
 import { startProxy } from "./support/proxy.js";
@@ -66,19 +64,6 @@ test("a handler that closes and connects again is not given the message twice fo
   await send(client, 1, 2);
   await until("the second handler", () => second.includes(2));
   assert.deepEqual([app.handled, second], [[1, 2], [1, 2]]);
-});
-
-test("among more topics than a URL holds, one that is narrowed is never without a subscription", async () => {
-  const { gateway } = await serve();
-  const proxy = await startProxy(gateway);
-  const storage = fileStorage(makeDirectory());
-  const long = (name) => range(30).map((number) => `${name}/${10 + number}${"x".repeat(200)}`);
-  await (await App.open(proxy.url, { storage, topics: [...long("a"), "news"] })).ramen.close();
-  const topics = [...long("b"), "news/local"];
-  const { ramen } = await App.open(proxy.url, { storage, topics });
-  await untilEqual("the topics", () => ramen.topics, topics);
-  const query = proxy.connects.at(-1).searchParams;
-  assert.ok(query.getAll("unsubscribe").includes("news") && query.getAll("subscribe").includes("news/local"));
 });
 
 test("a publish is given up before the gateway forgets its key, even if the timers stood still", async () => {

@@ -40,6 +40,19 @@ subject("topics and grants", (scenario) => {
     assert.deepEqual(await backend.topicsOf(), others);
   });
 
+  scenario("among more topics than a URL can hold, one that is narrowed is never without a subscription", async ({ backend, link, open }) => {
+    const storage = makeDirectory();
+    const long = (name) => range(30).map((number) => `${name}/${10 + number}${"x".repeat(200)}`);
+    const first = await open({ storage, topics: [...long("a"), "news"] });
+    await first.catchUp();
+    await first.close();
+    const topics = [...long("b"), "news/local"];
+    await (await open({ storage, topics })).catchUp();
+    assert.deepEqual(await backend.topicsOf(), topics);
+    const query = link.connects.at(-1).searchParams;
+    assert.ok(query.getAll("unsubscribe").includes("news") && query.getAll("subscribe").includes("news/local"));
+  });
+
   for (const topics of [undefined, [], ["news"]]) {
     scenario(`a backend's subscription stays, with the topics option ${JSON.stringify(topics)}`, async ({ backend, link, open, cutAndReturn }) => {
       await backend.subscriptions("PUT", alice, "before");

@@ -22,25 +22,53 @@ final class TopicRequest {
 
   private int room = MOST_BYTES;
 
-  /** Adds as many as fit to the route, the wanted ones first. */
+  /** Adds as many as fit to the route. */
   TopicRequest(Route route, AppTopics topics, Collection<String> dropped, String replay) {
     this.replay = replay;
     // Until the dropped ones have gone, a new one could take the device over the gateway's limit on subscriptions.
     boolean newOnesWait =
         !dropped.isEmpty() && bytesOf("subscribe", topics.wanted) + bytesOf("unsubscribe", dropped) > MOST_BYTES;
+    Set<String> kept = addNarrowings(route, topics.wanted, dropped);
     for (String topic : topics.wanted) {
+      if (kept.contains(topic)) {
+        continue;
+      }
       if (newOnesWait && !topics.established.contains(topic) || !add(route, "subscribe", topic)) {
         leftToAdd.add(topic);
       }
     }
     for (String topic : dropped) {
-      (add(route, "unsubscribe", topic) ? dropping : leftToDrop).add(topic);
+      if (!dropping.contains(topic)) {
+        (add(route, "unsubscribe", topic) ? dropping : leftToDrop).add(topic);
+      }
     }
     route.with("replay", replay);
   }
 
   boolean isComplete() {
     return leftToAdd.isEmpty() && leftToDrop.isEmpty();
+  }
+
+  /**
+   * Adds each dropped topic that has wanted ones below it, with those, and gives the wanted ones. They go first, since
+   * no later request can make both changes at once.
+   */
+  private Set<String> addNarrowings(Route route, Collection<String> wanted, Collection<String> dropped) {
+    Set<String> kept = new LinkedHashSet<>();
+    for (String parent : dropped) {
+      List<String> below = TopicNames.beneath(parent, wanted);
+      int bytes = bytesOf("unsubscribe", Collections.singletonList(parent)) + bytesOf("subscribe", below);
+      if (below.isEmpty() || bytes > room) {
+        continue;
+      }
+      add(route, "unsubscribe", parent);
+      dropping.add(parent);
+      for (String topic : below) {
+        add(route, "subscribe", topic);
+        kept.add(topic);
+      }
+    }
+    return kept;
   }
 
   private boolean add(Route route, String name, String topic) {
