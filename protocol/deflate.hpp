@@ -15,6 +15,10 @@ namespace ramen {
 /// Ends every piece. WebSocket leaves it off the wire.
 inline constexpr std::string_view deflate_tail{"\0\0\xFF\xFF", 4};
 
+inline std::string_view without_tail(std::string_view blocks) {
+  return blocks.substr(0, blocks.size() - deflate_tail.size());
+}
+
 /// A text as blocks that end on a whole byte, with `deflate_tail`. None of them is final.
 struct Deflated {
   std::string blocks;

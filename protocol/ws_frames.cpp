@@ -30,10 +30,6 @@ class Header {
 
 constexpr std::string_view seq_opening = R"({"seq":)";
 
-std::string_view without_tail(const Deflated& text) {
-  return std::string_view(text.blocks).substr(0, text.blocks.size() - deflate_tail.size());
-}
-
 /// The topic in `field`, which its errors name.
 std::string read_subscription(JsonReader& reader, std::string_view field, const Limits& limits) {
   try {
@@ -131,7 +127,7 @@ void append_deflated(std::string& out, const Delivery& delivery, const Deflated&
   delivery.seq == 0 ? concatenate(opening, "{")
                     : concatenate(opening, seq_opening, digits_of(fmt::format_int(delivery.seq)), ",");
   make_stored_blocks(opening, 0);
-  const auto blocks = without_tail(rest);
+  const auto blocks = without_tail(rest.blocks);
   const Header header(mark == Mark::binary ? Opcode::binary : Opcode::text, opening.size() + blocks.size(),
                       mark == Mark::extension);
   concatenate(out, header, opening, blocks);
@@ -143,8 +139,9 @@ std::string_view payload_of(std::string_view frame) {
 
 std::string deflated_frame(std::string_view frame, const Deflated& payload) {
   const auto opcode = static_cast<Opcode>(static_cast<unsigned char>(frame[0]) & 0xFU);
+  const auto blocks = without_tail(payload.blocks);
   std::string out;
-  concatenate(out, Header(opcode, without_tail(payload).size(), true), without_tail(payload));
+  concatenate(out, Header(opcode, blocks.size(), true), blocks);
   return out;
 }
 

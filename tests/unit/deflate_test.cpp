@@ -9,10 +9,6 @@
 namespace ramen::test {
 namespace {
 
-std::string_view without_tail(std::string_view blocks) {
-  return blocks.substr(0, blocks.size() - deflate_tail.size());
-}
-
 std::string random_text(Dice& dice) {
   const std::size_t letters = dice.pick(std::array<std::size_t, 3>{1, 8, 256});
   std::string text(1 + dice.below(dice.one_in(8) ? 150'000 : 3000), ' ');

@@ -11,8 +11,7 @@ namespace {
 using Counts = std::array<std::uint64_t, 3>;
 
 std::string text_of(const Deflated* deflated) {
-  const std::string_view blocks = deflated->blocks;
-  return inflated(blocks.substr(0, blocks.size() - deflate_tail.size()), 100 * mib).value_or("");
+  return inflated(without_tail(deflated->blocks), 100 * mib).value_or("");
 }
 
 TEST_CASE("compressor: a text is compressed once, and one that only begins alike is not mistaken for it") {
