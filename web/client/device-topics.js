@@ -50,7 +50,7 @@ export class DeviceTopics {
     // Removals go first, or the device could have too many topics to connect. Each takes along the topics that it would
     // remove by mistake, and those that have some go ahead, since no later request can make both changes at once.
     const removals = [...this.unwanted].map((topic) => [topic, ...this.wantedBelow(topic)]);
-    const stated = removals.sort((a, b) => Math.min(b.length, 2) - Math.min(a.length, 2)).filter(fit);
+    const stated = removals.sort((a, b) => Number(b.length > 1) - Number(a.length > 1)).filter(fit);
     const kept = new Set(stated.flatMap((topics) => topics.slice(1)));
     const subscribe = [...this.wanted].filter((topic) => kept.has(topic) || fit([topic]));
     return (this.stated = { subscribe, unsubscribe: stated.map(([topic]) => topic) });

@@ -100,8 +100,7 @@ export class Progress {
     const { storage } = this.#settings;
     if (!storage) return this.#writing;
     return this.#inTurn(async () => {
-      if (this.#isErased ||  this.tab?.isOwner === false) return;
-      this.tab?.refresh();
+      if (this.#isErased || this.tab?.refresh() === false) return;
       const [stateKey, idsKey] = keysOf(deviceKey(this.#settings, this.user, this.device));
       const { latest, older } = this.ids.takeUnsaved();
       const state = JSON.stringify({ seq: this.seq, epoch: this.epoch, topics: this.topics.saved, ids: latest });

@@ -92,8 +92,9 @@ export class Subscriptions {
     const { subscribe, unsubscribe } = topics.stated;
     for (const topic of unsubscribe) topics.unwanted.delete(topic);
     this.note(progress, held);
-    for (const topic of topics.missing) if (subscribe.includes(topic)) this.#reportForbidden(progress, topic);
-    if (topics.unwanted.size === 0 && topics.missing.every((topic) => subscribe.includes(topic))) return undefined;
+    const { missing } = topics;
+    for (const topic of missing) if (subscribe.includes(topic)) this.#reportForbidden(progress, topic);
+    if (topics.unwanted.size === 0 && missing.every((topic) => subscribe.includes(topic))) return undefined;
     return this.#enqueue((session, current) => this.#catchUp(session, current));
   }
 

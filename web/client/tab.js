@@ -83,9 +83,11 @@ export class Tab {
     if (this.#letGo) this.#isListed = this.#write(true);
   }
 
-  /** Notes that it is still in use, so that after a crash it counts as the latest to have closed. */
+  /** Notes that it is still in use, so that after a crash it counts as the latest to have closed. Answers `isOwner`. */
   refresh = () => {
-    if (this.#letGo && this.#isListed && this.isOwner) this.#write(true);
+    const { isOwner } = this;
+    if (this.#letGo && this.#isListed && isOwner) this.#write(true);
+    return isOwner;
   };
 
   /** Leaves the device for this tab's next page, or for a new tab. */
@@ -94,7 +96,6 @@ export class Tab {
     if (this.isOwner) this.#write(false);
     setLeftByThisTab([this.#entry(false), ...leftByThisTab()]);
     this.#letGo();
-    this.#letGo = undefined;
   };
 
   /** Unlists its own device. */
@@ -154,7 +155,6 @@ export class Tab {
     await new Promise((resolve) => setTimeout(resolve, SETTLE_MS));
     if (this.isOwner) return true;
     this.#letGo?.();
-    this.#letGo = undefined;
     return false;
   }
 
@@ -164,6 +164,7 @@ export class Tab {
     const stopListening = onSignOut((whose) => isOf(this.#whose, whose) && this.#onSignedOut());
     addEventListener("pagehide", this.release);
     this.#letGo = () => {
+      this.#letGo = undefined;
       clearInterval(timer);
       stopListening();
       removeEventListener("pagehide", this.release);
