@@ -1,5 +1,6 @@
 import assert from "node:assert/strict";
 import { range } from "../e2e/support/values.js";
+import { until } from "../e2e/support/wait.js";
 import { alice } from "./support/backend.js";
 import { never, subject } from "./support/scenario.js";
 
@@ -27,12 +28,18 @@ subject("volatile messages", (scenario) => {
     assert.deepEqual(app.causes, []);
   });
 
-  scenario("only 1,024 wait behind a slow handler", async ({ backend, open, gate }) => {
+  scenario("only 1,024 wait behind a slow handler", async ({ backend, link, open, gate }) => {
     const { passed, release } = gate();
     const app = await open({ handle: () => passed });
     await backend.send("slow");
     await app.starts("slow");
-    for (const batch of range(12)) await sendVolatile(backend, ...range(100).map((index) => 100 * batch + index));
+    let passedOn = "";
+    link.onStreamBytes = (bytes) => (passedOn += bytes);
+    for (const batch of range(12)) {
+      const ids = await sendVolatile(backend, ...range(100).map((index) => 100 * batch + index));
+      // While they wait at the gateway, it may drop them, or send a stored message first.
+      await until("the batch to pass the link", () => passedOn.includes(ids.at(-1)));
+    }
     await backend.send("last");
     await backend.untilSent(2);
     await backend.untilRead(app);

@@ -32,6 +32,7 @@ test("Python's requests reads the text as UTF-8, and takes a shutdown for a clea
   const { gateway, client, reader } = await serveAndRead();
   // Read as Latin-1, both hold U+0085, at which Python breaks a line.
   const id = await client.publish({ user: "alice", data: "Åsa ✅" });
+  await reader.printed("stdout", new RegExp(id));
   await gateway.stop();
   const { code, stdout, stderr } = await reader.finished();
   assert.equal(code, 0, stderr);
