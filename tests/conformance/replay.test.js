@@ -20,6 +20,14 @@ subject("retained messages and replay", (scenario) => {
     assert.deepEqual(await app.catchUp(), ["one", "two", "three"]);
   });
 
+  scenario("so is one of messages that are not yet acknowledged", async ({ backend, open }) => {
+    const app = await open({ topics: ["answer"] });
+    await backend.retain("answer/a", "one", "two");
+    await app.catchUp();
+    await app.subscribe("answer", "start");
+    assert.deepEqual(await app.catchUp(), ["one", "two", "one", "two"]);
+  });
+
   scenario("a replay after an id is handled again, from there", async (stage) => {
     const { app, ids } = await afterThree(stage);
     await app.subscribe("answer/a", ids[0]);
@@ -32,6 +40,44 @@ subject("retained messages and replay", (scenario) => {
     await app.subscribe("answer");
     assert.deepEqual(await app.catchUp(), ["one", "two", "three"]);
   });
+
+  scenario("so it does while they are not yet acknowledged, and the first ack fails", async ({ backend, link, open, untilRequests }) => {
+    const app = await open({ topics: ["answer"] });
+    await backend.retain("answer/a", "one", "two");
+    await app.catchUp();
+    await app.unsubscribe("answer");
+    Object.assign(link, { failWith: 503, failPaths: /ack$/ });
+    const subscribed = app.subscribe("answer");
+    await untilRequests("/ramen/ack");
+    link.failWith = undefined;
+    await subscribed;
+    assert.deepEqual(await app.catchUp(), ["one", "two", "one", "two"]);
+  });
+
+  scenario("a topic that a later run names anew brings what it retains", async (stage) => {
+    const storage = makeDirectory();
+    await (await afterThree(stage, { storage })).app.close();
+    await (await stage.open({ storage, topics: ["other"] })).close();
+    assert.deepEqual(await (await stage.open({ storage, topics: ["answer"] })).catchUp(), ["one", "two", "three"]);
+  });
+
+  for (const by of ["subscribe", "a later run"]) {
+    scenario(`a topic that ${by} widens brings the rest, and repeats of the part that it had are still dropped`, async (stage) => {
+      const { backend, open } = stage;
+      const storage = makeDirectory();
+      await backend.retain("answer/b", "rest");
+      await (await afterThree(stage, { storage })).app.close();
+      let app = await open({ storage, topics: ["answer/a"] });
+      if (by === "subscribe") {
+        await app.subscribe("answer");
+      } else {
+        await app.close();
+        app = await open({ storage, topics: ["answer"] });
+      }
+      await backend.subscriptions("PUT", { ...alice, replay: "start" }, "answer/a");
+      assert.deepEqual(await app.catchUp(), ["rest"]);
+    });
+  }
 
   scenario("of a replay that the app did not ask for, what was handled is only acknowledged", async (stage) => {
     const { app } = await afterThree(stage);

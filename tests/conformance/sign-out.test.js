@@ -24,6 +24,25 @@ subject("signing out", (scenario) => {
     assert.deepEqual(app.errors, []);
   });
 
+  scenario("a subscribe that was waiting for its ack does not bring the device back", { over: "sse" }, async (stage) => {
+    const { backend, link } = stage;
+    const app = await stage.open({ topics: ["news"], ackIntervalMs: never });
+    await backend.retain("news", "one");
+    await app.catchUp();
+    await app.unsubscribe("news");
+    const answer = stage.gate();
+    link.onAnswer = () => answer.passed;
+    const refused = assert.rejects(app.subscribe("news"), { code: "closed" });
+    await backend.untilPending(0);
+    link.onAnswer = () => {};
+    await app.signOut();
+    answer.release();
+    await refused;
+    await app.connect();
+    await app.catchUp();
+    assert.deepEqual(link.requests.filter(({ method }) => method === "PUT"), []);
+  });
+
   scenario("a later connect starts afresh: no gap, no added topic, and nothing that was handled", async ({ backend, link, open }) => {
     const app = await open({ topics: ["news"], ackIntervalMs: never });
     await app.subscribe("private");

@@ -53,6 +53,20 @@ subject("topics and grants", (scenario) => {
     assert.ok(query.getAll("unsubscribe").includes("news") && query.getAll("subscribe").includes("news/local"));
   });
 
+  scenario("a topic that is narrowed to more than a URL can hold stays, so that nothing beneath it is missed", async ({ backend, open }) => {
+    const storage = makeDirectory();
+    const first = await open({ storage, topics: ["news"] });
+    await first.catchUp();
+    await first.close();
+    const topics = range(30).map((number) => `news/${10 + number}${"x".repeat(200)}`);
+    const second = await open({ storage, topics });
+    await second.catchUp();
+    assert.deepEqual([await backend.topicsOf(), second.errors], [["news"], []]);
+    await second.close();
+    await (await open({ storage, topics: ["news/local"] })).catchUp();
+    assert.deepEqual(await backend.topicsOf(), ["news/local"]);
+  });
+
   for (const topics of [undefined, [], ["news"]]) {
     scenario(`a backend's subscription stays, with the topics option ${JSON.stringify(topics)}`, async ({ backend, link, open, cutAndReturn }) => {
       await backend.subscriptions("PUT", alice, "before");

@@ -3,6 +3,7 @@ import { RamenError } from "./error.js";
 
 /** @import { Connector } from "./connector.js" */
 /** @import { Gateway } from "./gateway.js" */
+/** @import { Progress } from "./progress.js" */
 /** @import { Session } from "./session.js" */
 /** @import { Sessions } from "./sessions.js" */
 
@@ -59,18 +60,31 @@ export class Acknowledger {
     this.cancel();
     const { progress } = session;
     if (!progress || progress.seq === progress.confirmedSeq) return;
+    if (session === this.#sessions.running && this.#connector.connection?.sendAck(progress.seq)) return;
+    try {
+      await this.confirm(session, progress);
+    } catch (cause) {
+      // Connecting acknowledges too, so only a stream that stays open needs another try.
+      if (session !== this.#sessions.running || this.#connector.transport !== "sse") return;
+      clearTimeout(this.#timer);
+      this.#timer = setTimeout(() => this.send(session), RamenError.wrap(cause).retryAfterMs + pauseMs(this.#failures++));
+    }
+  }
+
+  /**
+   * Acknowledges all that was handled, by a request. It rejects only if another try could help.
+   * @param {Session} session
+   * @param {Progress} progress
+   */
+  async confirm(session, progress) {
     const { seq, epoch } = progress;
-    if (session === this.#sessions.running && this.#connector.connection?.sendAck(seq)) return;
+    if (seq === progress.confirmedSeq) return;
     try {
       await this.#gateway.request(session, "POST", "ack", { seq, epoch }, "pending");
       progress.confirmedSeq = seq;
       this.#failures = 0;
     } catch (cause) {
-      const error = RamenError.wrap(cause);
-      // Connecting acknowledges too, so only a stream that stays open needs another try.
-      if (error.permanent || session !== this.#sessions.running || this.#connector.transport !== "sse") return;
-      clearTimeout(this.#timer);
-      this.#timer = setTimeout(() => this.send(session), error.retryAfterMs + pauseMs(this.#failures++));
+      if (!RamenError.wrap(cause).permanent) throw cause;
     }
   }
 }

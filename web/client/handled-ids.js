@@ -7,6 +7,19 @@ const SAVED_EACH_TIME = 128;
 
 /** @typedef {[id: string, topic?: string]} Entry */
 
+/** @typedef {(id: string, topic: string) => boolean} Filter Picks some of the messages of topics. */
+
+/**
+ * The messages that a replay brings.
+ * @param {string} parent
+ * @param {string} replay `start`, or the id after which they are wanted. Ids sort by their time.
+ * @returns {Filter}
+ */
+export function replayed(parent, replay) {
+  const after = replay.trim().toLowerCase().replace("start", "");
+  return (id, topic) => covers(parent, topic) && id > after;
+}
+
 /** The ids of the messages handled lately, by which repeats are known. */
 export class HandledIds {
   /** @type {Map<string, string | undefined>} Each id's topic, oldest first. */
@@ -30,16 +43,14 @@ export class HandledIds {
   }
 
   /**
-   * Lets retained messages be handled again.
-   * @param {string} topic
-   * @param {string} [replay] `start`, or the id after which they are wanted. Ids sort by their time.
+   * Lets retained messages be handled again. Answers whether it knew any of them.
+   * @param {Filter} picks
    */
-  forget(topic, replay = "start") {
-    const after = replay.trim().toLowerCase().replace("start", "");
-    for (const [id, each] of this.#topics) {
-      if (each && covers(topic, each) && id > after) this.#topics.delete(id);
-    }
-    this.saveWhole();
+  forget(picks) {
+    const picked = [...this.#topics].filter(([id, topic]) => topic && picks(id, topic));
+    for (const [id] of picked) this.#topics.delete(id);
+    if (picked.length > 0) this.saveWhole();
+    return picked.length > 0;
   }
 
   saveWhole() {

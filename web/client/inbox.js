@@ -1,10 +1,10 @@
 import { RamenError } from "./error.js";
-import { covers } from "./topic.js";
 
 /** @import { Acknowledger } from "./acknowledger.js" */
 /** @import { Connection, Delivery } from "./connection.js" */
 /** @import { Connector } from "./connector.js" */
 /** @import { Events } from "./events.js" */
+/** @import { Filter } from "./handled-ids.js" */
 /** @import { Progress } from "./progress.js" */
 /** @import { Sessions } from "./sessions.js" */
 
@@ -23,7 +23,7 @@ const SETTLE_MS = 1000;
  * @property {Delivery} delivery
  * @property {Progress} progress
  * @property {Connection} [connection]
- * @property {boolean} [isExpectedAgain] A replay has been asked for, which must not be taken for a repeat of it.
+ * @property {boolean} [isExpectedAgain] It has been asked for again, and must not then be taken for a repeat.
  * @property {boolean} [isAcknowledged] A sign-out did not wait for the handlers to end.
  * @property {(hasThrown: boolean) => void} [onEnded]
  */
@@ -81,15 +81,14 @@ export class Inbox {
   }
 
   /**
-   * Has a topic's retained messages handled when they come, though they have been before.
+   * Has some retained messages handled when they come, though they have been before. Answers whether any have been.
    * @param {Progress} progress
-   * @param {string} topic
-   * @param {string} [replay]
+   * @param {Filter} picks
    */
-  expectAgain(progress, topic, replay) {
-    progress.ids.forget(topic, replay);
-    const handling = this.#current?.delivery.topic;
-    if (this.#current && handling && replay && covers(topic, handling)) this.#current.isExpectedAgain = true;
+  expectAgain(progress, picks) {
+    const { id, topic } = this.#current?.delivery ?? {};
+    if (this.#current && id && topic && picks(id, topic)) this.#current.isExpectedAgain = true;
+    return progress.ids.forget(picks);
   }
 
   /** @param {Promise<unknown>} work No further handler starts until it has resolved. */

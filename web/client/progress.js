@@ -1,6 +1,7 @@
 import { DeviceTopics } from "./device-topics.js";
 import { RamenError } from "./error.js";
-import { HandledIds } from "./handled-ids.js";
+import { HandledIds, replayed } from "./handled-ids.js";
+import { anyCovers } from "./topic.js";
 
 /** @import { Settings } from "./options.js" */
 /** @import { Tab } from "./tab.js" */
@@ -86,7 +87,7 @@ export class Progress {
       this.#lose();
     }
     if (!isWhole) this.#lose();
-    if (this.replay) this.ids.forget("*", this.replay);
+    if (this.replay) this.ids.forget(replayed("*", this.replay));
     for (const key of (await this.tab?.prune()) ?? []) void this.#remove(key);
   }
 
@@ -138,6 +139,10 @@ export class Progress {
     // Another tab's topics last only as long as the device does. Asked for again, they would pile up for good.
     this.topics.restore(topics, option ? "remove" : this.tab?.isInherited ? "leave" : "keep");
     for (const [id, topic] of [...JSON.parse(older ?? "[]"), ...ids]) this.ids.add(id, topic);
+    // A topic that is new to the device brings what it retains, also if a run before the last has handled that.
+    const earlier = [...topics.wanted, ...topics.unwanted];
+    const added = [...this.topics.wanted].filter((topic) => !anyCovers(earlier, topic));
+    this.ids.forget((_, topic) => anyCovers(added, topic) && !anyCovers(earlier, topic));
     this.seq = seq;
     this.epoch = epoch;
   }

@@ -59,7 +59,7 @@ export class RamenClient {
     }));
     this.#acknowledger = new Acknowledger(sessions, connector, gateway, settings.ackIntervalMs);
     this.#inbox = new Inbox(sessions, connector, this.#acknowledger, events);
-    this.#subscriptions = new Subscriptions(retries, connector, gateway, events, (...replay) => this.#inbox.expectAgain(...replay));
+    this.#subscriptions = new Subscriptions(retries, connector, gateway, events, this.#inbox, this.#acknowledger);
     this.#publisher = new Publisher(retries, connector, gateway);
     this.#presence = new Presence(sessions, retries, gateway, this.#subscriptions, events);
     this.#renewal = new Renewal(sessions, gateway, { onRenewed: () => void this.#onRenewed(), onRefused: onError });

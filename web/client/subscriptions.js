@@ -1,9 +1,13 @@
 import { RamenError } from "./error.js";
+import { replayed } from "./handled-ids.js";
 import { anyCovers, covers, normalTopic } from "./topic.js";
 
+/** @import { Acknowledger } from "./acknowledger.js" */
 /** @import { Connector } from "./connector.js" */
 /** @import { Events, Topics } from "./events.js" */
 /** @import { Gateway } from "./gateway.js" */
+/** @import { Filter } from "./handled-ids.js" */
+/** @import { Inbox } from "./inbox.js" */
 /** @import { Progress } from "./progress.js" */
 /** @import { Attempt, Retries } from "./retries.js" */
 /** @import { Session } from "./session.js" */
@@ -18,21 +22,24 @@ export class Subscriptions {
   #connector;
   #gateway;
   #events;
-  #onReplay;
+  #inbox;
+  #acknowledger;
 
   /**
    * @param {Retries} retries
    * @param {Connector} connector
    * @param {Gateway} gateway
    * @param {Events} events
-   * @param {(progress: Progress, topic: string, replay?: string) => void} onReplay Retained messages are about to come.
+   * @param {Inbox} inbox
+   * @param {Acknowledger} acknowledger
    */
-  constructor(retries, connector, gateway, events, onReplay) {
+  constructor(retries, connector, gateway, events, inbox, acknowledger) {
     this.#retries = retries;
     this.#connector = connector;
     this.#gateway = gateway;
     this.#events = events;
-    this.#onReplay = onReplay;
+    this.#inbox = inbox;
+    this.#acknowledger = acknowledger;
   }
 
   /**
@@ -41,11 +48,16 @@ export class Subscriptions {
    */
   add(name, replay) {
     const topic = normalTopic(name);
-    let hasAsked = false;
+    /** @type {boolean | undefined} Ids are forgotten only once, since a try whose answer was lost may have brought their messages. */
+    let hadHandled;
     this.#adding.push(topic);
     const added = this.#enqueue(async (session, progress) => {
-      if (!hasAsked && (replay || progress.topics.wouldGain(topic))) this.#onReplay(progress, topic, replay);
-      hasAsked = true;
+      /** @type {Filter} */
+      const gained = (_, each) => covers(topic, each) && progress.topics.wouldGain(each);
+      hadHandled ??= this.#inbox.expectAgain(progress, replay ? replayed(topic, replay) : gained);
+      // Only a replay sends again what is still in the mailbox.
+      if (hadHandled && !replay) await this.#acknowledger.confirm(session, progress);
+      session.closed.throwIfAborted();
       const { granted = [] } = await this.#request(session, progress, "PUT", { topic, replay });
       // A grant delivers it already, and must take it away again when it ends.
       if (!anyCovers(granted, topic)) progress.topics.wanted.add(topic);

@@ -47,15 +47,15 @@ final class Acknowledger {
     }
     Connection socket = connector.socketOf(progress);
     if (socket == null || !socket.sendAck(progress.seq)) {
-      confirm(session, () -> { });
+      confirm(session, (none, error) -> { });
     }
   }
 
-  /** Acknowledges by a request, and goes on once that has been answered or has failed. The session may be closed. */
-  void confirm(Session session, Runnable then) {
+  /** Acknowledges by a request. It fails only if another try could help. The session may be closed. */
+  void confirm(Session session, Reply<Void> reply) {
     Progress progress = session.progress;
     if (progress == null || progress.seq == progress.confirmedSeq) {
-      then.run();
+      reply.done(null, null);
       return;
     }
     long seq = progress.seq;
@@ -68,7 +68,7 @@ final class Acknowledger {
         // Connecting acknowledges too, so only a stream that stays open needs another try.
         due.set(backoff.pauseAfter(error), () -> send(session));
       }
-      then.run();
+      reply.done(null, error == null || error.isPermanent() ? null : error);
     });
   }
 }

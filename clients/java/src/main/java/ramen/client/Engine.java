@@ -57,7 +57,7 @@ final class Engine implements Connector.Owner, Sessions.Owner {
     if (session == null) {
       done.run();
     } else {
-      acknowledger.confirm(session, done);
+      acknowledger.confirm(session, (none, error) -> done.run());
     }
   }
 

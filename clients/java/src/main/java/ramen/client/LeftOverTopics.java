@@ -36,9 +36,9 @@ final class LeftOverTopics implements Job.Attempt<Topics> {
     AppTopics topics = session.progress.topics;
     while (!request.leftToDrop.isEmpty()) {
       String topic = request.leftToDrop.iterator().next();
-      if (topics.dropped.contains(topic) && !holdings.isExpected(topic)) {
-        // It takes those beneath it along.
-        request.leftToAdd.addAll(TopicNames.beneath(topic, topics.wanted));
+      // The app may have come to want one beneath it since the connection began.
+      if (topics.dropped.contains(topic) && !holdings.isExpected(topic)
+          && TopicNames.beneath(topic, topics.wanted).isEmpty()) {
         subscriptions.change(session, Subscriptions.route("DELETE", topic), now -> topics.dropped.remove(topic),
             thenNext(request.leftToDrop, topic, session, outcome));
         return true;

@@ -52,6 +52,10 @@ final class Session {
     valid = true;
   }
 
+  boolean isClosed() {
+    return closed;
+  }
+
   /** Whether it holds a token that could be exchanged for a newer one. */
   boolean isRenewable() {
     return valid && source != null && !closed;

@@ -38,7 +38,8 @@ final class SignOut {
       }
       if (error == null) {
         // Unless it is acknowledged, a message for the user is kept for their next device.
-        lastDelivery.whenSettled(() -> acknowledger.confirm(session, () -> delete(session, token, refusal == null)));
+        lastDelivery.whenSettled(
+            () -> acknowledger.confirm(session, (none, failure) -> delete(session, token, refusal == null)));
       } else {
         end(refusal == null ? error : refusal);
       }

@@ -163,6 +163,7 @@ final class Subscriptions {
     private final String replay;
     /** Ids are forgotten only once, since an attempt whose answer was lost may have brought its messages. */
     private boolean prepared;
+    private boolean hadHandled;
 
     Subscribe(String topic, String replay) {
       this.topic = topic;
@@ -174,18 +175,25 @@ final class Subscriptions {
       Progress progress = session.progress;
       Runnable put = () -> change(
           session, route("PUT", topic).with("replay", replay), now -> progress.topics.add(topic, now), outcome);
-      if (prepared) {
+      if (!prepared) {
+        prepared = true;
+        hadHandled = inbox.expectAgain(progress, (id, of) -> TopicNames.covers(topic, of)
+            && (replay == null ? !isHeld(progress, of) : Holdings.isReplayed(id, replay)));
+      }
+      // Only a replay sends again what is still in the mailbox.
+      if (!hadHandled || replay != null) {
         put.run();
         return;
       }
-      prepared = true;
-      if (inbox.expectAgain(progress, (id, of) -> TopicNames.covers(topic, of)
-          && (replay == null ? !isHeld(progress, of) : Holdings.isReplayed(id, replay)))) {
-        // The gateway does not send again what is still in the mailbox.
-        acknowledger.confirm(session, put);
-      } else {
-        put.run();
-      }
+      acknowledger.confirm(session, (none, error) -> {
+        if (session.isClosed()) {
+          outcome.done(null, RamenException.closed());
+        } else if (error == null) {
+          put.run();
+        } else {
+          outcome.done(null, error);
+        }
+      });
     }
   }
 }

@@ -38,7 +38,8 @@ final class TopicRequest {
       }
     }
     for (String topic : dropped) {
-      if (!dropping.contains(topic)) {
+      // One that could not be narrowed stays, since the wanted ones beneath it would go with it.
+      if (TopicNames.beneath(topic, topics.wanted).isEmpty()) {
         (add(route, "unsubscribe", topic) ? dropping : leftToDrop).add(topic);
       }
     }
