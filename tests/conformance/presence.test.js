@@ -38,6 +38,21 @@ subject("presence", (scenario) => {
     assert.deepEqual(await app.catchUp(), []);
   });
 
+  scenario("a watcher's end takes along no topic that the app was just adding", { over: "sse" }, async ({ backend, link, open, gate }) => {
+    const app = await open();
+    const watcher = await app.watchPresence("chat");
+    await watcher.shows();
+    const { passed, release } = gate();
+    link.onAnswer = () => passed;
+    const subscribed = app.subscribe(`$presence/${room}`);
+    await watcher.stop();
+    release();
+    await subscribed;
+    // Changes are made in order, so the watcher's is over once this one is.
+    await app.subscribe("news");
+    assert.deepEqual(await backend.topicsOf(), ["$presence/chat", "news"]);
+  });
+
   scenario("the list is read again after a reconnect", async (stage) => {
     const { backend, link } = stage;
     const { watcher } = await watchingOffline(stage);

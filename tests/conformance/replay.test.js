@@ -2,6 +2,7 @@ import assert from "node:assert/strict";
 import { makeDirectory } from "../e2e/support/files.js";
 import { alice } from "./support/backend.js";
 import { subject } from "./support/scenario.js";
+import { tokenFor } from "./support/tokens.js";
 
 /** An app that has handled and acknowledged "one" to "three" on `answer/a`, which retains them. */
 async function afterThree({ backend, open }, options) {
@@ -53,6 +54,65 @@ subject("retained messages and replay", (scenario) => {
     await subscribed;
     assert.deepEqual(await app.catchUp(), ["one", "two", "one", "two"]);
   });
+
+  scenario("so it does after a backend removed it, which the client is not told", async (stage) => {
+    const { app } = await afterThree(stage);
+    await stage.backend.subscriptions("DELETE", alice, "answer");
+    await app.subscribe("answer");
+    assert.deepEqual(await app.catchUp(), ["one", "two", "three"]);
+  });
+
+  scenario("so it does after a replay was refused", { over: "sse" }, async ({ backend, open }) => {
+    const app = await open({ topics: ["answer"] });
+    await backend.retain("answer", "one");
+    await app.catchUp();
+    await app.unsubscribe("answer");
+    await assert.rejects(app.subscribe("answer", "0"), { code: "invalid_replay" });
+    await app.subscribe("answer");
+    assert.deepEqual(await app.catchUp(), ["one", "one"]);
+  });
+
+  scenario("so it does beneath a forbidden topic, in this run and in a later one", { keys: true }, async ({ backend, open }) => {
+    const options = { storage: makeDirectory(), token: tokenFor("alice", { topics: ["answer/a"] }) };
+    await backend.retain("answer/a", "one");
+    const app = await open({ ...options, topics: ["answer"] });
+    for (const expected of [["one"], ["one", "one"]]) {
+      await app.subscribe("answer/a");
+      assert.deepEqual(await app.catchUp(), expected);
+      await app.unsubscribe("answer/a");
+    }
+    await app.close();
+    assert.deepEqual(await (await open({ ...options, topics: ["answer/a"] })).catchUp(), ["one"]);
+  });
+
+  scenario("a message that is in the handler while its topic is removed and added is handled once", async (stage) => {
+    const { passed, release } = stage.gate();
+    const app = await stage.open({ topics: ["answer"], handle: () => passed });
+    await stage.backend.announce("answer");
+    await app.starts("answer");
+    await app.unsubscribe("answer");
+    await app.subscribe("answer");
+    await stage.cutAndReturn(app);
+    release();
+    assert.deepEqual(await app.catchUp(), ["answer"]);
+  });
+
+  for (const [topic, why] of [["answer", "which it had by a grant"], ["*", "which brings nothing"]]) {
+    scenario(`repeats are still dropped when a later run names ${topic}, ${why}`, async (stage) => {
+      const storage = makeDirectory();
+      if (topic !== "*") await stage.backend.grants("PUT", "alice", "answer");
+      const first = await stage.open({ storage, topics: [] });
+      if (topic === "*") await stage.backend.subscriptions("PUT", alice, "answer");
+      await stage.backend.retain("answer", "one");
+      assert.deepEqual(await first.catchUp(), ["one"]);
+      await first.close();
+      const app = await stage.open({ storage, topics: [topic] });
+      await stage.backend.subscriptions("PUT", { ...alice, replay: "start" }, "answer");
+      await stage.backend.send("last");
+      assert.deepEqual(await app.through("last"), ["last"]);
+      assert.equal(app.messages[0].seq, 3);
+    });
+  }
 
   scenario("a topic that a later run names anew brings what it retains", async (stage) => {
     const storage = makeDirectory();

@@ -1,5 +1,6 @@
 import assert from "node:assert/strict";
 import { makeDirectory } from "../e2e/support/files.js";
+import { until } from "../e2e/support/wait.js";
 import { alice } from "./support/backend.js";
 import { filesIn } from "./support/files.js";
 import { never, subject } from "./support/scenario.js";
@@ -31,9 +32,13 @@ subject("signing out", (scenario) => {
     await app.catchUp();
     await app.unsubscribe("news");
     const answer = stage.gate();
-    link.onAnswer = () => answer.passed;
+    let isHeld = false;
+    link.onAnswer = ({ pathname }) => {
+      isHeld = pathname === "/ramen/ack";
+      return isHeld && answer.passed;
+    };
     const refused = assert.rejects(app.subscribe("news"), { code: "closed" });
-    await backend.untilPending(0);
+    await until("the ack's answer to be held", () => isHeld);
     link.onAnswer = () => {};
     await app.signOut();
     answer.release();

@@ -55,13 +55,13 @@ subject("topics and grants", (scenario) => {
 
   scenario("a topic that is narrowed to more than a URL can hold stays, so that nothing beneath it is missed", async ({ backend, open }) => {
     const storage = makeDirectory();
-    const first = await open({ storage, topics: ["news"] });
+    const first = await open({ storage, topics: ["news", "sport"] });
     await first.catchUp();
     await first.close();
-    const topics = range(30).map((number) => `news/${10 + number}${"x".repeat(200)}`);
+    const topics = [...range(30).map((number) => `news/${10 + number}${"x".repeat(200)}`), "sport/chess", "weather"];
     const second = await open({ storage, topics });
     await second.catchUp();
-    assert.deepEqual([await backend.topicsOf(), second.errors], [["news"], []]);
+    assert.deepEqual([await backend.topicsOf(), second.errors], [["news", "sport/chess", "weather"], []]);
     await second.close();
     await (await open({ storage, topics: ["news/local"] })).catchUp();
     assert.deepEqual(await backend.topicsOf(), ["news/local"]);

@@ -9,6 +9,8 @@ const MOST_URL_BYTES = 4000;
 export class DeviceTopics {
   /** @type {Topics} As the gateway last said. */
   held = { topics: [], granted: [] };
+  /** @type {string[]} Both lists of `held` in one, which until the gateway has answered is the last run's. */
+  lastHeld = [];
   /** @type {Set<string>} Asked for on each connect, so that a gateway that forgot the device learns them again. */
   wanted;
   /** @type {Set<string>} Subscribed to for this run alone. */
@@ -31,12 +33,10 @@ export class DeviceTopics {
     return anyCovers([...this.held.topics, ...this.held.granted], topic);
   }
 
-  /**
-   * Whether subscribing would bring the topic's retained messages. Until the first `hello`, it goes by what was stored.
-   * @param {string} topic
-   */
-  wouldGain(topic) {
-    return !this.holds(topic) && !anyCovers([...this.wanted, ...this.unwanted], topic);
+  /** @param {Topics} held */
+  setHeld(held) {
+    this.held = held;
+    this.lastHeld = [...held.topics, ...held.granted];
   }
 
   get missing() {
@@ -46,13 +46,19 @@ export class DeviceTopics {
   /** The parameters with which to connect: as many of the changes as a URL can hold. */
   state() {
     let room = MOST_URL_BYTES;
-    const fit = (/** @type {string[]} */ topics) => (room -= String(new URLSearchParams(topics.map((each) => ["unsubscribe", each]))).length + 1) >= 0;
+    const fit = (/** @type {string[]} */ topics) => {
+      const left = room - String(new URLSearchParams(topics.map((each) => ["unsubscribe", each]))).length - 1;
+      if (left >= 0) room = left;
+      return left >= 0;
+    };
     // Removals go first, or the device could have too many topics to connect. Each takes along the topics that it would
     // remove by mistake, and those that have some go ahead, since no later request can make both changes at once.
     const removals = [...this.unwanted].map((topic) => [topic, ...this.wantedBelow(topic)]);
     const stated = removals.sort((a, b) => Number(b.length > 1) - Number(a.length > 1)).filter(fit);
     const kept = new Set(stated.flatMap((topics) => topics.slice(1)));
-    const subscribe = [...this.wanted].filter((topic) => kept.has(topic) || fit([topic]));
+    // While a removal is left over, a new topic could take the device past the gateway's limit.
+    const mayAdd = (/** @type {string} */ topic) => stated.length === removals.length || anyCovers(this.lastHeld, topic);
+    const subscribe = [...this.wanted].filter((topic) => kept.has(topic) || (mayAdd(topic) && fit([topic])));
     return (this.stated = { subscribe, unsubscribe: stated.map(([topic]) => topic) });
   }
 
@@ -63,21 +69,22 @@ export class DeviceTopics {
 
   /** @param {string} topic Those below it go too. */
   remove(topic) {
-    for (const set of [this.wanted, this.temporary, this.forbidden]) {
+    for (const set of [this.wanted, this.temporary, this.unwanted, this.forbidden]) {
       for (const each of set) if (covers(topic, each)) set.delete(each);
     }
   }
 
   /** What a later run needs to know. */
   get saved() {
-    return { wanted: [...this.wanted], unwanted: [...this.unwanted, ...this.temporary] };
+    return { wanted: [...this.wanted], unwanted: [...this.unwanted, ...this.temporary], held: this.lastHeld };
   }
 
   /**
-   * @param {{ wanted: string[], unwanted: string[] }} saved
+   * @param {{ wanted: string[], unwanted: string[], held: string[] }} saved
    * @param {"keep" | "remove" | "leave"} earlier What to do with the topics that the earlier run wanted.
    */
-  restore({ wanted, unwanted }, earlier) {
+  restore({ wanted, unwanted, held }, earlier) {
+    this.lastHeld = [...held];
     if (earlier === "keep") this.wanted = new Set(wanted);
     const removed = earlier === "remove" ? [...unwanted, ...wanted] : unwanted;
     this.unwanted = new Set(removed.filter((topic) => !this.wanted.has(topic)));

@@ -1,4 +1,4 @@
-import { covers } from "./topic.js";
+import { anyCovers, covers } from "./topic.js";
 
 /** Twice a default mailbox, all of which may come again after a crash. */
 const REMEMBERED = 8192;
@@ -18,6 +18,17 @@ const SAVED_EACH_TIME = 128;
 export function replayed(parent, replay) {
   const after = replay.trim().toLowerCase().replace("start", "");
   return (id, topic) => covers(parent, topic) && id > after;
+}
+
+/**
+ * The messages that adding topics brings, if they are retained.
+ * @param {Iterable<string>} added
+ * @param {string[]} held What the device had before.
+ * @returns {Filter}
+ */
+export function gained(added, held) {
+  const parents = [...added].filter((topic) => topic !== "*" && !anyCovers(held, topic));
+  return (_, topic) => anyCovers(parents, topic) && !anyCovers(held, topic);
 }
 
 /** The ids of the messages handled lately, by which repeats are known. */
@@ -42,15 +53,20 @@ export class HandledIds {
     if (this.#latest && this.#latest.push([id, topic]) >= SAVED_EACH_TIME) this.saveWhole();
   }
 
+  /** @param {Filter} picks */
+  hasAny(picks) {
+    return [...this.#topics].some(([id, topic]) => topic && picks(id, topic));
+  }
+
   /**
-   * Lets retained messages be handled again. Answers whether it knew any of them.
+   * Lets retained messages be handled again.
    * @param {Filter} picks
    */
   forget(picks) {
-    const picked = [...this.#topics].filter(([id, topic]) => topic && picks(id, topic));
-    for (const [id] of picked) this.#topics.delete(id);
-    if (picked.length > 0) this.saveWhole();
-    return picked.length > 0;
+    for (const [id, topic] of this.#topics) {
+      if (topic && picks(id, topic)) this.#topics.delete(id);
+    }
+    this.saveWhole();
   }
 
   saveWhole() {

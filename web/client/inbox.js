@@ -23,7 +23,7 @@ const SETTLE_MS = 1000;
  * @property {Delivery} delivery
  * @property {Progress} progress
  * @property {Connection} [connection]
- * @property {boolean} [isExpectedAgain] It has been asked for again, and must not then be taken for a repeat.
+ * @property {boolean} [isExpectedAgain] A replay has been asked for, which must not be taken for a repeat of it.
  * @property {boolean} [isAcknowledged] A sign-out did not wait for the handlers to end.
  * @property {(hasThrown: boolean) => void} [onEnded]
  */
@@ -81,14 +81,14 @@ export class Inbox {
   }
 
   /**
-   * Has some retained messages handled when they come, though they have been before. Answers whether any have been.
+   * Has the messages of a replay handled when they come, though they have been before, or are being now.
    * @param {Progress} progress
    * @param {Filter} picks
    */
   expectAgain(progress, picks) {
     const { id, topic } = this.#current?.delivery ?? {};
     if (this.#current && id && topic && picks(id, topic)) this.#current.isExpectedAgain = true;
-    return progress.ids.forget(picks);
+    progress.ids.forget(picks);
   }
 
   /** @param {Promise<unknown>} work No further handler starts until it has resolved. */

@@ -174,7 +174,7 @@ export class Presence {
     const { running, progress } = this.#sessions;
     const needed = [...[...this.#watches.keys()].map((each) => PRESENCE + each), ...(progress?.topics.wanted ?? [])];
     if (needed.some((each) => covers(PRESENCE + topic, each))) return;
-    if (running) this.#subscriptions.remove(PRESENCE + topic).catch(() => {});
+    if (running) this.#subscriptions.removeForNow(PRESENCE + topic).catch(() => {});
     else if (progress?.topics.temporary.delete(PRESENCE + topic)) progress.topics.unwanted.add(PRESENCE + topic);
   }
 }

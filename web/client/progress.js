@@ -1,7 +1,6 @@
 import { DeviceTopics } from "./device-topics.js";
 import { RamenError } from "./error.js";
-import { HandledIds, replayed } from "./handled-ids.js";
-import { anyCovers } from "./topic.js";
+import { gained, HandledIds, replayed } from "./handled-ids.js";
 
 /** @import { Settings } from "./options.js" */
 /** @import { Tab } from "./tab.js" */
@@ -139,10 +138,7 @@ export class Progress {
     // Another tab's topics last only as long as the device does. Asked for again, they would pile up for good.
     this.topics.restore(topics, option ? "remove" : this.tab?.isInherited ? "leave" : "keep");
     for (const [id, topic] of [...JSON.parse(older ?? "[]"), ...ids]) this.ids.add(id, topic);
-    // A topic that is new to the device brings what it retains, also if a run before the last has handled that.
-    const earlier = [...topics.wanted, ...topics.unwanted];
-    const added = [...this.topics.wanted].filter((topic) => !anyCovers(earlier, topic));
-    this.ids.forget((_, topic) => anyCovers(added, topic) && !anyCovers(earlier, topic));
+    this.ids.forget(gained(this.topics.wanted, this.topics.lastHeld));
     this.seq = seq;
     this.epoch = epoch;
   }

@@ -1,12 +1,11 @@
 import { RamenError } from "./error.js";
-import { replayed } from "./handled-ids.js";
+import { gained, replayed } from "./handled-ids.js";
 import { anyCovers, covers, normalTopic } from "./topic.js";
 
 /** @import { Acknowledger } from "./acknowledger.js" */
 /** @import { Connector } from "./connector.js" */
 /** @import { Events, Topics } from "./events.js" */
 /** @import { Gateway } from "./gateway.js" */
-/** @import { Filter } from "./handled-ids.js" */
 /** @import { Inbox } from "./inbox.js" */
 /** @import { Progress } from "./progress.js" */
 /** @import { Attempt, Retries } from "./retries.js" */
@@ -48,16 +47,12 @@ export class Subscriptions {
    */
   add(name, replay) {
     const topic = normalTopic(name);
-    /** @type {boolean | undefined} Ids are forgotten only once, since a try whose answer was lost may have brought their messages. */
-    let hadHandled;
+    let isPrepared = false;
     this.#adding.push(topic);
     const added = this.#enqueue(async (session, progress) => {
-      /** @type {Filter} */
-      const gained = (_, each) => covers(topic, each) && progress.topics.wouldGain(each);
-      hadHandled ??= this.#inbox.expectAgain(progress, replay ? replayed(topic, replay) : gained);
-      // Only a replay sends again what is still in the mailbox.
-      if (hadHandled && !replay) await this.#acknowledger.confirm(session, progress);
-      session.closed.throwIfAborted();
+      // Only once, since a try whose answer was lost may have brought its messages.
+      if (!isPrepared) await this.#expectRetained(session, progress, topic, replay);
+      isPrepared = true;
       const { granted = [] } = await this.#request(session, progress, "PUT", { topic, replay });
       // A grant delivers it already, and must take it away again when it ends.
       if (!anyCovers(granted, topic)) progress.topics.wanted.add(topic);
@@ -74,13 +69,17 @@ export class Subscriptions {
     });
   }
 
+  /** @param {string} topic Undoes `addForNow`, unless by its turn that would take a wanted topic along. */
+  removeForNow(topic) {
+    return this.#enqueue(async (session, progress) => {
+      if (progress.topics.wantedBelow(topic).length === 0) await this.#remove(session, progress, topic);
+    });
+  }
+
   /** @param {string} name Those below it go too. */
   remove(name) {
     const topic = normalTopic(name);
-    return this.#enqueue(async (session, progress) => {
-      await this.#request(session, progress, "DELETE", { topic });
-      progress.topics.remove(topic);
-    });
+    return this.#enqueue((session, progress) => this.#remove(session, progress, topic));
   }
 
   /**
@@ -126,9 +125,37 @@ export class Subscriptions {
    */
   note({ topics: known }, { topics = [], granted = [] }) {
     const isNew = JSON.stringify(known.held) !== JSON.stringify({ topics, granted });
-    known.held = { topics, granted };
+    known.setHeld({ topics, granted });
     for (const topic of known.forbidden) if (known.holds(topic)) known.forbidden.delete(topic);
     if (isNew) this.#events.tell("topics", { topics: [...topics], granted: [...granted] });
+  }
+
+  /**
+   * Sees that the retained messages that a subscription brings are not taken for repeats.
+   * @param {Session} session
+   * @param {Progress} progress
+   * @param {string} topic
+   * @param {string} [replay]
+   */
+  async #expectRetained(session, progress, topic, replay) {
+    // A backend may have changed the device's topics, of which no stream tells.
+    if (!replay && progress.ids.hasAny((_, each) => covers(topic, each))) await this.#request(session, progress, "GET", {});
+    const picks = replay ? replayed(topic, replay) : gained([topic], progress.topics.lastHeld);
+    // Adding a topic leaves out what is still in the mailbox.
+    if (progress.ids.hasAny(picks)) await this.#acknowledger.confirm(session, progress);
+    session.closed.throwIfAborted();
+    if (replay) this.#inbox.expectAgain(progress, picks);
+    else progress.ids.forget(picks);
+  }
+
+  /**
+   * @param {Session} session
+   * @param {Progress} progress
+   * @param {string} topic
+   */
+  async #remove(session, progress, topic) {
+    await this.#request(session, progress, "DELETE", { topic });
+    progress.topics.remove(topic);
   }
 
   /**

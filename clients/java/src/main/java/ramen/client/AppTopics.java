@@ -1,6 +1,8 @@
 package ramen.client;
 
+import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.Collection;
 import java.util.HashSet;
 import java.util.LinkedHashSet;
 import java.util.List;
@@ -18,8 +20,8 @@ final class AppTopics {
   final Set<String> dropped = new LinkedHashSet<>();
   /** Wanted, and reported as not allowed. */
   final Set<String> forbidden = new HashSet<>();
-  /** What the device is taken to hold of the wanted ones, going by the last run or the last connection. */
-  final Set<String> established = new LinkedHashSet<>();
+  /** The device's subscriptions and grants, as the gateway last told this run or an earlier one. */
+  final List<String> lastHeld = new ArrayList<>();
   /** Those of the option that the gateway has yet to see. A malformed one, if stored, would fail a run without it. */
   final Set<String> untried = new HashSet<>();
 
@@ -36,7 +38,7 @@ final class AppTopics {
 
   void restore(JSONObject record) {
     List<String> earlier = Json.strings(record, "topics");
-    established.addAll(Json.strings(record, "established"));
+    lastHeld.addAll(Json.strings(record, "held"));
     dropped.addAll(Json.strings(record, "dropped"));
     (stated ? dropped : wanted).addAll(earlier);
     dropped.removeAll(wanted);
@@ -50,8 +52,25 @@ final class AppTopics {
     Set<String> tried = new LinkedHashSet<>(wanted);
     tried.removeAll(untried);
     record.put("topics", Json.array(tried));
-    record.put("established", Json.array(established));
+    record.put("held", Json.array(lastHeld));
     record.put("dropped", Json.array(unwanted));
+  }
+
+  void noteHeld(Topics held) {
+    lastHeld.clear();
+    lastHeld.addAll(held.getTopics());
+    lastHeld.addAll(held.getGranted());
+  }
+
+  /** The messages that adding these topics brings, if they are retained. */
+  RecentIds.Filter gainedBy(Collection<String> added) {
+    List<String> parents = new ArrayList<>();
+    for (String topic : added) {
+      if (!"*".equals(topic) && !TopicNames.anyCovers(lastHeld, topic)) {
+        parents.add(topic);
+      }
+    }
+    return (id, topic) -> TopicNames.anyCovers(parents, topic) && !TopicNames.anyCovers(lastHeld, topic);
   }
 
   /** Notes a subscription that the gateway has taken. */
@@ -62,13 +81,12 @@ final class AppTopics {
     // A grant delivers it already, and once the grant has gone the token may not cover it.
     if (!TopicNames.anyCovers(held.getGranted(), topic) && !isImplied(topic)) {
       wanted.add(topic);
-      established.add(topic);
     }
   }
 
   /** Notes that the device has let go of a topic and those beneath it. */
   void remove(String topic) {
-    for (Set<String> set : Arrays.asList(wanted, watched, dropped, forbidden, established)) {
+    for (Set<String> set : Arrays.asList(wanted, watched, dropped, forbidden)) {
       set.removeAll(TopicNames.beneath(topic, set));
     }
   }

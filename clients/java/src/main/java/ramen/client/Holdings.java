@@ -1,10 +1,8 @@
 package ramen.client;
 
 import java.util.ArrayList;
-import java.util.HashSet;
 import java.util.Iterator;
 import java.util.List;
-import java.util.Set;
 
 /** Knows what the device holds, has each connection bring that into line with the app's topics, and tells the app. */
 final class Holdings {
@@ -57,20 +55,13 @@ final class Holdings {
     AppTopics topics = progress.topics;
     replay = null;
     strikeOffDone(topics, now);
-    Set<String> before = new HashSet<>(topics.established);
-    topics.established.clear();
     for (String topic : topics.wanted) {
-      if (now.covers(topic) || request.leftToAdd.contains(topic) && !topics.forbidden.contains(topic)) {
-        topics.established.add(topic);
-      } else if (!request.leftToAdd.contains(topic)) {
+      if (!now.covers(topic) && !request.leftToAdd.contains(topic)) {
         reportForbidden(progress, topic);
       }
     }
     // A topic that is new to the device brings its retained messages, which the app is to get even if it has before.
-    if (!before.containsAll(topics.established)) {
-      progress.forget((id, topic) -> TopicNames.anyCovers(topics.established, topic)
-          && !TopicNames.anyCovers(before, topic) && !TopicNames.anyCovers(now.getGranted(), topic));
-    }
+    progress.forget(topics.gainedBy(topics.wanted));
     update(progress, now);
     return request;
   }
@@ -81,6 +72,7 @@ final class Holdings {
         each.remove();
       }
     }
+    progress.topics.noteHeld(now);
     set(now);
   }
 
@@ -96,7 +88,6 @@ final class Holdings {
 
   /** Tells the app, unless it has been told since the topic was last held. */
   void reportRefused(Progress progress, String topic, RamenException refusal) {
-    progress.topics.established.remove(topic);
     if (progress.topics.forbidden.add(topic)) {
       events.report(refusal.about(topic));
     }

@@ -67,12 +67,12 @@ final class Inbox {
     }
   }
 
-  /** Lets some messages reach the handlers again, even the one that is there now. Answers whether any were handled. */
-  boolean expectAgain(Progress progress, RecentIds.Filter filter) {
+  /** Lets the messages of a replay reach the handlers again, even the one that is there now. */
+  void expectAgain(Progress progress, RecentIds.Filter filter) {
     if (current != null && current.frame.topic != null && filter.picks(current.id, current.frame.topic)) {
       current.expectedAgain = true;
     }
-    return progress.forget(filter);
+    progress.forget(filter);
   }
 
   /**

@@ -57,19 +57,21 @@ final class Progress {
     return ids.has(id);
   }
 
+  boolean hasHandledAny(RecentIds.Filter filter) {
+    return ids.hasAny(filter);
+  }
+
   void remember(String id, String topic) {
     ids.add(id, topic);
     latest++;
   }
 
-  /** Lets some messages reach the handlers again, and answers whether there were any. */
-  boolean forget(RecentIds.Filter filter) {
-    boolean any = ids.forget(filter);
-    if (any) {
+  /** Lets some messages reach the handlers again. */
+  void forget(RecentIds.Filter filter) {
+    if (ids.forget(filter)) {
       earlierAreStale = true;
       save();
     }
-    return any;
   }
 
   void save() {

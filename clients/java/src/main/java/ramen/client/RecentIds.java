@@ -22,6 +22,16 @@ final class RecentIds {
     return topics.containsKey(id);
   }
 
+  boolean hasAny(Filter filter) {
+    for (String id : order) {
+      String topic = topics.get(id);
+      if (!topic.isEmpty() && filter.picks(id, topic)) {
+        return true;
+      }
+    }
+    return false;
+  }
+
   void add(String id, String topic) {
     if (topics.put(id, topic == null ? "" : topic) == null) {
       order.add(id);

@@ -1,5 +1,6 @@
 package ramen.client;
 
+import java.util.Collections;
 import java.util.List;
 
 /** Changes the device's topics by requests, one change at a time and in the order asked. */
@@ -59,7 +60,7 @@ final class Subscriptions {
     topics.dropped.add(topic);
     if (connector.state() != State.CLOSED) {
       changes.add((Session session, Reply<Topics> outcome) -> {
-        if (session.progress == progress && topics.dropped.contains(topic)) {
+        if (session.progress == progress && topics.dropped.contains(topic) && !topics.overlapsWanted(topic)) {
           remove(session, topic, outcome);
         } else {
           outcome.done(null, null);
@@ -125,24 +126,30 @@ final class Subscriptions {
       }
       Topics now = new Topics(answer);
       note.accept(now);
+      boolean overlapped = before != connector.connection();
+      if (!overlapped && !session.progress.isErased()) {
+        holdings.update(session.progress, now);
+      }
       session.progress.save();
-      if (before != connector.connection()) {
+      if (overlapped) {
         // The new connection named the topics as they were, and may have undone this.
         outcome.done(null, RamenException.temporary("network", "a new connection overlapped the change"));
         return;
-      }
-      if (!session.progress.isErased()) {
-        holdings.update(session.progress, now);
       }
       outcome.done(now, null);
       onChange.run();
     });
   }
 
-  /** With no stream, as when a run starts offline, this goes by what was held last. */
-  private boolean isHeld(Progress progress, String topic) {
-    return holdings.held().covers(topic)
-        || connector.state() != State.OPEN && TopicNames.anyCovers(progress.topics.established, topic);
+  /** Goes on to the next request of an attempt, unless this one has failed or the client has closed. */
+  private static <T> Reply<T> then(Session session, Reply<Topics> outcome, Runnable next) {
+    return (value, error) -> {
+      if (error != null || session.isClosed()) {
+        outcome.done(null, error == null ? RamenException.closed() : error);
+      } else {
+        next.run();
+      }
+    };
   }
 
   static Route route(String method, String topic) {
@@ -163,7 +170,6 @@ final class Subscriptions {
     private final String replay;
     /** Ids are forgotten only once, since an attempt whose answer was lost may have brought its messages. */
     private boolean prepared;
-    private boolean hadHandled;
 
     Subscribe(String topic, String replay) {
       this.topic = topic;
@@ -172,28 +178,42 @@ final class Subscriptions {
 
     @Override
     public void make(Session session, Reply<Topics> outcome) {
+      if (prepared) {
+        put(session, outcome);
+      } else if (replay == null && session.progress.hasHandledAny((id, of) -> TopicNames.covers(topic, of))) {
+        // A backend may have changed the device's topics, of which no stream tells.
+        change(session, route("GET", null), now -> { }, then(session, outcome, () -> prepare(session, outcome)));
+      } else {
+        prepare(session, outcome);
+      }
+    }
+
+    /** Sees that the retained messages that it brings are not taken for repeats. */
+    private void prepare(Session session, Reply<Topics> outcome) {
       Progress progress = session.progress;
-      Runnable put = () -> change(
-          session, route("PUT", topic).with("replay", replay), now -> progress.topics.add(topic, now), outcome);
-      if (!prepared) {
-        prepared = true;
-        hadHandled = inbox.expectAgain(progress, (id, of) -> TopicNames.covers(topic, of)
-            && (replay == null ? !isHeld(progress, of) : Holdings.isReplayed(id, replay)));
-      }
-      // Only a replay sends again what is still in the mailbox.
-      if (!hadHandled || replay != null) {
-        put.run();
-        return;
-      }
-      acknowledger.confirm(session, (none, error) -> {
-        if (session.isClosed()) {
-          outcome.done(null, RamenException.closed());
-        } else if (error == null) {
-          put.run();
+      RecentIds.Filter picks = replay == null
+          ? progress.topics.gainedBy(Collections.singletonList(topic))
+          : (id, of) -> TopicNames.covers(topic, of) && Holdings.isReplayed(id, replay);
+      Runnable forgetAndPut = () -> {
+        if (replay == null) {
+          progress.forget(picks);
         } else {
-          outcome.done(null, error);
+          inbox.expectAgain(progress, picks);
         }
-      });
+        prepared = true;
+        put(session, outcome);
+      };
+      if (progress.hasHandledAny(picks)) {
+        // Adding a topic leaves out what is still in the mailbox.
+        acknowledger.confirm(session, then(session, outcome, forgetAndPut));
+      } else {
+        forgetAndPut.run();
+      }
+    }
+
+    private void put(Session session, Reply<Topics> outcome) {
+      AppTopics topics = session.progress.topics;
+      change(session, route("PUT", topic).with("replay", replay), now -> topics.add(topic, now), outcome);
     }
   }
 }
