@@ -97,22 +97,38 @@ subject("retained messages and replay", (scenario) => {
     assert.deepEqual(await app.catchUp(), ["answer"]);
   });
 
-  for (const [topic, why] of [["answer", "which it had by a grant"], ["*", "which brings nothing"]]) {
-    scenario(`repeats are still dropped when a later run names ${topic}, ${why}`, async (stage) => {
-      const storage = makeDirectory();
-      if (topic !== "*") await stage.backend.grants("PUT", "alice", "answer");
-      const first = await stage.open({ storage, topics: [] });
-      if (topic === "*") await stage.backend.subscriptions("PUT", alice, "answer");
-      await stage.backend.retain("answer", "one");
-      assert.deepEqual(await first.catchUp(), ["one"]);
-      await first.close();
-      const app = await stage.open({ storage, topics: [topic] });
-      await stage.backend.subscriptions("PUT", { ...alice, replay: "start" }, "answer");
-      await stage.backend.send("last");
-      assert.deepEqual(await app.through("last"), ["last"]);
-      assert.equal(app.messages[0].seq, 3);
-    });
-  }
+  scenario("a later run that adds * still drops repeats, since that brings nothing", async (stage) => {
+    const storage = makeDirectory();
+    await stage.backend.subscriptions("PUT", alice, "answer");
+    await (await afterThree(stage, { storage, topics: [] })).app.close();
+    const app = await stage.open({ storage, topics: ["*"] });
+    await stage.backend.subscriptions("PUT", { ...alice, replay: "start" }, "answer");
+    await stage.backend.send("last");
+    assert.deepEqual(await app.through("last"), ["last"]);
+    assert.equal(app.messages[0].seq, 7);
+  });
+
+  scenario("a later run that names a topic whose grant has ended gets what it retains", async (stage) => {
+    const storage = makeDirectory();
+    await stage.backend.grants("PUT", "alice", "answer");
+    await (await afterThree(stage, { storage, topics: [] })).app.close();
+    await stage.backend.grants("DELETE", "alice", "answer");
+    assert.deepEqual(await (await stage.open({ storage, topics: ["answer"] })).catchUp(), ["one", "two", "three"]);
+  });
+
+  scenario("a later run gets what its new topic retains, though a subscribe is answered before any hello", { over: "sse" }, async (stage) => {
+    const { backend, link } = stage;
+    const storage = makeDirectory();
+    const { app: first } = await afterThree(stage, { storage });
+    await first.unsubscribe("answer");
+    await first.close();
+    link.onAnswer = ({ pathname }) => pathname === "/ramen/receive" && link.cut();
+    const app = await stage.start({ storage, topics: ["answer"] });
+    await backend.untilTopics(["answer"]);
+    await app.subscribe("other");
+    link.onAnswer = () => {};
+    assert.deepEqual(await app.catchUp(), ["one", "two", "three"]);
+  });
 
   scenario("a topic that a later run names anew brings what it retains", async (stage) => {
     const storage = makeDirectory();

@@ -53,6 +53,19 @@ subject("topics and grants", (scenario) => {
     assert.ok(query.getAll("unsubscribe").includes("news") && query.getAll("subscribe").includes("news/local"));
   });
 
+  scenario("among more topics than a URL can hold, one that is widened misses nothing", async ({ backend, link, open, gate }) => {
+    const storage = makeDirectory();
+    const first = await open({ storage, topics: ["sport/chess", ...range(30).map((number) => `old/${10 + number}${"x".repeat(200)}`)] });
+    await first.catchUp();
+    await first.close();
+    const { passed, release } = gate();
+    link.onAnswer = ({ pathname }) => pathname === "/ramen/subscriptions" && passed;
+    const second = await open({ storage, topics: ["sport"] });
+    await backend.announce("sport/chess");
+    release();
+    assert.deepEqual([await second.catchUp(), await backend.topicsOf()], [["sport/chess"], ["sport"]]);
+  });
+
   scenario("a topic that is narrowed to more than a URL can hold stays, so that nothing beneath it is missed", async ({ backend, open }) => {
     const storage = makeDirectory();
     const first = await open({ storage, topics: ["news", "sport"] });

@@ -9,7 +9,7 @@ const MOST_URL_BYTES = 4000;
 export class DeviceTopics {
   /** @type {Topics} As the gateway last said. */
   held = { topics: [], granted: [] };
-  /** @type {string[]} Both lists of `held` in one, which until the gateway has answered is the last run's. */
+  /** @type {string[]} Both lists of `held` in one. Until the gateway has answered, those of its own that the last run held. */
   lastHeld = [];
   /** @type {Set<string>} Asked for on each connect, so that a gateway that forgot the device learns them again. */
   wanted;
@@ -51,9 +51,9 @@ export class DeviceTopics {
       if (left >= 0) room = left;
       return left >= 0;
     };
-    // Removals go first, or the device could have too many topics to connect. Each takes along the topics that it would
-    // remove by mistake, and those that have some go ahead, since no later request can make both changes at once.
-    const removals = [...this.unwanted].map((topic) => [topic, ...this.wantedBelow(topic)]);
+    // Removals go first, or the device could have too many topics to connect. Each takes along the wanted topics
+    // that overlap it, and those that have some go ahead, since no later request can make both changes at once.
+    const removals = [...this.unwanted].map((topic) => [topic, ...this.wantedOverlapping(topic)]);
     const stated = removals.sort((a, b) => Number(b.length > 1) - Number(a.length > 1)).filter(fit);
     const kept = new Set(stated.flatMap((topics) => topics.slice(1)));
     // While a removal is left over, a new topic could take the device past the gateway's limit.
@@ -62,9 +62,9 @@ export class DeviceTopics {
     return (this.stated = { subscribe, unsubscribe: stated.map(([topic]) => topic) });
   }
 
-  /** @param {string} topic */
-  wantedBelow(topic) {
-    return [...this.wanted].filter((each) => covers(topic, each));
+  /** @param {string} topic The wanted topics above and below it, which could miss messages if it were removed alone. */
+  wantedOverlapping(topic) {
+    return [...this.wanted].filter((each) => covers(topic, each) || covers(each, topic));
   }
 
   /** @param {string} topic Those below it go too. */
@@ -74,17 +74,19 @@ export class DeviceTopics {
     }
   }
 
-  /** What a later run needs to know. */
+  /** What a later run needs to know. A backend's topics are left out, since it may take them away before then. */
   get saved() {
-    return { wanted: [...this.wanted], unwanted: [...this.unwanted, ...this.temporary], held: this.lastHeld };
+    const notHeld = [...this.wanted, ...this.unwanted].filter((topic) => !anyCovers(this.lastHeld, topic));
+    return { wanted: [...this.wanted], unwanted: [...this.unwanted, ...this.temporary], notHeld };
   }
 
   /**
-   * @param {{ wanted: string[], unwanted: string[], held: string[] }} saved
+   * @param {{ wanted: string[], unwanted: string[], notHeld: string[] }} saved
    * @param {"keep" | "remove" | "leave"} earlier What to do with the topics that the earlier run wanted.
    */
-  restore({ wanted, unwanted, held }, earlier) {
-    this.lastHeld = [...held];
+  restore({ wanted, unwanted, notHeld }, earlier) {
+    const lacked = new Set(notHeld);
+    this.lastHeld = [...wanted, ...unwanted].filter((topic) => !lacked.has(topic));
     if (earlier === "keep") this.wanted = new Set(wanted);
     const removed = earlier === "remove" ? [...unwanted, ...wanted] : unwanted;
     this.unwanted = new Set(removed.filter((topic) => !this.wanted.has(topic)));

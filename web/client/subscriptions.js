@@ -69,10 +69,10 @@ export class Subscriptions {
     });
   }
 
-  /** @param {string} topic Undoes `addForNow`, unless by its turn that would take a wanted topic along. */
+  /** @param {string} topic Undoes `addForNow`, unless by its turn a wanted topic overlaps it. */
   removeForNow(topic) {
     return this.#enqueue(async (session, progress) => {
-      if (progress.topics.wantedBelow(topic).length === 0) await this.#remove(session, progress, topic);
+      if (progress.topics.wantedOverlapping(topic).length === 0) await this.#remove(session, progress, topic);
     });
   }
 
@@ -167,7 +167,7 @@ export class Subscriptions {
     const { topics } = progress;
     for (const topic of topics.unwanted) {
       // It is left for a connection's URL, which can remove it without a break in the wanted ones.
-      if (topics.wantedBelow(topic).length > 0) continue;
+      if (topics.wantedOverlapping(topic).length > 0) continue;
       const isHeld = topics.held.topics.some((each) => covers(topic, each));
       if (isHeld) await this.#request(session, progress, "DELETE", { topic });
       topics.unwanted.delete(topic);

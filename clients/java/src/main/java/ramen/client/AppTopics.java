@@ -20,7 +20,7 @@ final class AppTopics {
   final Set<String> dropped = new LinkedHashSet<>();
   /** Wanted, and reported as not allowed. */
   final Set<String> forbidden = new HashSet<>();
-  /** The device's subscriptions and grants, as the gateway last told this run or an earlier one. */
+  /** The device's subscriptions and grants. Until the gateway has answered, those of its own that the last run held. */
   final List<String> lastHeld = new ArrayList<>();
   /** Those of the option that the gateway has yet to see. A malformed one, if stored, would fail a run without it. */
   final Set<String> untried = new HashSet<>();
@@ -38,8 +38,8 @@ final class AppTopics {
 
   void restore(JSONObject record) {
     List<String> earlier = Json.strings(record, "topics");
-    lastHeld.addAll(Json.strings(record, "held"));
     dropped.addAll(Json.strings(record, "dropped"));
+    lastHeld.addAll(Json.strings(record, "held"));
     (stated ? dropped : wanted).addAll(earlier);
     dropped.removeAll(wanted);
     untried.removeAll(earlier);
@@ -52,7 +52,16 @@ final class AppTopics {
     Set<String> tried = new LinkedHashSet<>(wanted);
     tried.removeAll(untried);
     record.put("topics", Json.array(tried));
-    record.put("held", Json.array(lastHeld));
+    // A backend's topics are left out, since it may take them away before the next run.
+    List<String> held = new ArrayList<>();
+    for (Set<String> set : Arrays.asList(wanted, dropped)) {
+      for (String topic : set) {
+        if (TopicNames.anyCovers(lastHeld, topic)) {
+          held.add(topic);
+        }
+      }
+    }
+    record.put("held", Json.array(held));
     record.put("dropped", Json.array(unwanted));
   }
 
@@ -97,9 +106,19 @@ final class AppTopics {
         && (TopicNames.anyCovers(watched, topic) || TopicNames.anyCovers(dropped, topic));
   }
 
-  /** Whether dropping this topic would take a wanted one with it, or change nothing. */
+  /** The wanted topics above and beneath this one, which could miss messages if it were dropped alone. */
+  List<String> wantedOverlapping(String topic) {
+    List<String> overlapping = new ArrayList<>();
+    for (String each : wanted) {
+      if (TopicNames.covers(topic, each) || TopicNames.covers(each, topic)) {
+        overlapping.add(each);
+      }
+    }
+    return overlapping;
+  }
+
   boolean overlapsWanted(String topic) {
-    return TopicNames.anyCovers(wanted, topic) || !TopicNames.beneath(topic, wanted).isEmpty();
+    return !wantedOverlapping(topic).isEmpty();
   }
 
   /** Whether a wider one stands for it, so that naming it would only lengthen each connection's URL. */

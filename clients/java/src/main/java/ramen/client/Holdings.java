@@ -60,8 +60,6 @@ final class Holdings {
         reportForbidden(progress, topic);
       }
     }
-    // A topic that is new to the device brings its retained messages, which the app is to get even if it has before.
-    progress.forget(topics.gainedBy(topics.wanted));
     update(progress, now);
     return request;
   }

@@ -36,9 +36,8 @@ final class LeftOverTopics implements Job.Attempt<Topics> {
     AppTopics topics = session.progress.topics;
     while (!request.leftToDrop.isEmpty()) {
       String topic = request.leftToDrop.iterator().next();
-      // The app may have come to want one beneath it since the connection began.
-      if (topics.dropped.contains(topic) && !holdings.isExpected(topic)
-          && TopicNames.beneath(topic, topics.wanted).isEmpty()) {
+      // The app's topics may have changed since the connection began.
+      if (topics.dropped.contains(topic) && !holdings.isExpected(topic) && !topics.overlapsWanted(topic)) {
         subscriptions.change(session, Subscriptions.route("DELETE", topic), now -> topics.dropped.remove(topic),
             thenNext(request.leftToDrop, topic, session, outcome));
         return true;

@@ -46,8 +46,9 @@ final class Progress {
     topics = new AppTopics(topicsOption);
     stateKey = "ramen:state:" + identity.key;
     idsKey = "ramen:ids:" + identity.key;
-    earlierAreStale = !records.read(idsKey, record -> ids.restore(record.getJSONArray("ids")));
-    if (!records.read(stateKey, this::restore) || earlierAreStale) {
+    boolean hasIds = records.read(idsKey, record -> ids.restore(record.getJSONArray("ids")));
+    earlierAreStale = !hasIds;
+    if (!records.read(stateKey, this::restore) || !hasIds) {
       // No device has this epoch, so the gateway answers with a gap.
       epoch = "lost";
     }
@@ -107,5 +108,7 @@ final class Progress {
     epoch = record.getString("epoch");
     seq = Math.max(0, record.getLong("seq"));
     topics.restore(record);
+    // A topic that is new to the device brings its retained messages, which the app is to get even if it has before.
+    earlierAreStale |= ids.forget(topics.gainedBy(topics.wanted));
   }
 }

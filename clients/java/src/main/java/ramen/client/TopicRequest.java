@@ -28,7 +28,7 @@ final class TopicRequest {
     // Until the dropped ones have gone, a new one could take the device over the gateway's limit on subscriptions.
     boolean newOnesWait =
         !dropped.isEmpty() && bytesOf("subscribe", topics.wanted) + bytesOf("unsubscribe", dropped) > MOST_BYTES;
-    Set<String> kept = addNarrowings(route, topics.wanted, dropped);
+    Set<String> kept = addExchanges(route, topics, dropped);
     for (String topic : topics.wanted) {
       if (kept.contains(topic)) {
         continue;
@@ -38,8 +38,8 @@ final class TopicRequest {
       }
     }
     for (String topic : dropped) {
-      // One that could not be narrowed stays, since the wanted ones beneath it would go with it.
-      if (TopicNames.beneath(topic, topics.wanted).isEmpty()) {
+      // One whose exchange did not fit stays until a later connection.
+      if (!topics.overlapsWanted(topic)) {
         (add(route, "unsubscribe", topic) ? dropping : leftToDrop).add(topic);
       }
     }
@@ -51,20 +51,20 @@ final class TopicRequest {
   }
 
   /**
-   * Adds each dropped topic that has wanted ones below it, with those, and gives the wanted ones. They go first, since
+   * Adds each dropped topic that wanted ones overlap, with those, and gives the wanted ones. They go first, since
    * no later request can make both changes at once.
    */
-  private Set<String> addNarrowings(Route route, Collection<String> wanted, Collection<String> dropped) {
+  private Set<String> addExchanges(Route route, AppTopics topics, Collection<String> dropped) {
     Set<String> kept = new LinkedHashSet<>();
-    for (String parent : dropped) {
-      List<String> below = TopicNames.beneath(parent, wanted);
-      int bytes = bytesOf("unsubscribe", Collections.singletonList(parent)) + bytesOf("subscribe", below);
-      if (below.isEmpty() || bytes > room) {
+    for (String old : dropped) {
+      List<String> overlapping = topics.wantedOverlapping(old);
+      int bytes = bytesOf("unsubscribe", Collections.singletonList(old)) + bytesOf("subscribe", overlapping);
+      if (overlapping.isEmpty() || bytes > room) {
         continue;
       }
-      add(route, "unsubscribe", parent);
-      dropping.add(parent);
-      for (String topic : below) {
+      add(route, "unsubscribe", old);
+      dropping.add(old);
+      for (String topic : overlapping) {
         add(route, "subscribe", topic);
         kept.add(topic);
       }
