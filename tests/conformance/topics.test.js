@@ -9,6 +9,8 @@ import { tokenFor } from "./support/tokens.js";
 const keys = { keys: true };
 const token = tokenFor("alice", { topics: ["news", "sport"] });
 const forbidden = (app) => app.errors.map(({ code, topic }) => [code, topic]);
+/** More topics beneath `name` than a URL can hold. */
+const long = (name) => range(30).map((number) => `${name}/${10 + number}${"x".repeat(200)}`);
 
 subject("topics and grants", (scenario) => {
   scenario("subscribe and unsubscribe take effect in the order asked, even while connecting", async ({ backend, create }) => {
@@ -42,7 +44,6 @@ subject("topics and grants", (scenario) => {
 
   scenario("among more topics than a URL can hold, one that is narrowed is never without a subscription", async ({ backend, link, open }) => {
     const storage = makeDirectory();
-    const long = (name) => range(30).map((number) => `${name}/${10 + number}${"x".repeat(200)}`);
     const first = await open({ storage, topics: [...long("a"), "news"] });
     await first.catchUp();
     await first.close();
@@ -55,7 +56,7 @@ subject("topics and grants", (scenario) => {
 
   scenario("among more topics than a URL can hold, one that is widened misses nothing", async ({ backend, link, open, gate }) => {
     const storage = makeDirectory();
-    const first = await open({ storage, topics: ["sport/chess", ...range(30).map((number) => `old/${10 + number}${"x".repeat(200)}`)] });
+    const first = await open({ storage, topics: ["sport/chess", ...long("old")] });
     await first.catchUp();
     await first.close();
     const { passed, release } = gate();
@@ -71,7 +72,7 @@ subject("topics and grants", (scenario) => {
     const first = await open({ storage, topics: ["news", "sport"] });
     await first.catchUp();
     await first.close();
-    const topics = [...range(30).map((number) => `news/${10 + number}${"x".repeat(200)}`), "sport/chess", "weather"];
+    const topics = [...long("news"), "sport/chess", "weather"];
     const second = await open({ storage, topics });
     await second.catchUp();
     assert.deepEqual([await backend.topicsOf(), second.errors], [["news", "sport/chess", "weather"], []]);

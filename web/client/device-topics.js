@@ -9,8 +9,8 @@ const MOST_URL_BYTES = 4000;
 export class DeviceTopics {
   /** @type {Topics} As the gateway last said. */
   held = { topics: [], granted: [] };
-  /** @type {string[]} Both lists of `held` in one. Until the gateway has answered, those of its own that the last run held. */
-  lastHeld = [];
+  /** @type {Set<string>} Both lists of `held` in one. Until the gateway has answered, those of its own that the last run held. */
+  lastHeld = new Set();
   /** @type {Set<string>} Asked for on each connect, so that a gateway that forgot the device learns them again. */
   wanted;
   /** @type {Set<string>} Subscribed to for this run alone. */
@@ -36,7 +36,12 @@ export class DeviceTopics {
   /** @param {Topics} held */
   setHeld(held) {
     this.held = held;
-    this.lastHeld = [...held.topics, ...held.granted];
+    this.lastHeld = new Set([...held.topics, ...held.granted]);
+  }
+
+  /** @param {string} topic Every save asks this of each of the app's, which are nearly all held by name. */
+  #wasHeld(topic) {
+    return this.lastHeld.has(topic) || anyCovers(this.lastHeld, topic);
   }
 
   get missing() {
@@ -57,7 +62,7 @@ export class DeviceTopics {
     const stated = removals.sort((a, b) => Number(b.length > 1) - Number(a.length > 1)).filter(fit);
     const kept = new Set(stated.flatMap((topics) => topics.slice(1)));
     // While a removal is left over, a new topic could take the device past the gateway's limit.
-    const mayAdd = (/** @type {string} */ topic) => stated.length === removals.length || anyCovers(this.lastHeld, topic);
+    const mayAdd = (/** @type {string} */ topic) => stated.length === removals.length || this.#wasHeld(topic);
     const subscribe = [...this.wanted].filter((topic) => kept.has(topic) || (mayAdd(topic) && fit([topic])));
     return (this.stated = { subscribe, unsubscribe: stated.map(([topic]) => topic) });
   }
@@ -76,7 +81,7 @@ export class DeviceTopics {
 
   /** What a later run needs to know. A backend's topics are left out, since it may take them away before then. */
   get saved() {
-    const notHeld = [...this.wanted, ...this.unwanted].filter((topic) => !anyCovers(this.lastHeld, topic));
+    const notHeld = [...this.wanted, ...this.unwanted].filter((topic) => !this.#wasHeld(topic));
     return { wanted: [...this.wanted], unwanted: [...this.unwanted, ...this.temporary], notHeld };
   }
 
@@ -86,7 +91,7 @@ export class DeviceTopics {
    */
   restore({ wanted, unwanted, notHeld }, earlier) {
     const lacked = new Set(notHeld);
-    this.lastHeld = [...wanted, ...unwanted].filter((topic) => !lacked.has(topic));
+    this.lastHeld = new Set([...wanted, ...unwanted].filter((topic) => !lacked.has(topic)));
     if (earlier === "keep") this.wanted = new Set(wanted);
     const removed = earlier === "remove" ? [...unwanted, ...wanted] : unwanted;
     this.unwanted = new Set(removed.filter((topic) => !this.wanted.has(topic)));

@@ -23,7 +23,7 @@ export function replayed(parent, replay) {
 /**
  * The messages that adding topics brings, if they are retained.
  * @param {Iterable<string>} added
- * @param {string[]} held What the device had before.
+ * @param {Set<string>} held What the device had before.
  * @returns {Filter}
  */
 export function gained(added, held) {
@@ -64,9 +64,10 @@ export class HandledIds {
    */
   forget(picks) {
     for (const [id, topic] of this.#topics) {
-      if (topic && picks(id, topic)) this.#topics.delete(id);
+      if (!topic || !picks(id, topic)) continue;
+      this.#topics.delete(id);
+      this.saveWhole();
     }
-    this.saveWhole();
   }
 
   saveWhole() {

@@ -21,7 +21,7 @@ final class AppTopics {
   /** Wanted, and reported as not allowed. */
   final Set<String> forbidden = new HashSet<>();
   /** The device's subscriptions and grants. Until the gateway has answered, those of its own that the last run held. */
-  final List<String> lastHeld = new ArrayList<>();
+  final Set<String> lastHeld = new HashSet<>();
   /** Those of the option that the gateway has yet to see. A malformed one, if stored, would fail a run without it. */
   final Set<String> untried = new HashSet<>();
 
@@ -56,7 +56,7 @@ final class AppTopics {
     List<String> held = new ArrayList<>();
     for (Set<String> set : Arrays.asList(wanted, dropped)) {
       for (String topic : set) {
-        if (TopicNames.anyCovers(lastHeld, topic)) {
+        if (wasHeld(topic)) {
           held.add(topic);
         }
       }
@@ -71,15 +71,20 @@ final class AppTopics {
     lastHeld.addAll(held.getGranted());
   }
 
+  /** Every save asks this of each of the app's topics, which are nearly all held by name. */
+  boolean wasHeld(String topic) {
+    return lastHeld.contains(topic) || TopicNames.anyCovers(lastHeld, topic);
+  }
+
   /** The messages that adding these topics brings, if they are retained. */
   RecentIds.Filter gainedBy(Collection<String> added) {
     List<String> parents = new ArrayList<>();
     for (String topic : added) {
-      if (!"*".equals(topic) && !TopicNames.anyCovers(lastHeld, topic)) {
+      if (!"*".equals(topic) && !wasHeld(topic)) {
         parents.add(topic);
       }
     }
-    return (id, topic) -> TopicNames.anyCovers(parents, topic) && !TopicNames.anyCovers(lastHeld, topic);
+    return (id, topic) -> TopicNames.anyCovers(parents, topic) && !wasHeld(topic);
   }
 
   /** Notes a subscription that the gateway has taken. */

@@ -33,7 +33,7 @@ final class TopicRequest {
       if (kept.contains(topic)) {
         continue;
       }
-      if (newOnesWait && !TopicNames.anyCovers(topics.lastHeld, topic) || !add(route, "subscribe", topic)) {
+      if (newOnesWait && !topics.wasHeld(topic) || !add(route, "subscribe", topic)) {
         leftToAdd.add(topic);
       }
     }
