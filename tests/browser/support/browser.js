@@ -1,27 +1,30 @@
 import assert from "node:assert/strict";
-import { execFileSync } from "node:child_process";
 import http from "node:http";
 import { before } from "node:test";
 import { inspect, isDeepStrictEqual } from "node:util";
-import { chromium } from "playwright-core";
 import { defer, suite } from "../../e2e/support/scope.js";
 import { until } from "../../e2e/support/wait.js";
+import { launchers } from "./launch.js";
 import { listen } from "./proxy.js";
 
 export const phone = { viewport: { width: 360, height: 700 }, isMobile: true, hasTouch: true };
 
 let browser;
 
-/** A suite whose tests share one headless Chromium: `$RAMEN_TEST_CHROMIUM`, or `chromium` on the PATH. */
-export function browserSuite(name, body) {
+/** A suite whose tests share one browser: "Chromium" or "Firefox". */
+export function browserSuite(name, body, browserName = "Chromium") {
   suite(name, () => {
     before(async () => {
-      const executablePath = process.env.RAMEN_TEST_CHROMIUM || execFileSync("which", ["chromium"], { encoding: "utf8" }).trim();
-      browser = await chromium.launch({ executablePath });
-      defer(() => browser.close());
+      const launched = (browser = await launchers[browserName]());
+      defer(() => launched.close());
     });
-    body();
+    body(browserName);
   });
+}
+
+/** The same suite in each browser. `body` is given the browser's name. */
+export function crossBrowserSuite(name, body) {
+  for (const browserName of Object.keys(launchers)) browserSuite(`${name}, in ${browserName}`, body, browserName);
 }
 
 /** Opens a page in a profile of its own. An uncaught error or a breach of its Content-Security-Policy fails the test. */
