@@ -9,6 +9,9 @@ import { listen } from "./proxy.js";
 
 export const phone = { viewport: { width: 360, height: 700 }, isMobile: true, hasTouch: true };
 
+/** Firefox reports these as it does uncaught errors, though the page was told and may have dealt with them. */
+const failedConnection = /can’t establish a connection to the server|was interrupted while the page was loading|^Cross-Origin Request Blocked/;
+
 let browser;
 
 /** A suite whose tests share one browser: "Chromium" or "Firefox". */
@@ -32,7 +35,7 @@ export async function openPage(url, options = {}) {
   const context = await browser.newContext({ locale: "en-US", ...options });
   context.setDefaultTimeout(60_000);
   const faults = [];
-  context.on("weberror", (error) => faults.push(error.error().stack));
+  context.on("weberror", (error) => failedConnection.test(error.error().stack) || faults.push(error.error().stack));
   context.on("console", (message) => /Content.Security.Policy/.test(message.text()) && faults.push(message.text()));
   defer(async () => {
     await context.close();

@@ -27,6 +27,6 @@ export const launchers = {
       channel: "moz-firefox", // A stock Firefox, driven over WebDriver BiDi.
       executablePath: process.env.RAMEN_TEST_FIREFOX || onPath("firefox-esr"),
       env: { ...process.env, MOZ_REMOTE_SETTINGS_DEVTOOLS: "1" }, // A release ignores services.settings.server without it.
-      firefoxUserPrefs: { ...noCallsHome, ...noPageCache },
+      firefoxUserPrefs: { ...noCallsHome, ...noPageCache, "intl.locale.requested": "en-US" },
     }),
 };
