@@ -163,12 +163,10 @@ class CatchUp {
 
   /// A device may meet a departure more than once.
   void note(const MessageRecord& record, bool ever_sent) {
-    const auto& known = state_.profile.undelivered;
-    const bool is_too_old = known.size() >= DeviceProfile::undelivered_kept && record.time <= known.front().time;
-    if (is_too_old || std::ranges::count(known, record.id, &MessageRecord::id) > 0) return;
+    if (std::ranges::count(state_.profile.undelivered, record.id, &MessageRecord::id) > 0) return;
     if (new_records_.size() >= 2 * DeviceProfile::undelivered_kept) {
       sort_by_time(new_records_);
-      new_records_.erase(new_records_.begin(), new_records_.end() - DeviceProfile::undelivered_kept);
+      keep_newest(new_records_, DeviceProfile::undelivered_kept);
     }
     new_records_.push_back(record);
     new_records_.back().ever_sent = ever_sent;

@@ -26,10 +26,11 @@ struct ChatMessage {
 struct ChatPost {
   std::string room;
   std::string username;
-  ChatMessage message;      ///< The store gives it its index.
-  Publication publication;  ///< The same on the room's topic. It carries the idempotency key.
-  bool is_clients = false;  ///< It came with a token, and so counts against its user's share.
-  bool chose_room = false;  ///< The token allows any room, so opening this one counts against `--max-user-rooms`.
+  ChatMessage message;          ///< The store gives it its index.
+  Publication publication;      ///< The same on the room's topic. It carries the idempotency key.
+  std::string client_key = {};  ///< Of its author and its `client_id`, if it has one. The room keeps it with the post.
+  bool is_clients = false;      ///< It came with a token, and so counts against its user's share.
+  bool chose_room = false;      ///< The token allows any room, so opening this one counts against `--max-user-rooms`.
 };
 
 /// Of one post, or of a whole room.
@@ -107,7 +108,7 @@ inline constexpr std::size_t history_slice_bytes = 128 * kib;
 
 /// Room for the longest content and names with every character escaped.
 inline std::size_t most_post_bytes(const Limits& limits) {
-  return 6 * (limits.chat_bytes + 2 * limits.name_bytes) + kib;
+  return 6 * (limits.chat_bytes + 3 * limits.name_bytes) + kib;
 }
 
 inline std::size_t most_slice_bytes(const Limits& limits) {

@@ -25,9 +25,13 @@ DeviceTopics DeviceProfile::topics_apart() const {
   return apart;
 }
 
-void DeviceProfile::trim_undelivered() {
-  if (undelivered.size() > undelivered_kept)
-    undelivered.erase(undelivered.begin(), undelivered.end() - undelivered_kept);
+bool DeviceProfile::has_undelivered_since(Time time) const {
+  if (undelivered.size() < undelivered_kept) return true;
+  return std::ranges::all_of(std::array{false, true}, [&](bool is_loss) {
+    const auto count = static_cast<std::size_t>(std::ranges::count(undelivered, is_loss, &MessageRecord::is_loss));
+    return count < undelivered_kept / 2 ||
+           std::ranges::find(undelivered, is_loss, &MessageRecord::is_loss)->time <= time;
+  });
 }
 
 }  // namespace ramen

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "core/delivery.hpp"
+#include "core/message_records.hpp"
 #include "core/principal.hpp"
 #include "core/topic.hpp"
 
@@ -45,15 +46,6 @@ struct DeviceContext {
   bool operator==(const DeviceContext&) const = default;
 };
 
-/// A message in a mailbox, or one that left it unacknowledged, as operators see it.
-struct MessageRecord {
-  MessageId id;
-  std::string type;
-  Time time;  ///< When it was published, or when it left.
-  bool ever_sent = false;
-  Fate fate = Fate::acked;  ///< Why it left, if it has.
-};
-
 /// The topics that all of a user's devices have.
 struct Grants {
   TopicSet topics;
@@ -73,8 +65,10 @@ struct DeviceTopics {
 struct DeviceProfile {
   static constexpr std::size_t undelivered_kept = 32;
 
-  /// Cuts `undelivered` down to the newest that are kept.
-  void trim_undelivered();
+  void trim_undelivered() { keep_newest(undelivered, undelivered_kept); }
+
+  /// Whether `undelivered`, once trimmed, has all that have left since then.
+  bool has_undelivered_since(Time time) const;
 
   DeviceTopics topics_apart() const;
 
@@ -84,9 +78,10 @@ struct DeviceProfile {
   Grants granted;
   TopicSet hidden;  ///< Its own that a grant covers.
   bool ephemeral = false;
-  Time last_seen;
-  Time last_ack;                           ///< The epoch, if it has never acknowledged.
-  Duration round_trip{};                   ///< Zero if it has not been measured.
+  Time last_used;         ///< Its time offline counts from here. A backend's calls and its gateway's crash move it too.
+  Time last_seen;         ///< When it last connected, acknowledged or closed its stream. The epoch, if it never has.
+  Time last_ack;          ///< The epoch, if it has never acknowledged.
+  Duration round_trip{};  ///< Zero if it has not been measured.
   std::vector<MessageRecord> undelivered;  ///< Oldest first.
 };
 
@@ -158,7 +153,8 @@ struct UserReport {
     DeviceProfile profile;
     bool online = false;
     std::size_t pending_count = 0;
-    std::vector<MessageRecord> pending;  ///< In the order of sending; filled only for the device asked about.
+    Time unsure_until = {};              ///< A crash has left it unknown whether what was published by then was sent.
+    std::vector<PendingRecord> pending;  ///< In the order of sending; filled only for the device asked about.
     std::string fates;                   ///< Of the pending messages that a `FateQuery` asks for.
   };
 

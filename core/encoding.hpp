@@ -188,7 +188,10 @@ void layout(auto& io, Is<MessageId> auto& id) {
   io(id.high, id.low);
 }
 void layout(auto& io, Is<MessageRecord> auto& record) {
-  io(record.id, record.type, record.time, record.ever_sent, record.fate);
+  io(record.id, record.type, record.time, record.ever_sent, record.fate, record.topic);
+}
+void layout(auto& io, Is<PendingRecord> auto& record) {
+  io(record.id, record.type, record.time, record.ever_sent, record.topic, record.priority, record.expires_at);
 }
 void layout(auto& io, Is<Replay> auto& replay) {
   io(replay.after);

@@ -1,6 +1,7 @@
 #include "core/fate_book.hpp"
 
 #include <algorithm>
+#include <cstring>
 
 #include "core/encoding.hpp"
 #include "core/text.hpp"
@@ -100,6 +101,23 @@ void FateBook::read(Fates& fates) const {
       bytes <= most_bytes ? fates.add(frame.bytes) : fates.note_forgotten(frame.time + Duration(1));
       return bytes <= most_bytes;
     });
+  }
+}
+
+void FateBook::find_recipients(RecipientSearch& found) const {
+  std::array<char, 16> id{};
+  encoding::put_fixed(id.data(), found.id.high, 8);
+  encoding::put_fixed(&id[8], found.id.low, 8);
+  for (const Queue& queue : queues_) {
+    for (const Page& page : queue.pages) {
+      if (::memmem(page.frames.data(), page.frames.size(), id.data(), id.size()) == nullptr) continue;
+      for (std::string_view rest = page.frames; !rest.empty();) {
+        FateFrame frame = take_fate_frame(rest);
+        for (FateEntry entry; !frame.owner.empty() && frame.take_entry(entry);) {
+          if (entry.id == found.id) found.add(frame.owner);
+        }
+      }
+    }
   }
 }
 

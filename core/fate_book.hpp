@@ -26,6 +26,9 @@ class FateBook {
   void trim(Time now);
 
   void read(Fates& fates) const;
+
+  /// Adds whoever has a record of the message. It has no index for that, and searches every page.
+  void find_recipients(RecipientSearch& found) const;
   void erase(std::string_view owner);
   std::size_t bytes() const;
 

@@ -4,6 +4,7 @@
 #include <tuple>
 
 #include "core/fate_records.hpp"
+#include "core/internal_users.hpp"
 
 namespace ramen {
 namespace {
@@ -22,6 +23,18 @@ std::string_view name_of(MessageState state) {
   constexpr std::array<std::string_view, 5> others{"sent", "queued", "waiting", "heard", "unheard"};
   const auto index = static_cast<std::size_t>(state);
   return has_ended(state) ? fate_names[index] : others[index - fate_names.size()];
+}
+
+void RecipientSearch::add(std::string_view owner) {
+  if (owner.starts_with(FateQuery::topic_mark)) return void(topic = owner.substr(FateQuery::topic_mark.size()));
+  if (owner.empty() || is_internal(owner) || users.contains(owner)) return;
+  users.size() < most_users ? void(users.emplace(owner)) : void(has_more = true);
+}
+
+void RecipientSearch::add(const RecipientSearch& other) {
+  for (const auto& user : other.users) add(user);
+  if (topic.empty()) topic = other.topic;
+  has_more = has_more || other.has_more;
 }
 
 MessageState MessageFate::state() const {
@@ -57,6 +70,16 @@ void Fates::add(std::string_view frames) {
           {{std::string(frame.device), std::string(frame.app)}, frame.state, entry.was_sent, frame.time});
     }
   }
+}
+
+void Fates::add(const UserReport::Device& device) {
+  add(device.fates);
+  unsure_until_.emplace_back(device.profile.name, device.unsure_until);
+}
+
+bool Fates::may_have_been_sent(const MessageId& id, const DeviceName& device) const {
+  return std::ranges::any_of(unsure_until_,
+                             [&](const auto& each) { return each.first == device && id.was_made_by(each.second); });
 }
 
 void Fates::add(const Fates& other) {

@@ -3,6 +3,7 @@
 #include <array>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -44,7 +45,8 @@ std::string_view name_of(MessageState state);
 struct FateQuery {
   /// The name that they are kept under.
   std::string owner() const { return topic.empty() ? user : topic_owner(topic); }
-  static std::string topic_owner(std::string_view topic) { return std::string("\xFD").append(topic); }
+  static std::string topic_owner(std::string_view topic) { return std::string(topic_mark).append(topic); }
+  static constexpr std::string_view topic_mark = "\xFD";
 
   bool asks_for(const MessageId& other) const { return (!id || other == *id) && (!before || other < *before); }
 
@@ -58,6 +60,20 @@ struct FateQuery {
   std::optional<MessageId> before = {};
   std::size_t limit = 1;
   bool is_brief = false;  ///< It asks only whether a user's message is known, which needs no device to catch up.
+};
+
+/// Whom one message was published to, as that is put together.
+struct RecipientSearch {
+  static constexpr std::size_t most_users = 100;
+
+  /// Takes a `FateQuery::owner`.
+  void add(std::string_view owner);
+  void add(const RecipientSearch& other);
+
+  MessageId id;
+  std::set<std::string, std::less<>> users = {};
+  std::string topic = {};
+  bool has_more = false;  ///< It has left out some users.
 };
 
 /// All that is known of one message.
@@ -94,8 +110,14 @@ class Fates {
   void add(std::string_view frames);
   void add(const Fates& other);
 
+  /// Takes what is pending for a device, and what a crash has left unknown of it.
+  void add(const UserReport::Device& device);
+
   /// Some records from before `time` are no longer there.
   void note_forgotten(Time time) { known_since_ = std::max(known_since_, time); }
+
+  /// Of a message that is not known to have been sent.
+  bool may_have_been_sent(const MessageId& id, const DeviceName& device) const;
 
   const FateQuery& query() const { return query_; }
   Time known_since() const { return known_since_; }
@@ -109,6 +131,7 @@ class Fates {
 
   FateQuery query_;
   Time known_since_;
+  std::vector<std::pair<DeviceName, Time>> unsure_until_;
   std::map<MessageId, MessageFate, std::greater<>> messages_;
 };
 

@@ -9,6 +9,10 @@ namespace {
 
 constexpr std::size_t kept_departures = DeviceProfile::undelivered_kept;
 
+void trim(std::vector<LogMarks::Departure>& departures) {
+  keep_newest(departures, 2 * kept_departures, kept_departures, &LogMarks::Departure::record);
+}
+
 bool is_counted(const LogEntry& entry) {
   return !entry.fate && !entry.has_overflowed;
 }
@@ -31,7 +35,7 @@ Usage usage_of(const Message& message) {
 }
 
 std::size_t bytes_of(const LogMarks::Departure& departure) {
-  return 2 * sizeof departure + departure.record.type.size();
+  return 2 * sizeof departure + departure.record.type.size() + departure.record.topic.size();
 }
 
 std::size_t bytes_of(const DeviceName& address) {
@@ -64,7 +68,7 @@ void LogMarks::merge(const LogMarks& other) {
     if (std::ranges::count(departures, departure.position, &Departure::position) == 0) departures.push_back(departure);
   }
   std::ranges::sort(departures, {}, [](const Departure& each) { return std::pair(each.record.time, each.position); });
-  if (departures.size() > kept_departures) departures.erase(departures.begin(), departures.end() - kept_departures);
+  trim(departures);
 }
 
 Position LogMarks::last() const {
@@ -385,12 +389,12 @@ void Log::record(const LogEntry& entry, Fate fate, Time time) {
   const Message& message = entry.message();
   auto& departures = own_marks().departures;
   // Trimming in bulk keeps a log that overflows all the time cheap.
-  if (departures.size() >= kept_departures + 8) {
-    const auto first_kept = departures.end() - kept_departures;
-    std::for_each(departures.begin(), first_kept, [&](const auto& each) { totals_.departure_bytes -= bytes_of(each); });
-    departures.erase(departures.begin(), first_kept);
+  if (departures.size() > kept_departures && departures.size() % 8 == 0) {
+    for (const auto& each : departures) totals_.departure_bytes -= bytes_of(each);
+    trim(departures);
+    for (const auto& each : departures) totals_.departure_bytes += bytes_of(each);
   }
-  departures.push_back({message.position, entry.lane, {message.id, std::string(message.type()), time, false, fate}});
+  departures.push_back({message.position, entry.lane, MessageRecord::of(message, time, false, fate)});
   totals_.departure_bytes += bytes_of(departures.back());
 }
 

@@ -17,6 +17,22 @@ std::size_t Quotas::charge_for(const Message& message) {
   return message.footprint() + (message.is_clients && message.retain ? RetainedTopics::footprint_of(message) : 0);
 }
 
+std::optional<Error> Quotas::refusal_of(Priority priority, std::size_t stored, std::size_t resident,
+                                        const Limits& limits) const {
+  if (const auto most = stored_bytes_for(priority, limits.stored_bytes); stored_bytes.used() + stored > most) {
+    return Error(Cause::store_full,
+                 "pending messages would pass {} bytes, the most at {} priority (--max-stored-bytes)", most,
+                 name_of(priority));
+  }
+  if (const auto most = stored_bytes_for(priority, limits.resident_bytes); resident_bytes() + resident > most) {
+    return Error(Cause::store_full,
+                 "pending messages would take over {} bytes of memory, the most at {} priority (--max-resident-bytes, "
+                 "which is for all of --max-stored-bytes but the payloads)",
+                 most, name_of(priority));
+  }
+  return std::nullopt;
+}
+
 std::optional<Error> Reservation::add(std::span<const Publication> publications, const Limits& limits) {
   std::size_t messages = 0;
   std::size_t headers = 0;
@@ -36,19 +52,7 @@ std::optional<Error> Reservation::add(std::span<const Publication> publications,
                            : users.size() * (per_log + first_message_bytes);
   }
 
-  if (const auto most = stored_bytes_for(lowest, limits.stored_bytes);
-      quotas_->stored_bytes.used() + messages + index > most) {
-    return Error(Cause::store_full,
-                 "pending messages would pass {} bytes, the most at {} priority (--max-stored-bytes)", most,
-                 name_of(lowest));
-  }
-  if (const auto most = stored_bytes_for(lowest, limits.resident_bytes);
-      quotas_->resident_bytes() + headers + index > most) {
-    return Error(Cause::store_full,
-                 "pending messages would take over {} bytes of memory, the most at {} priority (--max-resident-bytes, "
-                 "which is for all of --max-stored-bytes but the payloads)",
-                 most, name_of(lowest));
-  }
+  if (auto full = quotas_->refusal_of(lowest, messages + index, headers + index, limits)) return full;
   index_.resize(index_.amount() + index);
   headers_.resize(headers_.amount() + headers);
   return std::nullopt;

@@ -36,6 +36,10 @@ struct Quotas {
     return stored_bytes.used() > limits.stored_bytes / 2 || resident_bytes() > limits.resident_bytes / 2;
   }
 
+  /// The refusal, unless so many more stored and resident bytes fit at that priority.
+  std::optional<Error> refusal_of(Priority priority, std::size_t stored, std::size_t resident,
+                                  const Limits& limits) const;
+
   /// A client's share also counts what retaining its message takes, which a deep topic makes many times the message.
   static std::size_t charge_for(const Message& message);
 

@@ -76,6 +76,7 @@ Device& Shard::connect(const ConnectRequest& request, Receiver& receiver, Time n
   DeviceProfile& profile = loaded.profile;
   profile.context = request.context;
   profile.ephemeral = request.ephemeral;
+  profile.last_seen = now;
   loaded.is_new = false;
 
   const bool missed_waiting = user.logs && user.logs->owes_gap(request, profile, takes_waiting, now);
@@ -111,6 +112,7 @@ Opened Shard::opened(const Device& device) {
 Receiver* Shard::end_connection(Device& device, CloseReason reason, Time now) {
   LoadedDevice& loaded = *device.loaded;
   report_presence(*device.user, loaded.profile, reason);
+  if (reason == CloseReason::closed) loaded.profile.last_seen = now;
   loaded.mailbox.close();
   drop_volatile(device);
   end_pace(device, now);
@@ -165,7 +167,7 @@ std::size_t Shard::ack(const Ack& ack, Time now) {
   if (!is_foreign && loaded.mailbox.ack(ack.seq, observer)) {
     finish_acks(*device, now);
     loaded.mailbox.expire(now, observer);
-    if (ack.seq > 0) loaded.profile.last_ack = now;
+    if (ack.seq > 0) loaded.profile.last_seen = loaded.profile.last_ack = now;
     touch(*device, now);
     wake_for_event(*device);
   }
@@ -196,13 +198,15 @@ UserReport Shard::report(std::string_view name, std::string_view device_id, Time
     entry.profile = loaded.profile;
     entry.profile.trim_undelivered();
     entry.online = loaded.receiver != nullptr;
-    if (entry.online) entry.profile.last_seen = now;
+    // On a shared store it stays open until the device returns, but a gateway that is cut off gets no new messages.
+    entry.unsure_until = std::min(loaded.mailbox.numbering().unsure_until, loaded.profile.last_used);
     entry.pending_count = loaded.mailbox.size();
     if (query) entry.fates = pending_fates(loaded, *query, now);
     if (entry.id == device_id) {
       loaded.mailbox.for_each([&](const LogEntry& each, Seq, bool ever_sent) {
         const Message& message = each.message();
-        entry.pending.push_back({message.id, std::string(message.type()), message.published_at, ever_sent});
+        entry.pending.push_back({MessageRecord::of(message, message.published_at, ever_sent, Fate::acked),
+                                 message.priority, message.expires_at});
       });
     }
     park(*device, now);

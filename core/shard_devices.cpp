@@ -26,15 +26,13 @@ Device& Shard::make_device(const DeviceKey& key, bool is_ephemeral, Time now) {
   if (Device* known = find_device(key)) return *known;
   const User* known_user = find(key.user);
   const bool replaces_one = known_user && known_user->devices.size() >= limits_.user_devices;
-  if (!replaces_one && !is_queue(key.user) && quotas_.devices.used() >= limits_.devices) {
-    throw Error(Status::unavailable, "too_many_devices",
-                "the gateway has {} devices, which is the most (--max-devices)", limits_.devices);
-  }
+  if (!replaces_one && !is_queue(key.user) && quotas_.devices.used() >= limits_.devices)
+    throw too_many_devices(limits_.devices);
   User& user = make_user(key.user);
   while (user.devices.size() >= limits_.user_devices) {
     const auto claim_of = [](const Device* device) {
       const bool is_tab = device->loaded ? device->loaded->profile.ephemeral : device->group == ephemeral;
-      return claim_to_stay(device->group == connected, is_tab, device->last_seen);
+      return claim_to_stay(device->group == connected, is_tab, device->last_used);
     };
     remove_device(**std::ranges::min_element(user.devices, {}, claim_of), now);
   }
@@ -92,7 +90,7 @@ void Shard::erase_device(Device& device, Time now) {
 
 void Shard::touch(Device& device, Time now) {
   LoadedDevice& loaded = *device.loaded;
-  device.last_seen = loaded.profile.last_seen = now;
+  device.last_used = loaded.profile.last_used = now;
   const DeviceGroup offline = loaded.profile.ephemeral ? ephemeral : lasting;
   if (!loaded.receiver || device.group != connected) move_to_group(device, loaded.receiver ? connected : offline);
   mark_dirty(device);

@@ -48,6 +48,25 @@ void Shard::record_on_topic(std::span<const MessageRef> messages, bool has_subsc
                *message);
 }
 
+bool Shard::find_recipients(RecipientSearch& found, UserScan& scan) const {
+  constexpr std::size_t most_work = 50'000;
+  // The table has grown, and its users have moved.
+  if (scan.buckets != users_.bucket_count()) scan = {users_.bucket_count(), 0};
+  for (std::size_t work = 0; scan.next < scan.buckets && work < most_work; ++scan.next, ++work) {
+    for (auto each = users_.begin(scan.next); each != users_.end(scan.next); ++each) {
+      const auto& [name, user] = *each;
+      if (!user.logs) continue;
+      for (const auto& log : user.logs->list()) {
+        log->for_each([&, &name = name](const LogEntry& entry) {
+          ++work;
+          if (entry.message().id == found.id) found.add(name);
+        });
+      }
+    }
+  }
+  return scan.next == scan.buckets;
+}
+
 void Shard::read_pending(Fates& fates, Time now) {
   const FateQuery& query = fates.query();
   FateWriter kept;
@@ -60,7 +79,7 @@ void Shard::read_pending(Fates& fates, Time now) {
         kept.add({query.user, now}, MessageState::waiting, entry->message());
     }
   } else if (user) {
-    for (const auto& device : report(query.user, "", now, &query).devices) fates.add(device.fates);
+    for (const auto& device : report(query.user, "", now, &query).devices) fates.add(device);
     if (user->logs) user->logs->write_waiting(query, now, kept);
   }
   fates.add(kept.frames());

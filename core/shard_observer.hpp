@@ -53,7 +53,7 @@ class Shard::MailboxObserver final : public CatchUpObserver {
     auto& undelivered = profile_.undelivered;
     if (undelivered.size() == DeviceProfile::undelivered_kept) undelivered.reserve(most);
     if (undelivered.size() >= most) profile_.trim_undelivered();
-    undelivered.push_back({message.id, std::string(message.type()), now_, ever_sent, fate});
+    undelivered.push_back(MessageRecord::of(message, now_, ever_sent, fate));
   }
 
   void on_receipt(const Message& message, Fate fate) override {

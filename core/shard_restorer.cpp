@@ -10,7 +10,7 @@ namespace ramen {
 
 void Shard::Restorer::expect_devices(std::size_t count) {
   shard_.users_.reserve(count);
-  last_seen_.reserve(count);
+  last_used_.reserve(count);
 }
 
 bool Shard::Restorer::add(Record::Kind kind, const std::string& owner, std::string_view bytes) {
@@ -37,9 +37,9 @@ void Shard::Restorer::add_device(User& user, std::string_view bytes) {
   last_position_ = std::max(last_position_, state.as_of);
   Device& device = shard_.add_device(user);
   device.record = std::string(bytes);
-  device.last_seen = state.profile.last_seen;
+  device.last_used = state.profile.last_used;
   shard_.move_to_group(device, state.profile.ephemeral ? ephemeral : lasting);
-  state.online ? were_online_.push_back(&device) : void(last_seen_.emplace_back(device.last_seen, &device));
+  state.online ? were_online_.push_back(&device) : void(last_used_.emplace_back(device.last_used, &device));
 
   const auto& topics = state.profile.topics.list();
   shard_.count_event_subscriber(state.profile.topics, true);
@@ -70,7 +70,7 @@ void Shard::Restorer::add_device(User& user, std::string_view bytes) {
 void Shard::Restorer::add_blank_device(const DeviceKey& key, Position last, const Run& run, Time now) {
   DeviceState state;
   state.profile.name = key.name;
-  state.profile.last_seen = now;
+  state.profile.last_used = now;
   state.created = state.as_of = last;
   state.passed.fill(last);
   state.numbering.gap = Gap::reset;
@@ -179,13 +179,13 @@ void Shard::Restorer::finish(const Run& run, Position last, Time now) {
     DeviceState state = decode_device(device->record);
     shard_.report_presence(*device->user, state.profile, CloseReason::vanished);
     note_vanished(state, now);
-    device->last_seen = now;
+    device->last_used = now;
     device->record = encode_state(state);
     shard_.mark_dirty(*device);
-    last_seen_.emplace_back(now, device);
+    last_used_.emplace_back(now, device);
   }
-  std::ranges::sort(last_seen_, {}, &std::pair<Time, Device*>::first);
-  for (const auto& [time, device] : last_seen_) {
+  std::ranges::sort(last_used_, {}, &std::pair<Time, Device*>::first);
+  for (const auto& [time, device] : last_used_) {
     shard_.move_to_group(*device, static_cast<DeviceGroup>(device->group));
     if (!is_internal(*device->user->name)) continue;
     shard_.schedule(*device->user, shard_.load(*device, now).mailbox.next_expiry());

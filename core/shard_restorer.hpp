@@ -60,7 +60,7 @@ class Shard::Restorer {
   bool are_starts_sorted_ = false;
   std::unordered_map<std::pair<const Log*, Position>, std::uint32_t, PlaceHash> listed_;
   std::unordered_map<const User*, UserState> users_;
-  std::vector<std::pair<Time, Device*>> last_seen_;
+  std::vector<std::pair<Time, Device*>> last_used_;
   std::vector<Device*> were_online_;
   std::vector<std::pair<UserLogs*, Time>> fallbacks_;  ///< Of the stored messages that have one: when each expires.
 };

@@ -35,7 +35,7 @@ bool Shard::sweep(Time now, std::size_t most_work) {
 /// When the longest unseen of a group is forgotten.
 Time Shard::forget_time(DeviceGroup group) const {
   if (devices_[group].empty() || options_.is_shared) return never;
-  return devices_[group].front().last_seen + (group == ephemeral ? limits_.ephemeral_ttl : limits_.device_ttl);
+  return devices_[group].front().last_used + (group == ephemeral ? limits_.ephemeral_ttl : limits_.device_ttl);
 }
 
 void Shard::sweep_user(User& user, Time now) {

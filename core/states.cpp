@@ -95,8 +95,8 @@ void layout(auto& io, Is<DeviceState> auto& state) {
   io(profile.name, state.created, state.passed, state.lists_expire_at, state.is_new, state.passed_over);
   io(state.as_of, state.numbering, state.epoch, state.generation, state.online, profile.topics, state.since,
      state.lists);
-  io(profile.context, profile.ephemeral, profile.last_seen, profile.last_ack, profile.round_trip, profile.undelivered,
-     profile.granted, profile.hidden);
+  io(profile.context, profile.ephemeral, profile.last_used, profile.last_seen, profile.last_ack, profile.round_trip,
+     profile.undelivered, profile.granted, profile.hidden);
   if constexpr (std::remove_reference_t<decltype(io)>::reads) {
     if (state.since.size() != profile.topics.list().size()) throw Damaged();
   }
@@ -124,7 +124,7 @@ void void_numbers(DeviceState& state, std::uint64_t crashes) {
 
 void note_vanished(DeviceState& state, Time now) {
   state.online = false;
-  state.profile.last_seen = state.numbering.unsure_until = now;
+  state.profile.last_used = state.numbering.unsure_until = now;
 }
 
 void reset_state(DeviceState& state, std::uint64_t salt) {

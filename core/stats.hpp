@@ -2,8 +2,10 @@
 
 #include <array>
 #include <cstdint>
+#include <optional>
 
 #include "core/delivery.hpp"
+#include "core/error.hpp"
 #include "core/histogram.hpp"
 
 namespace ramen {
@@ -34,6 +36,16 @@ struct StoreStats {
   std::uint64_t fate_bytes = 0;
   std::uint64_t published = 0;
   Histogram commit_time;
+  std::optional<Error> no_room;  ///< See `refusal_when_full`.
+  std::optional<Error> no_room_for_devices;
 };
+
+/// What the highest priority gets that has no room for a small message, if any has none.
+std::optional<Error> refusal_when_full(const auto& refusal_of) {
+  for (const Priority priority : {Priority::high, Priority::medium, Priority::low}) {
+    if (auto refusal = refusal_of(priority, 4 * kib)) return refusal;
+  }
+  return std::nullopt;
+}
 
 }  // namespace ramen

@@ -55,6 +55,11 @@ inline Error history_outrun() {
   return {Status::gone, "message_gone", "the room no longer has the messages that come next"};
 }
 
+inline Error too_many_devices(std::size_t most) {
+  return {Status::unavailable, "too_many_devices", "the gateway has {} devices, which is the most (--max-devices)",
+          most};
+}
+
 inline Error store_unavailable(std::string_view cause) {
   return {Status::unavailable, "store_unavailable", "the store is failing: {}", cause};
 }

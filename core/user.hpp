@@ -69,15 +69,15 @@ struct Device {
   std::uint8_t group = 0;        ///< Which of the shard's groups has it, at `place`.
   std::uint32_t list_bytes = 0;  ///< What it is charged for the messages that it lists.
   std::list<Device>::iterator place;
-  Time last_seen;
+  Time last_used;
   std::uint64_t unsaved_change = 0;  ///< The stamp of a change that must be saved before it is confirmed, or 0.
   std::vector<Membership> memberships;
   std::string record;  ///< Its `DeviceState`, while it is not loaded.
 };
 
 /// When a user has too many devices, the one that has the least of this is forgotten.
-inline auto claim_to_stay(bool is_connected, bool is_ephemeral, Time last_seen) {
-  return std::tuple(is_connected, !is_ephemeral, last_seen);
+inline auto claim_to_stay(bool is_connected, bool is_ephemeral, Time last_used) {
+  return std::tuple(is_connected, !is_ephemeral, last_used);
 }
 
 struct User {

@@ -24,12 +24,10 @@ ChatDeletion deletion_with(const std::string& room, MessageId noted, const Order
 ChatDeletion deletion_of(const std::string& room, const ChatMessage& post, MessageId id, Time now) {
   const OrderedJson stored = OrderedJson::parse(post.json);
   ChatDeletion deletion = deletion_with(room, post.id, {{"message_id", post.id.text()}}, id, now);
-  deletion.remains = {post.index, post.id,
-                      json_text({{"deleted", true},
-                                 {"message_id", post.id.text()},
-                                 {"username", stored.value("username", "")},
-                                 {"content", ""},
-                                 {"created_at", stored.value("created_at", "")}})};
+  OrderedJson remains{{"deleted", true}, {"message_id", post.id.text()}, {"username", stored.value("username", "")}};
+  add_unless_empty(remains, "client_id", stored.value("client_id", ""));
+  remains.update({{"content", ""}, {"created_at", stored.value("created_at", "")}});
+  deletion.remains = {post.index, post.id, json_text(remains)};
   return deletion;
 }
 

@@ -3,6 +3,7 @@
 #include <fmt/chrono.h>
 
 #include "core/notes.hpp"
+#include "core/text.hpp"
 #include "protocol/fields.hpp"
 #include "protocol/json_text.hpp"
 #include "protocol/json_writer.hpp"
@@ -15,10 +16,16 @@ namespace {
 /// `created_at` comes last and has a fixed width, so the Android frame finds it without parsing.
 constexpr std::size_t created_at_bytes = std::string_view(R"("2026-01-02 15:04:05")").size();
 
-std::string inner_object(MessageId id, const ChatAuthor& author, std::string_view content, Time now) {
+std::string client_key(std::string_view username, std::string_view client_id) {
+  return client_id.empty() ? "" : joined_key({username, client_id});
+}
+
+std::string inner_object(MessageId id, const ChatAuthor& author, std::string_view client_id, std::string_view content,
+                         Time now) {
   const std::time_t seconds = std::chrono::floor<std::chrono::seconds>(now).time_since_epoch().count();
   OrderedJson object{{"message_id", id.text()}, {"username", author.username}};
   add_unless_empty(object, "display_name", author.display_name);
+  add_unless_empty(object, "client_id", client_id);
   object["content"] = content;
   object["created_at"] = fmt::format("{:%F %T}", fmt::gmtime(seconds));
   return json_text(object);
@@ -44,6 +51,11 @@ std::string author_of(const ChatMessage& post) {
   return OrderedJson::parse(post.json).value("username", "");
 }
 
+std::string client_key_of(const ChatMessage& entry) {
+  const auto post = OrderedJson::parse(entry.json);
+  return client_key(post.value("username", ""), post.value("client_id", ""));
+}
+
 std::optional<bool> read_typing_frame(std::string_view text, const Limits& limits) {
   if (text.find(R"("typing")") == text.npos) return std::nullopt;
   JsonReader reader(text, limits);
@@ -65,13 +77,15 @@ ChatPost parse_chat_post(std::string_view body, std::string_view room, const Cha
   }
   ChatPost post{std::string(room), author.username, {}, {}};
   std::string content;
+  std::string client_id;
   reader.read_object([&](std::string_view key) {
-    if (key != "content" && key != "idempotency_key") throw unknown_field(key, "content and idempotency_key");
+    if (key != "content" && key != "idempotency_key" && key != "client_id")
+      throw unknown_field(key, "content, client_id and idempotency_key");
     if (reader.skip_null()) return;
     if (key == "content") {
       content = reader.read_string(key);
     } else {
-      post.publication.idempotency_key = read_name(reader, key, limits);
+      (key == "client_id" ? client_id : post.publication.idempotency_key) = read_name(reader, key, limits);
     }
   });
   reader.finish();
@@ -81,7 +95,10 @@ ChatPost parse_chat_post(std::string_view body, std::string_view room, const Cha
                 content.size(), limits.chat_bytes);
   }
 
-  post.message = {0, id, inner_object(id, author, content, now)};
+  post.client_key = client_key(author.username, client_id);
+  // For its first minutes it is an idempotency key too, which outlasts the room's deletion. No request can spell it.
+  if (!client_id.empty()) post.publication.idempotency_key = "\xFF" + client_id;
+  post.message = {0, id, inner_object(id, author, client_id, content, now)};
   post.publication.message = on_rooms_topic(room, post_type, post.message.json, id, now).message;
   return post;
 }

@@ -34,6 +34,9 @@ ChatMessage with_id(ChatMessage post, const MessageId& id);
 /// Of a post, or of what is left of one.
 std::string author_of(const ChatMessage& post);
 
+/// Its `ChatPost::client_key`; empty for an entry that has none.
+std::string client_key_of(const ChatMessage& entry);
+
 /// None unless the frame is `{"typing":…}`. Throws `Error`.
 std::optional<bool> read_typing_frame(std::string_view text, const Limits& limits);
 

@@ -6,7 +6,8 @@
 namespace ramen {
 namespace {
 
-OrderedJson fate_json(const FateQuery& query, const MessageId& id, const MessageFate& fate) {
+OrderedJson fate_json(const Fates& fates, const MessageId& id, const MessageFate& fate) {
+  const FateQuery& query = fates.query();
   const bool is_on_topic = !query.topic.empty();
   OrderedJson object{{"id", id.text()}};
   object[is_on_topic ? "topic" : "user"] = is_on_topic ? query.topic : query.user;
@@ -30,6 +31,7 @@ OrderedJson fate_json(const FateQuery& query, const MessageId& id, const Message
                        {"state", name_of(state)},
                        {"sent", was_sent},
                        {"ended_at", text_or_null(has_ended(state) ? iso_time(time) : "")}});
+    if (!was_sent && fates.may_have_been_sent(id, name)) devices.back()["maybe_sent"] = true;
   }
   return object;
 }
@@ -38,7 +40,7 @@ OrderedJson fate_json(const FateQuery& query, const MessageId& id, const Message
 
 std::string fate_answer(const Fates& fates) {
   const auto& [id, fate] = *fates.messages().begin();
-  OrderedJson answer = fate_json(fates.query(), id, fate);
+  OrderedJson answer = fate_json(fates, id, fate);
   answer["known_since"] = iso_time(fates.known_since());
   return json_text(answer);
 }
@@ -47,10 +49,22 @@ std::string fates_answer(const Fates& fates) {
   auto messages = OrderedJson::array();
   OrderedJson next;
   for (const auto& [id, fate] : fates.messages()) {
-    messages.size() < fates.query().limit ? messages.push_back(fate_json(fates.query(), id, fate))
+    messages.size() < fates.query().limit ? messages.push_back(fate_json(fates, id, fate))
                                           : void(next = messages.back()["id"]);
   }
   return json_text({{"messages", std::move(messages)}, {"next", next}, {"known_since", iso_time(fates.known_since())}});
+}
+
+std::string recipients_answer(const RecipientSearch& recipients) {
+  OrderedJson answer{{"id", recipients.id.text()}, {"users", recipients.users}, {"topics", OrderedJson::array()}};
+  if (!recipients.topic.empty()) answer["topics"].push_back(recipients.topic);
+  if (recipients.has_more) answer["more"] = true;
+  return json_text(answer);
+}
+
+Error unknown_message(const MessageId& id) {
+  return {Status::not_found, "unknown_message",
+          "no recent message has the id {}; an older one may be found with user= or topic=", id.text()};
 }
 
 Error unknown_message(const Fates& fates) {

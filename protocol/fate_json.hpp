@@ -16,4 +16,8 @@ std::string fates_answer(const Fates& fates);
 /// The 404 for the message that was asked for.
 Error unknown_message(const Fates& fates);
 
+// For a look-up that names no recipient.
+std::string recipients_answer(const RecipientSearch& recipients);
+Error unknown_message(const MessageId& id);
+
 }  // namespace ramen

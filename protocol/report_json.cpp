@@ -7,6 +7,10 @@
 namespace ramen {
 namespace {
 
+OrderedJson time_or_null(Time time) {
+  return time == Time() ? OrderedJson() : OrderedJson(iso_time(time));
+}
+
 OrderedJson device_json(const UserReport::Device& device) {
   const DeviceProfile& profile = device.profile;
   const std::chrono::duration<double, std::milli> round_trip = profile.round_trip;
@@ -16,23 +20,21 @@ OrderedJson device_json(const UserReport::Device& device) {
                       {"context", context_json(profile.context)},
                       {"ephemeral", profile.ephemeral},
                       {"online", device.online},
-                      {"last_seen", iso_time(profile.last_seen)},
-                      {"last_ack", text_or_null(profile.last_ack == Time() ? "" : iso_time(profile.last_ack))},
+                      {"last_seen", time_or_null(profile.last_seen)},
+                      {"last_ack", time_or_null(profile.last_ack)},
                       {"rtt_ms", profile.round_trip == Duration() ? OrderedJson() : OrderedJson(round_trip.count())},
                       {"pending", device.pending_count}},
                      profile.topics_apart());
 }
 
-OrderedJson records_json(const std::vector<MessageRecord>& records) {
-  auto list = OrderedJson::array();
-  for (const MessageRecord& record : records) {
-    list.push_back({{"id", record.id.text()},
-                    {"type", text_or_null(record.type)},
-                    {"time", iso_time(record.time)},
-                    {"sent", record.ever_sent}});
-    if (record.fate != Fate::acked) list.back()["reason"] = name_of(record.fate);
-  }
-  return list;
+OrderedJson record_json(const MessageRecord& record, const UserReport::Device& device) {
+  OrderedJson object{{"id", record.id.text()},
+                     {"type", text_or_null(record.type)},
+                     {"topic", text_or_null(record.topic)},
+                     {"time", iso_time(record.time)},
+                     {"sent", record.ever_sent}};
+  if (!record.ever_sent && record.id.was_made_by(device.unsure_until)) object["maybe_sent"] = true;
+  return object;
 }
 
 }  // namespace
@@ -53,8 +55,15 @@ std::string devices_answer(const UserReport& report) {
 }
 
 std::string messages_answer(const UserReport::Device& device) {
-  return json_text(
-      {{"pending", records_json(device.pending)}, {"undelivered", records_json(device.profile.undelivered)}});
+  auto pending = OrderedJson::array();
+  for (const PendingRecord& record : device.pending) {
+    pending.emplace_back(record_json(record, device))
+        .update({{"priority", name_of(record.priority)}, {"expires_at", iso_time(record.expires_at)}});
+  }
+  auto undelivered = OrderedJson::array();
+  for (const MessageRecord& record : device.profile.undelivered)
+    undelivered.emplace_back(record_json(record, device))["reason"] = name_of(record.fate);
+  return json_text({{"pending", std::move(pending)}, {"undelivered", std::move(undelivered)}});
 }
 
 }  // namespace ramen

@@ -20,7 +20,7 @@ DeviceRecord Shard::Sharing::new_device(const DeviceName& name, bool is_ephemera
   DeviceRecord record;
   record.state.profile.name = name;
   record.state.profile.ephemeral = is_ephemeral;
-  record.state.profile.last_seen = record.held_at = now;
+  record.state.profile.last_used = record.held_at = now;
   record.state.created = record.position = position;
   record.state.epoch = shard_.new_epoch();
   record.state.is_new = true;
@@ -80,7 +80,7 @@ Device& Shard::Sharing::adopt(const std::string& name, DeviceRecord record, std:
   loaded.passed_over = std::move(state.passed_over);
   loaded.epoch = state.epoch;
   loaded.profile = std::move(state.profile);
-  device.last_seen = loaded.profile.last_seen;
+  device.last_used = loaded.profile.last_used;
   if (!backlog.user->recent_keys().empty()) {
     if (!user.recent_keys) user.recent_keys = std::make_unique<RecentKeys>();
     user.recent_keys->merge(backlog.user->recent_keys());
@@ -138,7 +138,7 @@ DeviceRecord Shard::Sharing::record_of(Device& device, Time now) {
   DeviceState& state = record.state;
   state.profile = loaded.profile;
   state.profile.trim_undelivered();
-  if (loaded.receiver) state.profile.last_seen = now;
+  if (loaded.receiver) state.profile.last_used = now;
   state.created = loaded.created;
   state.is_new = loaded.is_new;
   loaded.passed_over.expire(now);

@@ -5,6 +5,7 @@
 #include <future>
 #include <stdexcept>
 
+#include "gateway/app/machine.hpp"
 #include "gateway/app/sizing.hpp"
 #include "gateway/config/redis_url.hpp"
 #include "gateway/config/types_file.hpp"
@@ -66,10 +67,12 @@ void Gateway::build_layers() {
   health_.emplace(*store_backend_, access_.key_ring());
   group_.emplace(NodeGroup{settings_, *store_backend_, *health_, access_, revocations_, budget_, throttles_});
   metrics_.emplace(group_->counts, *health_, loops_.front(), [this](Exposition& out) { add_metrics(out); });
+  for (std::size_t index = 0; index < loops_.size(); ++index) nodes_.emplace_back(*group_, index, loops_[index]);
+  overview_.emplace(loops_.front(), nodes_.front().store->status_board(), HostPort{host_name(), port()}.text(),
+                    Overview::Sources{group_->counts, *health_, budget_, [this](auto& list) { add_problems(list); }});
   for (std::size_t index = 0; index < loops_.size(); ++index) {
-    Node& node = nodes_.emplace_back(*group_, index, loops_[index]);
-    fronts_.emplace_back(node, *group_, gate_, stream_hosts_, *metrics_);
-    tickers_.emplace_back(node.loop).repeat(tick_interval, [this, index] { tick(index); });
+    fronts_.emplace_back(nodes_[index], *group_, gate_, stream_hosts_, *metrics_, *overview_);
+    tickers_.emplace_back(loops_[index]).repeat(tick_interval, [this, index] { tick(index); });
   }
   revocations_.on_check([this](std::optional<Time> started_at) {
     group_->sessions.post_to_all(
@@ -113,6 +116,7 @@ void Gateway::tick(std::size_t loop) {
   }
   if (grpc_) grpc_->tick(loop);
   if (loop == 0 && services_) services_->tick();
+  if (loop == 0) overview_->tick();
 }
 
 void Gateway::accept(Socket socket) {
@@ -129,6 +133,11 @@ void Gateway::add_metrics(Exposition& out) const {
   out.single("ramen_revocations", Exposition::Type::Gauge, "What counts against --max-revocations.",
              revocations_.size());
   if (services_) services_->add_metrics(out);
+}
+
+void Gateway::add_problems(Overview::Problems& problems) const {
+  if (reload_failed_) problems.push_back({"reload_failed", "the last SIGHUP left a file unread; the log says which"});
+  if (services_) services_->add_problems(problems);
 }
 
 /// Each file stands alone: one that is bad keeps its old content, and holds up no other.
@@ -182,6 +191,7 @@ void Gateway::stop() {
   on_every_loop([this](std::size_t loop) {
     fronts_[loop].close_all();
     if (loop == 0) services_.reset();
+    if (loop == 0) overview_->leave();
   });
   if (grpc_) {
     on_loop(0, [this] { grpc_->stop_accepting(); });

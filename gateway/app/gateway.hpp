@@ -38,6 +38,7 @@ class Gateway {
   void tick(std::size_t loop);
   void accept(Socket socket);
   void add_metrics(Exposition& out) const;
+  void add_problems(Overview::Problems& problems) const;
 
   /// Waits until it is done, and throws what it threw.
   void on_loop(std::size_t loop, std::function<void()> work);
@@ -61,6 +62,7 @@ class Gateway {
   std::optional<NodeGroup> group_;
   std::deque<Node> nodes_;
   std::optional<MetricsPage> metrics_;
+  std::optional<Overview> overview_;
   PerLoop<StreamHost> stream_hosts_;
   std::deque<HttpFront> fronts_;
   std::unique_ptr<GrpcApi> grpc_;

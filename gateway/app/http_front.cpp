@@ -12,7 +12,7 @@ std::size_t compressor_bytes(const Settings& settings) {
 }  // namespace
 
 HttpFront::HttpFront(Node& node, const NodeGroup& group, const Gate& gate, PerLoop<StreamHost>& stream_hosts,
-                     const MetricsPage& metrics)
+                     const MetricsPage& metrics, Overview& overview)
     : access_(group.access),
       connections_(node.loop, group.budget, group.settings.write_timeout),
       streams_{node.loop,
@@ -22,7 +22,7 @@ HttpFront::HttpFront(Node& node, const NodeGroup& group, const Gate& gate, PerLo
                group.settings.limits,
                {group.settings.compress_min_bytes, compressor_bytes(group.settings), node.stats}},
       router_(node.loop, gate, group.health, group.settings.limits,
-              route_table(node, group.health, streams_, stream_hosts, metrics)),
+              route_table(node, group.health, streams_, stream_hosts, metrics, overview)),
       server_(connections_, group.budget.strangers(),
               {group.settings.header_bytes, group.settings.body_bytes, group.settings.request_timeout,
                group.settings.idle_timeout},

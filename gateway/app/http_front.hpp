@@ -4,6 +4,7 @@
 #include "gateway/api/http/router.hpp"
 #include "gateway/api/streams/stream.hpp"
 #include "gateway/node/node.hpp"
+#include "gateway/node/overview.hpp"
 
 namespace ramen {
 
@@ -12,7 +13,7 @@ class HttpFront {
  public:
   /// Adds itself to `stream_hosts`.
   HttpFront(Node& node, const NodeGroup& group, const Gate& gate, PerLoop<StreamHost>& stream_hosts,
-            const MetricsPage& metrics);
+            const MetricsPage& metrics, Overview& overview);
 
   void serve(Socket socket) { server_.serve(std::move(socket)); }
   void tick();

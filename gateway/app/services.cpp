@@ -116,10 +116,26 @@ void Services::add_metrics(Exposition& out) const {
   out.single("ramen_queue_expired_total", counter, "Messages that expired in the queue of a trigger, relay or region.",
              expired_in_queues_);
   if (triggers_) add_trigger_metrics(out, *triggers_);
-  std::vector<PeerStats> regions;
-  for (const Region& region : regions_) regions.push_back(region.stats());
-  add_peer_metrics(out, "region", regions);
+  add_peer_metrics(out, "region", region_stats());
   if (relay_) add_peer_metrics(out, "upstream", relay_->stats());
+}
+
+void Services::add_problems(Overview::Problems& problems) const {
+  const auto add = [&problems](const std::string& kind, const std::vector<PeerStats>& peers) {
+    for (const PeerStats& peer : peers) {
+      if (!peer.is_up)
+        problems.push_back({kind + "_down", fmt::format("the {} {} cannot be reached", kind, peer.name)});
+    }
+  };
+  add("region", region_stats());
+  if (relay_) add("upstream", relay_->stats());
+}
+
+std::vector<PeerStats> Services::region_stats() const {
+  std::vector<PeerStats> regions;
+  regions.reserve(regions_.size());
+  for (const Region& region : regions_) regions.push_back(region.stats());
+  return regions;
 }
 
 }  // namespace ramen

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "gateway/node/node.hpp"
+#include "gateway/node/overview.hpp"
 #include "gateway/services/regions/region.hpp"
 #include "gateway/services/relay/relay.hpp"
 #include "gateway/services/triggers/triggers.hpp"
@@ -22,8 +23,11 @@ class Services {
   void on_expired(const TextMap<std::size_t>& by_queue);
 
   void add_metrics(Exposition& out) const;
+  void add_problems(Overview::Problems& problems) const;
 
  private:
+  std::vector<PeerStats> region_stats() const;
+
   Health& health_;
   HttpPool http_;
   std::optional<Triggers> triggers_;

@@ -25,10 +25,14 @@ void Chat::post(const ChatUser& user, std::string body, Done<ChatMessage> done) 
   auto store = [room = user.room, author = ChatAuthor{user.username, principal.display_name}, body = std::move(body),
                 is_clients, chose_room](Chat& owner, Done<ChatMessage> posted) {
     const Time now = time_now();
-    ChatPost post = parse_chat_post(body, room, author, owner.limits_, message_ids().next(now), now);
+    const MessageId id = message_ids().next(now);
+    ChatPost post = parse_chat_post(body, room, author, owner.limits_, id, now);
     post.is_clients = is_clients;
     post.chose_room = chose_room;
-    owner.store_.post(std::move(post), std::move(posted));
+    owner.store_.post(std::move(post), [&owner, room, id, posted = std::move(posted)](Result<ChatMessage> stored) {
+      if (stored && stored->id == id) owner.busy_topics_.count({chat_topic(room), 1, stored->json.size()}, time_now());
+      posted(std::move(stored));
+    });
   };
   all_.ask<ChatMessage>(loop_, user.room, std::move(store), std::move(done));
 }

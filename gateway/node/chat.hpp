@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/busy_topics.hpp"
 #include "gateway/access/throttle.hpp"
 #include "gateway/node/health.hpp"
 #include "gateway/node/history_reads.hpp"
@@ -27,7 +28,7 @@ struct ChatUser {
 class Chat {
  public:
   Chat(Loop& loop, Store& store, Users& users, Rooms& rooms, const Presence& presence, const Limits& limits,
-       const Health& health, Throttles& throttles, const PerLoop<Chat>& all)
+       const Health& health, Throttles& throttles, BusyTopics& busy_topics, const PerLoop<Chat>& all)
       : loop_(loop),
         store_(store),
         users_(users),
@@ -36,6 +37,7 @@ class Chat {
         limits_(limits),
         health_(health),
         throttles_(throttles),
+        busy_topics_(busy_topics),
         all_(all),
         history_(loop, store, limits) {}
 
@@ -84,6 +86,7 @@ class Chat {
   const Limits& limits_;
   const Health& health_;
   Throttles& throttles_;
+  BusyTopics& busy_topics_;
   const PerLoop<Chat>& all_;
   HistoryReads history_;
 };

@@ -9,20 +9,52 @@
 
 namespace ramen {
 
-void Messages::read_fates(const FateQuery& query, Done<Fates> done) {
-  const auto call = [query](Messages& owner, Done<Fates> read) { owner.store_.read_fates(query, std::move(read)); };
-  if (query.topic.empty()) return all_.ask<Fates>(loop_, query.user, call, std::move(done));
-  if (store_.knows_all_topics()) return call(*this, std::move(done));
-
-  const auto sum = std::make_shared<Fates>(query, time_now());
+/// Adds up the answers of all loops that may know something.
+template <class Sum>
+void Messages::ask_loops(const PerLoop<Messages>::Call<Sum>& call, Sum start, Done<Sum> done) {
+  if (store_.knows_all_messages()) return call(*this, std::move(done));
+  const auto sum = std::make_shared<Sum>(std::move(start));
   const Join join([sum, done = std::move(done)](const std::optional<Error>& error) {
-    done(error ? Result<Fates>(*error) : std::move(*sum));
+    done(error ? Result<Sum>(*error) : std::move(*sum));
   });
   for (std::size_t i = 0; i < all_.size(); ++i) join.add();
-  all_.ask_all<Fates>(loop_, call, [sum, join](const Result<Fates>& part) {
+  all_.ask_all<Sum>(loop_, call, [sum, join](const Result<Sum>& part) {
     if (part) sum->add(*part);
     join.finish(part);
   });
+  join.finish();
+}
+
+void Messages::read_fates(const FateQuery& query, Done<Fates> done) {
+  const auto call = [query](Messages& owner, Done<Fates> read) { owner.store_.read_fates(query, std::move(read)); };
+  if (query.topic.empty()) return all_.ask<Fates>(loop_, query.user, call, std::move(done));
+  ask_loops<Fates>(call, {query, time_now()}, std::move(done));
+}
+
+void Messages::find_recipients(const MessageId& id, Done<RecipientSearch> done) {
+  const auto call = [id](Messages& each, Done<RecipientSearch> found) {
+    each.store_.find_recipients(id, std::move(found));
+  };
+  ask_loops<RecipientSearch>(call, {id}, [this, done = std::move(done)](Result<RecipientSearch> found) {
+    found ? leave_out_erased(std::move(*found), done) : done(found.error());
+  });
+}
+
+/// So that each user who is named has a fate.
+void Messages::leave_out_erased(RecipientSearch found, Done<RecipientSearch> done) {
+  const auto users = std::exchange(found.users, {});
+  const auto known = std::make_shared<RecipientSearch>(std::move(found));
+  const Join join([known, done = std::move(done)](const std::optional<Error>& error) {
+    if (error) return done(*error);
+    known->users.empty() && known->topic.empty() ? done(unknown_message(known->id)) : done(std::move(*known));
+  });
+  for (const auto& user : users) {
+    join.add();
+    read_fates({.user = user, .id = known->id, .is_brief = true}, [known, user, join](const Result<Fates>& fates) {
+      if (fates && !fates->messages().empty()) known->users.insert(user);
+      join.finish(fates);
+    });
+  }
   join.finish();
 }
 

@@ -17,7 +17,14 @@ class Messages {
   void find(const FateQuery& query, Done<Fates> done);
   void withdraw(FateQuery query, Done<Nothing> done);
 
+  /// For a message of which only the id is known. It gives a 404 too.
+  void find_recipients(const MessageId& id, Done<RecipientSearch> done);
+
  private:
+  template <class Sum>
+  void ask_loops(const PerLoop<Messages>::Call<Sum>& call, Sum start, Done<Sum> done);
+  void leave_out_erased(RecipientSearch found, Done<RecipientSearch> done);
+
   Loop& loop_;
   Store& store_;
   const PerLoop<Messages>& all_;

@@ -37,15 +37,16 @@ struct Node {
       : loop(own_loop),
         rooms(group.settings.chat_frames),
         store(group.store_backend.attach(index, loop, rooms)),
-        publisher(*store, group.settings, group.throttles),
+        publisher(*store, group.settings, group.throttles, busy_topics),
         users(loop, *store, group.revocations, group.users),
         messages(loop, *store, group.messages),
         presence(loop, group.settings, *store, group.presence),
-        chat(loop, *store, users, rooms, presence, group.settings.limits, group.health, group.throttles, group.chat),
+        chat(loop, *store, users, rooms, presence, group.settings.limits, group.health, group.throttles, busy_topics,
+             group.chat),
         room_lists(*store, users),
         sessions(loop, group.settings, group.health, group.access, group.budget, group.throttles, *store, users,
                  publisher, presence, stats),
-        counts{stats, *store} {
+        counts{stats, *store, busy_topics} {
     group.users.add(loop, users);
     group.messages.add(loop, messages);
     group.presence.add(loop, presence);
@@ -56,6 +57,7 @@ struct Node {
 
   Loop& loop;
   TrafficStats stats;
+  BusyTopics busy_topics;
   Rooms rooms;
   std::unique_ptr<Store> store;
   Publisher publisher;

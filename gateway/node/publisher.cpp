@@ -27,7 +27,27 @@ PublishRequest Publisher::read(std::string_view body, const Admission& admission
   return request;
 }
 
+/// `done`, but counting the topics' messages once they are accepted.
+Done<std::vector<MessageId>> Publisher::counting_topics(const std::vector<Publication>& publications,
+                                                        Done<std::vector<MessageId>> done) {
+  std::vector<TopicTraffic> runs;
+  for (const Publication& each : publications) {
+    const Message& message = *each.message;
+    if (!each.users.empty() || message.is_note() || is_reserved(message.topic())) continue;
+    if (runs.empty() || runs.back().topic != message.topic()) runs.push_back({std::string(message.topic())});
+    ++runs.back().messages;
+    runs.back().bytes += message.size();
+  }
+  if (runs.empty()) return done;
+  return [this, runs = std::move(runs), done = std::move(done)](Result<std::vector<MessageId>> ids) {
+    const Time now = time_now();
+    for (std::size_t i = 0; ids && i < runs.size(); ++i) busy_topics_.count(runs[i], now);
+    done(std::move(ids));
+  };
+}
+
 void Publisher::hand_over(std::vector<Publication> publications, Done<std::vector<MessageId>> done) {
+  done = counting_topics(publications, std::move(done));
   const auto is_volatile = [](const Publication& each) { return each.message->is_volatile; };
   if (std::ranges::none_of(publications, is_volatile)) return store_.publish(std::move(publications), std::move(done));
   std::vector<Publication> stored;

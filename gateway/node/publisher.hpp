@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/busy_topics.hpp"
 #include "gateway/access/throttle.hpp"
 #include "gateway/store/store.hpp"
 #include "protocol/publish_request.hpp"
@@ -13,8 +14,8 @@ class Publisher {
   /// It may throw `Error` for a volatile one.
   using Observer = std::function<std::optional<Publication>(const Publication&)>;
 
-  Publisher(Store& store, const Settings& settings, Throttles& throttles)
-      : store_(store), settings_(settings), throttles_(throttles) {}
+  Publisher(Store& store, const Settings& settings, Throttles& throttles, BusyTopics& busy_topics)
+      : store_(store), settings_(settings), throttles_(throttles), busy_topics_(busy_topics) {}
 
   /// Reads a request's body under the types, and under a client's rules and rates if it has a token. With
   /// `as_user`, as when it came up that user's stream, it is a client's whatever the credential. Throws `Error`.
@@ -32,11 +33,14 @@ class Publisher {
   }
 
  private:
+  Done<std::vector<MessageId>> counting_topics(const std::vector<Publication>& publications,
+                                               Done<std::vector<MessageId>> done);
   void hand_over(std::vector<Publication> publications, Done<std::vector<MessageId>> done);
 
   Store& store_;
   const Settings& settings_;
   Throttles& throttles_;
+  BusyTopics& busy_topics_;
   std::vector<Observer> observers_;
 };
 

@@ -1,6 +1,7 @@
 #include "gateway/node/room_lists.hpp"
 
 #include <algorithm>
+#include <set>
 
 #include "gateway/base/join.hpp"
 
@@ -26,7 +27,10 @@ void RoomLists::read(const RoomListRequest& request, Done<RoomList> done) {
   users_.change_grants({request.user}, [this, request, done = std::move(done)](const Result<TopicSet>& grants) {
     if (!grants) return done(grants.error());
     RoomsQuery query{request.user, {}};
-    for (const auto& topic : grants->list()) {
+    std::set<std::string> named(grants->list().begin(), grants->list().end());
+    if (const auto& claim = request.admission.principal.topics; claim && request.with_token_rooms)
+      named.insert(claim->list().begin(), claim->list().end());
+    for (const auto& topic : named) {
       if (const auto room = room_of(topic)) query.granted.emplace_back(*room);
     }
     store_.list_rooms(std::move(query),

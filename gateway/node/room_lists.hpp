@@ -10,6 +10,7 @@ struct RoomListRequest {
   Admission admission;
   std::size_t offset = 0;
   std::size_t limit = 0;
+  bool with_token_rooms = false;  ///< Those that its token names count as granted.
 };
 
 struct RoomList {

@@ -10,6 +10,7 @@
 #include "core/device.hpp"
 #include "core/error.hpp"
 #include "core/fates.hpp"
+#include "core/gateway_status.hpp"
 #include "core/presence.hpp"
 #include "core/retained_reading.hpp"
 #include "core/revocations.hpp"
@@ -78,6 +79,18 @@ class SharedPresence {
   ~SharedPresence() = default;
 };
 
+/// Where each of the gateways that share a store leaves its latest status for the others.
+class StatusBoard {
+ public:
+  /// It takes the place of the one with the same id.
+  virtual void post(const GatewayStatus& status) = 0;
+  virtual void remove(const std::string& id) = 0;
+  virtual void read(Done<std::vector<GatewayStatus>> done) = 0;
+
+ protected:
+  ~StatusBoard() = default;
+};
+
 /// One event loop's way to the store. A call about a user must be made on that user's loop.
 class Store {
  public:
@@ -93,8 +106,9 @@ class Store {
 
   virtual void read_retained(const RetainedQuery& query, Done<Retained> done) = 0;
 
-  /// Null if no other gateway has this store.
+  // Each is null if no other gateway has this store.
   virtual SharedPresence* shared_presence() = 0;
+  virtual StatusBoard* status_board() = 0;
 
   /// `opened` comes once the request's effects are safe, unless the feed has gone or been detached by then.
   /// Nothing may be taken until then.
@@ -116,9 +130,12 @@ class Store {
   /// Forgets the user's devices, mail, grants, read marks and fates.
   virtual void erase(const std::string& user, Done<Nothing> done) = 0;
 
-  /// A query about a topic names one message. It must be put to every loop, unless one `knows_all_topics`.
+  /// A query about a topic names one message. It must be put to every loop, unless one `knows_all_messages`.
   virtual void read_fates(const FateQuery& query, Done<Fates> done) = 0;
-  virtual bool knows_all_topics() const = 0;
+
+  /// The same holds here. It may miss a message that is old, and may name a user who has been erased.
+  virtual void find_recipients(const MessageId& id, Done<RecipientSearch> done) = 0;
+  virtual bool knows_all_messages() const = 0;
 
   /// Passes it on to the `Revocations` of later runs, and of other gateways.
   virtual void keep_revocation(const Revocation& revocation, Done<Nothing> done) = 0;

@@ -127,7 +127,8 @@ void list_rooms(Exchange& exchange, Chat& chat, RoomLists& lists, ReadTurns& tur
   const auto offset = parse_unsigned(text);
   if (!offset) throw invalid("offset", "offset is {}; it must be a whole number", excerpt(text));
   const auto encode = [](const RoomList& list) { return rooms_answer(list.rooms, list.has_more); };
-  const RoomListRequest request{user.username, user.admission, *offset, exchange.limit(Exchange::most_limit)};
+  const RoomListRequest request{user.username, user.admission, *offset, exchange.limit(Exchange::most_limit),
+                                parse_switch("token_rooms", exchange.request.parameter("token_rooms").value_or("0"))};
   turns.add<RoomList>(user.admission.principal, std::bind_front(&RoomLists::read, &lists, request),
                       exchange.answer_with<RoomList>(200, encode));
 }

@@ -58,6 +58,11 @@ void forward(Exchange& exchange, const Health& health, Publisher& publisher) {
 }
 
 void message_fate(Exchange& exchange, Messages& messages, TrafficStats& stats) {
+  if (!exchange.request.parameter("user") && !exchange.request.parameter("topic")) {
+    return messages.find_recipients(
+        exchange.named_message(),
+        stats.counting(UserAction::lookup, exchange.answer_with<RecipientSearch>(200, recipients_answer)));
+  }
   messages.find(query_for_one(exchange),
                 stats.counting(UserAction::lookup, exchange.answer_with<Fates>(200, fate_answer)));
 }

@@ -14,7 +14,7 @@ void MetricsPage::render(Loop& home, std::function<void(std::string)> done) cons
 std::string MetricsPage::text_of(const Totals& totals) const {
   constexpr auto counter = Exposition::Type::Counter;
   constexpr auto gauge = Exposition::Type::Gauge;
-  const auto& [traffic, store] = totals;
+  const auto& [traffic, store, topics] = totals;
   Exposition out;
   out.single("ramen_ready", gauge, "Whether /readyz passes.", health_.error() ? 0 : 1);
   out.family("ramen_connections", gauge, "Open connections.");

@@ -3,6 +3,7 @@
 #include "gateway/api/http/routes.hpp"
 #include "protocol/answers.hpp"
 #include "protocol/report_json.hpp"
+#include "protocol/status_json.hpp"
 
 namespace ramen::routes {
 namespace {
@@ -26,6 +27,18 @@ void metrics(Exchange& exchange, const MetricsPage& page, Loop& loop) {
   page.render(loop, [responder = exchange.responder](std::string text) {
     responder.send({200, std::move(text), "text/plain; version=0.0.4; charset=utf-8"});
   });
+}
+
+void gateways(Exchange& exchange, Overview& overview, Loop& loop) {
+  overview.read(loop, exchange.answer_with<ClusterStatus>(200, gateways_answer));
+}
+
+void busiest_topics(Exchange& exchange, Overview& overview, Loop& loop) {
+  overview.read(loop, exchange.answer_with<ClusterStatus>(200, busiest_topics_answer));
+}
+
+void key_scopes(Exchange& exchange) {
+  exchange.responder.send({200, scopes_answer(exchange.admission.principal.scopes)});
 }
 
 void devices(Exchange& exchange, Users& users) {

@@ -28,4 +28,9 @@ void page(Exchange& exchange) {
   exchange.responder.send({200, "", content_type_of(name), std::string(safety_headers), {}, *content});
 }
 
+/// The page names its files relative to itself, and so does this, to work under a proxy's path prefix.
+void redirect_to_console(Exchange& exchange) {
+  exchange.responder.send({308, "", "text/plain; charset=utf-8", "Location: ../console\r\n"});
+}
+
 }  // namespace ramen::routes

@@ -5,11 +5,13 @@
 namespace ramen {
 
 std::vector<Route> route_table(Node& node, const Health& health, StreamHost& host, const PerLoop<StreamHost>& hosts,
-                               const MetricsPage& metrics) {
+                               const MetricsPage& metrics, Overview& overview) {
   using namespace routes;
   constexpr Audience everyone{false};
   constexpr Audience clients{true};
   const auto backends = [](Scope scope) { return Audience{true, scope}; };
+  constexpr Audience any_key{true, Scope::inspect, false, all_scopes};
+  constexpr Audience users_or_inspect{true, Scope::users, false, Scopes(1U << static_cast<unsigned>(Scope::inspect))};
   const auto clients_and = [](Scope scope) {
     return Audience{.needs_credential = true, .backend_scope = scope, .takes_tokens = true};
   };
@@ -43,20 +45,21 @@ std::vector<Route> route_table(Node& node, const Health& health, StreamHost& hos
       {"GET, HEAD", "/ramen/messages/*", backends(Scope::inspect), with(message_fate, node.messages, node.stats)},
       {"DELETE", "/ramen/messages/*", backends(Scope::publish), with(withdraw, node.messages, node.stats)},
       {"DELETE", "/ramen/users/*", backends(Scope::users), with(erase_user, node.users, node.stats)},
-      {"GET, HEAD",
-       "/ramen/users/*/topics",
-       {true, Scope::users, false, Scope::inspect},
-       with(read_grants, node.users)},
+      {"GET, HEAD", "/ramen/users/*/topics", users_or_inspect, with(read_grants, node.users)},
       {"PUT, DELETE", "/ramen/users/*/topics", backends(Scope::users), with(change_grants, node.users, node.stats)},
       {"POST", "/ramen/users/*/revoke", backends(Scope::users), with(routes::revoke, node.users, node.stats)},
       {"GET, HEAD", "/ramen/users/*/devices", backends(Scope::inspect), with(devices, node.users)},
       {"GET, HEAD", "/ramen/users/*/devices/*/messages", backends(Scope::inspect), with(device_messages, node.users)},
       {"DELETE", "/ramen/users/*/devices/*", backends(Scope::users), with(forget_device, node.users)},
+      {"GET, HEAD", "/ramen/topics", backends(Scope::inspect), with(busiest_topics, overview, node.loop)},
+      {"GET, HEAD", "/ramen/gateways", when_full_too(backends(Scope::metrics)), with(gateways, overview, node.loop)},
+      {"GET, HEAD", "/ramen/key", when_full_too(any_key), key_scopes},
       {"GET, HEAD", "/metrics", when_full_too(backends(Scope::metrics)), with(routes::metrics, metrics, node.loop)},
       {"GET, HEAD", "/healthz", when_full_too(everyone), liveness},
       {"GET, HEAD", "/readyz", everyone, with(readiness, health)},
       {"GET, HEAD", "/", everyone, page},
       {"GET, HEAD", "/console", everyone, page},
+      {"GET, HEAD", "/console/", everyone, redirect_to_console},
       {"GET, HEAD", "/ramen.js", everyone, page},
       {"GET, HEAD", "/openapi.json", everyone, page},
       {"GET, HEAD", "/web/*", everyone, page},

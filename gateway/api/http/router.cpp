@@ -1,6 +1,7 @@
 #include "gateway/api/http/router.hpp"
 
 #include <algorithm>
+#include <bit>
 
 #include "gateway/base/log.hpp"
 
@@ -83,9 +84,9 @@ Admission Router::admit(const Request& request, const Responder& responder, cons
   Principal principal = gate_.identify(request);
   if (!route) return {};
   const Audience& audience = route->audience;
-  const bool has_other = audience.other_scope && principal.scopes[static_cast<std::size_t>(*audience.other_scope)];
-  Admission admission = gate_.authorize(
-      std::move(principal), request, has_other ? audience.other_scope : audience.backend_scope, audience.takes_tokens);
+  const Scopes others = audience.other_scopes & principal.scopes;
+  const auto scope = others.any() ? static_cast<Scope>(std::countr_zero(others.to_ulong())) : audience.backend_scope;
+  Admission admission = gate_.authorize(std::move(principal), request, scope, audience.takes_tokens);
   try {
     responder.seat(admission.account);
   } catch (const Error&) {

@@ -11,7 +11,7 @@ struct Audience {
   bool needs_credential;
   std::optional<Scope> backend_scope = {};  ///< As `Gate::authorize` takes it.
   bool is_served_when_full = false;         ///< Past `--max-connections`, for those who watch the gateway.
-  std::optional<Scope> other_scope = {};    ///< It does as well as `backend_scope`.
+  Scopes other_scopes = {};                 ///< Each does as well as `backend_scope`.
   bool takes_tokens = false;                ///< As `Gate::authorize` takes it.
 };
 

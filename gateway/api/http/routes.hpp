@@ -5,6 +5,7 @@
 #include "gateway/api/streams/stream.hpp"
 #include "gateway/node/chat.hpp"
 #include "gateway/node/messages.hpp"
+#include "gateway/node/overview.hpp"
 #include "gateway/node/presence.hpp"
 #include "gateway/node/publisher.hpp"
 #include "gateway/node/read_turns.hpp"
@@ -56,11 +57,15 @@ void read_presence(Exchange& exchange, Users& users, Presence& presence);
 void liveness(Exchange& exchange);
 void readiness(Exchange& exchange, const Health& health);
 void metrics(Exchange& exchange, const MetricsPage& page, Loop& loop);
+void gateways(Exchange& exchange, Overview& overview, Loop& loop);
+void busiest_topics(Exchange& exchange, Overview& overview, Loop& loop);
+void key_scopes(Exchange& exchange);
 void devices(Exchange& exchange, Users& users);
 void device_messages(Exchange& exchange, Users& users);
 void forget_device(Exchange& exchange, Users& users);
 
 // pages.cpp
 void page(Exchange& exchange);
+void redirect_to_console(Exchange& exchange);
 
 }  // namespace ramen::routes

@@ -35,10 +35,8 @@ bool LastPushes::has(const UserReport& report, const std::string& device_id, con
     return std::ranges::find(records, push.id, &MessageRecord::id) != records.end();
   };
   if (lists_it(device->pending)) return true;
-  const auto& undelivered = device->profile.undelivered;
-  const bool may_have_scrolled_off =
-      undelivered.size() == DeviceProfile::undelivered_kept && undelivered.front().time > push.time;
-  return device->profile.last_ack != Time() && !lists_it(undelivered) && !may_have_scrolled_off;
+  const DeviceProfile& profile = device->profile;
+  return profile.last_ack != Time() && !lists_it(profile.undelivered) && profile.has_undelivered_since(push.time);
 }
 
 void LastPushes::add(const Action& action, const std::string& digest, const Message& message) {

@@ -107,17 +107,17 @@ Result<ChatIndex> ChatHistory::append(const ChatPost& post) {
     const ChatIndex oldest = oldest_of(other);
     oldest == 0 ? resize(other, 0) : drop_until(other, oldest);
   }
-  insert(*room, post.message);
+  insert(*room, post.message, post.client_key);
   move_mark(post.username, room->key, index);
   return index;
 }
 
 /// As the room's next entry.
-void ChatHistory::insert(const Room& room, const ChatMessage& entry) {
+void ChatHistory::insert(const Room& room, const ChatMessage& entry, std::string_view client_key) {
   const ChatIndex index = room.last + 1;
   const std::string id = entry.id.text();
-  database_.run("INSERT INTO chat VALUES (?, ?, ?, ?, ?, ?)", room.key, index, id, entry.json,
-                chat_checksum(index, id, entry.json), entry.is_post() ? 0U : 1U);
+  database_.run("INSERT INTO chat VALUES (?, ?, ?, ?, ?, ?, nullif(?, x''))", room.key, index, id, entry.json,
+                chat_checksum(index, id, entry.json), entry.is_post() ? 0U : 1U, client_key);
   database_.run("UPDATE rooms SET last_index = ? WHERE room = ?", index, room.key);
   resize(room.key, sizes().bytes_of(room.key) + entry.json.size());
 }
@@ -210,7 +210,16 @@ RoomOutline ChatHistory::outline_of(const Room& room, bool finds_gone) {
 }
 
 std::optional<ChatMessage> ChatHistory::find(const std::string& room, const MessageId& id) {
-  const ChatIndex index = index_of(find(room), id);
+  return entry_at(room, index_of(find(room), id));
+}
+
+std::optional<ChatMessage> ChatHistory::find_first(const ChatPost& repeat) {
+  if (repeat.client_key.empty()) return std::nullopt;
+  return entry_at(repeat.room, database_.number("SELECT chat_index FROM chat WHERE room = ? AND client_key = ?",
+                                                find(repeat.room).key, repeat.client_key));
+}
+
+std::optional<ChatMessage> ChatHistory::entry_at(const std::string& room, ChatIndex index) {
   if (index == 0) return std::nullopt;
   Result<HistoryPage> page = read({room, 1, {}, {}, index - 1});
   if (!page || page->messages.empty()) return std::nullopt;

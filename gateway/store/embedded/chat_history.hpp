@@ -41,6 +41,9 @@ class ChatHistory {
   Result<HistoryPage> read(const HistoryQuery& query);
   std::optional<ChatMessage> find(const std::string& room, const MessageId& id);
 
+  /// The post that has the same `client_key`, or what is left of it.
+  std::optional<ChatMessage> find_first(const ChatPost& repeat);
+
   /// Takes it one step further.
   RoomListing list(RoomListing listing);
 
@@ -56,7 +59,8 @@ class ChatHistory {
   void drop_until(RoomSizes::Key room, ChatIndex last_dropped);
   void resize(RoomSizes::Key room, std::size_t bytes);
   ChatIndex oldest_of(RoomSizes::Key room);
-  void insert(const Room& room, const ChatMessage& entry);
+  std::optional<ChatMessage> entry_at(const std::string& room, ChatIndex index);
+  void insert(const Room& room, const ChatMessage& entry, std::string_view client_key = {});
   void erase_room(RoomSizes::Key room);
   ChatIndex move_mark(const std::string& user, RoomSizes::Key room, ChatIndex index);
   RoomOutline outline_of(const Room& room, bool finds_gone = true);

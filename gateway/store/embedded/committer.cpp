@@ -166,6 +166,10 @@ Batch Committer::commit(std::span<Job> jobs, Time now) {
       fates_.read(task.request);
       task.result = std::move(task.request);
     }
+    for (auto& task : job.recipient_reads) {
+      fates_.find_recipients(task.request);
+      task.result = std::move(task.request);
+    }
     for (auto& task : job.reads) read_or_fail(task.result, [&] { return history_.read(task.request); });
     for (auto& task : job.room_lists) read_or_fail(task.result, [&] { return history_.list(std::move(task.request)); });
   }
@@ -307,6 +311,7 @@ bool Committer::accept(ChatDeletion& deletion, Time now, Batch& batch) {
 Result<ChatMessage> Committer::accept(ChatPost& post, Time now, Batch& batch) {
   const std::string scope = post.publication.idempotency_key.empty() ? "" : chat_key_scope(post);
   if (const auto* first = keys_.find(scope)) return first_post(post, first->id);
+  if (auto first = history_.find_first(post)) return std::move(*first);
   if (auto full = batch.room.add({&post.publication, 1}, limits_)) return *full;
   const auto share = post.is_clients ? quotas_.client_bytes.of(post.username, &quotas_.stored_bytes) : nullptr;
   if (auto full = share ? check_share_for({&post.publication, 1}, *share) : std::nullopt) return *full;

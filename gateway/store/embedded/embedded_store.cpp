@@ -160,8 +160,8 @@ void EmbeddedStore::answer_deferred() {
 void EmbeddedStore::submit() {
   if (job_.empty()) return;
   job_.shard = options_.index;
-  const bool needs_fates =
-      !job_.records.empty() || !job_.released.empty() || !job_.fate_reads.empty() || !job_.scrubs.empty();
+  const bool needs_fates = !job_.records.empty() || !job_.released.empty() || !job_.fate_reads.empty() ||
+                           !job_.recipient_reads.empty() || !job_.scrubs.empty();
   if (needs_fates || shard_.fate_bytes() >= 64 * kib) take_fates();
   submitted_.push_back(std::exchange(waiters_, {}));
   commit_queue_.submit(std::exchange(job_, {}));
@@ -374,6 +374,9 @@ void EmbeddedStore::add_stats(StoreStats& stats) {
   stats.resident_bytes = quotas_.resident_bytes();
   stats.fate_bytes = quotas_.fate_bytes.used();
   stats.commit_time = commit_queue_.commit_time();
+  stats.no_room = refusal_when_full(
+      [this](Priority priority, std::size_t bytes) { return quotas_.refusal_of(priority, bytes, bytes, limits_); });
+  if (quotas_.devices.used() >= limits_.devices) stats.no_room_for_devices = too_many_devices(limits_.devices);
 }
 
 }  // namespace ramen

@@ -37,13 +37,15 @@ class EmbeddedStore final : public Store {
   void broadcast(std::vector<Publication> publications, Done<Nothing> done) override;
   void read_retained(const RetainedQuery& query, Done<Retained> done) override;
   SharedPresence* shared_presence() override { return nullptr; }
+  StatusBoard* status_board() override { return nullptr; }
   std::unique_ptr<Feed> connect(const ConnectRequest& request, Receiver& receiver, Done<Opened> opened) override;
   void ack(const Ack& ack, Done<std::size_t> done) override;
   void change_topics(const TopicChange& change, Done<DeviceTopics> done) override;
   void change_grants(const GrantChange& change, Done<TopicSet> done) override;
   void erase(const std::string& user, Done<Nothing> done) override;
   void read_fates(const FateQuery& query, Done<Fates> done) override;
-  bool knows_all_topics() const override { return options_.count == 1; }
+  void find_recipients(const MessageId& id, Done<RecipientSearch> done) override { scan_users({id}, {}, done); }
+  bool knows_all_messages() const override { return options_.count == 1; }
   void keep_revocation(const Revocation& revocation, Done<Nothing> done) override;
   void report(const std::string& user, const std::string& device_id, Done<UserReport> done) override;
   void forget(const std::string& user, const std::string& device_id, Done<bool> done) override;
@@ -83,6 +85,7 @@ class EmbeddedStore final : public Store {
   void save_again(const std::string& user);
   void checkpoint(std::size_t max_users);
   void checkpoint_all(bool numbers);
+  void scan_users(RecipientSearch found, Shard::UserScan scan, const Done<RecipientSearch>& done);
   void fall_back();
   void scrub(const std::string& user, Time deadline, const Done<Nothing>& done);
 

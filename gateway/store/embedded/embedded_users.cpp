@@ -30,6 +30,15 @@ void EmbeddedStore::read_fates(const FateQuery& query, Done<Fates> done) {
   waiters_.fate_reads.push_back(std::move(done));
 }
 
+/// The records are read last, so that a message which ends meanwhile is in one of the two.
+void EmbeddedStore::scan_users(RecipientSearch found, Shard::UserScan scan, const Done<RecipientSearch>& done) {
+  take_notices();
+  if (!shard_.find_recipients(found, scan))
+    return at_tick_.push_back([this, found, scan, done] { scan_users(found, scan, done); });
+  job().recipient_reads.push_back({std::move(found)});
+  waiters_.recipient_reads.push_back(done);
+}
+
 /// While the disk fails an event could be lost, so they wait.
 void EmbeddedStore::fall_back() {
   if (commit_queue_.health_error()) return;

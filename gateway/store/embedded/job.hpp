@@ -47,6 +47,7 @@ void for_each_kind(const auto& visit, auto&... owners) {
   visit(owners.room_lists...);
   visit(owners.payload_reads...);
   visit(owners.fate_reads...);
+  visit(owners.recipient_reads...);
   visit(owners.scrubs...);
 }
 
@@ -77,8 +78,9 @@ struct Job {
 
   /// Each message is answered by itself with its payload, or by null if that is damaged.
   std::vector<Task<MessagePool::Messages, MessagePool::Messages>> payload_reads;
-  std::vector<Task<Nothing, Nothing>> saves;   ///< Each waits for `records` to be safe.
-  std::vector<Task<Fates, Fates>> fate_reads;  ///< Each is given what has been recorded.
+  std::vector<Task<Nothing, Nothing>> saves;                            ///< Each waits for `records` to be safe.
+  std::vector<Task<Fates, Fates>> fate_reads;                           ///< Each is given what has been recorded.
+  std::vector<Task<RecipientSearch, RecipientSearch>> recipient_reads;  ///< The same.
 
   /// Each erases a user's fates and read marks, and starts to wipe from the files whatever has been released. It is
   /// answered with whether that is done. With no user, it only goes on.
@@ -104,6 +106,7 @@ struct Waiters {
   std::vector<Done<MessagePool::Messages>> payload_reads;
   std::vector<Done<Nothing>> saves;
   std::vector<Done<Fates>> fate_reads;
+  std::vector<Done<RecipientSearch>> recipient_reads;
   std::vector<Done<bool>> scrubs;
 };
 

@@ -55,8 +55,11 @@ void layout(encoding::Reader& read, OldMailbox& mailbox) {
 }
 void layout(encoding::Reader& read, OldDevice& device) {
   DeviceProfile& profile = device.profile;
-  read(profile.name, profile.context, profile.topics, profile.ephemeral, profile.last_seen, profile.last_ack,
-       profile.undelivered, device.online, device.mailbox);
+  read(profile.name, profile.context, profile.topics, profile.ephemeral, profile.last_seen, profile.last_ack);
+  profile.last_used = profile.last_seen;
+  profile.undelivered.resize(read.length());
+  for (auto& record : profile.undelivered) read(record.id, record.type, record.time, record.ever_sent, record.fate);
+  read(device.online, device.mailbox);
 }
 void layout(encoding::Reader& read, OldUser& user) {
   read(user.as_of, user.keep_until, user.waiting, user.devices);
@@ -201,6 +204,7 @@ void migrate_from_format_1(Sqlite& database) {
       ALTER TABLE runs ADD COLUMN owes_wipe INTEGER NOT NULL DEFAULT 0;
       ALTER TABLE chat ADD COLUMN checksum INTEGER NOT NULL DEFAULT 0;
       ALTER TABLE chat ADD COLUMN is_gone INTEGER NOT NULL DEFAULT 0;
+      ALTER TABLE chat ADD COLUMN client_key BLOB;
       ALTER TABLE idempotency_keys DROP COLUMN chat_json;
       ALTER TABLE idempotency_keys ADD COLUMN checksum INTEGER NOT NULL DEFAULT 0;
     )");

@@ -27,14 +27,15 @@ inline constexpr const char* other_tables = R"(
   CREATE TABLE rooms (room INTEGER PRIMARY KEY, name BLOB NOT NULL UNIQUE, last_index INTEGER NOT NULL,
                       bytes INTEGER NOT NULL);
   CREATE TABLE chat (room INTEGER NOT NULL, chat_index INTEGER NOT NULL, message_id BLOB NOT NULL, json BLOB NOT NULL,
-                     checksum INTEGER NOT NULL DEFAULT 0, is_gone INTEGER NOT NULL DEFAULT 0);
+                     checksum INTEGER NOT NULL DEFAULT 0, is_gone INTEGER NOT NULL DEFAULT 0, client_key BLOB);
   CREATE UNIQUE INDEX chat_by_index ON chat (room, chat_index);
   CREATE INDEX chat_by_id ON chat (room, message_id);
 )";
 
-/// What counts a user's unread posts. It comes after the others.
+/// What counts a user's unread posts, and finds a post by its author's own id. It comes after the others.
 inline constexpr const char* reading_tables = R"(
   CREATE INDEX chat_gone ON chat (room, chat_index) WHERE is_gone;
+  CREATE INDEX chat_by_client_key ON chat (room, client_key) WHERE client_key IS NOT NULL;
   CREATE TABLE read_marks (user BLOB, room INTEGER, chat_index INTEGER NOT NULL, PRIMARY KEY (user, room)) WITHOUT ROWID;
   CREATE INDEX read_marks_by_room ON read_marks (room);
 )";

@@ -88,7 +88,7 @@ void RedisChat::append(const ChatPost& post, Done<ChatMessage> done) {
   auto command = context_.function("post", key, lifetime());
   command.add(packing::pack(context_.settings.limits.room_messages, idempotency_window),
               post.publication.idempotency_key.empty() ? "" : chat_key_scope(post),
-              post.message.id.text() + post.message.json, post.chose_room ? post.username : "");
+              post.message.id.text() + post.message.json, post.chose_room ? post.username : "", post.client_key);
   auto on_reply = [this, post, bytes = memory_.start_write(command.bytes()),
                    done = std::move(done)](const Result<Reply>& reply) {
     memory_.finish_write(bytes, true);
@@ -112,12 +112,14 @@ void RedisChat::append(const ChatPost& post, Done<ChatMessage> done) {
   context_.client.call(key, std::move(command), std::move(on_reply), redis::Safety::replica);
 }
 
-/// A repeat does so too, since the first attempt may not have got as far as the topic.
+/// A repeat does so too, since the first attempt may not have got as far as the topic; but only while the topic would
+/// know it for a repeat.
 void RedisChat::publish(const ChatPost& post, const ChatMessage& message, bool is_repeat, const Join& join) {
   Publication publication = post.publication;
   if (!publication.idempotency_key.empty()) publication.idempotency_key = chat_key_scope(post);
   if (is_repeat) {
     const Time now = publication.message->published_at;
+    if (message.id.time().value_or(now) + idempotency_window <= now) return;
     MessageDraft draft = draft_of(*publication.message, now);
     draft.payload = {message.json};
     publication.message = make_message(draft, message.id, now);

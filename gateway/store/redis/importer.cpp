@@ -7,6 +7,7 @@
 #include "gateway/store/redis/storage.hpp"
 #include "gateway/store/shared/context.hpp"
 #include "gateway/store/shared/event_queue.hpp"
+#include "protocol/chat_json.hpp"
 #include "protocol/event_json.hpp"
 
 namespace ramen {
@@ -162,6 +163,10 @@ void RedisImporter::add(ImportedRoom room) {
     const std::string index = std::to_string(++head.last);
     head.size += pending.fields.emplace_back("m" + index, message.id.text() + message.json).second.size();
     pending.fields.emplace_back("i" + message.id.text(), index);
+    if (const std::string key = client_key_of(message); !key.empty()) {
+      pending.fields.emplace_back("c" + key, message.id.text());
+      pending.fields.emplace_back("n" + index, key);
+    }
     if (!message.is_post()) gone += pack(head.last);
   }
   if (!gone.empty()) pending.fields.emplace_back("gone", std::move(gone));

@@ -49,6 +49,12 @@ end, { 'allow-oom' })
 -- As `SET`, also when Redis is full.
 register('put', function(keys, arguments) return redis.call('SET', keys[1], unpack(arguments, 2)) end, { 'allow-oom' })
 
+-- As `HSET`, also when Redis is full.
+register('put_field', function(keys, arguments)
+  redis.call('HSET', keys[1], arguments[2], arguments[3])
+  keep(keys[1], arguments[1])
+end, { 'allow-oom' })
+
 -- Gives the stored `VERSION IDENTITY`, which the first gateway sets. It also takes the place of a third argument.
 register('format', function(keys, arguments)
   local format = redis.call('SET', keys[1], arguments[2], 'NX', 'GET') or arguments[2]

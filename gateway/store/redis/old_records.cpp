@@ -198,7 +198,8 @@ class UserReader {
       head.integer(1);
     }
 
-    profile.last_seen = is_connected ? now_ : packing::time_of(last_seen);
+    profile.last_seen = packing::time_of(last_seen);
+    profile.last_used = is_connected ? now_ : profile.last_seen;
     profile.last_ack = packing::time_of(last_ack);
     profile.round_trip = Duration(round_trip);
     read_profile(number, undelivered, profile);

@@ -10,6 +10,7 @@
 #include "gateway/store/redis/health.hpp"
 #include "gateway/store/redis/presence.hpp"
 #include "gateway/store/redis/roll_call.hpp"
+#include "gateway/store/redis/status_board.hpp"
 
 namespace ramen {
 namespace {
@@ -64,6 +65,7 @@ class RedisStore final : public Store {
         census_(context_, memory_, store_),
         roll_call_(context_, storage_.witness()),
         health_(context_, storage_, common.findings, index),
+        status_board_(context_, health_),
         stop_timer_(loop),
         leave_timer_(loop) {}
 
@@ -87,6 +89,7 @@ class RedisStore final : public Store {
   }
 
   SharedPresence* shared_presence() override { return &presence_; }
+  StatusBoard* status_board() override { return &status_board_; }
 
   std::unique_ptr<Feed> connect(const ConnectRequest& request, Receiver& receiver, Done<Opened> opened) override {
     if (!health_.format_error()) return store_.connect(request, receiver, std::move(opened));
@@ -118,7 +121,11 @@ class RedisStore final : public Store {
     if (!refuses(done)) store_.read_fates(query, std::move(done));
   }
 
-  bool knows_all_topics() const override { return true; }
+  void find_recipients(const MessageId& id, Done<RecipientSearch> done) override {
+    if (!refuses(done)) store_.find_recipients(id, std::move(done));
+  }
+
+  bool knows_all_messages() const override { return true; }
 
   void keep_revocation(const Revocation& revocation, Done<Nothing> done) override {
     if (!refuses(done)) store_.revocations().append({&revocation, 1}, std::move(done));
@@ -210,6 +217,8 @@ class RedisStore final : public Store {
     stats.mailboxes.devices = census_.totals().devices;
     stats.mailboxes.pending = census_.totals().messages;
     stats.stored_bytes = memory_.used_bytes();
+    stats.no_room =
+        refusal_when_full([this](Priority priority, std::size_t bytes) { return memory_.refusal_of(priority, bytes); });
   }
 
  private:
@@ -251,6 +260,7 @@ class RedisStore final : public Store {
   RedisCensus census_;
   RedisRollCall roll_call_;
   RedisHealth health_;
+  RedisStatusBoard status_board_;
   std::set<std::string> leases_;
   Interval census_claims_{std::chrono::seconds(1)};
   bool takes_census_ = false;

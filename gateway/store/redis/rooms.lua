@@ -1,6 +1,7 @@
 -- A chat room. `m` and an index holds an id and then its JSON, and `i` and the id leads back to it. In its head, `last`
 -- is the last index, `as_of` the last that has been dropped, and `size` the bytes of those between. `gone` has the
--- packed indexes of the entries that are no posts, and `opener` any user whose share of rooms it counts for.
+-- packed indexes of the entries that are no posts, and `opener` any user whose share of rooms it counts for. For a post
+-- with a client's key, `c` and the key holds its id, and `n` and its index the key.
 
 local ID_TEXT_BYTES = 36
 local function message_at(room, index) return call('HGET', room.key, 'm' .. index) end
@@ -17,9 +18,9 @@ end
 -- Gives the index, the message, when the room was born, and 1 for a repeat. If the room has dropped the first, the
 -- index is 0 and the message only its id. While a room's deletion is under way, it gives -1.
 register('post', function(keys, arguments)
-  local room, scope, message, opener = open(keys[1], arguments[1]), unpack(arguments, 3)
+  local room, scope, message, opener, client_key = open(keys[1], arguments[1]), unpack(arguments, 3)
   local most_messages, window = decode('<dd', arguments[2])
-  local first = scope ~= '' and recall(room, scope)
+  local first = scope ~= '' and recall(room, scope) or client_key ~= '' and call('HGET', room.key, 'c' .. client_key)
   if first then
     -- `WAIT` speaks only for what its connection wrote, and the first attempt may not have reached a replica.
     write(room)
@@ -33,12 +34,16 @@ register('post', function(keys, arguments)
   end
   for _ = 1, min(room.last + 1 - room.as_of - most_messages, 16) do
     room.as_of = room.as_of + 1
-    local oldest = message_at(room, room.as_of)
+    local oldest, its_key = unpack(call('HMGET', room.key, 'm' .. room.as_of, 'n' .. room.as_of))
+    if its_key then call('HDEL', room.key, 'c' .. its_key, 'n' .. room.as_of) end
     call('HDEL', room.key, 'm' .. room.as_of, 'i' .. id_in(oldest))
     room.size = room.size - #oldest
   end
   forget_keys(room, 16)
   if scope ~= '' then remember(room, scope, id_in(message), window) end
+  if client_key ~= '' then
+    call('HSET', room.key, 'c' .. client_key, id_in(message), 'n' .. room.last + 1, client_key)
+  end
   add_entry(room, message)
   return { room.last, message, room.born, 0 }
 end, {})

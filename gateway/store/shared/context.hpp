@@ -10,6 +10,7 @@
 #include "gateway/base/join.hpp"
 #include "gateway/base/serial_queues.hpp"
 #include "gateway/store/shared/fate_keeper.hpp"
+#include "gateway/store/shared/recipient_index.hpp"
 #include "gateway/store/shared/storage.hpp"
 
 namespace ramen::shared {
@@ -48,7 +49,7 @@ inline std::pair<Time, std::string> fallback_on_agenda(const Message& message, s
 }
 
 inline Time forget_time(const DeviceProfile& profile, const Limits& limits) {
-  return profile.last_seen + (profile.ephemeral ? limits.ephemeral_ttl : limits.device_ttl);
+  return profile.last_used + (profile.ephemeral ? limits.ephemeral_ttl : limits.device_ttl);
 }
 
 /// Calls `done` with the first error of its steps, if there is any.
@@ -127,6 +128,7 @@ class Context {
   Shard shard;
   Shard::Sharing sharing;
   FateKeeper fates;
+  RecipientIndex recipients{storage};
   std::mt19937_64 random;
   Interval takeover_lines{std::chrono::minutes(1)};
   SerialQueues turns;  ///< By user. A device comes to this loop, is saved and leaves only in its user's turn.

@@ -94,7 +94,7 @@ void Holder::serve(const Request& request, Done<Answer> done) {
     const Time now = context_.host.now();
     if (request.kind == Kind::release) {
       context_.sharing.detach(*held.device, request.reason, now);
-      if (!std::exchange(held.is_leaving, true)) held.device->loaded->profile.last_seen = now;
+      if (!std::exchange(held.is_leaving, true)) held.device->loaded->profile.last_used = now;
     }
     if (request.kind == Kind::verify && !request.topic.empty()) return save_when_heard(held, request.topic, finish);
     // One that is leaving is let go of first, and the asker then finds it in the store.

@@ -308,7 +308,10 @@ void LogPublisher::answer(Request& request) {
     const Publication& publication = item.publication;
     if (request.error) continue;
     ids.push_back(item.is_new ? publication.message->id : item.first_id);
-    if (item.is_new && request.origin != Origin::event && counts_as_published(publication)) ++published_;
+    if (item.is_new && request.origin != Origin::event && counts_as_published(publication)) {
+      ++published_;
+      context_.recipients.add(publication);
+    }
     if (item.is_new && publication.users.empty() && !clears_room(*publication.message)) {
       const MessageState state = item.is_heard ? MessageState::heard : MessageState::unheard;
       context_.fates.add(*publication.message, request.origin == Origin::note ? MessageState::withdrawn : state);

@@ -121,6 +121,7 @@ void SharedStore::tick(bool sweeps) {
   events_.tick();
   holder_.tick();
   context_.fates.flush();
+  context_.recipients.flush();
   sweeper_.renew_lease();
   if (sweeps) sweeper_.tick();
 }

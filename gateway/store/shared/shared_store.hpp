@@ -28,6 +28,7 @@ class SharedStore final : Storage::Listener {
   void change_grants(const GrantChange& change, Done<TopicSet> done);
   void erase(const std::string& user, Done<Nothing> done);
   void read_fates(const FateQuery& query, Done<Fates> done);
+  void find_recipients(const MessageId& id, Done<RecipientSearch> done);
   void report(const std::string& user, const std::string& device_id, Done<UserReport> done);
   void forget(const std::string& user, const std::string& device_id, Done<bool> done);
   TextMap<std::size_t> take_expired() { return context_.shard.take_expired(); }
@@ -38,7 +39,8 @@ class SharedStore final : Storage::Listener {
 
   /// Whether it has let go of all its devices, and stored their events.
   bool is_idle() const {
-    return holder_.is_empty() && visits_.empty() && events_.is_empty() && context_.fates.is_idle();
+    return holder_.is_empty() && visits_.empty() && events_.is_empty() && context_.fates.is_idle() &&
+           context_.recipients.is_idle();
   }
 
   Context& context() { return context_; }

@@ -85,9 +85,17 @@ void SharedStore::read_fates(const FateQuery& query, Done<Fates> done) {
     Fates fates(query, context_.host.now());
     const auto error = error_of([&] {
       fates.add(answer->report.fates);
-      for (const auto& device : answer->report.devices) fates.add(device.fates);
+      for (const auto& device : answer->report.devices) fates.add(device);
     });
     error ? done(*error) : context_.fates.read(std::move(fates), done);
+  });
+}
+
+/// A gateway writes its part of the index at its next tick, so a message that is missing is looked for once more.
+void SharedStore::find_recipients(const MessageId& id, Done<RecipientSearch> done) {
+  context_.recipients.find(id, [this, id, done = std::move(done)](const Result<RecipientSearch>& found) {
+    if (!found || !found->users.empty() || !found->topic.empty()) return done(found);
+    context_.after(3 * tick_interval, [this, id, done] { context_.recipients.find(id, done); });
   });
 }
 

@@ -235,7 +235,7 @@ void Visit::choose_target() {
 
   std::ranges::sort(staying, std::greater(), [](const Slot* slot) {
     return claim_to_stay(!slot->lease.empty(), slot->record.state.profile.ephemeral,
-                         slot->record.state.profile.last_seen);
+                         slot->record.state.profile.last_used);
   });
   for (; !attempt.target && staying.size() >= context_.limits.user_devices; staying.pop_back())
     staying.back()->is_wanted = staying.back()->is_removed = true;
@@ -284,7 +284,7 @@ bool Visit::ask_holders() {
   const Time now = context_.host.now();
   for (const Slot& slot : attempt_->slots) {
     if (slot.lease.empty()) continue;
-    const bool is_overdue = slot.record.state.profile.last_seen + 3 * context_.renewal() <= now ||
+    const bool is_overdue = slot.record.state.profile.last_used + 3 * context_.renewal() <= now ||
                             is_behind(slot.record.state, request_.topic, request_.owed);
     if (slot.is_wanted && (slot.is_removed || connecting_)) {
       ask(slot, Kind::release, slot.is_removed ? CloseReason::revoked : CloseReason::replaced, join);

@@ -35,7 +35,7 @@ void Visit::save() {
     const DeviceProfile& profile = slot.record.state.profile;
     const bool is_held = is_connecting || !slot.lease.empty();
     save.due =
-        std::min(save.due, is_held ? std::max(profile.last_seen + 3 * context_.renewal(), now + context_.renewal())
+        std::min(save.due, is_held ? std::max(profile.last_used + 3 * context_.renewal(), now + context_.renewal())
                                    : std::min(forget_time(profile, context_.limits), slot.record.catch_up_due()));
   }
   const auto has_lease = [](const auto& follower) { return !follower.second.empty(); };

@@ -68,7 +68,7 @@ void StoppedStore::load_devices() {
     if (!names) return;
     DeviceState blank;
     blank.profile.name = *names;
-    blank.profile.last_seen = time_now();
+    blank.profile.last_used = time_now();
     blank.created = std::numeric_limits<Position>::max();
     blank.numbering.gap = Gap::reset;
     blank.epoch = random_number();

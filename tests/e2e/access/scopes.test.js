@@ -32,8 +32,10 @@ const routes = {
     `GET /ramen/messages/${unknownId}?user=alice`,
     "GET /ramen/messages?user=alice",
     "GET /ramen/messages?topic=a",
+    `GET /ramen/messages/${unknownId}`,
+    "GET /ramen/topics",
   ],
-  metrics: ["GET /metrics"],
+  metrics: ["GET /metrics", "GET /ramen/gateways"],
 };
 const keys = [["publish"], ["users"], ["inspect"], ["metrics"], ["inspect", "metrics"], []];
 const keyFor = (scopes) => `a-key-for-the-scopes-${scopes.join("-")}`;
@@ -54,6 +56,12 @@ suite("scopes", () => {
     }
   });
 
+  test("a token reaches none of the routes about the gateways", async () => {
+    const holder = client.with(bearer(makeToken({ sub: "alice", topics: ["*"] })));
+    for (const path of ["gateways", "topics", "key", `messages/${unknownId}`])
+      assert.equal(assertError(await holder.get(`/ramen/${path}`), 403).code, "api_key_required");
+  });
+
   for (const scopes of keys) {
     const may = (scope) => scopes.length === 0 || scopes.includes(scope);
 
@@ -66,6 +74,7 @@ suite("scopes", () => {
           else assert.equal(assertError(answer, 403, new RegExp(scope)).code, "scope_required");
         }
       }
+      assert.deepEqual((await backend.get("/ramen/key")).json, { scopes: Object.keys(routes).filter(may) });
       const grants = await backend.tryGrants("GET", "bob");
       if (may("users") || may("inspect")) expectStatus(grants, 200);
       else assert.equal(assertError(grants, 403, /users|inspect/).code, "scope_required");

@@ -5,6 +5,7 @@ import { test } from "../support/scope.js";
 import { overSetups } from "../support/setups.js";
 import { websocket } from "../support/transports.js";
 import { isoTime, pluck, range, unique } from "../support/values.js";
+import { untilClock, untilEqual } from "../support/wait.js";
 
 function assertSince(text, earliest) {
   assert.match(text, isoTime);
@@ -42,8 +43,8 @@ overSetups("operator routes", [], (deployment) => {
 
   test("messages shows the mailbox and what left it unacknowledged", async () => {
     const start = Date.now();
-    const user = unique("user");
-    const stream = await deployment.connect(websocket, { user });
+    const [user, topic] = [unique("user"), unique("topic")];
+    const stream = await deployment.connect(websocket, { user, topic });
     const [, replaced, sent] = await deployment.publish([
       { user, type: "acked", data: 1 },
       { user, type: "eta", dedup: true, data: 2 },
@@ -53,17 +54,74 @@ overSetups("operator routes", [], (deployment) => {
     await stream.ack(1);
     await stream.disconnect();
     const unsent = await deployment.publish({ user, type: "eta", dedup: true, data: 4 });
+    const onTopic = await deployment.publish({ topic: `${topic}/a`, priority: "high", ttl: 90, data: 5 });
 
     const { pending, undelivered } = await deployment.mailbox({ user });
     for (const record of [...pending, ...undelivered]) {
       assertSince(record.time, start);
+      if (record.expires_at) record.ttl = Math.round((Date.parse(record.expires_at) - Date.parse(record.time)) / 1000);
       delete record.time;
+      delete record.expires_at;
     }
     assert.deepEqual(pending, [
-      { id: sent, type: "fare", sent: true },
-      { id: unsent, type: "eta", sent: false },
+      { id: onTopic, type: null, topic: `${topic}/a`, sent: false, priority: "high", ttl: 90 },
+      { id: sent, type: "fare", topic: null, sent: true, priority: "medium", ttl: 300 },
+      { id: unsent, type: "eta", topic: null, sent: false, priority: "medium", ttl: 300 },
     ]);
-    assert.deepEqual(undelivered, [{ id: replaced, type: "eta", sent: true, reason: "replaced" }]);
+    assert.deepEqual(undelivered, [{ id: replaced, type: "eta", topic: null, sent: true, reason: "replaced" }]);
+  });
+
+  test("a long topic is cut short in a record", async () => {
+    const [user, topic] = [unique("user"), `${unique("topic")}/${"가".repeat(80)}`];
+    await deployment.register({ user, topic });
+    await deployment.publish({ topic, data: 1 });
+    const [{ topic: shown }] = (await deployment.mailbox({ user })).pending;
+    assert.ok(shown.endsWith("가…") && topic.startsWith(shown.slice(0, -1)), shown);
+    assert.ok(Buffer.byteLength(shown.slice(0, -1)) <= 128, shown);
+  });
+
+  for (const [kind, isOnline] of [["user", true], ["user", false], ["topic", true], ["topic", false]]) {
+    test(`routine replacements do not hide the loss of a ${kind}'s message, ${isOnline ? "online" : "offline"}`, async () => {
+      const names = { user: unique("user"), topic: unique("topic") };
+      const [{ user }, recipient] = [names, { [kind]: names[kind] }];
+      const stream = await deployment.connect(websocket, names);
+      if (!isOnline) await stream.disconnect();
+      const lost = await deployment.publish({ ...recipient, data: 1, ttl: 1 });
+      await untilClock(Date.now() + 1000);
+      if (isOnline) await deployment.mailbox({ user });
+      const ids = [];
+      for (let i = 0; i < 4; i++) ids.push(...(await deployment.publish(range(50).map((data) => ({ ...recipient, data, dedup: "k" })))));
+      await untilEqual("the newest to be pending", async () => pluck((await deployment.mailbox({ user })).pending, "id"), ids.slice(-1));
+      const { undelivered } = await deployment.mailbox({ user });
+      const losses = undelivered.filter(({ reason }) => reason !== "replaced");
+      assert.deepEqual(losses.map(({ id, reason, topic }) => [id, reason, topic]), [[lost, "expired", recipient.topic ?? null]]);
+      assert.equal(undelivered.length, 32);
+    });
+  }
+
+  test("last_seen moves only with what the device does", async () => {
+    const identity = { user: unique("user"), device: "phone" };
+    const lastSeen = async () => (await deployment.device(identity)).last_seen;
+    const afterAMoment = async (act) => {
+      await untilClock(Date.now() + 2);
+      await act();
+      return lastSeen();
+    };
+    await deployment.subscriptions("PUT", identity, "a");
+    assert.equal(await lastSeen(), null);
+
+    const stream = await deployment.connect(websocket, identity);
+    await stream.rest();
+    const connected = await lastSeen();
+    assert.equal(await afterAMoment(() => deployment.subscriptions("PUT", identity, "b")), connected);
+    const message = { user: identity.user, data: 1 };
+    assert.equal(await afterAMoment(() => deployment.publish(message)), connected);
+    const { seq } = await stream.next();
+    const acked = await afterAMoment(() => deployment.ack(identity, seq));
+    assert.ok(acked > connected);
+    const closed = await afterAMoment(() => stream.disconnect());
+    assert.ok(closed > acked);
+    assert.equal(await afterAMoment(() => deployment.subscriptions("DELETE", identity, "b")), closed);
   });
 
   test("undelivered keeps the last 32", async () => {

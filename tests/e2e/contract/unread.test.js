@@ -132,6 +132,16 @@ overKeyedSetups("read marks and the list of rooms", [], (deployment, backend) =>
     assert.deepEqual(await roomsOf(as(user)), expected);
   });
 
+  test("token_rooms=1 adds the rooms that the token names, each once", async () => {
+    const [user, named, both, empty] = ["user", "room", "room", "room"].map(unique);
+    const holder = as(user, [`chat/${named}`, `chat/${both}`, `chat/${empty}`, "news"]);
+    await backend.grants("PUT", user, `chat/${both}`);
+    await postToEach([both, named], "john");
+    assert.deepEqual(await namesFor(holder), [both]);
+    const rooms = await roomsOf(holder, { token_rooms: 1 });
+    assert.deepEqual([pluck(rooms, "room"), pluck(rooms, "unread")], [[named, both, empty], [1, 1, 0]]);
+  });
+
   test("a grant of all chat lists only the rooms with marks", async () => {
     const [user, marked, other] = ["user", "room", "room"].map(unique);
     await backend.grants("PUT", user, "chat");

@@ -151,6 +151,7 @@ suite("the OpenAPI file", () => {
     const offer = { user: "erin", data: 1, ttl: "2d", once: true, fallback_after: "20s" };
     const { ids } = await call(202, "POST /ramen/publish", { body: [offer, { topic: "offers", data: 2 }, offer] });
     for (const [i, recipient] of [{ user: "erin" }, { topic: "offers" }].entries()) {
+      await call(200, "GET /ramen/messages/{id}", { id: ids[i] });
       for (const method of ["GET", "DELETE", "GET"])
         await call(200, `${method} /ramen/messages/{id}`, { id: ids[i], ...recipient });
     }
@@ -173,7 +174,7 @@ suite("the OpenAPI file", () => {
     const posted = await call(201, "POST /chat/{chat_id}/message", {
       ...room,
       user: "john",
-      body: { content: "a", idempotency_key: "k" },
+      body: { content: "a", client_id: "k" },
     });
     await call(200, "GET /chat/{chat_id}/messages", { ...room, limit: 10 });
     const id = posted.message.message_id;
@@ -184,8 +185,9 @@ suite("the OpenAPI file", () => {
     const { rooms } = await call(200, "GET /chat", { user: "mary", limit: 10, offset: 0 });
     assert.deepEqual(pluck(rooms, "last_message"), [posted.message, null]);
     await call(200, "DELETE /chat/{chat_id}/messages/{id}", { ...room, id, user: "john" });
-    await call(201, "POST /chat/{chat_id}/message", { ...room, user: "john", body: { content: "a", idempotency_key: "k" } });
+    await call(201, "POST /chat/{chat_id}/message", { ...room, user: "john", body: { content: "a", client_id: "k" } });
     await call(200, "DELETE /chat/{chat_id}", room);
+    for (const path of ["gateways", "topics", "key"]) await call(200, `GET /ramen/${path}`);
 
     assert.deepEqual(checker.succeeded, new Set(operations().map(({ route }) => route)));
   });
@@ -209,7 +211,7 @@ suite("the OpenAPI file", () => {
     });
     for (const method of ["GET", "DELETE"]) {
       await checker.call(backend, 404, `${method} /ramen/messages/{id}`, { id: unknownId, user: "bob" });
-      await checker.call(backend, 400, `${method} /ramen/messages/{id}`, { id: unknownId });
+      await checker.call(backend, 400, `${method} /ramen/messages/{id}`, { id: unknownId, user: "bob", topic: "a" });
     }
     await checker.call(backend, 400, "GET /ramen/messages");
     await checker.call(backend, 400, "PUT /ramen/users/{user}/topics", { user: "bob", topic: "a/*" });

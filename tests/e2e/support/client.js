@@ -165,6 +165,15 @@ export class Client {
     return expectStatus(await this.request("DELETE", await this.#devicePath(identity)), 200);
   }
 
+  /** `{complete, store, gateways}` */
+  async gateways() {
+    return expectStatus(await this.get("/ramen/gateways"), 200);
+  }
+
+  async busiestTopics() {
+    return expectStatus(await this.get("/ramen/topics"), 200).topics;
+  }
+
   /** The value of a series, such as `ramen_connections{transport="sse"}`; 0 if there is none. */
   async metric(series) {
     const answer = await this.get("/metrics");

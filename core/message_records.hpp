@@ -1,0 +1,53 @@
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "core/delivery.hpp"
+
+namespace ramen {
+
+/// A message in a mailbox, or one that left it unacknowledged, as operators see it.
+struct MessageRecord {
+  /// Every device keeps a few records, so a longer topic is cut short.
+  static constexpr std::size_t topic_bytes = 128;
+
+  static MessageRecord of(const Message& message, Time time, bool ever_sent, Fate fate);
+
+  /// Otherwise it was replaced or withdrawn, which is routine.
+  bool is_loss() const { return fate == Fate::expired || fate == Fate::dropped; }
+
+  MessageId id;
+  std::string type;
+  Time time;  ///< When it was published, or when it left.
+  bool ever_sent = false;
+  Fate fate = Fate::acked;  ///< Why it left, if it has.
+  std::string topic = {};
+};
+
+struct PendingRecord : MessageRecord {
+  Priority priority = Priority::medium;
+  Time expires_at = {};
+};
+
+/// Keeps the newest `most` of `items`, which are oldest first. Losses and routine endings each have half of that room
+/// if they need it, so a flood of one kind does not push out the other.
+template <class T, class Record = std::identity>
+void keep_newest(std::vector<T>& items, std::size_t most, std::size_t most_of_a_kind = SIZE_MAX, Record record = {}) {
+  if (items.size() <= std::min(most, most_of_a_kind)) return;
+  const auto is_loss = [&record](const T& item) { return std::invoke(record, item).is_loss(); };
+  const auto losses = static_cast<std::size_t>(std::ranges::count_if(items, is_loss));
+  const std::size_t routine = items.size() - losses;
+  const std::size_t kept_losses = std::min({losses, most_of_a_kind, most - std::min(routine, most / 2)});
+  const std::size_t kept_routine = std::min({routine, most_of_a_kind, most - kept_losses});
+  std::array surplus{routine - kept_routine, losses - kept_losses};
+  std::erase_if(items, [&](const T& item) {
+    std::size_t& left = surplus[is_loss(item) ? 1 : 0];
+    return left > 0 && left-- > 0;
+  });
+}
+
+}  // namespace ramen
