@@ -9,12 +9,12 @@ import { websocket } from "../e2e/support/transports.js";
 import { seededRandom } from "../e2e/support/values.js";
 import { until } from "../e2e/support/wait.js";
 import { serveWithKeys, tokenFor } from "./support/access.js";
-import { send } from "./support/app.js";
-import { becomes, browserSuite, openPage, otherOrigin } from "./support/browser.js";
+import { send, untilPending } from "./support/app.js";
+import { becomes, crossBrowserSuite, openPage, otherOrigin } from "./support/browser.js";
 import { connect, hasHandled, openApp, reaches, read, start } from "./support/page-app.js";
 import { startProxy } from "./support/proxy.js";
 
-browserSuite("ramen.js in Chromium", () => {
+crossBrowserSuite("ramen.js", () => {
   for (const transport of ["sse", "ws"]) {
     test(`${transport}: each message is handled once across a restart and a crash`, async () => {
       const { gateway, client } = await serve();
@@ -64,6 +64,20 @@ browserSuite("ramen.js in Chromium", () => {
       const own = [value, value, order(seededRandom(2), 100_000)];
       await page.evaluate((values) => Promise.all(values.map((data) => window.ramen.publish({ topic: "news", data }))), own);
       await hasHandled(page, [value, ...own]);
+    });
+
+    test(`${transport}: large integers, long text, bytes and times come through unchanged`, async () => {
+      const { gateway, client } = await serve();
+      const page = await openApp(gateway.url, { transport, topics: ["news"], bigint: true });
+      await page.evaluate(() => window.ramen.on("message", (message) => (window.last = message)));
+      const data = { id: 9007199254740993n, low: -(10n ** 30n), ratio: 0.1234567890123456, text: '"9007199254740993"🍜\n'.repeat(8000) };
+      await page.evaluate((value) => window.ramen.publish({ topic: "news", data: value }), data);
+      await hasHandled(page, [data]);
+      const before = Date.now();
+      await client.publish({ user: "alice", data_base64: "AP8=" });
+      await becomes(() => page.evaluate(() => window.last.data_base64), "AP8=");
+      const publishedAt = await page.evaluate(() => window.last.publishedAt.getTime());
+      assert.ok(publishedAt >= before && publishedAt <= Date.now(), `published at ${publishedAt}, not just after ${before}`);
     });
 
     test(`${transport}: a page on another origin imports it, and uses a token`, async () => {
@@ -132,6 +146,23 @@ browserSuite("ramen.js in Chromium", () => {
     await second.close();
     await becomes(async () => (await client.devices("alice")).devices.map(({ device }) => device), [await read(first, "device")]);
   });
+
+  const goings = {
+    "is closed": (page) => page.close({ runBeforeUnload: true }),
+    "is left": (page) => page.goto("about:blank"),
+    "goes out of view": (page) => page.evaluate(() => Object.defineProperty(document, "hidden", { value: true }).dispatchEvent(new Event("visibilitychange"))),
+  };
+  for (const [name, go] of Object.entries(goings)) {
+    test(`a page that ${name} acknowledges what it has handled`, async () => {
+      const { gateway, client } = await serve();
+      const page = await connect(await openPage(await otherOrigin()), gateway.url, { transport: "sse", device: "default", ackIntervalMs: 3_600_000 });
+      await send(client, 1);
+      await hasHandled(page, [1]);
+      await untilPending(client, 1);
+      await go(page);
+      await untilPending(client, 0);
+    });
+  }
 
   test("a reload resumes with nothing missed or repeated, though no ack got through", async () => {
     const { gateway, client } = await serve();

@@ -3,13 +3,13 @@ import { test } from "../e2e/support/scope.js";
 import { serve } from "../e2e/support/serve.js";
 import { until } from "../e2e/support/wait.js";
 import { send } from "./support/app.js";
-import { browserSuite, openPage } from "./support/browser.js";
+import { crossBrowserSuite, openPage } from "./support/browser.js";
 import { connect, hasHandled, read } from "./support/page-app.js";
 
 const stores = { SQLite: async () => "ramen.db", Redis: async () => (await Redis.start()).url };
 
 for (const [name, makeStore] of Object.entries(stores)) {
-  browserSuite(`epochs in Chromium, on ${name}`, () => {
+  crossBrowserSuite(`epochs on ${name}`, () => {
     test("a tab that has had no message gets a gap if it was forgotten, and only then", async () => {
       const { gateway, client } = await serve(["--store", await makeStore()]);
       const page = await openPage(`${gateway.url}/`);

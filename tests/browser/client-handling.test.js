@@ -5,6 +5,7 @@ import { defer, suite, test } from "../e2e/support/scope.js";
 import { serve } from "../e2e/support/serve.js";
 import { until } from "../e2e/support/wait.js";
 import { App, gate, send, untilPending, withdraw } from "./support/app.js";
+import { startProxy } from "./support/proxy.js";
 
 for (const transport of ["sse", "ws"]) {
   suite(`ramen.js in Node, over ${transport}`, () => {
@@ -83,6 +84,25 @@ suite("ramen.js in Node", () => {
     const { gateway } = await serve();
     assert.equal((await App.open(gateway.url, { WebSocket: undefined })).ramen.transport, "sse");
     assert.throws(() => new RamenClient({ url: gateway.url, user: "alice", transport: "ws" }), /WebSocket option/);
+  });
+
+  test("a handshake that is held back, as Firefox does after an outage, is tried once more before SSE is kept to", async () => {
+    const { gateway, client } = await serve(["--heartbeat", "200ms"]);
+    const proxy = await startProxy(gateway);
+    let handshakes = 0;
+    class HeldBack {
+      constructor() {
+        handshakes++;
+      }
+      close() {}
+    }
+    const app = await App.open(proxy.url, { WebSocket: HeldBack, silenceMs: 2000 });
+    for (const data of [1, 2, 3]) {
+      if (data > 1) proxy.cut();
+      await send(client, data);
+      await app.through(data);
+    }
+    assert.equal(handshakes, 2);
   });
 
   test("a mistake in the options or an event's name is named", () => {

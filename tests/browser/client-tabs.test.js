@@ -5,7 +5,7 @@ import { pluck, range } from "../e2e/support/values.js";
 import { until } from "../e2e/support/wait.js";
 import { serveWithKeys, tokenFor } from "./support/access.js";
 import { send } from "./support/app.js";
-import { becomes, browserSuite, openPage } from "./support/browser.js";
+import { becomes, browserSuite, crossBrowserSuite, openPage } from "./support/browser.js";
 import { connect, hasHandled, reaches, read } from "./support/page-app.js";
 import { startProxy } from "./support/proxy.js";
 
@@ -38,7 +38,7 @@ async function end(page, client, { crash = false, user = "alice" } = {}) {
 const origins = { "with Web Locks": undefined, "without Web Locks": () => delete Navigator.prototype.locks };
 
 for (const [name, script] of Object.entries(origins)) {
-  browserSuite(`tabs ${name}`, () => {
+  crossBrowserSuite(`tabs ${name}`, () => {
     test("a new tab gets what was published since the only one closed, and nothing that it had handled", async () => {
       const { gateway, client } = await serve();
       const proxy = await startProxy(gateway);
@@ -103,19 +103,7 @@ for (const [name, script] of Object.entries(origins)) {
   });
 }
 
-browserSuite("tabs", () => {
-  test("a crashed tab's device is taken over, ahead of one that closed earlier", async () => {
-    const { gateway, client } = await serve();
-    const { tab } = await profile(gateway.url);
-    const [crashing, closing] = [await tab(news), await tab(news)];
-    await end(closing, client);
-    await send(client, "seen");
-    await until("the ack", async () => (await client.device({ user: "alice", device: await deviceOf(crashing) })).pending === 0);
-    await end(crashing, client, { crash: true });
-    await client.publish({ topic: "news", data: "after the crash" });
-    await hasHandled(await tab(news), ["after the crash"]);
-  });
-
+crossBrowserSuite("tabs", () => {
   test("a device is left for a page with the same user and topics", async () => {
     const { gateway, client } = await serve();
     const { tab } = await profile(gateway.url);
@@ -142,34 +130,6 @@ browserSuite("tabs", () => {
     await page.evaluate(() => void window.ramen.close());
     await client.publish({ topic: "news", data: "between" });
     await hasHandled(await connect(page, gateway.url, news), ["between"]);
-  });
-
-  test("a page that is back from the back/forward cache does not replace the tab that took its device", async () => {
-    const { gateway, client } = await serve();
-    const { tab } = await profile(gateway.url);
-    const first = await tab();
-    const fire = (type) => first.evaluate((name) => dispatchEvent(new PageTransitionEvent(name, { persisted: true })), type);
-    await fire("pagehide");
-    await fire("pageshow");
-    await reaches(first, "open");
-    await send(client, "alone");
-    await hasHandled(first, ["alone"]);
-
-    // A page in that cache is frozen, and its socket is cut.
-    const debugging = await first.context().newCDPSession(first);
-    await debugging.send("Debugger.enable");
-    const paused = new Promise((resolve) => debugging.once("Debugger.paused", resolve));
-    const returned = first.evaluate(`
-      dispatchEvent(new PageTransitionEvent("pagehide", { persisted: true }));
-      new Promise((resolve) => setTimeout(resolve)).then(() => { debugger; dispatchEvent(new PageTransitionEvent("pageshow", { persisted: true })); })`);
-    await paused;
-    const second = await tab();
-    await debugging.send("Debugger.resume");
-    await returned;
-    await hasHandled(first, ["alone", { gap: "reset" }]);
-    await send(client, "both");
-    await hasHandled(second, ["both"]);
-    await hasHandled(first, ["alone", { gap: "reset" }, "both"]);
   });
 
   test("signing out forgets the devices of all the user's tabs, and leaves nothing in the browser", async () => {
@@ -323,4 +283,47 @@ browserSuite("tabs", () => {
       assert.deepEqual(pluck(await page.evaluate(() => window.errors), "code"), name === "full" ? ["storage_failed"] : []);
     });
   }
+});
+
+// WebDriver BiDi, which drives Firefox, can neither crash a tab nor freeze one.
+browserSuite("tabs that crash or freeze, in Chromium", () => {
+  test("a crashed tab's device is taken over, ahead of one that closed earlier", async () => {
+    const { gateway, client } = await serve();
+    const { tab } = await profile(gateway.url);
+    const [crashing, closing] = [await tab(news), await tab(news)];
+    await end(closing, client);
+    await send(client, "seen");
+    await until("the ack", async () => (await client.device({ user: "alice", device: await deviceOf(crashing) })).pending === 0);
+    await end(crashing, client, { crash: true });
+    await client.publish({ topic: "news", data: "after the crash" });
+    await hasHandled(await tab(news), ["after the crash"]);
+  });
+
+  test("a page that is back from the back/forward cache does not replace the tab that took its device", async () => {
+    const { gateway, client } = await serve();
+    const { tab } = await profile(gateway.url);
+    const first = await tab();
+    const fire = (type) => first.evaluate((name) => dispatchEvent(new PageTransitionEvent(name, { persisted: true })), type);
+    await fire("pagehide");
+    await fire("pageshow");
+    await reaches(first, "open");
+    await send(client, "alone");
+    await hasHandled(first, ["alone"]);
+
+    // A page in that cache is frozen, and its socket is cut.
+    const debugging = await first.context().newCDPSession(first);
+    await debugging.send("Debugger.enable");
+    const paused = new Promise((resolve) => debugging.once("Debugger.paused", resolve));
+    const returned = first.evaluate(`
+      dispatchEvent(new PageTransitionEvent("pagehide", { persisted: true }));
+      new Promise((resolve) => setTimeout(resolve)).then(() => { debugger; dispatchEvent(new PageTransitionEvent("pageshow", { persisted: true })); })`);
+    await paused;
+    const second = await tab();
+    await debugging.send("Debugger.resume");
+    await returned;
+    await hasHandled(first, ["alone", { gap: "reset" }]);
+    await send(client, "both");
+    await hasHandled(second, ["both"]);
+    await hasHandled(first, ["alone", { gap: "reset" }, "both"]);
+  });
 });

@@ -21,6 +21,8 @@ export class Connector {
   #backoff = new Backoff();
   /** Set once SSE has worked where WebSocket did not. */
   #webSocketBlocked = false;
+  /** Whether the last attempt's handshake got no answer, though SSE then worked. */
+  #wasHeldBack = false;
   #hasReachedGateway = false;
   /** @type {number[]} When each unanswered request for a stream was given up. */
   #strays = [];
@@ -106,7 +108,7 @@ export class Connector {
 
   /** Connects afresh at once. On another network the old socket is most likely dead, and WebSocket may work. */
   networkChanged() {
-    this.#webSocketBlocked = false;
+    this.#webSocketBlocked = this.#wasHeldBack = false;
     this.#connection?.end(new RamenError("woken", "the network came back"));
     this.#backoff.reset();
   }
@@ -133,6 +135,8 @@ export class Connector {
     const { transport } = this.#settings;
     if (transport === "sse" || !this.#settings.WebSocket || this.#webSocketBlocked) return this.#open(session, "sse").ended;
 
+    const wasHeldBack = this.#wasHeldBack;
+    this.#wasHeldBack = false;
     const webSocket = this.#open(session, "ws");
     const cause = await webSocket.ended;
     const blocked = cause.code === "silence" ? !webSocket.proven : cause.code === "network" && !webSocket.opened;
@@ -143,7 +147,10 @@ export class Connector {
     // A handshake's status is hidden from scripts, so even a client held to WebSocket asks over SSE why it failed.
     const eventStream = this.#open(session, "sse", transport === "ws" ? cause : undefined);
     const fallbackCause = await eventStream.ended;
-    this.#webSocketBlocked = eventStream.proven && fallbackCause.code !== "woken";
+    const fellBack = eventStream.proven && fallbackCause.code !== "woken";
+    // After an outage Firefox holds a handshake back for up to a minute, so one that is not answered proves nothing.
+    this.#wasHeldBack = fellBack && cause.code === "silence" && !webSocket.opened;
+    this.#webSocketBlocked = fellBack && (wasHeldBack || !this.#wasHeldBack);
     return fallbackCause;
   }
 
