@@ -1,167 +1,178 @@
-/** Shows a room's messages, and keeps the reader's place as they are added above and below. */
+/** Shows a room's messages, and fetches earlier ones as the reader scrolls up. */
 
 import { refusedWith } from "./api.js";
-import { byId, element } from "./dom.js";
+import { MessageRow } from "./chat-message.js";
+import { keepingFocus, Scroll, scroller } from "./chat-scroll.js";
+import { byId } from "./dom.js";
 
-/** @import { ChatMessage, Page } from "./chat-room.js" */
+/** @import { ChatMessage } from "./chat-api.js" */
+/** @import { Page } from "./chat-room.js" */
+
+/**
+ * @typedef {object} LogOwner
+ * @property {(before: string) => Promise<Page>} fetchPage
+ * @property {(message: ChatMessage) => void} onDelete The user asks for it.
+ * @property {() => void} onPage A page of history was put in.
+ * @property {() => void} onMove Other messages may be in view.
+ */
 
 /** While the reader is at the end, older ones leave the page; scrolling back fetches them again. */
 const SHOWN_MESSAGES = 500;
-const NEAR_EDGE_PX = 60;
-const RUN_PAUSE_MS = 5 * 60_000;
-const HUES = 5;
 
-const scroller = byId("scroller", HTMLElement);
 const list = byId("messages", HTMLElement);
 const earlier = byId("earlier", HTMLButtonElement);
 const beginning = byId("beginning", HTMLElement);
-const newest = byId("newest", HTMLButtonElement);
-
-const dayFormat = new Intl.DateTimeFormat(undefined, { dateStyle: "full" });
-const timeFormat = new Intl.DateTimeFormat(undefined, { timeStyle: "short" });
-
-/** @param {ChatMessage} message */
-const timeOf = (message) => new Date(`${message.created_at.replace(" ", "T")}Z`);
-
-/** @param {string} name */
-const hueOf = (name) => [...name].reduce((sum, letter) => sum + letter.charCodeAt(0), 0) % HUES;
-
-/**
- * @param {ChatMessage} message
- * @param {ChatMessage | undefined} previous Decides whether the day and the author are shown again.
- * @param {string} me
- */
-function render(message, previous, me) {
-  const { username, display_name: displayName, content } = message;
-  const time = timeOf(message);
-  const sameDay = previous !== undefined && timeOf(previous).toDateString() === time.toDateString();
-  const continued = sameDay && previous.username === username && +time - +timeOf(previous) < RUN_PAUSE_MS;
-  const byline = element(
-    "p",
-    { className: "byline" },
-    element("bdi", { className: `author hue-${hueOf(username)}` }, displayName ?? username),
-    // Display names are not unique.
-    displayName ? element("bdi", {}, username) : "",
-    element("time", { dateTime: time.toISOString() }, timeFormat.format(time)),
-  );
-  const row = element(
-    "div",
-    { className: "message" },
-    sameDay ? "" : element("p", { className: "day" }, dayFormat.format(time)),
-    byline,
-    element("p", { className: "content", dir: "auto" }, content),
-  );
-  row.classList.toggle("mine", username === me);
-  row.classList.toggle("continued", continued);
-  return row;
-}
 
 export class Log {
-  /** @type {ChatMessage[]} One for each child of the list. */
-  #messages = [];
-  #me = "";
-  /** @type {((before: string) => Promise<Page>) | undefined} */
-  #fetchPage;
-  #loading = false;
-  /** Whether the reader is at the end, and so is kept there. */
-  #following = true;
-  #scrollTop = 0;
-
-  constructor() {
-    earlier.addEventListener("click", () => this.#loadEarlier());
-    newest.addEventListener("click", () => this.follow());
-    scroller.addEventListener("scroll", () => {
-      this.#notePlace();
-      if (scroller.scrollTop < NEAR_EDGE_PX && !earlier.hidden) void this.#loadEarlier();
-    });
-    // Covers new messages, the outbox, a growing composer and a phone's keyboard alike.
-    const observer = new ResizeObserver(() => {
-      this.#notePlace();
-      if (this.#following) this.follow();
-    });
-    for (const box of [scroller, ...scroller.children]) observer.observe(box);
-  }
+  #me;
+  #owner;
+  /** @type {MessageRow[]} */
+  #rows = [];
+  /** @type {string | undefined} The id before which there are more, if there are. */
+  #moreBefore;
+  /** @type {Set<string> | undefined} While a page is on its way: the deletions that it may not know of. */
+  #deletedMeanwhile;
+  /** @type {HTMLElement | undefined} The one Delete button that Tab stops at. */
+  #tabStop;
 
   /**
-   * @param {Page} page
    * @param {string} me
-   * @param {(before: string) => Promise<Page>} fetchPage
+   * @param {LogOwner} owner
+   * @param {AbortSignal} signal
    */
-  reset(page, me, fetchPage) {
+  constructor(me, owner, signal) {
     this.#me = me;
-    this.#fetchPage = fetchPage;
-    this.clear();
-    this.#prepend(page);
-    this.follow();
+    this.#owner = owner;
+    this.scroll = new Scroll({ onTop: () => this.#loadEarlier(), onMove: owner.onMove }, signal);
+    earlier.addEventListener("click", () => this.#loadEarlier(), { signal });
+    list.addEventListener("keydown", (event) => this.#stepThroughOwn(event), { signal });
+    signal.addEventListener("abort", () => {
+      this.#moreBefore = undefined;
+      list.replaceChildren();
+      earlier.hidden = beginning.hidden = true;
+    });
   }
 
-  clear() {
-    this.#messages = [];
-    list.replaceChildren();
-    earlier.hidden = beginning.hidden = newest.hidden = true;
+  /** @param {Page} page */
+  reset(page) {
+    keepingFocus(() => {
+      for (const { box } of this.#rows.splice(0)) box.remove();
+      this.#prepend(page);
+    });
+    this.scroll.follow();
   }
 
   /** @param {ChatMessage} message */
   append(message) {
-    list.append(render(message, this.#messages.at(-1), this.#me));
-    this.#messages.push(message);
-    newest.hidden = this.#following;
-    const excess = this.#following ? this.#messages.length - SHOWN_MESSAGES : 0;
-    if (excess > 0) {
-      this.#messages.splice(0, excess);
-      for (const row of [...list.children].slice(0, excess)) row.remove();
-      list.firstElementChild?.replaceWith(render(this.#messages[0], undefined, this.#me));
+    const row = this.#rowOf(message);
+    row.follow(this.#rows.at(-1));
+    this.#rows.push(row);
+    list.append(row.box);
+    this.scroll.noteNewMessage();
+    if (this.scroll.following && this.#rows.length > SHOWN_MESSAGES) {
+      for (const { box } of this.#rows.splice(0, this.#rows.length - SHOWN_MESSAGES)) {
+        if (box.contains(document.activeElement)) scroller.focus();
+        box.remove();
+      }
+      this.#rows[0].follow(undefined);
+      this.#moreBefore = this.#rows[0].id;
     }
-    this.#showTop(excess > 0 || !earlier.hidden);
+    this.#refresh();
   }
 
   /** @param {string} id */
-  has(id) {
-    return this.#messages.some((message) => message.message_id === id);
+  remove(id) {
+    this.#deletedMeanwhile?.add(id);
+    const index = this.#rows.findIndex((row) => row.id === id);
+    if (index < 0) return;
+    const [{ box }] = this.#rows.splice(index, 1);
+    const change = () => {
+      keepingFocus(() => box.remove());
+      this.#rows[index]?.follow(this.#rows[index - 1]);
+      this.#refresh();
+    };
+    if (box.getBoundingClientRect().bottom < scroller.getBoundingClientRect().top) this.scroll.holding(change);
+    else change();
   }
 
-  /** Goes to the end, and stays there until the reader scrolls up. */
-  follow() {
-    this.#following = newest.hidden = true;
-    scroller.scrollTop = scroller.scrollHeight;
-    this.#scrollTop = scroller.scrollTop;
+  /**
+   * Puts a row that is no posted message among those that are, below any others of its kind there.
+   * @param {HTMLElement} box
+   * @param {string | undefined} after A message's id. Without it, at the end.
+   */
+  place(box, after) {
+    const next = after === undefined ? undefined : this.#rows.find(({ id }) => id > after);
+    list.insertBefore(box, next?.box ?? null);
   }
 
-  /** Only a move upwards ends following: the end may also recede because messages were added. */
-  #notePlace() {
-    const { scrollHeight, scrollTop, clientHeight } = scroller;
-    if (scrollHeight - scrollTop - clientHeight < NEAR_EDGE_PX) this.#following = newest.hidden = true;
-    else if (scrollTop < this.#scrollTop) this.#following = false;
-    this.#scrollTop = scrollTop;
+  /** The id of the newest message that the reader has reached. */
+  newestInView() {
+    const { bottom } = scroller.getBoundingClientRect();
+    for (let index = this.#rows.length - 1; index >= 0; index--) {
+      if (this.#rows[index].box.getBoundingClientRect().top < bottom) return this.#rows[index].id;
+    }
   }
 
   async #loadEarlier() {
-    const [first] = this.#messages;
-    if (this.#loading || !first || !this.#fetchPage) return;
-    this.#loading = true;
-    const page = await this.#fetchPage(first.message_id).catch((error) =>
-      refusedWith(error, 410) ? { messages: [], more: false } : undefined,
-    );
-    this.#loading = false;
-    earlier.textContent = page ? "Earlier messages" : "Earlier messages did not load. Try again";
-    if (!page || first !== this.#messages[0]) return;
-    const fromEnd = scroller.scrollHeight - scroller.scrollTop;
-    this.#prepend(page);
-    scroller.scrollTop = scroller.scrollHeight - fromEnd;
+    const before = this.#moreBefore;
+    if (this.#deletedMeanwhile || !before) return;
+    const deleted = (this.#deletedMeanwhile = new Set());
+    const page = await this.#owner.fetchPage(before).catch((error) => (refusedWith(error, 410) ? { messages: [], more: false } : undefined));
+    this.#deletedMeanwhile = undefined;
+    if (before !== this.#moreBefore) return;
+    if (!page) return void (earlier.textContent = "Earlier messages did not load. Try again");
+    this.scroll.holding(() => keepingFocus(() => this.#prepend(page)));
+    for (const id of deleted) this.remove(id);
   }
 
   /** @param {Page} page */
   #prepend({ messages, more }) {
-    list.firstElementChild?.replaceWith(render(this.#messages[0], messages.at(-1), this.#me));
-    list.prepend(...messages.map((message, index) => render(message, messages[index - 1], this.#me)));
-    this.#messages.unshift(...messages);
-    this.#showTop(more);
+    const rows = messages.map((message) => this.#rowOf(message));
+    this.#rows.unshift(...rows);
+    this.#rows.slice(0, rows.length + 1).forEach((row, index) => row.follow(this.#rows[index - 1]));
+    list.prepend(...rows.map(({ box }) => box));
+    this.#moreBefore = more ? rows[0].id : undefined;
+    earlier.textContent = "Earlier messages";
+    this.#refresh();
+    this.#owner.onPage();
   }
 
-  /** @param {boolean} more */
-  #showTop(more) {
-    earlier.hidden = !more;
-    beginning.hidden = more;
-    beginning.textContent = this.#messages.length > 0 ? "There are no earlier messages." : "No messages yet. Say hello.";
+  /** @param {ChatMessage} message */
+  #rowOf(message) {
+    return new MessageRow(message, message.username === this.#me ? () => this.#owner.onDelete(message) : undefined);
+  }
+
+  #refresh() {
+    earlier.hidden = !this.#moreBefore;
+    beginning.hidden = !earlier.hidden;
+    beginning.textContent = this.#rows.length > 0 ? "There are no earlier messages." : "No messages yet. Say hello.";
+    if (this.#tabStop === document.activeElement) return;
+    this.#setTabStop(this.#deleteButtons().at(-1));
+  }
+
+  #deleteButtons() {
+    return this.#rows.map((row) => row.deleteButton).filter((button) => button !== undefined);
+  }
+
+  /** @param {HTMLElement | undefined} button */
+  #setTabStop(button) {
+    if (this.#tabStop) this.#tabStop.tabIndex = -1;
+    if (button) button.tabIndex = 0;
+    this.#tabStop = button;
+  }
+
+  /**
+   * Hundreds of Delete buttons would trap a keyboard, so Tab stops at one and the arrows reach the rest.
+   * @param {KeyboardEvent} event
+   */
+  #stepThroughOwn(event) {
+    const step = { ArrowUp: -1, ArrowDown: 1 }[event.key];
+    const buttons = this.#deleteButtons();
+    const index = buttons.findIndex((button) => button === event.target);
+    const next = step && index >= 0 && buttons[index + step];
+    if (!next) return;
+    event.preventDefault();
+    this.#setTabStop(next);
+    next.focus();
   }
 }

@@ -1,120 +1,144 @@
-/** Posts what the user wrote, in order and once, and shows it until it comes back from the room. */
+/**
+ * Posts a user's waiting messages, whichever room is open. Each of the user's tabs does so, with no leader: all of them
+ * post a room's oldest message until the gateway has it, and its `client_id` makes the repeats harmless.
+ */
 
-import { byId, element } from "./dom.js";
+import { refusedWith } from "./api.js";
+import { newId } from "./chat-texts.js";
+import { whyRefused, whyWaiting } from "./chat-words.js";
 import { Backoff, RamenError } from "./ramen.js";
 
-/** @import { ChatMessage, Room } from "./chat-room.js" */
-/** @typedef {{ content: string, row: HTMLElement, note: HTMLElement, id?: string }} Draft */
+/** @import { ChatApi, ChatMessage } from "./chat-api.js" */
+/** @import { Text, Texts } from "./chat-texts.js" */
 
-/** The gateway remembers an idempotency key for 5 minutes; a later retry could post twice. */
-const RETRY_FOR_MS = 4 * 60_000;
+/**
+ * Whether the message itself is at fault. A lack of access is not its fault: a new token, or another tab's, may have it.
+ * A proxy's 413 will not pass either.
+ * @param {RamenError} error
+ */
+const isRefusal = ({ status, code, permanent }) => status === 413 || (permanent && status !== 401 && code !== "topic_forbidden");
 
-const list = byId("outbox", HTMLElement);
-
-export class Outbox {
-  #room;
-  #isShown;
-  #edit;
-  /** @type {Set<Draft>} Neither refused nor seen in the room yet, oldest first. */
-  #drafts = new Set();
-  /** @type {Promise<void>} */
-  #posting = Promise.resolve();
-  #backoff = new Backoff();
+/** Dispatches `change` when `delay` or `sent` has another answer. */
+export class Outbox extends EventTarget {
+  #api;
+  #texts;
+  #signal;
+  /** @type {Map<string, { backoff: Backoff, delay?: string }>} The rooms that are being posted to. */
+  #queues = new Map();
+  /** @type {Map<string, ChatMessage[]>} By room: posted, but not yet seen there. */
+  #sent = new Map();
+  /** @type {Map<string, string>} By room: the id of the newest message seen. Ids rise in a room's order. */
+  #seen = new Map();
 
   /**
-   * @param {Room} room
-   * @param {(id: string) => boolean} isShown
-   * @param {(content: string) => void} edit Takes back text that was not sent.
+   * @param {ChatApi} api
+   * @param {Texts} texts
+   * @param {AbortSignal} signal
    */
-  constructor(room, isShown, edit) {
-    this.#room = room;
-    this.#isShown = isShown;
-    this.#edit = edit;
-    list.replaceChildren();
+  constructor(api, texts, signal) {
+    super();
+    this.#api = api;
+    this.#texts = texts;
+    this.#signal = signal;
+    texts.addEventListener("change", () => this.#startQueues(), { signal });
+    addEventListener("online", () => this.retryNow(), { signal });
+    signal.addEventListener("abort", () => this.retryNow());
+    this.#startQueues();
   }
 
-  /** @param {string} content */
-  send(content) {
-    const note = element("p", { className: "byline" }, "Sending…");
-    const row = element("div", { className: "message mine" }, element("p", { className: "content", dir: "auto" }, content), note);
-    const draft = { content, row, note };
-    list.append(row);
-    this.#drafts.add(draft);
-    this.#posting = this.#posting.then(() => this.#post(draft));
+  /**
+   * @param {string} room
+   * @param {string} content
+   * @param {string} [id] Of a refused message, to try it again.
+   */
+  send(room, content, id = newId()) {
+    this.#texts.add({ id, status: "waiting", room, content, after: this.#seen.get(room) });
+  }
+
+  /** @param {Text} text */
+  discard({ id, room }) {
+    this.#texts.remove(id);
+    this.#queues.get(room)?.backoff.reset();
   }
 
   retryNow() {
-    this.#backoff.reset();
+    for (const { backoff } of this.#queues.values()) backoff.reset();
   }
 
   /**
-   * Takes one of the user's own messages as it arrives, which may be before the answer to its post.
-   * @param {ChatMessage} message
+   * Why the room's messages are held up, in words, if they are.
+   * @param {string} room
    */
-  arrived(message) {
-    for (const draft of this.#drafts) {
-      if (draft.id === message.message_id) return this.#remove(draft);
-      if (draft.id) continue;
-      // Only hidden: the same words may have come from the user's other tab.
-      if (draft.content === message.content) draft.row.hidden = true;
-      return;
-    }
+  delay(room) {
+    return this.#queues.get(room)?.delay;
   }
 
-  /** For when the history was read afresh, which holds whatever was posted. */
-  forgetPosted() {
-    for (const draft of this.#drafts) if (draft.id) this.#remove(draft);
+  /** @param {string} room */
+  sent(room) {
+    return this.#sent.get(room) ?? [];
   }
 
-  /** Stops, and answers the text that may not have been posted. */
-  close() {
-    const unsent = [...this.#drafts].filter((draft) => !draft.id).map((draft) => draft.content);
-    this.#drafts.clear();
-    this.#backoff.reset();
-    return unsent;
-  }
-
-  /** @param {Draft} draft */
-  async #post(draft) {
-    const key = crypto.getRandomValues(new Uint32Array(4)).join("-");
-    const deadline = Date.now() + RETRY_FOR_MS;
-    while (this.#drafts.has(draft)) {
-      try {
-        draft.id = (await this.#room.post(draft.content, key)).message_id;
-        draft.note.textContent = "Sent";
-        if (this.#isShown(draft.id)) this.#remove(draft);
-        return this.#backoff.reset();
-      } catch (cause) {
-        const error = RamenError.wrap(cause);
-        if (!error.permanent) {
-          draft.note.textContent = `Waiting to send: ${error.message}`;
-          await this.#backoff.wait(error.retryAfterMs);
-        }
-        if (error.permanent || Date.now() > deadline) return this.#giveUp(draft, error.message);
-      }
+  /**
+   * Takes a room's newest messages. One of the user's may come before the answer to its post, or in place of it.
+   * @param {string} room
+   * @param {ChatMessage[]} messages
+   */
+  saw(room, messages) {
+    const newest = messages.at(-1)?.message_id ?? "";
+    this.#seen.set(room, newest);
+    this.forgetSent(room, (id) => id <= newest);
+    for (const { username, client_id: id } of messages) if (id && username === this.#api.user) this.#texts.remove(id);
+    for (const { id, status, after } of this.#texts.list(room)) {
+      if (status === "refused" && after === undefined) this.#texts.update(id, { after: newest });
     }
   }
 
   /**
-   * @param {Draft} draft
-   * @param {string} reason
+   * @param {string} room
+   * @param {(messageId: string) => boolean} matches
    */
-  #giveUp(draft, reason) {
-    this.#drafts.delete(draft);
-    draft.row.hidden = false;
-    const onclick = () => {
-      draft.row.remove();
-      this.#edit(draft.content);
-    };
-    draft.note.replaceChildren(
-      element("span", { className: "problem" }, `Not sent: ${reason}`),
-      element("button", { className: "small", type: "button", onclick }, "Edit"),
-    );
+  forgetSent(room, matches) {
+    const rest = this.sent(room).filter((message) => !matches(message.message_id));
+    if (rest.length === this.sent(room).length) return;
+    this.#sent.set(room, rest);
+    this.dispatchEvent(new Event("change"));
   }
 
-  /** @param {Draft} draft */
-  #remove(draft) {
-    this.#drafts.delete(draft);
-    draft.row.remove();
+  #startQueues() {
+    for (const { room, status } of this.#texts.list()) if (status === "waiting" && !this.#queues.has(room)) void this.#drain(room);
+  }
+
+  /** @param {string} room */
+  async #drain(room) {
+    const queue = { backoff: new Backoff(), delay: /** @type {string | undefined} */ (undefined) };
+    this.#queues.set(room, queue);
+    const oldest = () => this.#texts.list(room).find(({ status }) => status === "waiting");
+    for (let text; !this.#signal.aborted && (text = oldest()); ) {
+      const error = await this.#post(text);
+      queue.delay = error && whyWaiting(error);
+      this.dispatchEvent(new Event("change"));
+      // The queue stays, stopped: the next sign-in has an outbox of its own.
+      if (refusedWith(error, 401)) return;
+      if (error && oldest()?.id === text.id) await queue.backoff.wait(error.retryAfterMs);
+      else queue.backoff.reset();
+    }
+    this.#queues.delete(room);
+  }
+
+  /**
+   * Answers the error that delays it, if one does.
+   * @param {Text} text
+   */
+  async #post({ id, room, content, after }) {
+    try {
+      const message = await this.#api.post(room, content, id);
+      if (!message.deleted && message.message_id > (this.#seen.get(room) ?? "")) this.#sent.set(room, [...this.sent(room), message]);
+      this.#texts.remove(id);
+    } catch (cause) {
+      const error = RamenError.wrap(cause);
+      if (!isRefusal(error) || this.#signal.aborted) return error;
+      const place = [after, this.#seen.get(room), this.sent(room).at(-1)?.message_id].filter((each) => each !== undefined).sort().at(-1);
+      this.#texts.update(id, { status: "refused", refusal: whyRefused(error, content), after: place });
+    }
   }
 }

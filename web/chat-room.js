@@ -1,55 +1,58 @@
-/** A member's link to one chat room: its history, then each later message once and in order, across reconnects. */
+/** A member's link to one chat room: its history, then each later message and deletion once and in order, across reconnects. */
 
-import { apiUrl, refusedWith, requestJson } from "./api.js";
+import { refusedWith } from "./api.js";
+import { watchSocket } from "./chat-socket.js";
 import { Backoff, RamenError } from "./ramen.js";
 
-/** @typedef {{ room: string, user: string, token: string }} Member */
-/** @typedef {{ message_id: string, username: string, display_name?: string, content: string, created_at: string }} ChatMessage */
+/** @import { ChatApi, ChatMessage } from "./chat-api.js" */
+/** @import { Frame } from "./chat-socket.js" */
 /** @typedef {{ messages: ChatMessage[], more: boolean }} Page */
 
 /**
  * @typedef {object} RoomListener
  * @property {(page: Page) => void} onHistory Replaces all that was shown.
  * @property {(message: ChatMessage) => void} onMessage
+ * @property {(frame: Frame) => void} onEvent Any frame but a message.
  * @property {(state: "open" | "waiting") => void} onState
- * @property {(error: RamenError) => void} onRefused The room has closed itself.
+ * @property {(error: RamenError) => void} onRefused It has stopped for good.
  */
 
 const PAGE_MESSAGES = 50;
-const CHECK_INTERVAL_MS = 5000;
-/** The close codes of a gateway that is stopping or overloaded, which many sockets get at once. */
-const CROWD_CLOSE_CODES = [1001, 1013];
-
-/** The same spread that the gateway gives its devices in `bye`. */
-const scatterMs = () => 1000 + 5000 * Math.random();
 
 export class Room {
-  #member;
+  #api;
+  #name;
   #listener;
-  #closed = new AbortController();
+  #signal;
   #backoff = new Backoff();
   /** @type {string | undefined} The newest message passed on. */
   #lastId;
-  #dropSocket = () => {};
+  /** @type {string | undefined} Where the next socket starts. Only sockets tell of deletions, so catching up does not move it. */
+  #resumeId;
+  /** @type {Set<string>} The messages after that which have been passed on. */
+  #caughtUp = new Set();
+  /** @type {ReturnType<typeof watchSocket> | undefined} */
+  #socket;
 
   /**
-   * @param {Member} member
+   * @param {ChatApi} api
+   * @param {string} name
    * @param {RoomListener} listener
+   * @param {AbortSignal} signal
    */
-  constructor(member, listener) {
-    this.#member = member;
+  constructor(api, name, listener, signal) {
+    this.#api = api;
+    this.#name = name;
     this.#listener = listener;
-    const { signal } = this.#closed;
-    addEventListener("offline", () => this.#dropSocket(), { signal });
+    this.#signal = signal;
+    addEventListener("offline", () => this.#socket?.drop(), { signal });
     addEventListener("online", () => this.#backoff.reset(), { signal });
     document.addEventListener("visibilitychange", () => document.hidden || this.#backoff.reset(), { signal });
-    void this.#run(signal);
-  }
-
-  close() {
-    this.#closed.abort();
-    this.#dropSocket();
-    this.#backoff.reset();
+    signal.addEventListener("abort", () => {
+      this.#socket?.drop();
+      this.#backoff.reset();
+    });
+    void this.#run();
   }
 
   /**
@@ -61,56 +64,86 @@ export class Room {
     return { messages: messages.slice(-PAGE_MESSAGES), more: messages.length > PAGE_MESSAGES };
   }
 
-  /**
-   * Posts over HTTP, where there is an answer and a retry with the same key is safe.
-   * @param {string} content
-   * @param {string} key
-   * @returns {Promise<ChatMessage>}
-   */
-  async post(content, key) {
-    const body = JSON.stringify({ content, idempotency_key: key });
-    return (await requestJson(this.#url("message"), this.#member.token, { method: "POST", body })).message;
+  tellTyping() {
+    this.#socket?.send({ typing: true });
   }
 
-  /** @param {AbortSignal} closed */
-  async #run(closed) {
-    while (!closed.aborted) {
-      let retryAfterMs;
+  async #run() {
+    while (!this.#signal.aborted) {
+      let awayMs;
       try {
         // Either request also shows a 401, 403 or 410, which a failed handshake would hide.
-        await (this.#lastId ? this.#catchUp() : this.#startAfresh());
-        if (closed.aborted) return;
-        retryAfterMs = await this.#listen();
+        await (this.#lastId && this.#resumeId ? this.#catchUp() : this.#startAfresh());
+        const ending = await this.#listen();
+        if (ending.routine) continue;
+        ({ awayMs } = ending);
       } catch (cause) {
         const error = RamenError.wrap(cause);
-        if (closed.aborted) return;
-        ({ retryAfterMs } = error);
+        if (this.#signal.aborted) return;
+        awayMs = error.retryAfterMs;
         if (refusedWith(error, 410) && this.#lastId) {
           this.#lastId = undefined;
           continue;
         }
-        if (error.permanent) {
-          this.close();
-          this.#listener.onRefused(error);
-        }
+        if (error.permanent) return this.#listener.onRefused(error);
       }
-      if (closed.aborted) return;
+      if (this.#signal.aborted) return;
       this.#listener.onState("waiting");
-      await this.#backoff.wait(retryAfterMs);
+      await this.#backoff.wait(awayMs);
     }
   }
 
   async #startAfresh() {
     const page = await this.page();
-    this.#lastId = page.messages.at(-1)?.message_id;
-    if (!this.#closed.signal.aborted) this.#listener.onHistory(page);
+    this.#startAt(page.messages.at(-1)?.message_id);
+    this.#listener.onHistory(page);
+    if (this.#lastId) return;
+    // A room may be empty because its messages were pushed out, and then it has no start.
+    await this.#history({ after: "start", limit: 1 }).catch((error) => {
+      if (!refusedWith(error, 410)) throw error;
+      this.#resumeId = undefined;
+    });
+  }
+
+  /** @param {string | undefined} id */
+  #startAt(id) {
+    this.#lastId = id;
+    this.#resumeId = id ?? "start";
+    this.#caughtUp.clear();
   }
 
   /** A socket that is slow with a long message is taken for dead. HTTP shows progress, so the message gets through here. */
   async #catchUp() {
+    if (this.#resumeId !== this.#lastId) await this.#history({ after: this.#resumeId, limit: 1 });
     for (const message of await this.#history({ after: this.#lastId, limit: PAGE_MESSAGES })) {
-      if (!this.#closed.signal.aborted) this.#passOn(message);
+      this.#caughtUp.add(message.message_id);
+      this.#passOn(message);
     }
+  }
+
+  #listen() {
+    this.#signal.throwIfAborted();
+    this.#socket = watchSocket(this.#api.socket(this.#name, this.#resumeId), {
+      onOpen: () => this.#listener.onState("open"),
+      onSteady: () => this.#backoff.reset(),
+      onFrame: (frame) => this.#take(frame),
+      isBehind: async () => {
+        const after = this.#lastId;
+        return (await this.#history({ after, limit: 1 })).length > 0 && after === this.#lastId;
+      },
+    });
+    return this.#socket.ended;
+  }
+
+  /** @param {Frame} frame */
+  #take(frame) {
+    const { message, deleted } = frame;
+    if (deleted?.room) this.#startAt(undefined);
+    if (!message) return this.#listener.onEvent(frame);
+    // A socket that had no place to start from may have missed the messages before this one.
+    if (!this.#resumeId) return this.#socket?.drop();
+    this.#resumeId = message.message_id;
+    if (!this.#caughtUp.delete(message.message_id)) this.#passOn(message);
   }
 
   /** @param {ChatMessage} message */
@@ -120,67 +153,12 @@ export class Room {
   }
 
   /**
-   * Passes messages on until the socket ends or is found dead.
-   * @returns {Promise<number>} How long to stay away, in milliseconds.
-   */
-  #listen() {
-    const url = this.#url("ws", { after: this.#lastId ?? "start", token: this.#member.token });
-    const socket = new WebSocket(url.href.replace(/^http/, "ws"));
-    socket.binaryType = "arraybuffer";
-    let heard = false;
-    let behind = false;
-    let asking = false;
-
-    return new Promise((resolve) => {
-      const drop = (awayMs = 0) => {
-        clearInterval(timer);
-        socket.onopen = socket.onmessage = socket.onclose = null;
-        socket.close();
-        resolve(awayMs);
-      };
-      // Scripts cannot see pings. A quiet socket is dead if the room has moved on without it, or cannot be asked.
-      const check = async () => {
-        if (socket.readyState !== WebSocket.OPEN || (behind && !heard)) return drop();
-        if (asking) return;
-        this.#backoff.reset();
-        const wasQuiet = !heard;
-        heard = behind = false;
-        asking = true;
-        if (wasQuiet) behind = await this.#isBehind();
-        asking = false;
-      };
-      const timer = setInterval(() => check().catch((error) => drop(RamenError.wrap(error).retryAfterMs)), CHECK_INTERVAL_MS);
-      this.#dropSocket = drop;
-      socket.onclose = ({ code }) => drop(CROWD_CLOSE_CODES.includes(code) ? scatterMs() : 0);
-      socket.onopen = () => this.#listener.onState("open");
-      socket.onmessage = ({ data }) => {
-        // With `--chat-frames android` a frame is binary, and is the message itself.
-        const message = typeof data === "string" ? JSON.parse(data).message : JSON.parse(new TextDecoder().decode(data));
-        heard = true;
-        this.#passOn(message);
-      };
-    });
-  }
-
-  /** Whether the room has a message after the last one passed on. */
-  async #isBehind() {
-    const after = this.#lastId;
-    return (await this.#history({ after, limit: 1 })).length > 0 && after === this.#lastId;
-  }
-
-  /**
-   * @param {{ before?: string, after?: string, limit: number }} query
-   * @returns {Promise<ChatMessage[]>}
+   * Throws if the room is closed meanwhile, so that nothing more is passed on.
+   * @param {Parameters<ChatApi["history"]>[1]} query
    */
   async #history(query) {
-    return (await requestJson(this.#url("messages", query), this.#member.token)).messages;
-  }
-
-  /**
-   * @param {string} action
-   * @param {Record<string, string | number | undefined>} [query]
-   */
-  #url(action, query) {
-    return apiUrl(["chat", this.#member.room, action], { user: this.#member.user, ...query });
+    const messages = await this.#api.history(this.#name, query);
+    this.#signal.throwIfAborted();
+    return messages;
   }
 }

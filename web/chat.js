@@ -1,175 +1,143 @@
-/** The chat page: joining and leaving, the composer, and the link to share. */
+/** The chat page: who is signed in to this tab, and where its address leads. */
 
-import { gatewayUrl } from "./api.js";
-import { Log } from "./chat-log.js";
-import { Outbox } from "./chat-outbox.js";
-import { Room } from "./chat-room.js";
-import { byId, copyOnClick, onSubmit } from "./dom.js";
-import { tokenUser } from "./ramen.js";
+import { refusedWith } from "./api.js";
+import { showInAddress, takeAddress } from "./chat-address.js";
+import { ChatApi } from "./chat-api.js";
+import { hideJoinForm, showJoinForm, watchJoinForm } from "./chat-join.js";
+import { load, save, storageKey } from "./chat-storage.js";
+import { Visit } from "./chat-visit.js";
+import { CUT_OFF, whyNotSignedIn } from "./chat-words.js";
+import { Backoff, RamenError, tokenUser } from "./ramen.js";
 
-/** @import { RamenError } from "./ramen.js" */
+/** @import { Member } from "./chat-api.js" */
 
-const STATE_LABELS = { connecting: "Connecting…", open: "Connected", waiting: "Reconnecting…" };
+/** In sessionStorage: the member whom the gateway has let in, and a token that it has yet to answer for. */
+const MEMBER_KEY = storageKey("member");
+const OFFERED_KEY = storageKey("offered");
+const DEFAULT_ROOM = "lobby";
 
-const joinForm = byId("join", HTMLFormElement);
-const nameInput = byId("name", HTMLInputElement);
-const roomInput = byId("room", HTMLInputElement);
-const tokenInput = byId("token", HTMLInputElement);
-const tokenField = byId("token-field", HTMLElement);
-const joinProblem = byId("join-problem", HTMLElement);
-const chat = byId("chat", HTMLElement);
-const contentInput = byId("content", HTMLTextAreaElement);
-const shareDialog = byId("share-dialog", HTMLDialogElement);
-const shareLink = byId("share-link", HTMLInputElement);
+/** @type {Member | undefined} */
+let member = load("sessionStorage", MEMBER_KEY);
+/** @type {Visit | undefined} */
+let visit;
+/** Of the sign-in that is under way. */
+let attempt = new AbortController();
 
-const log = new Log();
-/** @type {{ room: Room, outbox: Outbox } | undefined} */
-let joined;
-/** Who wrote what is in the composer. */
-let author = "";
-
-/** @param {keyof typeof STATE_LABELS} state */
-function showState(state) {
-  const label = byId("state", HTMLElement);
-  label.dataset.state = state;
-  label.textContent = STATE_LABELS[state];
+/** @param {Member | undefined} next */
+function setMember(next) {
+  member = next;
+  save("sessionStorage", MEMBER_KEY, next);
 }
 
-/** @param {string} text */
-function setContent(text) {
-  contentInput.value = text;
-  fitComposer();
+/** @param {string} user */
+const signOutKey = (user) => storageKey("signed out", user);
+
+/** Ends the visit, or the attempt at one. */
+function stop() {
+  attempt.abort();
+  visit?.close();
+  visit = undefined;
 }
 
-function fitComposer() {
-  contentInput.style.height = "auto";
-  if (contentInput.value) contentInput.style.height = `${contentInput.scrollHeight + 2}px`;
+/**
+ * @param {Member} admitted
+ * @param {string} room
+ */
+function enter(admitted, room) {
+  attempt.abort();
+  hideJoinForm();
+  showInAddress(room, "replaceState");
+  visit ??= new Visit(admitted, { onSignOut: signOutEverywhere, onSignInAgain: signInAgain });
+  visit.open(room);
 }
 
-/** @param {string[]} texts Unsent, to go before whatever is being written. */
-function takeBack(...texts) {
-  setContent([...texts, contentInput.value].filter(Boolean).join("\n"));
-  contentInput.focus();
+/**
+ * Anyone can type a name or make up a token, so a user's texts are shown only once the gateway has let them in.
+ * @param {Member} offered With no name and no token, this finds out which of them the gateway wants.
+ * @param {string} room Empty for any of theirs.
+ * @param {boolean} [byForm]
+ */
+async function signIn(offered, room, byForm = false) {
+  stop();
+  const { signal } = (attempt = new AbortController());
+  const { user, token } = offered;
+  if (user && user !== member?.user) setMember(undefined);
+  save("sessionStorage", OFFERED_KEY, token || undefined);
+  for (let backoff = new Backoff(), tries = 0; !signal.aborted; tries++) {
+    const answer = await new ChatApi(offered).rooms().catch(RamenError.wrap);
+    if (signal.aborted) return;
+    const form = { room, needsToken: token !== "", token, signedIn: member?.user };
+    if (answer instanceof RamenError && !answer.permanent) {
+      if (tries === 0) showJoinForm({ ...form, problem: whyNotSignedIn(answer) });
+      await backoff.wait(answer.retryAfterMs);
+      continue;
+    }
+    save("sessionStorage", OFFERED_KEY, undefined);
+    if (answer instanceof RamenError) {
+      const wantsName = answer.code === "missing_user";
+      const problem = wantsName ? "Enter your name." : whyNotSignedIn(answer);
+      const isFirstSight = !byForm && (wantsName || answer.code === "missing_credential");
+      const spent = refusedWith(answer, 401) ? { needsToken: true, token: "" } : {};
+      return showJoinForm({ ...form, ...spent, problem: isFirstSight ? "" : problem });
+    }
+    setMember(offered);
+    return enter(offered, room || (answer[0]?.room ?? DEFAULT_ROOM));
+  }
 }
 
-/** A JWT names its own user; an API key does not. */
-function fitNameToToken() {
-  const user = tokenUser(tokenInput.value.trim());
-  nameInput.readOnly = user !== undefined;
-  if (user !== undefined) nameInput.value = user;
+function signInAgain() {
+  stop();
+  showJoinForm({ room: takeAddress().room, needsToken: true, signedIn: member?.user });
 }
 
-function join() {
-  const token = tokenInput.value.trim();
-  const member = { room: roomInput.value.trim(), user: tokenUser(token) ?? nameInput.value.trim(), token };
-  if (!member.user || !member.room) return showJoinForm("A name and a room are both needed.");
-  if (member.room.includes("/")) return showJoinForm("A room's name cannot hold a slash.");
-
-  if (member.user !== author) setContent("");
-  author = member.user;
-  sessionStorage.setItem("chat", JSON.stringify(member));
-  shareLink.value = new URL(`?${new URLSearchParams({ room: member.room })}`, gatewayUrl).href;
-  history.replaceState(null, "", shareLink.value);
-  document.title = `${member.room} · Ramen Chat`;
-  byId("room-title", HTMLElement).textContent = member.room;
-  byId("me", HTMLElement).textContent = `as ${member.user}`;
-  joinForm.hidden = true;
-  chat.hidden = false;
-  showState("connecting");
-
-  const room = new Room(member, {
-    onHistory(page) {
-      log.reset(page, member.user, (before) => room.page(before));
-      outbox.forgetPosted();
-    },
-    onMessage(message) {
-      log.append(message);
-      if (message.username === member.user) outbox.arrived(message);
-    },
-    onState(state) {
-      showState(state);
-      if (state === "open") outbox.retryNow();
-    },
-    onRefused: leave,
-  });
-  const outbox = new Outbox(room, (id) => log.has(id), takeBack);
-  joined = { room, outbox };
-  log.clear();
-  fitComposer();
-  contentInput.focus();
+function signOut() {
+  stop();
+  const needsToken = Boolean(member?.token);
+  setMember(undefined);
+  save("sessionStorage", OFFERED_KEY, undefined);
+  history.replaceState(null, "", location.pathname);
+  hideJoinForm();
+  showJoinForm({ room: "", needsToken });
 }
 
-function closeRoom() {
-  joined?.room.close();
-  takeBack(...(joined?.outbox.close() ?? []));
-  joined = undefined;
+/** The user's other tabs hear of it by the `storage` event. */
+function signOutEverywhere() {
+  if (member) for (const value of [true, undefined]) save("localStorage", signOutKey(member.user), value);
+  signOut();
 }
 
-/** @param {RamenError} [refusal] */
-function leave(refusal) {
-  closeRoom();
-  sessionStorage.removeItem("chat");
-  document.title = "Ramen Chat";
-  if (refusal?.status !== 401) return showJoinForm(refusal ? `Cannot join: ${refusal.message}` : "");
-  tokenField.hidden = false;
-  showJoinForm(tokenInput.value ? `The token was refused: ${refusal.message}` : "This gateway needs a token.");
-  tokenInput.focus();
-  tokenInput.select();
+function followAddress() {
+  const address = takeAddress();
+  const token = address.token || load("sessionStorage", OFFERED_KEY);
+  const { room } = address;
+  hideJoinForm();
+  if (address.isCutOff) {
+    stop();
+    showJoinForm({ room, needsToken: true, problem: CUT_OFF, signedIn: member?.user });
+  } else if (token) void signIn({ user: tokenUser(token) ?? (token === member?.token ? member?.user : undefined) ?? "", token }, room);
+  else if (member && room) enter(member, room);
+  else void signIn(member ?? { user: "", token: "" }, room);
 }
 
-/** @param {string} problem */
-function showJoinForm(problem) {
-  chat.hidden = true;
-  joinForm.hidden = false;
-  joinProblem.textContent = problem;
-  (nameInput.value.trim() ? roomInput : nameInput).focus();
-}
-
-function send() {
-  const content = contentInput.value.trim();
-  contentInput.focus();
-  if (!content) return;
-  joined?.outbox.send(content);
-  setContent("");
-  log.follow();
-}
-
-/** Reads the URL and what this tab kept. A token leaves the address bar at once, so that it is not passed on. */
-function start() {
-  const kept = JSON.parse(sessionStorage.getItem("chat") ?? "{}");
-  const linkedRoom = new URLSearchParams(location.search).get("room");
-  // A plus in an API key is not a space.
-  const linkedToken = new URLSearchParams(location.hash.slice(1).replaceAll("+", "%2B")).get("token");
-  history.replaceState(null, "", location.pathname + location.search);
-  nameInput.value = kept.user ?? "";
-  roomInput.value = linkedRoom ?? kept.room ?? "lobby";
-  tokenInput.value = linkedToken ?? kept.token ?? "";
-  tokenField.hidden = !tokenInput.value;
-  fitNameToToken();
-  if (linkedRoom && nameInput.value) join();
-  else showJoinForm("");
-}
-
-onSubmit(joinForm, join);
-onSubmit(byId("composer", HTMLFormElement), send);
-tokenInput.addEventListener("input", fitNameToToken);
-contentInput.addEventListener("input", fitComposer);
-contentInput.addEventListener("keydown", (event) => {
-  // Enter that ends an IME composition is the IME's. Safari marks it only by the key code 229.
-  if (event.key !== "Enter" || event.shiftKey || event.isComposing || event.keyCode === 229) return;
-  event.preventDefault();
-  send();
+watchJoinForm({
+  onJoin: (offered, room) => signIn(offered, room, true),
+  onBack() {
+    save("sessionStorage", OFFERED_KEY, undefined);
+    if (member) enter(member, takeAddress().room || DEFAULT_ROOM);
+  },
 });
-byId("leave", HTMLButtonElement).addEventListener("click", () => leave());
-byId("share", HTMLButtonElement).addEventListener("click", () => {
-  shareDialog.showModal();
-  shareLink.select();
+// Back and Forward, and also a link that differs only by its token, which does not load the page again.
+addEventListener("popstate", followAddress);
+addEventListener("storage", ({ key, newValue }) => member && newValue && key === signOutKey(member.user) && signOut());
+// A page that the browser keeps for Back must not come back signed in after a later page has signed out.
+addEventListener("pagehide", () => {
+  stop();
+  hideJoinForm();
+  member = undefined;
 });
-byId("share-close", HTMLButtonElement).addEventListener("click", () => shareDialog.close());
-copyOnClick(byId("share-copy", HTMLButtonElement), () => shareLink.value);
-// A link that differs only by its token does not load the page again.
-addEventListener("hashchange", () => {
-  closeRoom();
-  start();
+addEventListener("pageshow", ({ persisted }) => {
+  if (!persisted) return;
+  member = load("sessionStorage", MEMBER_KEY);
+  followAddress();
 });
-start();
+followAddress();

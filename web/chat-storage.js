@@ -1,0 +1,44 @@
+/** The browser's storages, which may be denied or full. Keys name the gateway, as several may share an origin. */
+
+import { gatewayUrl } from "./api.js";
+
+/** @typedef {"localStorage" | "sessionStorage"} Area */
+
+/** @param {string[]} parts */
+export const storageKey = (...parts) => `ramen-chat ${JSON.stringify([gatewayUrl.href, ...parts])}`;
+
+/**
+ * @template T
+ * @param {() => T} use
+ */
+function attempt(use) {
+  try {
+    return use();
+  } catch {
+    return undefined;
+  }
+}
+
+/**
+ * @param {Area} area
+ * @param {string} key
+ * @returns {any} Undefined if it is absent or damaged.
+ */
+export const load = (area, key) => attempt(() => JSON.parse(window[area].getItem(key) ?? "null")) ?? undefined;
+
+/**
+ * Answers whether it worked.
+ * @param {Area} area
+ * @param {string} key
+ * @param {unknown} value Undefined removes it.
+ */
+export function save(area, key, value) {
+  const saved = attempt(() => {
+    if (value === undefined) window[area].removeItem(key);
+    else window[area].setItem(key, JSON.stringify(value));
+    return true;
+  });
+  return saved ?? false;
+}
+
+export const localKeys = () => attempt(() => Object.keys(localStorage)) ?? [];

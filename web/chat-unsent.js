@@ -1,0 +1,100 @@
+/** Shows what the user has written in the open room that is not among its messages, and what can be done about it. */
+
+import { keepingFocus } from "./chat-scroll.js";
+import { byId, element } from "./dom.js";
+
+/** @import { Composer } from "./chat-composer.js" */
+/** @import { Log } from "./chat-log.js" */
+/** @import { Outbox } from "./chat-outbox.js" */
+/** @import { Text, Texts } from "./chat-texts.js" */
+/** @typedef {{ key: string, status: string, content: string, note: string, after?: string, actions: [string, () => void][] }} Item */
+
+const list = byId("outbox", HTMLElement);
+
+/** @param {Item} item */
+function rowOf({ status, content, note, actions }) {
+  const buttons = actions.map(([label, onclick]) => element("button", { className: "small", type: "button", onclick }, label));
+  const text = element("p", { className: "content", dir: "auto" }, content);
+  const row = element("div", { className: "message mine unsent" }, text, element("p", { className: "note" }, note), element("div", { className: "row" }, ...buttons));
+  row.dataset.status = status;
+  return row;
+}
+
+export class Unsent {
+  #room;
+  #parts;
+  /** @type {Map<string, { item: Item, row: HTMLElement }>} */
+  #shown = new Map();
+
+  /**
+   * @param {string} room
+   * @param {{ texts: Texts, outbox: Outbox, composer: Composer, log: Log }} parts
+   * @param {AbortSignal} signal
+   */
+  constructor(room, parts, signal) {
+    this.#room = room;
+    this.#parts = parts;
+    for (const source of [parts.texts, parts.outbox]) source.addEventListener("change", () => this.#show(), { signal });
+    signal.addEventListener("abort", () => list.replaceChildren());
+    this.#show();
+  }
+
+  /** For when the messages around the refused ones have changed. */
+  placeRefused() {
+    for (const { item, row } of this.#shown.values()) if (item.status === "refused") this.#parts.log.place(row, item.after);
+  }
+
+  /** A row that has not changed stays, with its focus and any click that is under way. */
+  #show() {
+    const { texts, outbox, composer, log } = this.#parts;
+    const own = texts.list(this.#room).filter(({ id }) => id !== composer.draftId);
+    /** @type {Item[]} */
+    const items = [
+      ...outbox.sent(this.#room).map(({ message_id: key, content }) => ({ key, status: "sent", content, note: "Sent", actions: [] })),
+      ...own.filter(({ status }) => status !== "draft").map((text) => this.#itemOf(text)),
+      ...own.filter(({ status }) => status === "draft").map((text) => this.#itemOf(text)),
+    ];
+    const wanted = new Map(items.map((item) => [item.key, item]));
+    keepingFocus(() => {
+      for (const [key, { item, row }] of this.#shown) {
+        const now = wanted.get(key);
+        if (now && now.note === item.note && now.content === item.content && now.after === item.after) continue;
+        row.remove();
+        this.#shown.delete(key);
+      }
+      let next = list.firstElementChild;
+      for (const item of items) {
+        const kept = this.#shown.get(item.key)?.row;
+        const row = kept ?? rowOf(item);
+        this.#shown.set(item.key, { item, row });
+        if (item.status === "refused") kept ?? log.place(row, item.after);
+        else if (row === next) next = row.nextElementSibling;
+        else list.insertBefore(row, next);
+      }
+    });
+  }
+
+  /**
+   * @param {Text} text
+   * @returns {Item}
+   */
+  #itemOf(text) {
+    const { outbox, composer, log } = this.#parts;
+    const { id: key, status, content, after } = text;
+    const retry = () => {
+      outbox.send(this.#room, content, key);
+      log.scroll.follow();
+    };
+    const edit = () => {
+      composer.take(text);
+      composer.focus();
+    };
+    /** @type {Item["actions"]} */
+    const [discard, ...others] = [["Discard", () => outbox.discard(text)], ["Retry", retry], ["Edit", edit]];
+    if (status === "refused") return { key, status, content, after, note: `Not sent. ${text.refusal}`, actions: [...others, discard] };
+    if (status === "draft") return { key, status, content, note: "A draft from another tab.", actions: [["Edit", edit], discard] };
+    // No Edit: a delayed message may be in the room already, and would then be there twice.
+    const delay = outbox.delay(this.#room);
+    return { key, status, content, note: delay ?? "Sending…", actions: delay ? [discard] : [] };
+  }
+}
