@@ -64,7 +64,8 @@ std::string recipients_answer(const RecipientSearch& recipients) {
 
 Error unknown_message(const MessageId& id) {
   return {Status::not_found, "unknown_message",
-          "no recent message has the id {}; an older one may be found with user= or topic=", id.text()};
+          "no recent message has the id {}; the fate of an older one may still be known, by its user= or topic=",
+          id.text()};
 }
 
 Error unknown_message(const Fates& fates) {

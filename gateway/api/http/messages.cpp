@@ -57,12 +57,13 @@ void forward(Exchange& exchange, const Health& health, Publisher& publisher) {
                               exchange.answer_with<std::vector<MessageId>>(202, encode));
 }
 
+void message_recipients(Exchange& exchange, Messages& messages, TrafficStats& stats) {
+  messages.find_recipients(
+      exchange.named_message(),
+      stats.counting(UserAction::lookup, exchange.answer_with<RecipientSearch>(200, recipients_answer)));
+}
+
 void message_fate(Exchange& exchange, Messages& messages, TrafficStats& stats) {
-  if (!exchange.request.parameter("user") && !exchange.request.parameter("topic")) {
-    return messages.find_recipients(
-        exchange.named_message(),
-        stats.counting(UserAction::lookup, exchange.answer_with<RecipientSearch>(200, recipients_answer)));
-  }
   messages.find(query_for_one(exchange),
                 stats.counting(UserAction::lookup, exchange.answer_with<Fates>(200, fate_answer)));
 }

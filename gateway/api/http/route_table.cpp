@@ -44,6 +44,8 @@ std::vector<Route> route_table(Node& node, const Health& health, StreamHost& hos
        with(recent_messages, node.users, node.messages, node.read_turns, node.stats)},
       {"GET, HEAD", "/ramen/messages/*", backends(Scope::inspect), with(message_fate, node.messages, node.stats)},
       {"DELETE", "/ramen/messages/*", backends(Scope::publish), with(withdraw, node.messages, node.stats)},
+      {"GET, HEAD", "/ramen/messages/*/recipients", backends(Scope::inspect),
+       with(message_recipients, node.messages, node.stats)},
       {"DELETE", "/ramen/users/*", backends(Scope::users), with(erase_user, node.users, node.stats)},
       {"GET, HEAD", "/ramen/users/*/topics", users_or_inspect, with(read_grants, node.users)},
       {"PUT, DELETE", "/ramen/users/*/topics", backends(Scope::users), with(change_grants, node.users, node.stats)},

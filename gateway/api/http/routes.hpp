@@ -19,6 +19,7 @@ namespace ramen::routes {
 // messages.cpp
 void publish(Exchange& exchange, const Health& health, Publisher& publisher);
 void forward(Exchange& exchange, const Health& health, Publisher& publisher);
+void message_recipients(Exchange& exchange, Messages& messages, TrafficStats& stats);
 void message_fate(Exchange& exchange, Messages& messages, TrafficStats& stats);
 void recent_messages(Exchange& exchange, Users& users, Messages& messages, ReadTurns& turns, TrafficStats& stats);
 void withdraw(Exchange& exchange, Messages& messages, TrafficStats& stats);

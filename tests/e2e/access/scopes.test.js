@@ -32,7 +32,7 @@ const routes = {
     `GET /ramen/messages/${unknownId}?user=alice`,
     "GET /ramen/messages?user=alice",
     "GET /ramen/messages?topic=a",
-    `GET /ramen/messages/${unknownId}`,
+    `GET /ramen/messages/${unknownId}/recipients`,
     "GET /ramen/topics",
   ],
   metrics: ["GET /metrics", "GET /ramen/gateways"],
@@ -58,7 +58,7 @@ suite("scopes", () => {
 
   test("a token reaches none of the routes about the gateways", async () => {
     const holder = client.with(bearer(makeToken({ sub: "alice", topics: ["*"] })));
-    for (const path of ["gateways", "topics", "key", `messages/${unknownId}`])
+    for (const path of ["gateways", "topics", "key", `messages/${unknownId}/recipients`])
       assert.equal(assertError(await holder.get(`/ramen/${path}`), 403).code, "api_key_required");
   });
 

@@ -1,14 +1,17 @@
 import assert from "node:assert/strict";
 import { untilState } from "../support/fates.js";
-import { assertError } from "../support/http.js";
+import { assertError, expectStatus } from "../support/http.js";
 import { test } from "../support/scope.js";
 import { overSetups } from "../support/setups.js";
 import { websocket } from "../support/transports.js";
 import { range, unique, unknownId } from "../support/values.js";
 
 overSetups("finding a message by its id alone", [], (deployment) => {
+  const tryFind = (id, client = deployment) => client.get(`/ramen/messages/${id}/recipients`);
+  const find = async (id, client) => expectStatus(await tryFind(id, client), 200);
+
   async function assertFound(id, expected) {
-    for (const client of deployment.clients) assert.deepEqual(await client.fate(id), { id, users: [], topics: [], ...expected });
+    for (const client of deployment.clients) assert.deepEqual(await find(id, client), { id, users: [], topics: [], ...expected });
   }
 
   test("a user's message is found while it waits, is sent, and after its ack", async () => {
@@ -34,7 +37,7 @@ overSetups("finding a message by its id alone", [], (deployment) => {
     const [topic, room] = [`${unique("topic")}/a`, unique("room")];
     const id = await deployment.publish({ topic, data: 1 });
     await assertFound(id, { topics: [topic] });
-    assert.deepEqual((await deployment.fate(id.toUpperCase())).topics, [topic]);
+    assert.deepEqual((await find(id.toUpperCase())).topics, [topic]);
     await assertFound((await deployment.post(room, "alice", "hello")).message_id, { topics: [`chat/${room}`] });
   });
 
@@ -42,7 +45,7 @@ overSetups("finding a message by its id alone", [], (deployment) => {
     const users = range(150).map(() => unique("user"));
     const few = users.slice(0, 100).sort();
     await assertFound(await deployment.publish({ users: few, data: 1 }), { users: few });
-    const many = await deployment.fate(await deployment.publish({ users, data: 1 }));
+    const many = await find(await deployment.publish({ users, data: 1 }));
     assert.deepEqual([new Set(many.users).size, many.more], [100, true]);
     assert.ok(many.users.every((user) => users.includes(user)));
   });
@@ -53,11 +56,11 @@ overSetups("finding a message by its id alone", [], (deployment) => {
     await deployment.erase(users[0]);
     await assertFound(id, { users: [users[1]] });
     await deployment.erase(users[1]);
-    assertError(await deployment.tryFate(id), 404, /user= or topic=/);
+    assertError(await tryFind(id), 404, /user= or topic=/);
   });
 
   test("an unknown id and a volatile message are a 404", async () => {
     for (const id of [unknownId, "7", await deployment.publish({ topic: unique("topic"), volatile: true, data: 1 })])
-      assert.equal(assertError(await deployment.tryFate(id), 404).code, "unknown_message");
+      assert.equal(assertError(await tryFind(id), 404).code, "unknown_message");
   });
 });

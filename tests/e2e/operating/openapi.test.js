@@ -151,7 +151,7 @@ suite("the OpenAPI file", () => {
     const offer = { user: "erin", data: 1, ttl: "2d", once: true, fallback_after: "20s" };
     const { ids } = await call(202, "POST /ramen/publish", { body: [offer, { topic: "offers", data: 2 }, offer] });
     for (const [i, recipient] of [{ user: "erin" }, { topic: "offers" }].entries()) {
-      await call(200, "GET /ramen/messages/{id}", { id: ids[i] });
+      await call(200, "GET /ramen/messages/{id}/recipients", { id: ids[i] });
       for (const method of ["GET", "DELETE", "GET"])
         await call(200, `${method} /ramen/messages/{id}`, { id: ids[i], ...recipient });
     }
@@ -211,7 +211,7 @@ suite("the OpenAPI file", () => {
     });
     for (const method of ["GET", "DELETE"]) {
       await checker.call(backend, 404, `${method} /ramen/messages/{id}`, { id: unknownId, user: "bob" });
-      await checker.call(backend, 400, `${method} /ramen/messages/{id}`, { id: unknownId, user: "bob", topic: "a" });
+      await checker.call(backend, 400, `${method} /ramen/messages/{id}`, { id: unknownId });
     }
     await checker.call(backend, 400, "GET /ramen/messages");
     await checker.call(backend, 400, "PUT /ramen/users/{user}/topics", { user: "bob", topic: "a/*" });

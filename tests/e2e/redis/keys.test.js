@@ -27,12 +27,13 @@ test("every key is under the prefix and has an expiry, also when its gateway has
   const redis = await Redis.start();
   const { gateway, client } = await serveOn(redis, ["--redis-prefix", "push/"]);
   await useEverything(client);
-  await until("a census", async () => (await redis.keys()).includes("push/2:totals"));
+  for (const name of ["totals", "gateways", "recipients"])
+    await until(`the key of ${name}`, async () => (await redis.keys()).some((key) => key.startsWith(`push/2:${name}`)));
   await gateway.kill();
 
   const keys = await redis.keys();
   const kinds = new Set(keys.map((key) => /^push\/(?:2:)?([a-z]+)/.exec(key)?.[1]));
-  assert.equal([...kinds].sort().join(" "), "agenda format key leader marks presence room run topic totals user witness");
+  assert.equal([...kinds].sort().join(" "), "agenda format gateways key leader marks presence recipients room run topic totals user witness");
   for (const key of keys) assert.notEqual(await redis.command("PTTL", key), "-1", `${key} never expires`);
 });
 

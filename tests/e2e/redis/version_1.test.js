@@ -12,6 +12,13 @@ import { fixture, interruptAt, lease, load, serveMigrated } from "./old_store.js
 
 const [, identity] = /"1 (\w+)"/.exec(fixture.commands.find((each) => each.includes(":format")));
 
+/** Without the fields of a message's record that the fixture's release lacked. */
+async function reportsAsOfFormat1(client) {
+  const older = (records) =>
+    records.map((record) => Object.fromEntries(Object.entries(record).filter(([name]) => !/^(topic|priority|expires_at)$/.test(name))));
+  return (await reports(client)).map((each) => ({ ...each, pending: older(each.pending), undelivered: older(each.undelivered) }));
+}
+
 async function assertWhole(client, backend) {
   assert.deepEqual(await keptEvents(client), ["acked rita", "disconnected olga", "disconnected rita"]);
   await assertAllSurvived(client, backend);
@@ -24,7 +31,7 @@ test("a store of format 1 is migrated once, with all that it holds, and keeps it
   assert.match(gateway.stderr, /migrating the store from format 1/);
   assert.doesNotMatch(gateway.stderr, /damaged|interrupted/);
   assert.equal(await redis.command("GET", "ramen:format"), `2 ${identity}`);
-  assert.deepEqual(await reports(client), fixture.reports);
+  assert.deepEqual(await reportsAsOfFormat1(client), fixture.reports);
   assert.equal(await redis.command("EVAL", "return #redis.call('KEYS', 'ramen:1:agenda:*')", 0), "0");
   const lasting = `for _, key in ipairs(redis.call('KEYS', '*')) do
     if redis.call('TTL', key) == -1 then return key end
@@ -67,7 +74,7 @@ test("of two gateways that start at once, one migrates and both serve", async ()
   const { backend, flags } = await setUp({ answering: true });
   const both = await Promise.all(range(2).map(() => serveMigrated(redis, flags)));
   assert.equal(both.filter(({ gateway }) => /migrating the store from/.test(gateway.stderr)).length, 1);
-  assert.deepEqual(await reports(both[0].client), fixture.reports);
+  assert.deepEqual(await reportsAsOfFormat1(both[0].client), fixture.reports);
   await assertWhole(both[1].client, backend);
 });
 
