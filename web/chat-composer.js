@@ -87,6 +87,7 @@ export class Composer {
    * @param {Text} text
    */
   take({ id, content }) {
+    form.hidden = false;
     show([content, input.value].filter(Boolean).join("\n"));
     this.#keep();
     this.#texts.remove(id);

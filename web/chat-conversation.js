@@ -14,6 +14,8 @@ import { byId, element } from "./dom.js";
 import { RamenError } from "./ramen.js";
 
 /** @import { ChatMessage } from "./chat-api.js" */
+/** @import { Page } from "./chat-room.js" */
+/** @import { Frame } from "./chat-socket.js" */
 /** @import { Visit } from "./chat-visit.js" */
 
 const STATE_LABELS = { connecting: "Connecting…", open: "Connected", waiting: "Reconnecting…", closed: "Not connected" };
@@ -81,7 +83,7 @@ export function openConversation(name, visit, signal) {
     room.tellTyping();
   }
 
-  /** @param {import("./chat-room.js").Page} page */
+  /** @param {Page} page */
   function onHistory(page) {
     log.reset(page);
     outbox.saw(name, page.messages);
@@ -92,13 +94,14 @@ export function openConversation(name, visit, signal) {
   /** @param {ChatMessage} message */
   function onMessage(message) {
     log.append(message);
+    unsent.placeRefused(message.message_id);
     outbox.saw(name, [message]);
     people.stopTyping(message.username);
     showNotice("");
     mark.update();
   }
 
-  /** @param {import("./chat-socket.js").Frame} frame */
+  /** @param {Frame} frame */
   function onEvent(frame) {
     people.take(frame);
     if (frame.deleted?.message_id) remove(frame.deleted.message_id);

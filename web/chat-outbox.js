@@ -10,6 +10,7 @@ import { Backoff, RamenError } from "./ramen.js";
 
 /** @import { ChatApi, ChatMessage } from "./chat-api.js" */
 /** @import { Text, Texts } from "./chat-texts.js" */
+/** @typedef {{ backoff: Backoff, id?: string, delay?: string }} Queue `id` is of the message whose turn it is. */
 
 /**
  * Whether the message itself is at fault. A lack of access is not its fault: a new token, or another tab's, may have it.
@@ -23,7 +24,7 @@ export class Outbox extends EventTarget {
   #api;
   #texts;
   #signal;
-  /** @type {Map<string, { backoff: Backoff, delay?: string }>} The rooms that are being posted to. */
+  /** @type {Map<string, Queue>} The rooms that are being posted to. */
   #queues = new Map();
   /** @type {Map<string, ChatMessage[]>} By room: posted, but not yet seen there. */
   #sent = new Map();
@@ -53,12 +54,6 @@ export class Outbox extends EventTarget {
    */
   send(room, content, id = newId()) {
     this.#texts.add({ id, status: "waiting", room, content, after: this.#seen.get(room) });
-  }
-
-  /** @param {Text} text */
-  discard({ id, room }) {
-    this.#texts.remove(id);
-    this.#queues.get(room)?.backoff.reset();
   }
 
   retryNow() {
@@ -105,15 +100,19 @@ export class Outbox extends EventTarget {
   }
 
   #startQueues() {
+    // A message that was discarded, seen in its room or posted by another tab holds up no others.
+    for (const { id, backoff } of this.#queues.values()) if (id && !this.#texts.get(id)) backoff.reset();
     for (const { room, status } of this.#texts.list()) if (status === "waiting" && !this.#queues.has(room)) void this.#drain(room);
   }
 
   /** @param {string} room */
   async #drain(room) {
-    const queue = { backoff: new Backoff(), delay: /** @type {string | undefined} */ (undefined) };
+    /** @type {Queue} */
+    const queue = { backoff: new Backoff() };
     this.#queues.set(room, queue);
     const oldest = () => this.#texts.list(room).find(({ status }) => status === "waiting");
     for (let text; !this.#signal.aborted && (text = oldest()); ) {
+      queue.id = text.id;
       const error = await this.#post(text);
       queue.delay = error && whyWaiting(error);
       this.dispatchEvent(new Event("change"));

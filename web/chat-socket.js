@@ -34,6 +34,7 @@ const scatterMs = () => 1000 + 5000 * Math.random();
  * @returns {{ ended: Promise<Ending>, drop: () => void, send: (frame: object) => void }}
  */
 export function watchSocket(socket, { onOpen, onSteady, onFrame, isBehind }) {
+  /** Zero if a frame has come since the last check. */
   let quietChecks = 1;
   let behind = false;
   let asking = false;

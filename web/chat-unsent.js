@@ -7,13 +7,13 @@ import { byId, element } from "./dom.js";
 /** @import { Log } from "./chat-log.js" */
 /** @import { Outbox } from "./chat-outbox.js" */
 /** @import { Text, Texts } from "./chat-texts.js" */
-/** @typedef {{ key: string, status: string, content: string, note: string, after?: string, actions: [string, () => void][] }} Item */
+/** @typedef {{ key: string, status: string, content: string, note: string, after?: string, actions: Record<string, () => void> }} Item Its actions are by label. */
 
 const list = byId("outbox", HTMLElement);
 
 /** @param {Item} item */
 function rowOf({ status, content, note, actions }) {
-  const buttons = actions.map(([label, onclick]) => element("button", { className: "small", type: "button", onclick }, label));
+  const buttons = Object.entries(actions).map(([label, onclick]) => element("button", { className: "small", type: "button", onclick }, label));
   const text = element("p", { className: "content", dir: "auto" }, content);
   const row = element("div", { className: "message mine unsent" }, text, element("p", { className: "note" }, note), element("div", { className: "row" }, ...buttons));
   row.dataset.status = status;
@@ -39,9 +39,16 @@ export class Unsent {
     this.#show();
   }
 
-  /** For when the messages around the refused ones have changed. */
-  placeRefused() {
-    for (const { item, row } of this.#shown.values()) if (item.status === "refused") this.#parts.log.place(row, item.after);
+  /**
+   * For when the messages around the refused ones have changed.
+   * @param {string} [from] A message's id, if only those that follow it can be out of place.
+   */
+  placeRefused(from = "") {
+    keepingFocus(() => {
+      for (const { item, row } of this.#shown.values()) {
+        if (item.status === "refused" && (item.after ?? from) >= from) this.#parts.log.place(row, item.after);
+      }
+    });
   }
 
   /** A row that has not changed stays, with its focus and any click that is under way. */
@@ -50,7 +57,7 @@ export class Unsent {
     const own = texts.list(this.#room).filter(({ id }) => id !== composer.draftId);
     /** @type {Item[]} */
     const items = [
-      ...outbox.sent(this.#room).map(({ message_id: key, content }) => ({ key, status: "sent", content, note: "Sent", actions: [] })),
+      ...outbox.sent(this.#room).map(({ message_id: key, content }) => ({ key, status: "sent", content, note: "Sent", actions: {} })),
       ...own.filter(({ status }) => status !== "draft").map((text) => this.#itemOf(text)),
       ...own.filter(({ status }) => status === "draft").map((text) => this.#itemOf(text)),
     ];
@@ -67,9 +74,9 @@ export class Unsent {
         const kept = this.#shown.get(item.key)?.row;
         const row = kept ?? rowOf(item);
         this.#shown.set(item.key, { item, row });
-        if (item.status === "refused") kept ?? log.place(row, item.after);
-        else if (row === next) next = row.nextElementSibling;
-        else list.insertBefore(row, next);
+        if (row === next) next = row.nextElementSibling;
+        else if (item.status !== "refused") list.insertBefore(row, next);
+        else if (!kept) log.place(row, item.after);
       }
     });
   }
@@ -79,22 +86,21 @@ export class Unsent {
    * @returns {Item}
    */
   #itemOf(text) {
-    const { outbox, composer, log } = this.#parts;
+    const { texts, outbox, composer, log } = this.#parts;
     const { id: key, status, content, after } = text;
-    const retry = () => {
+    const Retry = () => {
       outbox.send(this.#room, content, key);
       log.scroll.follow();
     };
-    const edit = () => {
+    const Edit = () => {
       composer.take(text);
       composer.focus();
     };
-    /** @type {Item["actions"]} */
-    const [discard, ...others] = [["Discard", () => outbox.discard(text)], ["Retry", retry], ["Edit", edit]];
-    if (status === "refused") return { key, status, content, after, note: `Not sent. ${text.refusal}`, actions: [...others, discard] };
-    if (status === "draft") return { key, status, content, note: "A draft from another tab.", actions: [["Edit", edit], discard] };
+    const Discard = () => texts.remove(key);
+    if (status === "refused") return { key, status, content, after, note: `Not sent. ${text.refusal}`, actions: { Retry, Edit, Discard } };
+    if (status === "draft") return { key, status, content, note: "A draft from another tab.", actions: { Edit, Discard } };
     // No Edit: a delayed message may be in the room already, and would then be there twice.
     const delay = outbox.delay(this.#room);
-    return { key, status, content, note: delay ?? "Sending…", actions: delay ? [discard] : [] };
+    return { key, status, content, note: delay ?? "Sending…", actions: delay ? { Discard } : {} };
   }
 }

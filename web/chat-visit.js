@@ -87,10 +87,10 @@ export class Visit {
     const drafts = texts.filter(({ status }) => status === "draft").length;
     const kinds = [texts.length > drafts && counted(texts.length - drafts, "unsent message"), drafts > 0 && counted(drafts, "draft")];
     const rooms = new Intl.ListFormat("en").format(new Set(texts.map(({ room }) => isolated(room))));
-    const kept = this.texts.atRisk ? "only until this tab is closed or reloaded" : "until you sign in here again";
+    const kept = this.texts.atRisk ? "stays only until this tab is closed or reloaded" : "stays in this browser, for when you sign in here again";
     const details = [
       element("p", {}, `You have ${kinds.filter(Boolean).join(" and ")} in ${rooms}.`),
-      element("p", { className: "hint" }, `What you keep stays in this browser ${kept}. Discard it if other people use this device.`),
+      element("p", { className: "hint" }, `What you keep ${kept}. Discard it if other people use this device.`),
     ];
     const choice = await ask("Sign out?", details, ["Keep and sign out", DISCARD], this.#closed.signal);
     if (choice === DISCARD) for (const { id } of this.texts.list()) this.texts.remove(id);

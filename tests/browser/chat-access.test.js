@@ -89,7 +89,7 @@ crossBrowserSuite("signing in to the chat and out of it", () => {
     await tells(page, "does not work");
     assert.doesNotMatch(await page.content(), /private/);
     mend();
-    await paste(page, ` ${linkFor(url, "alice")}\n`);
+    await paste(page, ` ${linkFor(url, "alice")} `);
     await hasDraft(page, "private draft");
     await posted(client, ["private message"]);
   });
@@ -187,7 +187,7 @@ browserSuite("signing in to the chat, in Chromium alone", () => {
   test("an expiry during a visit is told, and leaves the composer to the user", async () => {
     const { gateway } = await serveWithKeys();
     const page = await follow(linkFor(gateway.url, "alice"));
-    // The form would refuse a token that a slow machine has let expire already.
+    // Put straight in the tab, since on a slow machine it could expire before a sign-in was answered.
     await page.evaluate((token) => {
       const key = Object.keys(sessionStorage).find((each) => each.includes("member"));
       sessionStorage.setItem(key, JSON.stringify({ user: "alice", token }));

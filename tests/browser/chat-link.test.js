@@ -1,4 +1,5 @@
 import assert from "node:assert/strict";
+import { randomBytes } from "node:crypto";
 import { test } from "../e2e/support/scope.js";
 import { serve } from "../e2e/support/serve.js";
 import { until } from "../e2e/support/wait.js";
@@ -11,7 +12,27 @@ async function behindProxy(texts = [], flags = []) {
   const { gateway, client } = await serve(flags);
   const messages = await postAll(client, texts);
   const proxy = await startProxy(gateway);
-  return { gateway, client, proxy, messages, page: await join(proxy.url, "alice", "lobby") };
+  const page = await openPage(`${proxy.url}/`);
+  await page.clock.install();
+  return { gateway, client, proxy, messages, page: await fillIn(page, "alice", "lobby") };
+}
+
+/** Hurries the page through its checks of the socket. Each is answered first, as a request that timed out would end the socket too. */
+async function runClockUntilNextSocket(page, proxy) {
+  await page.evaluate(() => {
+    const { fetch } = window;
+    window.underWay = [];
+    window.fetch = (...request) => {
+      const answer = fetch(...request);
+      window.underWay.push(answer.then((response) => response.clone().text()).catch(() => {}));
+      return answer;
+    };
+  });
+  await until("another socket", async () => {
+    await page.clock.fastForward(5000);
+    await page.evaluate(() => Promise.all(window.underWay.splice(0)));
+    return proxy.queries("/chat/lobby/ws").length > 1;
+  });
 }
 
 crossBrowserSuite("the chat's link", () => {
@@ -42,20 +63,10 @@ browserSuite("the chat's link, in Chromium alone", () => {
   });
 
   test("a deletion gets past a silently cut link, though no post follows", async () => {
-    const { gateway, client } = await serve();
-    const [, regretted] = await postAll(client, ["kept", "regretted"]);
-    const proxy = await startProxy(gateway);
-    const page = await openPage(`${proxy.url}/`);
-    await page.clock.install();
-    await fillIn(page, "alice", "lobby");
+    const { client, proxy, messages, page } = await behindProxy(["kept", "regretted"]);
     proxy.cutSilently();
-    await client.request("DELETE", `/chat/lobby/messages/${regretted.message_id}`);
-    await until("another socket", async () => {
-      await page.clock.fastForward(5000);
-      // Else the clock could run out a request's time, and that too would end the socket.
-      await page.evaluate(() => fetch("healthz").then((answer) => answer.text()));
-      return proxy.queries("/chat/lobby/ws").length > 1;
-    });
+    await client.request("DELETE", `/chat/lobby/messages/${messages[1].message_id}`);
+    await runClockUntilNextSocket(page, proxy);
     await shows(page, ["kept"]);
   });
 
@@ -103,8 +114,9 @@ browserSuite("the chat's link, in Chromium alone", () => {
 
   test("a message comes through sockets that are all too slow for it", async () => {
     const { client, proxy, page } = await behindProxy(["first"]);
-    const long = "long ".repeat(3000).trim();
-    proxy.socketBytesPerSecond = 500;
+    // Random, or the socket would compress it to nothing.
+    const long = randomBytes(7500).toString("hex");
+    proxy.socketBytesPerSecond = 50;
     await postAll(client, [long]);
     await shows(page, ["first", long]);
   });

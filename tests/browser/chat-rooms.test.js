@@ -1,4 +1,5 @@
 import assert from "node:assert/strict";
+import { expectStatus } from "../e2e/support/http.js";
 import { test } from "../e2e/support/scope.js";
 import { serve } from "../e2e/support/serve.js";
 import { until } from "../e2e/support/wait.js";
@@ -10,7 +11,7 @@ import { startProxy } from "./support/proxy.js";
 const remove = (client, { message_id: id }) => client.request("DELETE", `/chat/lobby/messages/${id}`);
 const here = (page, names) => becomes(() => page.locator("#people li").allTextContents(), names);
 const typing = (page, text) => becomes(async () => (await page.locator("#typing").textContent()).replace(/[\u2068\u2069]/g, ""), text);
-const unread = async (client) => (await client.get("/chat", { user: "alice" })).body.rooms[0]?.unread;
+const unread = async (client) => expectStatus(await client.get("/chat", { user: "alice" }), 200).rooms[0]?.unread;
 
 crossBrowserSuite("the chat's rooms", () => {
   test("rooms are history entries, and each shows only its own messages", async () => {
@@ -153,7 +154,7 @@ browserSuite("the chat's rooms, in Chromium alone", () => {
     const page = await openPage(`${proxy.url}/`);
     await page.clock.install();
     await fillIn(page, "alice", "lobby");
-    await page.clock.pauseAt(await page.evaluate(() => Date.now() + 3000));
+    await page.clock.pauseAt(await page.evaluate(() => Date.now() + 60_000));
     const type = async (user) => (await client.join("lobby", { user })).send({ typing: true });
     await type("bob");
     await typing(page, "bob is typing…");

@@ -254,6 +254,16 @@ browserSuite("what the chat has not sent, in Chromium alone", () => {
     assert.doesNotMatch(await traces(page), /stuck/);
   });
 
+  test("a refused message keeps its place when the socket is behind the answers", async () => {
+    const { proxy, page } = await start({ flags: ["--max-chat-bytes", 8] });
+    proxy.cutSilently();
+    await say(page, "before", "far too long", "after");
+    await button(page, "Retry").waitFor();
+    proxy.cut();
+    await shows(page, ["before", "after"]);
+    await becomes(() => everything(page), ["before", "far too long", "after"]);
+  });
+
   test("a proxy's limit and a limit on rooms are refusals, in plain words", async () => {
     const { proxy, page } = await start();
     Object.assign(proxy, { failWith: 413, failPaths: POSTS });

@@ -43,9 +43,14 @@ export async function openTab(page, url) {
   return tab;
 }
 
+/** Pastes each text and presses Enter. In Firefox `fill` would type it key by key, which takes minutes for a long one. */
 export async function say(page, ...texts) {
   for (const text of texts) {
-    await composer(page).fill(text);
+    await composer(page).waitFor();
+    await composer(page).evaluate((input, text) => {
+      input.value = text;
+      input.dispatchEvent(new InputEvent("input", { inputType: "insertFromPaste" }));
+    }, text);
     await composer(page).press("Enter");
   }
 }
