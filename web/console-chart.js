@@ -1,16 +1,19 @@
 /** A line chart of the last few minutes, with each line's latest value in its legend. */
 
+import { WINDOW_MS } from "./console-readings.js";
 import { element, svgElement } from "./dom.js";
 
 /** @import { Scale } from "./console-scales.js" */
+/** @typedef {{ timeMs: number, values: (number | undefined)[] }} Sample A value for each line. Undefined leaves a break in it. */
 
-const WINDOW_MINUTES = 2;
-const WINDOW_MS = WINDOW_MINUTES * 60_000;
-const HEIGHT = 140;
+const WINDOW_MINUTES = WINDOW_MS / 60_000;
+/** No line is drawn between readings that are further apart, as after the tab has slept. */
+const BREAK_MS = 10_000;
+const HEIGHT = 120;
 const PLOT = { left: 50, top: 8, bottom: HEIGHT - 20 };
 
 export class Chart {
-  /** @type {{ timeMs: number, values: (number | undefined)[] }[]} */
+  /** @type {Sample[]} */
   #points = [];
   #svg;
   #latest;
@@ -29,12 +32,10 @@ export class Chart {
     this.#scale = scale;
     this.#svg = svgElement("svg", { height: HEIGHT, role: "img", "aria-label": `${title}, last ${WINDOW_MINUTES} minutes` });
     this.#latest = lines.map(() => element("dd", {}, "–"));
-    const legend = lines.map((name, line) =>
-      element("div", { className: `hue-${line}` }, element("dt", {}, name), this.#latest[line]),
-    );
+    const legend = lines.map((name, line) => element("div", { className: `hue-${line}` }, element("dt", {}, name), this.#latest[line]));
     this.element = element(
       "figure",
-      { className: "card chart" },
+      { className: "chart" },
       element("figcaption", {}, title),
       this.#svg,
       element("dl", { className: "legend" }, ...legend),
@@ -42,14 +43,11 @@ export class Chart {
     new ResizeObserver(() => this.#draw()).observe(this.element);
   }
 
-  /**
-   * @param {number} timeMs
-   * @param {(number | undefined)[]} values One for each line. Undefined leaves a break in it.
-   */
-  add(timeMs, values) {
-    this.#points = [...this.#points.filter((point) => point.timeMs >= timeMs - WINDOW_MS), { timeMs, values }];
+  /** @param {Sample[]} points Oldest first. */
+  show(points) {
+    this.#points = points;
     this.#latest.forEach((cell, line) => {
-      const value = values[line];
+      const value = points.at(-1)?.values[line];
       cell.textContent = value === undefined ? "–" : this.#format(value);
     });
     this.#draw();
@@ -73,8 +71,10 @@ export class Chart {
       const steps = this.#points.map(({ timeMs, values }, index) => {
         const value = values[line];
         if (value === undefined) return "";
+        const before = this.#points[index - 1];
+        const goesOn = before?.values[line] !== undefined && timeMs - before.timeMs <= BREAK_MS;
         // `h0` makes a lone point show as a dot.
-        return `${this.#points[index - 1]?.values[line] === undefined ? "M" : "L"}${x(timeMs)} ${y(value)}h0`;
+        return `${goesOn ? "L" : "M"}${x(timeMs)} ${y(value)}h0`;
       });
       return svgElement("path", { class: `hue-${line}`, d: steps.join("") });
     });

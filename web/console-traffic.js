@@ -1,102 +1,104 @@
-/** Which metrics the console shows, as totals and as charts. */
+/** The cluster as one system: its totals and charts, and each gateway's share. */
 
 import { Chart } from "./console-chart.js";
+import { duration, localTime, short, size, whole } from "./console-format.js";
+import { may, scopeNote } from "./console-key.js";
+import { named } from "./console-names.js";
+import { box, factList, hint, redraw, stateLabel } from "./console-parts.js";
+import { quantile } from "./console-readings.js";
 import { countScale, latencyScale } from "./console-scales.js";
 import { byId, element } from "./dom.js";
 
-/** @import { Metrics } from "./console-metrics.js" */
-/** @typedef {(now: Metrics, earlier: Metrics | undefined) => number | undefined} Reading */
+/** @import { Cluster, Report } from "./console-api.js" */
+/** @import { Figures, Point, Readings } from "./console-readings.js" */
+/** @typedef {Record<string, (point: Point) => number | undefined>} Lines */
 
-const short = new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 3 }).format;
-const whole = new Intl.NumberFormat("en").format;
+const TRANSPORTS = ["WebSocket", "SSE", "Chat", "HTTP", "gRPC", "Transistor"];
+const COUNTS = ["Published", "Sent", "Acked", "Expired", "Dropped", "Replaced", "Withdrawn"];
 
-/** @param {number} seconds */
-function duration(seconds) {
-  if (seconds < 0.001) return `${short(seconds * 1e6)} µs`;
-  return seconds < 1 ? `${short(seconds * 1000)} ms` : `${short(seconds)} s`;
-}
+/** @type {(names: string[], group: "connections" | "rates") => Lines} */
+const linesOf = (names, group) => Object.fromEntries(names.map((name) => [name, (point) => point[group][name.toLowerCase()]]));
 
-/** @param {number} bytes */
-function size(bytes) {
-  const power = [3, 2, 1].find((each) => bytes >= 1024 ** each) ?? 0;
-  return `${whole(Number((bytes / 1024 ** power).toFixed(1)))} ${["B", "KiB", "MiB", "GiB"][power]}`;
-}
+/** @type {Lines} */
+const LATENCIES = {
+  "Send p50": ({ send }) => quantile(send, 0.5),
+  "Send p99": ({ send }) => quantile(send, 0.99),
+  "Store p50": ({ commit }) => quantile(commit, 0.5),
+  "Store p99": ({ commit }) => quantile(commit, 0.99),
+};
 
-/** @type {(transport: string) => Reading} */
-const connections = (transport) => (now) => now.value("ramen_connections", { transport });
-/** @type {(name: string, labels?: Record<string, string>) => Reading} */
-const rate = (name, labels) => (now, earlier) => now.rate(earlier, name, labels);
-/** @type {(name: string, fraction: number) => Reading} */
-const quantile = (name, fraction) => (now, earlier) => now.quantile(earlier, name, fraction);
-
-const TOTALS = [
-  { title: "Connections", metric: "ramen_connections", format: whole },
-  { title: "Devices", metric: "ramen_devices", format: whole },
-  { title: "Pending messages", metric: "ramen_pending_messages", format: whole },
-  { title: "Stored", metric: "ramen_stored_bytes", format: size },
-];
-
-const CHARTS = [
-  {
-    title: "Connections",
-    format: short,
-    scale: countScale,
-    readings: {
-      WebSocket: connections("websocket"),
-      SSE: connections("sse"),
-      Chat: connections("chat"),
-      HTTP: connections("http"),
-      gRPC: connections("grpc"),
-      Transistor: connections("transistor"),
-    },
-  },
-  {
-    title: "Messages a second",
-    format: short,
-    scale: countScale,
-    readings: {
-      Published: rate("ramen_messages_published_total"),
-      Sent: rate("ramen_messages_sent_total"),
-      Acked: rate("ramen_messages_total", { fate: "acked" }),
-      Expired: rate("ramen_messages_total", { fate: "expired" }),
-      Dropped: rate("ramen_messages_total", { fate: "dropped" }),
-      Replaced: rate("ramen_messages_total", { fate: "replaced" }),
-      Withdrawn: rate("ramen_messages_total", { fate: "withdrawn" }),
-    },
-  },
-  {
-    title: "Latency",
-    format: duration,
-    scale: latencyScale,
-    readings: {
-      "Send p50": quantile("ramen_publish_to_write_seconds", 0.5),
-      "Send p99": quantile("ramen_publish_to_write_seconds", 0.99),
-      "Store p50": quantile("ramen_commit_seconds", 0.5),
-      "Store p99": quantile("ramen_commit_seconds", 0.99),
-    },
-  },
-];
-
-const totals = TOTALS.map(({ title, ...total }) => {
-  const cell = element("dd", {}, "–");
-  return { ...total, cell, box: element("div", {}, element("dt", {}, title), cell) };
+const charts = [
+  { place: "rate-chart", title: "Messages a second", format: short, scale: countScale, lines: linesOf(COUNTS, "rates") },
+  { place: "other-charts", title: "Connections", format: short, scale: countScale, lines: linesOf(TRANSPORTS, "connections") },
+  { place: "other-charts", title: "Latency", format: duration, scale: latencyScale, lines: LATENCIES },
+].map(({ place, lines, ...spec }) => {
+  const chart = new Chart({ ...spec, lines: Object.keys(lines) });
+  byId(place, HTMLElement).append(chart.element);
+  return { chart, lines: Object.values(lines) };
 });
-const charts = CHARTS.map(({ readings, ...spec }) => ({
-  chart: new Chart({ ...spec, lines: Object.keys(readings) }),
-  readings: Object.values(readings),
-}));
-byId("totals", HTMLElement).append(...totals.map(({ box }) => box));
-byId("charts", HTMLElement).append(...charts.map(({ chart }) => chart.element));
 
-/** @type {Metrics | undefined} */
-let earlier;
+/** @param {Figures} figures */
+const sumOf = (figures) => Object.values(figures).reduce((sum, each) => sum + each, 0);
 
-/** @param {Metrics} now Empty if the gateway did not answer, which shows as a break. */
-export function showTraffic(now) {
-  for (const { metric, format, cell } of totals) {
-    const value = now.value(metric);
-    cell.textContent = value === undefined ? "–" : format(value);
-  }
-  for (const { chart, readings } of charts) chart.add(now.timeMs, readings.map((read) => read(now, earlier)));
-  earlier = now;
+/**
+ * @param {number | undefined} part
+ * @param {number} total 0 if it is not known.
+ */
+const share = (part, total) => (part === undefined ? "–" : `${short(part)}${total > 0 ? ` (${Math.round((100 * part) / total)}%)` : ""}`);
+
+/** @param {Report} report */
+function gatewayState({ state, problems }) {
+  if (state === "ready") return problems.length > 0 ? stateLabel("waiting", "Has a problem") : stateLabel("open", "Ready");
+  return stateLabel("failed", state === "silent" ? "Silent" : "Not ready");
+}
+
+/**
+ * @param {Cluster} cluster
+ * @param {Readings} readings
+ */
+function gatewayBoxes({ gateways, complete }, readings) {
+  /** @type {Record<string, (report: Report) => number | undefined>} */
+  const measures = {
+    Connections: ({ connections }) => sumOf(connections),
+    "Published/s": ({ id }) => (complete ? readings.ratesOf(id).published : undefined),
+    "Sent/s": ({ id }) => (complete ? readings.ratesOf(id).sent : undefined),
+  };
+  const counted = gateways.filter(({ state }) => complete && state !== "silent");
+  const columns = Object.entries(measures).map(([title, measure]) => ({
+    title,
+    measure,
+    total: counted.reduce((sum, each) => sum + (measure(each) ?? 0), 0),
+  }));
+  return gateways.map((report) => {
+    const uptime = report.state === "silent" ? "" : hint(`up ${duration(Math.ceil(report.uptime_ms / 1000))}`);
+    const heading = box("div", "row wrap", box("h4", "", named(report.name)), gatewayState(report), uptime);
+    const shares = Object.fromEntries(columns.map(({ title, measure, total }) => [title, share(measure(report), total)]));
+    const figures =
+      report.state === "silent"
+        ? [hint(`Its last report was at ${localTime(report.reported_at)}. It is left out of the totals.`)]
+        : [factList(shares), ...report.problems.map(({ message }) => box("p", "problem", message))];
+    return element("article", { className: "gateway", ariaLabel: report.name }, heading, ...figures);
+  });
+}
+
+/**
+ * @param {Cluster | undefined} cluster Undefined if there are no fresh figures.
+ * @param {Readings} readings
+ */
+export function showTraffic(cluster, readings) {
+  const partial = cluster && !cluster.complete ? "There are no totals, as only the gateway that answered can be seen." : "";
+  redraw(byId("traffic-note", HTMLElement), scopeNote("metrics", "Seeing the totals, charts and gateways") || partial);
+  byId("traffic-figures", HTMLElement).hidden = byId("other-charts", HTMLElement).hidden = !may("metrics");
+
+  const store = cluster?.complete ? cluster.store : undefined;
+  const totals = factList({
+    Connections: store ? whole(sumOf(readings.points.at(-1)?.connections ?? {})) : "–",
+    Devices: store ? whole(store.devices) : "–",
+    Pending: store ? whole(store.pending) : "–",
+    Stored: store ? size(store.stored_bytes) : "–",
+  });
+  redraw(byId("totals", HTMLElement), totals);
+  redraw(byId("gateways", HTMLElement), cluster ? gatewayBoxes(cluster, readings) : hint("No fresh reports."));
+  for (const { chart, lines } of charts)
+    chart.show(readings.points.map((point) => ({ timeMs: point.timeMs, values: lines.map((read) => read(point)) })));
 }

@@ -1,14 +1,15 @@
 /** The console page: asks for the API key if the gateway wants one, then keeps the live parts fresh. */
 
 import { refusedWith } from "./api.js";
-import { apiKey, explain, fetchMetrics, lacksScope, setApiKey } from "./console-api.js";
-import { clearLookup, startLookup } from "./console-lookup.js";
-import { Metrics } from "./console-metrics.js";
-import { refreshPractice, startPractice, stopPractice } from "./console-practice.js";
-import { showCurl, startPublish } from "./console-publish.js";
-import { showTraffic } from "./console-traffic.js";
+import { explain, fetchKey } from "./console-api.js";
+import { refreshBusiest } from "./console-busiest.js";
+import { closeDialog } from "./console-dialog.js";
+import { noteFailure, refreshHealth, showHealth } from "./console-health.js";
+import { apiKey, setApiKey, setScopes } from "./console-key.js";
+import { clearLookup, lookUp, startLookup } from "./console-lookup.js";
+import { refreshPractice, showPractice, startPractice, stopPractice } from "./console-practice.js";
+import { showPublish, startPublish } from "./console-publish.js";
 import { byId, onSubmit } from "./dom.js";
-import { RamenError } from "./ramen.js";
 
 const REFRESH_MS = 1000;
 
@@ -17,31 +18,40 @@ const keyInput = byId("key", HTMLInputElement);
 const signOut = byId("sign-out", HTMLButtonElement);
 const panels = byId("console", HTMLElement);
 
-/**
- * @param {"open" | "waiting"} state
- * @param {string} text
- */
-function showConsole(state, text) {
-  const label = byId("gateway-state", HTMLElement);
-  label.dataset.state = state;
-  // A screen reader would repeat the same words each time that they were set.
-  if (label.textContent !== text) label.textContent = text;
-  if (!panels.hidden) return;
+/** @param {unknown} error */
+const isKeyRefused = (error) => refusedWith(error, 401) || refusedWith(error, 403);
+
+/** Each has its own turn, so that a slow or failing one holds up no other. */
+const liveParts = [
+  showHealth,
+  () => refreshHealth().catch((error) => isKeyRefused(error) || noteFailure(error)),
+  refreshBusiest,
+  refreshPractice,
+];
+
+/** Shows each part as the key's scopes allow. */
+function showConsole() {
+  const isOpening = panels.hidden;
   panels.hidden = false;
   signOut.hidden = !apiKey();
-  showCurl();
+  for (const refresh of liveParts) void refresh();
+  showPublish();
+  showPractice();
+  void lookUp();
+  if (isOpening) byId(location.hash ? "lookup-answer" : "lookup-user", HTMLElement).focus({ preventScroll: true });
 }
 
 /**
  * Resolves once a key has been entered.
- * @param {RamenError} refusal
+ * @param {unknown} refusal
  * @returns {Promise<unknown>}
  */
 function askForKey(refusal) {
-  byId("sign-in-problem", HTMLElement).textContent = apiKey() ? `The key was refused: ${refusal.message}` : "";
+  byId("sign-in-problem", HTMLElement).textContent = apiKey() ? `The key was refused: ${explain(refusal)}` : "";
   setApiKey("");
   // The next key may be someone else's, with other scopes.
   clearLookup();
+  closeDialog();
   void stopPractice();
   panels.hidden = true;
   signIn.hidden = false;
@@ -49,38 +59,26 @@ function askForKey(refusal) {
   return new Promise((resolve) => signIn.addEventListener("submit", resolve, { once: true }));
 }
 
-/** @param {string} problem Why the figures are not shown, or empty if they are. */
-function showTrafficProblem(problem) {
-  const note = byId("traffic-problem", HTMLElement);
-  if (note.textContent !== problem) note.textContent = problem;
-  byId("totals", HTMLElement).hidden = byId("charts", HTMLElement).hidden = problem !== "";
-}
-
-async function refreshTraffic() {
+/**
+ * It is done again and again, as a reload of the gateway may remove the key or change its scopes.
+ * @returns {Promise<void>}
+ */
+async function checkKey() {
   try {
-    const metrics = new Metrics(await fetchMetrics(), performance.now());
-    if (metrics.empty) throw new RamenError("network", "the answer is not the gateway's");
-    if (metrics.value("ramen_ready") === 0) showConsole("waiting", "Not ready");
-    else showConsole("open", "Ready");
-    showTrafficProblem("");
-    showTraffic(metrics);
+    if (setScopes((await fetchKey()).scopes)) showConsole();
   } catch (error) {
-    if (!lacksScope(error)) throw error;
-    showConsole("open", "Answering");
-    showTrafficProblem(`No totals or charts. ${explain(error)}`);
+    if (isKeyRefused(error)) return askForKey(error).then(checkKey);
+    if (panels.hidden) showConsole();
+    noteFailure(error);
   }
 }
 
-async function refresh() {
-  try {
-    await refreshTraffic();
-    await refreshPractice();
-  } catch (error) {
-    if (refusedWith(error, 401) || refusedWith(error, 403)) return askForKey(RamenError.wrap(error));
-    showConsole("waiting", "Not answering");
-    showTraffic(new Metrics("", performance.now()));
+/** @param {() => unknown} refresh */
+async function keepFresh(refresh) {
+  for (;;) {
+    await refresh();
+    await new Promise((resolve) => setTimeout(resolve, REFRESH_MS));
   }
-  return new Promise((resolve) => setTimeout(resolve, REFRESH_MS));
 }
 
 onSubmit(signIn, () => {
@@ -92,7 +90,10 @@ signOut.addEventListener("click", () => {
   setApiKey("");
   location.reload();
 });
+// A hidden tab's timers run late, so what it last showed may be old.
+document.addEventListener("visibilitychange", showHealth);
 startPublish();
 startPractice();
 startLookup();
-for (;;) await refresh();
+void keepFresh(checkKey);
+for (const refresh of liveParts) void keepFresh(() => panels.hidden || refresh());

@@ -1,262 +1,212 @@
+// The console as a whole: its key and scopes, and its use by keyboard, on a phone and in the dark.
+
 import assert from "node:assert/strict";
-import { outputOf } from "../e2e/support/program.js";
-import { defer, test } from "../e2e/support/scope.js";
+import { writeFileSync } from "node:fs";
+import { makeFile } from "../e2e/support/files.js";
+import { test } from "../e2e/support/scope.js";
 import { serve } from "../e2e/support/serve.js";
-import { pluck } from "../e2e/support/values.js";
-import { until } from "../e2e/support/wait.js";
-import { apiKey, serveWithKeys } from "./support/access.js";
-import { App, changeGrant, send, withdraw } from "./support/app.js";
-import { assertFitsWidth, becomes, browserSuite, openPage, phone } from "./support/browser.js";
+import { apiKey, serveWithKeys, tokenFor } from "./support/access.js";
+import { changeGrant } from "./support/app.js";
+import { assertFitsWidth, becomes, browserSuite, openPage } from "./support/browser.js";
+import { answer, assertOnScreen, button, click, enterKey, figure, lookUp, narrowPhone, openConsole, shows } from "./support/console-page.js";
 import { startProxy } from "./support/proxy.js";
 
-const click = (page, name) => page.getByRole("button", { name, exact: true }).click();
-const figure = (scope, name) => scope.locator(`dt:text-is("${name}") + dd`).textContent();
-
-/** The first `count` cells of each row. */
-function rows(scope, table, count) {
-  return scope
-    .getByRole("table", { name: table })
-    .locator("tbody tr")
-    .evaluateAll((all, count) => all.map((row) => [...row.cells].slice(0, count).map((cell) => cell.textContent)), count);
+/** A console under a key with only these scopes, and the gateway's refusals of its requests. */
+async function openWithScopes(scopes) {
+  const key = "a-key-with-few-scopes";
+  const { gateway, client } = await serveWithKeys(["--api-key", `${key} ${scopes}`]);
+  await client.register({ user: "alice" });
+  await changeGrant(client, "PUT", "orders/5");
+  const id = await client.publish({ user: "alice", data: 1 });
+  const page = await openPage(`${gateway.url}/console`);
+  const forbidden = [];
+  page.on("response", (response) => response.status() === 403 && forbidden.push(response.url()));
+  await enterKey(page, key);
+  return { page, client, id, forbidden };
 }
 
-/** Passes the gateway's answers to `pattern` through `edit`. */
-function editAnswers(page, pattern, edit) {
-  defer(() => page.unrouteAll({ behavior: "ignoreErrors" }));
-  return page.route(pattern, async (route) => {
-    const response = await route.fetch();
-    await route.fulfill({ contentType: response.headers()["content-type"], body: edit(await response.text()) });
+const focused = (page) =>
+  page.evaluate(() => (document.activeElement.matches("a, button") ? document.activeElement.textContent : document.activeElement.id));
+
+async function tabTo(page, pattern) {
+  for (let presses = 0; !pattern.test(await focused(page)); presses++) {
+    assert.ok(presses < 60, `Tab never reaches ${pattern}`);
+    await page.keyboard.press("Tab");
+  }
+}
+
+/** The least contrast between any visible text and what is behind it, and the page's own lightness from 0 to 1. */
+function measureColours() {
+  const canvas = new OffscreenCanvas(1, 1).getContext("2d", { willReadFrequently: true });
+  const luminance = (colours) => {
+    for (const colour of colours) Object.assign(canvas, { fillStyle: colour }).fillRect(0, 0, 1, 1);
+    const [r, g, b] = [...canvas.getImageData(0, 0, 1, 1).data].map((value) => ((value / 255 + 0.055) / 1.055) ** 2.4);
+    return 0.2126 * r + 0.7152 * g + 0.0722 * b;
+  };
+  const backgrounds = (box) => (box ? [...backgrounds(box.parentElement), getComputedStyle(box).backgroundColor] : []);
+  const texts = [...document.querySelectorAll("body *")].filter(
+    (box) => box.checkVisibility() && [...box.childNodes].some((node) => node.nodeValue?.trim()),
+  );
+  const contrasts = texts.map((box) => {
+    const pair = [luminance(backgrounds(box)), luminance([getComputedStyle(box).color])];
+    return (Math.max(...pair) + 0.05) / (Math.min(...pair) + 0.05);
   });
-}
-
-async function enterKey(page, key) {
-  await page.getByLabel("API key").fill(key);
-  await page.keyboard.press("Enter");
-}
-
-async function lookUp(page, user) {
-  await page.getByRole("textbox", { name: "User" }).fill(user);
-  await click(page, "Look up");
+  return { contrast: Math.min(...contrasts), lightness: luminance(backgrounds(document.body)) };
 }
 
 browserSuite("the console", () => {
   test("it asks for the API key, and keeps it until told to forget", async () => {
     const { gateway } = await serveWithKeys();
     const page = await openPage(`${gateway.url}/console`);
-    for (const wrong of ["wrong", "틀림"]) {
+    for (const wrong of ["wrong", "틀림", tokenFor("alice")]) {
       await enterKey(page, wrong);
       await page.getByText("The key was refused").waitFor();
     }
-    await enterKey(page, apiKey);
-    await page.getByText("Ready", { exact: true }).waitFor();
+    await enterKey(page, ` ${apiKey} `);
+    await shows(page, "#health", /All is well/);
     await page.reload();
     await click(page, "Forget key");
     await page.getByLabel("API key").waitFor();
     assert.ok(await page.locator("#console").isHidden());
   });
 
-  test("a key is kept where it lacks a scope, and each part says so", async () => {
-    const key = "a-key-that-only-publishes";
-    const { gateway, client } = await serveWithKeys(["--api-key", `${key} publish`]);
-    const page = await openPage(`${gateway.url}/console`);
-    await enterKey(page, key);
-    await page.locator("#traffic-problem").getByText(/lacks a scope: .*metrics/).waitFor();
-    assert.ok(await page.locator("#charts").isHidden());
-    await lookUp(page, "alice");
-    await page.locator("#lookup").getByText(/lacks a scope: .*inspect/).waitFor();
-    await click(page, "Start");
-    await page.locator("#practice").getByText(/lacks a scope: .*users/).waitFor();
-    await page.getByLabel("Recipient").fill("alice");
-    await click(page, "Publish");
-    await page.getByText(/^Accepted as/).waitFor();
-    assert.equal((await client.devices("alice")).waiting, 1);
-  });
-
-  test("the practice device runs under a key that may neither publish nor inspect", async () => {
-    const key = "a-key-for-users-and-metrics";
-    const { gateway } = await serveWithKeys(["--api-key", `${key} users metrics`]);
-    const page = await openPage(`${gateway.url}/console`);
-    await enterKey(page, key);
-    await click(page, "Start");
-    await page.locator("#practice-mailbox").getByText(/lacks a scope: .*inspect/).waitFor();
-    await click(page, "Send the sample");
-    await page.locator("#practice-problem").getByText(/lacks a scope: .*publish/).waitFor();
-    assert.equal(await page.locator("#gateway-state").textContent(), "Ready");
-  });
-
-  test("a proxy's 403 or stand-in page is not taken for the gateway's answer", async () => {
-    const { gateway } = await serveWithKeys();
-    const proxy = await startProxy(gateway);
-    const page = await openPage(`${proxy.url}/console`);
-    await enterKey(page, apiKey);
-    for (const status of [403, 200]) {
-      await page.getByText("Ready", { exact: true }).waitFor();
-      proxy.failWith = status;
-      await page.getByText("Not answering").waitFor();
-      proxy.failWith = undefined;
-    }
-  });
-
-  test("what a refused key had found is gone for the next key", async () => {
+  test("a shared link to /console/ opens its look-up, behind a prefix and after the key is given", async () => {
     const { gateway, client } = await serveWithKeys();
     await client.register({ user: "alice" });
-    const page = await openPage(`${gateway.url}/console`);
-    await enterKey(page, apiKey);
-    await lookUp(page, "alice");
-    await page.getByText("has 1 device").waitFor();
-    await gateway.restart(["--api-key", `${apiKey}-new`]);
-    await enterKey(page, `${apiKey}-new`);
-    await page.getByText("Ready", { exact: true }).waitFor();
-    assert.equal(await page.locator("#lookup-summary, #lookup-devices").allTextContents().then((texts) => texts.join("")), "");
-  });
-
-  test("the form names no recipient until one is given", async () => {
-    const { gateway } = await serve();
-    const page = await openPage(`${gateway.url}/console`);
-    assert.ok(await page.getByLabel("Recipient").evaluate((field) => field.validity.valueMissing));
-  });
-
-  test("its charts follow connections, rates and latency, and outlast a restart", async () => {
-    const { gateway, client } = await serve();
     const proxy = await startProxy(gateway, "/push");
-    const page = await openPage(`${proxy.url}/console`, phone);
-    await App.open(gateway.url, { transport: "sse" });
-    await becomes(() => figure(page, "SSE"), "1");
-    await until("a rate and a latency", async () => {
-      await send(client, "tick");
-      return parseFloat(await figure(page, "Published")) > 0 && /\d [µm]?s$/.test(await figure(page, "Send p99"));
-    });
-    const sseLine = page.getByRole("img", { name: /^Connections/ }).locator("path.hue-1");
-    await until("a line through two readings", async () => /^M[\d. ]+h0L/.test(await sseLine.getAttribute("d")));
-    await assertFitsWidth(page);
-
-    await gateway.stop();
-    await page.getByText("Not answering").waitFor();
-    assert.equal(await figure(page, "SSE"), "–");
-    await gateway.start();
-    await becomes(() => figure(page, "SSE"), "1");
+    const page = await openPage(`${proxy.url}/console/#user=alice`);
+    await enterKey(page, apiKey);
+    assert.match(await answer(page), /^alice has 1 device/);
+    assert.equal(page.url(), `${proxy.url}/console#user=alice`);
   });
 
-  test("it charts every transport", async () => {
-    const { gateway } = await serve();
-    const page = await openPage(`${gateway.url}/console`);
-    await becomes(() => figure(page, "Devices"), "0");
-    await editAnswers(page, "**/metrics", (text) => {
-      const kept = text.replace(/^ramen_connections\b.*\n/gm, "");
-      return `${kept}ramen_connections{transport="grpc"} 2\nramen_connections{transport="transistor"} 3\n`;
-    });
-    await becomes(() => figure(page, "Connections"), "5");
-    assert.deepEqual([await figure(page, "gRPC"), await figure(page, "Transistor")], ["2", "3"]);
+  test("a key that only publishes may publish and withdraw, and is told what the rest needs", async () => {
+    const { page, client, id, forbidden } = await openWithScopes("publish");
+    await shows(page, "#traffic-note", /needs the scope metrics/);
+    assert.ok(await page.locator("#totals").isHidden());
+    await shows(page, "#busiest", /needs the scope inspect/);
+    await shows(page, "#practice-scope", /needs the scope users/);
+    assert.ok(await button(page, "Start").isDisabled());
+    for (const query of [{ user: "alice" }, { topic: "news" }, { user: "alice", id }])
+      assert.match(await lookUp(page, query), /needs the scope inspect/);
+    await click(page, "Withdraw");
+    await click(page.getByRole("alertdialog"), "Withdraw");
+    await shows(page, "#lookup-answer", /^Withdrew/);
+    await page.getByLabel("Recipient").fill("bob");
+    await click(page, "Publish");
+    await shows(page, "#publish-result", /^Accepted as/);
+    assert.equal((await client.devices("bob")).waiting, 1);
+    assert.deepEqual(forbidden, []);
   });
 
-  test("a look-up shows a round trip only where one was measured", async () => {
-    const { gateway, client } = await serve();
-    const roundTrips = { measured: 41.26, unmeasured: null };
-    for (const device of Object.keys(roundTrips)) await client.register({ user: "alice", device });
-    const page = await openPage(`${gateway.url}/console`);
-    await editAnswers(page, "**/devices", (text) => {
-      const answer = JSON.parse(text);
-      for (const device of answer.devices) device.rtt_ms = roundTrips[device.device];
-      return JSON.stringify(answer);
-    });
-    await lookUp(page, "alice");
-    assert.equal(await figure(page.getByRole("article", { name: "measured", exact: true }), "Round trip"), "41.3 ms");
-    assert.equal(await page.getByText("Round trip").count(), 1);
+  test("a key that only inspects sees everything of a user, and is offered no change", async () => {
+    const { page, id, forbidden } = await openWithScopes("inspect");
+    assert.match(await lookUp(page, { user: "alice" }), /1 still waiting/);
+    await shows(page, "#lookup-details", /Forget needs the scope users.*Revoke needs the scope users/s);
+    await lookUp(page, { id });
+    await shows(page, "#lookup-details", /Withdraw needs the scope publish/);
+    await shows(page, "#publish-scope", /needs the scope publish/);
+    assert.ok(await button(page, "Publish").isDisabled());
+    assert.deepEqual(forbidden, []);
   });
 
-  test("a look-up shows devices, mailboxes and undelivered messages as text, and fits a phone", async () => {
-    const { gateway, client } = await serve();
-    const markup = "<img src=x onerror=alert(1)>";
-    const identity = { user: `a/b?${markup}`, device: markup };
-    await client.register({ ...identity, topic: markup, platform: "w".repeat(200) });
-    await client.publish([1, 2].map((data) => ({ user: identity.user, type: markup, dedup: true, data })));
-    const page = await openPage(`${gateway.url}/console`, phone);
-    await lookUp(page, identity.user);
-
-    const device = page.getByRole("article", { name: markup });
-    await becomes(() => rows(device, "Mailbox", 2), [[markup, "no"]]);
-    assert.deepEqual(await rows(device, "Undelivered", 3), [[markup, "replaced", "no"]]);
-    assert.equal(await figure(device, "Topics"), markup);
-    assert.equal(await page.locator("#lookup img").count(), 0);
-    await assertFitsWidth(page);
-
-    page.once("dialog", (dialog) => dialog.accept());
-    await click(page, "Forget");
-    await page.getByText("has no devices").waitFor();
-    assert.deepEqual((await client.devices(identity.user)).devices, []);
+  test("a key for users and metrics gets grants, revoking, traffic and the practice device", async () => {
+    const { page, forbidden } = await openWithScopes("users metrics");
+    assert.match(await lookUp(page, { user: "alice" }), /needs the scope inspect/);
+    assert.equal(await figure(page, "Grants"), "orders/5");
+    assert.ok(await button(page, "Revoke").isEnabled());
+    await click(page, "Start");
+    await shows(page, "#practice-state", /Online/);
+    await shows(page, "#practice-scope", /needs the scope publish.*needs the scope inspect/);
+    await becomes(() => figure(page.locator("#totals"), "Devices"), "2");
+    assert.deepEqual(forbidden, []);
   });
 
-  test("it charts withdrawals, and a look-up shows them and the user's grants", async () => {
+  test("what a key had found goes when it loses the scope, or is removed", async () => {
+    const key = "a-key-that-is-in-a-file";
+    const file = makeFile("keys", key);
+    const { gateway, client } = await serveWithKeys(["--api-key-file", file]);
+    const reloadWith = (line) => {
+      writeFileSync(file, line);
+      gateway.program.signal("SIGHUP");
+    };
+    await client.register({ user: "alice", device: "secret-phone" });
+    const page = await openConsole(gateway, { key, query: { user: "alice" } });
+    const hasDevice = async () => (await page.locator("body").textContent()).includes("secret-phone");
+    for (const [line, expected] of [
+      [`${key} metrics`, false],
+      [key, true],
+      [`${key}-new`, false],
+    ]) {
+      reloadWith(line);
+      await becomes(hasDevice, expected);
+    }
+    await page.getByText("The key was refused").waitFor();
+  });
+
+  test("a keyboard alone finds a message and withdraws it, and never loses its place", async () => {
     const { gateway, client } = await serve();
     await client.register({ user: "alice" });
-    await changeGrant(client, "PUT", "orders/5");
-    const page = await openPage(`${gateway.url}/console`);
-    await until("a rate of withdrawals", async () => {
-      await withdraw(client, await client.publish({ user: "alice", type: "offer", data: 1 }));
-      return parseFloat(await figure(page, "Withdrawn")) > 0;
-    });
-    await lookUp(page, "alice");
-    const device = page.getByRole("article", { name: "default" });
-    await becomes(async () => (await rows(device, "Undelivered", 2))[0], ["offer", "withdrawn"]);
-    assert.deepEqual([await figure(device, "Topics"), await figure(device, "Granted")], ["none", "orders/5"]);
+    const id = await client.publish({ user: "alice", data: 1 });
+    const page = await openConsole(gateway);
+    await page.keyboard.type("alice\n");
+    await answer(page);
+    await tabTo(page, new RegExp(id.slice(-8)));
+    await page.keyboard.press("Enter");
+    await shows(page, "#lookup-answer", /^It waits for/);
+    assert.equal(await focused(page), "lookup-answer");
+
+    await tabTo(page, /^Withdraw$/);
+    await page.keyboard.press("Enter");
+    assert.equal(await focused(page), "Cancel");
+    await page.keyboard.press("Escape");
+    assert.equal(await focused(page), "Withdraw");
+    for (const key of ["Enter", "Tab", "Enter"]) await page.keyboard.press(key);
+    await shows(page, "#lookup-answer", /It was withdrawn/);
+    assert.equal(await focused(page), "lookup-answer");
   });
 
-  test("the form publishes, and its curl does the same in a shell", async () => {
-    const { gateway } = await serveWithKeys();
-    const awkward = `it's "$HOME" \`id\` \\n!`;
-    const types = [];
-    const app = await App.open(gateway.url, { user: awkward, token: apiKey, handle: ({ type }) => types.push(type) });
-    const page = await openPage(`${gateway.url}/console`);
-    await enterKey(page, apiKey);
-    await page.getByLabel("Recipient").fill(awkward);
-    await page.getByLabel("Type").fill(awkward);
-    await page.getByLabel("Data").fill(`[12.50,\n${JSON.stringify(awkward)}]`);
-    await click(page, "Publish");
-    await page.getByText(/^Accepted as/).waitFor();
-
-    const command = await page.locator("#curl").textContent();
-    assert.ok(command.includes("12.50") && !command.includes(apiKey), command);
-    await outputOf("sh", ["-c", command], { env: { RAMEN_API_KEY: apiKey } });
-    await becomes(() => app.handled, [[12.5, awkward], [12.5, awkward]]);
-    assert.deepEqual(types, [awkward, awkward]);
-  });
-
-  test("the form shows the gateway's refusal, and does not let data add fields", async () => {
-    const { gateway } = await serve();
-    const page = await openPage(`${gateway.url}/console`);
-    await page.getByLabel("Recipient").fill("alice");
-    await page.getByLabel("TTL").fill("8d");
-    await click(page, "Publish");
-    await page.getByRole("alert").getByText(/ttl/).waitFor();
-    await page.getByLabel("Data").fill('1,"receipt":true');
-    assert.match(await page.getByLabel("Data").evaluate((field) => field.validationMessage), /one JSON value/);
-  });
-
-  test("the practice device shows priority, TTL and dedup acting while it is offline", async () => {
+  test("a busy topic keeps the focus as the list changes its order", async () => {
     const { gateway, client } = await serve();
-    const page = await openPage(`${gateway.url}/console`);
-    const practice = page.getByRole("region", { name: "Practice device" });
-    await click(page, "Start");
-    await practice.getByText("Online", { exact: true }).waitFor();
-    await click(page, "Take offline");
-    const user = await page.locator("#practice-user").textContent();
-    await becomes(async () => pluck((await client.devices(user)).devices, "online"), [false]);
-    await click(page, "Send the sample");
-    const undelivered = async () => (await rows(practice, "Undelivered", 2)).sort();
-    await becomes(undelivered, [["eta", "expired"], ["location", "replaced"], ["location", "replaced"]]);
-    assert.deepEqual(await rows(practice, "Mailbox", 1), [["trip.offer"], ["location"], ["promo"]]);
-
-    await click(page, "Bring back");
-    await becomes(() => rows(practice, "Mailbox", 1), []);
-    await click(page, "Address the form to it");
-    await click(page, "Publish");
-    await becomes(() => rows(practice, "Received", 3), [
-      ["1", "trip.offer", '"high priority, published last"'],
-      ["2", "location", '"3 of 3"'],
-      ["3", "promo", '"low priority, published first"'],
-      ["4", "trip.offer", '{"fare":12.5}'],
-    ]);
-    await client.publish({ user, type: "typing", data: true, volatile: true });
-    await becomes(async () => (await rows(practice, "Received", 3)).at(-1), ["–", "typing", "true"]);
+    await client.publish({ topic: "quiet", data: 1 });
+    const page = await openConsole(gateway);
+    await page.locator("#busiest").getByRole("link", { name: "quiet" }).focus();
+    await client.publish([1, 2, 3].map((data) => ({ topic: "busy", data })));
+    await becomes(() => page.locator("#busiest a").allTextContents(), ["busy", "quiet"]);
+    assert.equal(await focused(page), "quiet");
   });
+
+  for (const [colorScheme, screen] of [
+    ["dark", narrowPhone],
+    ["light", { viewport: { width: 1100, height: 700 } }],
+  ]) {
+    test(`every view keeps markup as text, fits ${screen.viewport.width} px, and can be read in the ${colorScheme} theme`, async () => {
+      const { gateway, client } = await serveWithKeys(["--presence", "t"]);
+      const markup = `<img src=x onerror=alert(1)>"'&#?${"w".repeat(60)} `;
+      const [user, topic] = [`a/${markup}`, `t/${markup}`];
+      await client.register({ user, device: markup, app: markup, topic, platform: markup });
+      const [id, topicId] = await client.publish([
+        { user, type: markup, data: 1 },
+        { topic, type: markup, retain: true, data: markup },
+        { user, device: `${markup}x`, data: 1 },
+      ]);
+      const page = await openConsole(gateway, { key: apiKey, colorScheme, ...screen });
+      await assertOnScreen(button(page, "Look up"));
+      await shows(page, "#busiest", /<img/);
+      const check = async (where) => {
+        assert.match(await page.locator(where).textContent(), /<img src=x/);
+        assert.equal(await page.locator("main img, dialog img").count(), 0);
+        await assertFitsWidth(page);
+        const { contrast, lightness } = await page.evaluate(measureColours);
+        assert.ok(contrast >= 4.5, `a contrast of ${contrast}`);
+        assert.equal(lightness < 0.5, colorScheme === "dark");
+      };
+      for (const query of [{ id }, { topic }, { user, topic }, { user, id: topicId }, { user }]) {
+        await lookUp(page, query);
+        await check("#lookup-details");
+      }
+      await click(page, "Forget");
+      await check("dialog");
+    });
+  }
 });
