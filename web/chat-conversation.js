@@ -56,7 +56,7 @@ export function openConversation(name, visit, signal) {
   showNotice("");
 
   const people = new People(api, name, signal);
-  const mark = new ReadMark(api, name, { newestInView: () => log.newestInView(), onUnread: (count) => rooms.setUnread(name, count) }, signal);
+  const mark = new ReadMark(api, name, { newlyReached: () => log.newlyReached(), onUnread: (count) => rooms.setUnread(name, count) }, signal);
   /** @type {Log} */
   const log = new Log(
     api.user,

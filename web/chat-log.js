@@ -34,6 +34,7 @@ export class Log {
   #deletedMeanwhile;
   /** @type {HTMLElement | undefined} The one Delete button that Tab stops at. */
   #tabStop;
+  #reached = "";
 
   /**
    * @param {string} me
@@ -105,11 +106,11 @@ export class Log {
     list.insertBefore(box, next?.box ?? null);
   }
 
-  /** The id of the newest message that the reader has reached. */
-  newestInView() {
+  /** The id of the newest message that the reader has reached, if they have got further since the last call. */
+  newlyReached() {
     const { bottom } = scroller.getBoundingClientRect();
-    for (let index = this.#rows.length - 1; index >= 0; index--) {
-      if (this.#rows[index].box.getBoundingClientRect().top < bottom) return this.#rows[index].id;
+    for (let index = this.#rows.length - 1; index >= 0 && this.#rows[index].id !== this.#reached; index--) {
+      if (this.#rows[index].box.getBoundingClientRect().top < bottom) return (this.#reached = this.#rows[index].id);
     }
   }
 

@@ -28,7 +28,7 @@ export class Outbox extends EventTarget {
   #queues = new Map();
   /** @type {Map<string, ChatMessage[]>} By room: posted, but not yet seen there. */
   #sent = new Map();
-  /** @type {Map<string, string>} By room: the id of the newest message seen. Ids rise in a room's order. */
+  /** @type {Map<string, string>} By room: the id of the newest message seen. Ids rise with the gateways' clocks, so only roughly in a cluster. */
   #seen = new Map();
 
   /**
@@ -81,7 +81,7 @@ export class Outbox extends EventTarget {
   saw(room, messages) {
     const newest = messages.at(-1)?.message_id ?? "";
     this.#seen.set(room, newest);
-    this.forgetSent(room, (id) => id <= newest);
+    this.forgetSent(room, (id) => id <= newest || messages.some((message) => message.message_id === id));
     for (const { username, client_id: id } of messages) if (id && username === this.#api.user) this.#texts.remove(id);
     for (const { id, status, after } of this.#texts.list(room)) {
       if (status === "refused" && after === undefined) this.#texts.update(id, { after: newest });
@@ -131,7 +131,8 @@ export class Outbox extends EventTarget {
   async #post({ id, room, content, after }) {
     try {
       const message = await this.#api.post(room, content, id);
-      if (!message.deleted && message.message_id > (this.#seen.get(room) ?? "")) this.#sent.set(room, [...this.sent(room), message]);
+      const isToCome = this.#texts.get(id) && !message.deleted && message.message_id > (this.#seen.get(room) ?? "");
+      if (isToCome) this.#sent.set(room, [...this.sent(room), message]);
       this.#texts.remove(id);
     } catch (cause) {
       const error = RamenError.wrap(cause);

@@ -24,7 +24,7 @@ export class ReadMark {
   /**
    * @param {ChatApi} api
    * @param {string} room
-   * @param {{ newestInView: () => string | undefined, onUnread: (count: number) => void }} owner
+   * @param {{ newlyReached: () => string | undefined, onUnread: (count: number) => void }} owner
    * @param {AbortSignal} signal
    */
   constructor(api, room, owner, signal) {
@@ -48,8 +48,7 @@ export class ReadMark {
     clearTimeout(this.#timer);
     this.#timer = 0;
     if (document.hidden || drawer.matches(":popover-open")) return;
-    const id = this.#owner.newestInView() ?? "";
-    if (id > this.#seen) this.#seen = id;
+    this.#seen = this.#owner.newlyReached() ?? this.#seen;
     if (!this.#marking) void this.#mark();
   }
 

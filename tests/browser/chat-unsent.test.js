@@ -256,12 +256,14 @@ browserSuite("what the chat has not sent, in Chromium alone", () => {
 
   test("a refused message keeps its place when the socket is behind the answers", async () => {
     const { proxy, page } = await start({ flags: ["--max-chat-bytes", 8] });
+    await say(page, "first");
+    await shows(page, ["first"]);
     proxy.cutSilently();
     await say(page, "before", "far too long", "after");
     await button(page, "Retry").waitFor();
     proxy.cut();
-    await shows(page, ["before", "after"]);
-    await becomes(() => everything(page), ["before", "far too long", "after"]);
+    await shows(page, ["first", "before", "after"]);
+    await becomes(() => everything(page), ["first", "before", "far too long", "after"]);
   });
 
   test("a proxy's limit and a limit on rooms are refusals, in plain words", async () => {
