@@ -15,7 +15,8 @@ import { RamenError } from "./ramen.js";
  * @property {Record<string, string>} context
  * @property {boolean} ephemeral
  * @property {boolean} online Whether it has an open stream, whose link may have died unnoticed.
- * @property {string | null} last_seen Null if it has never connected.
+ * @property {string | null} last_seen When it last connected, acknowledged or closed its stream. Null if it never has.
+ * @property {string | null} offline_since When its last stream ended, or was found to have. Null while it has one.
  * @property {string | null} last_ack
  * @property {number | null} rtt_ms The round trip to the device, where it has been measured.
  * @property {string[]} topics

@@ -81,6 +81,7 @@ export function deviceBox(name, device, ...content) {
 export function deviceCard(user, device) {
   const facts = factList({
     "Last heard from": device.last_seen ? localTime(device.last_seen) : "never",
+    "Offline since": device.offline_since && localTime(device.offline_since),
     "Last ack": device.last_ack ? localTime(device.last_ack) : "never",
     "Round trip": device.rtt_ms ? duration(device.rtt_ms / 1000) : null,
     Topics: device.topics.length > 0 ? listed(device.topics.map((topic) => topicLink(topic, { user }))) : "none",

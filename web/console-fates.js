@@ -29,6 +29,13 @@ export const leadingDelivery = ({ devices }) => [...devices].sort((a, b) => RANK
 export const standing = (fate) => (fate.state === "acked" ? "acked" : (leadingDelivery(fate)?.state ?? fate.state));
 
 /**
+ * When a device was last heard from, unless that was its going offline. An idle stream is not heard from.
+ * @param {Device} device
+ */
+export const lastSignOfLife = ({ last_seen: lastSeen, offline_since: offlineSince }) =>
+  lastSeen && offlineSince && Date.parse(offlineSince) - Date.parse(lastSeen) < 1000 ? null : lastSeen;
+
+/**
  * Whether `topic` is `parent` or beneath it. `*` is above all but those that start with `$`.
  * @type {(parent: string, topic: string) => boolean}
  */

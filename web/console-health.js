@@ -60,7 +60,6 @@ function troublesOf({ name, state, problems, reported_at: reportedAt }) {
 function troubles() {
   const found = [
     ...(cluster?.gateways.flatMap(troublesOf) ?? []),
-    ...(cluster?.complete === false ? [{ label: "Needs attention", cause: "The other gateways' reports cannot be read from Redis." }] : []),
     ...[...readings.failures].map(([name, count]) => ({
       label: "Requests are failing",
       cause: `${name} failed ${counted(count, "request")} in the last minute, with a 5xx or as overloaded.`,

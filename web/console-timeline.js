@@ -1,7 +1,7 @@
 /** A message's way to each of a user's devices, step by step. */
 
 import { deviceBox } from "./console-device.js";
-import { withName } from "./console-fates.js";
+import { lastSignOfLife, withName } from "./console-fates.js";
 import { localTime } from "./console-format.js";
 import { box, verdictLine } from "./console-parts.js";
 import { deliveryVerdict, toneOf } from "./console-verdicts.js";
@@ -48,10 +48,17 @@ function timeline(fate, delivery, device) {
       ? { time: endedAt, text: ENDINGS[state], tone: toneOf(state) }
       : { time: fate.expires_at, text: "Will expire, unless it is acknowledged first", tone: "future" },
   ];
-  const seen = state !== "acked" && device?.last_seen;
-  if (seen) {
-    const next = steps.findIndex(({ time }) => time && new Date(time) > new Date(seen));
-    steps.splice(next < 0 ? steps.length : next, 0, { time: seen, text: "Last sign of life from the device" });
+  /** @type {Step[]} */
+  const ofDevice = device
+    ? [
+        { time: lastSignOfLife(device), text: "Last sign of life from the device" },
+        { time: device.offline_since, text: "The device's last stream ended" },
+      ]
+    : [];
+  for (const { time, text } of ofDevice) {
+    if (!time || state === "acked") continue;
+    const next = steps.findIndex((step) => step.time && Date.parse(step.time) > Date.parse(time));
+    steps.splice(next < 0 ? steps.length : next, 0, { time, text });
   }
   return box(
     "ol",

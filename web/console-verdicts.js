@@ -1,6 +1,6 @@
 /** Says in one sentence what became of a message, and claims no more than the gateway knows. */
 
-import { isAddressedTo, isLoss, isPending, leadingDelivery, standing, withName } from "./console-fates.js";
+import { isAddressedTo, isLoss, isPending, lastSignOfLife, leadingDelivery, standing, withName } from "./console-fates.js";
 import { listed, localTime, sentence, words } from "./console-format.js";
 import { difference, named, namedDevice } from "./console-names.js";
 
@@ -15,7 +15,9 @@ export const toneOf = (state) => (state === "acked" ? "good" : isLoss(state) ? "
 function whereabouts(device) {
   if (!device) return "which has since been forgotten";
   if (!device.last_seen) return "which has never connected";
-  return `which ${device.online ? "has an open stream" : "is offline"} and was last heard from at ${localTime(device.last_seen)}`;
+  const heard = lastSignOfLife(device);
+  const offline = device.offline_since ? `has been offline since ${localTime(device.offline_since)}` : "is offline";
+  return `which ${device.online ? "has an open stream" : offline}${heard ? ` and was last heard from at ${localTime(heard)}` : ""}`;
 }
 
 /**

@@ -15,13 +15,13 @@ import { startProxy } from "./support/proxy.js";
 
 const gatewayBox = (page, { gateway }) => page.getByRole("article", { name: new RegExp(`:${gateway.port}$`) });
 const total = (page, name) => figure(page.locator("#totals"), name);
-const rateLines = (page) => page.getByRole("img", { name: /^Messages a second/ }).locator("path");
+const rateChart = (page) => page.getByRole("img", { name: /^Messages a second/ });
 
 /** The height of each point that the chart of messages has drawn, over the axis. */
 function heights(page) {
-  return rateLines(page).evaluateAll((paths) => {
-    const axis = Number(paths[0].parentNode.querySelector("line").getAttribute("y1"));
-    return paths.flatMap((path) => [...path.getAttribute("d").matchAll(/ ([\d.]+)h0/g)].map(([, y]) => axis - y));
+  return rateChart(page).evaluate((chart) => {
+    const axis = Number(chart.querySelector("line").getAttribute("y1"));
+    return [...chart.innerHTML.matchAll(/ ([\d.]+)h0/g)].map(([, y]) => axis - y);
   });
 }
 
@@ -76,7 +76,7 @@ browserSuite("the console's view of a cluster", () => {
     });
 
     await redis.kill();
-    await header(page, "Not ready", /.* is not ready: .*Redis.*reports cannot be read/);
+    await header(page, "Not ready", /.* is not ready: .*Redis/);
     await shows(page, "#traffic-note", /no totals/);
     assert.equal(await total(page, "Connections"), "–");
   });
@@ -99,7 +99,7 @@ browserSuite("the console's view of a cluster", () => {
       await send(client, "tick");
       return parseFloat(await figure(page, "Published")) > 0 && /\d [µm]?s$/.test(await figure(page, "Send p99"));
     });
-    await until("a line through two readings", async () => /h0L/.test(await rateLines(page).last().getAttribute("d")));
+    await until("a line through two readings", async () => /h0L/.test(await rateChart(page).innerHTML()));
 
     await gateway.stop();
     await header(page, "Not answering", /No answer from the gateway/);

@@ -12,6 +12,7 @@ import { browserSuite } from "./support/browser.js";
 import { answer, deviceBox, editAnswers, figure, lookUp, openConsole, shows, steps } from "./support/console-page.js";
 
 const SEEN = "Last sign of life from the device";
+const LEFT = "The device's last stream ended";
 
 browserSuite("a message's fate in the console", () => {
   test("an id alone, as it is pasted, gives a timeline and a verdict for each device", async () => {
@@ -31,11 +32,11 @@ browserSuite("a message's fate in the console", () => {
     const tablet = deviceBox(page, "tablet", "rider");
     const toCome = ["Queued in the mailbox, and not yet written", "Will expire, unless it is acknowledged first"];
     assert.deepEqual(
-      (await steps(tablet)).filter((step) => step !== SEEN),
+      (await steps(tablet)).filter((step) => step !== SEEN && step !== LEFT),
       ["Published", ...toCome],
     );
-    assert.ok((await steps(tablet)).includes(SEEN));
-    await shows(page, tablet, /It waits for tablet \(app rider\), which is offline and was last heard from at/);
+    assert.ok((await steps(tablet)).includes(LEFT));
+    await shows(page, tablet, /It waits for tablet \(app rider\), which has been offline since/);
     await shows(page, deviceBox(page, "tv"), /written to tv, which has an open stream .*may not have arrived: .*the link may be dead/);
     await shows(page, deviceBox(page, "watch"), /It waits for watch, which has never connected\./);
     assert.deepEqual(await steps(deviceBox(page, "watch")), ["Published", ...toCome]);
@@ -56,7 +57,7 @@ browserSuite("a message's fate in the console", () => {
     await client.forget({ user: "forgotten" });
     const page = await openConsole(gateway);
     for (const [id, user, state, pattern] of [
-      [expired, "late", "expired", /^It expired at .* before it could be sent to default, which is offline/],
+      [expired, "late", "expired", /^It expired at .* before it could be sent to default, which has been offline since/],
       [replaced, "dedup", "replaced", /^It was replaced at .* by a newer one with its dedup key/],
       [withdrawn, "recalled", "withdrawn", /^It was withdrawn at/],
       [dropped, "forgotten", "dropped", /^It was dropped at .*default, which has since been forgotten/],
@@ -79,6 +80,17 @@ browserSuite("a message's fate in the console", () => {
     );
     assert.match(await lookUp(page, { user: "alice", id }), /a gateway crashed, so nobody can tell whether it was sent/);
     assert.ok((await steps(deviceBox(page, "default"))).includes("Perhaps written: the gateway that had the device crashed"));
+  });
+
+  test("an idle device is not said to have been offline since it was last heard from", async () => {
+    const { gateway, client } = await serve();
+    await client.register({ user: "alice" });
+    const id = await client.publish({ user: "alice", data: 1 });
+    const page = await openConsole(gateway, { timezoneId: "UTC" });
+    const times = { last_seen: "2020-01-01T12:00:00.000Z", offline_since: "2020-01-05T12:00:00.000Z" };
+    await editAnswers(page, "**/alice/devices", ({ devices: [device] }) => Object.assign(device, times));
+    assert.match(await lookUp(page, { id }), /has been offline since 1\/5\/2020.* and was last heard from at 1\/1\/2020/);
+    assert.deepEqual((await steps(deviceBox(page, "default"))).slice(0, 3), [SEEN, LEFT, "Published"]);
   });
 
   test("it says so when the records do not reach back to the publishing", async () => {
@@ -162,9 +174,9 @@ browserSuite("a message's fate in the console", () => {
     const page = await openConsole(gateway);
     assert.match(await lookUp(page, { id, topic: "orders" }), /^It was published to orders\/7+, which had a subscriber/);
     assert.match(await lookUp(page, { id: unheard }), /^Nothing was subscribed to nobody when it was published/);
-    assert.match(await lookUp(page, { id, user: "alice", topic }), /^It waits for phone, which is offline/);
+    assert.match(await lookUp(page, { id, user: "alice", topic }), /^It waits for phone, which has been offline since/);
     await shows(page, deviceBox(page, "tablet"), /not subscribed now; there is a subscription to Orders, which differs only in case/);
-    assert.match(await lookUp(page, { id, user: "alice" }), /^It waits for phone, which is offline/);
+    assert.match(await lookUp(page, { id, user: "alice" }), /^It waits for phone, which has been offline since/);
     assert.match(await lookUp(page, { user: "alice", topic }), /the mailboxes have 1 message pending/);
     assert.match(await lookUp(page, { id, user: "bob" }), /to which no device of bob is subscribed now\.$/);
     assert.match(await lookUp(page, { id, user: "carol" }), /a device may have acknowledged it, which is not recorded for a topic/);
