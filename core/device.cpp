@@ -27,10 +27,9 @@ DeviceTopics DeviceProfile::topics_apart() const {
 
 bool DeviceProfile::has_undelivered_since(Time time) const {
   if (undelivered.size() < undelivered_kept) return true;
-  return std::ranges::all_of(std::array{false, true}, [&](bool is_loss) {
-    const auto count = static_cast<std::size_t>(std::ranges::count(undelivered, is_loss, &MessageRecord::is_loss));
-    return count < undelivered_kept / 2 ||
-           std::ranges::find(undelivered, is_loss, &MessageRecord::is_loss)->time <= time;
+  return std::ranges::all_of(record_kinds, [&](RecordKind kind) {
+    const auto count = static_cast<std::size_t>(std::ranges::count(undelivered, kind, &MessageRecord::kind));
+    return count < undelivered_kept / 2 || std::ranges::find(undelivered, kind, &MessageRecord::kind)->time <= time;
   });
 }
 

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "core/crash_times.hpp"
 #include "core/delivery.hpp"
 #include "core/message_records.hpp"
 #include "core/principal.hpp"
@@ -78,10 +79,12 @@ struct DeviceProfile {
   Grants granted;
   TopicSet hidden;  ///< Its own that a grant covers.
   bool ephemeral = false;
-  Time last_used;         ///< Its time offline counts from here. A backend's calls and its gateway's crash move it too.
-  Time last_seen;         ///< When it last connected, acknowledged or closed its stream. The epoch, if it never has.
-  Time last_ack;          ///< The epoch, if it has never acknowledged.
-  Duration round_trip{};  ///< Zero if it has not been measured.
+  Time last_used;        ///< Its time offline counts from here. A backend's calls and its gateway's crash move it too.
+  Time last_seen;        ///< When it last connected, acknowledged or closed its stream. The epoch, if it never has.
+  Time disconnected_at;  ///< When its last stream ended, or was found to have. The epoch, if none has.
+  CrashTimes crashes;
+  Time last_ack;                           ///< The epoch, if it has never acknowledged.
+  Duration round_trip{};                   ///< Zero if it has not been measured.
   std::vector<MessageRecord> undelivered;  ///< Oldest first.
 };
 
@@ -153,7 +156,7 @@ struct UserReport {
     DeviceProfile profile;
     bool online = false;
     std::size_t pending_count = 0;
-    Time unsure_until = {};              ///< A crash has left it unknown whether what was published by then was sent.
+
     std::vector<PendingRecord> pending;  ///< In the order of sending; filled only for the device asked about.
     std::string fates;                   ///< Of the pending messages that a `FateQuery` asks for.
   };

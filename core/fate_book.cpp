@@ -15,6 +15,20 @@ std::size_t chain_of(std::string_view owner) {
   return TextHash()(owner) % fate_chains;
 }
 
+/// Few pages have the id, and looking for its bytes is far quicker than reading the frames.
+void add_owners(std::string_view frames, RecipientSearch& found) {
+  std::array<char, 16> id{};
+  encoding::put_fixed(id.data(), found.id.high, 8);
+  encoding::put_fixed(&id[8], found.id.low, 8);
+  if (::memmem(frames.data(), frames.size(), id.data(), id.size()) == nullptr) return;
+  while (!frames.empty()) {
+    FateFrame frame = take_fate_frame(frames);
+    for (FateEntry entry; !frame.owner.empty() && frame.take_entry(entry);) {
+      if (entry.id == found.id) found.add(frame.owner);
+    }
+  }
+}
+
 }  // namespace
 
 void FateBook::add(std::string_view frames) {
@@ -104,21 +118,20 @@ void FateBook::read(Fates& fates) const {
   }
 }
 
-void FateBook::find_recipients(RecipientSearch& found) const {
-  std::array<char, 16> id{};
-  encoding::put_fixed(id.data(), found.id.high, 8);
-  encoding::put_fixed(&id[8], found.id.low, 8);
-  for (const Queue& queue : queues_) {
-    for (const Page& page : queue.pages) {
-      if (::memmem(page.frames.data(), page.frames.size(), id.data(), id.size()) == nullptr) continue;
-      for (std::string_view rest = page.frames; !rest.empty();) {
-        FateFrame frame = take_fate_frame(rest);
-        for (FateEntry entry; !frame.owner.empty() && frame.take_entry(entry);) {
-          if (entry.id == found.id) found.add(frame.owner);
-        }
-      }
+void FateBook::advance(Search& search) const {
+  constexpr std::size_t most_bytes = 4 * mib;
+  std::size_t bytes = 0;
+  for (std::size_t index = 0; index < fate_classes && !search.is_done; ++index) {
+    const auto& pages = queues_[index].pages;
+    std::uint64_t& next_key = search.next_keys[index];
+    for (auto page = std::ranges::lower_bound(pages, next_key, {}, &Page::key); page != pages.end(); ++page) {
+      if (bytes >= most_bytes) return;
+      bytes += page->frames.size();
+      next_key = page->key + 1;
+      add_owners(page->frames, search.found);
     }
   }
+  search.is_done = true;
 }
 
 void FateBook::erase(std::string_view owner) {

@@ -27,8 +27,14 @@ class FateBook {
 
   void read(Fates& fates) const;
 
-  /// Adds whoever has a record of the message. It has no index for that, and searches every page.
-  void find_recipients(RecipientSearch& found) const;
+  struct Search {
+    RecipientSearch found;
+    std::array<std::uint64_t, fate_classes> next_keys{};
+    bool is_done = false;
+  };
+
+  /// Adds whoever has a record of the message. It has no index for that, so each call searches only some more pages.
+  void advance(Search& search) const;
   void erase(std::string_view owner);
   std::size_t bytes() const;
 

@@ -74,12 +74,12 @@ void Fates::add(std::string_view frames) {
 
 void Fates::add(const UserReport::Device& device) {
   add(device.fates);
-  unsure_until_.emplace_back(device.profile.name, device.unsure_until);
+  crashes_.emplace_back(device.profile.name, device.profile.crashes);
 }
 
-bool Fates::may_have_been_sent(const MessageId& id, const DeviceName& device) const {
-  return std::ranges::any_of(unsure_until_,
-                             [&](const auto& each) { return each.first == device && id.was_made_by(each.second); });
+bool Fates::may_have_been_sent(const MessageId& id, const MessageFate::Device& device) const {
+  const auto found = std::ranges::find_if(crashes_, [&device](const auto& each) { return each.first == device.name; });
+  return found != crashes_.end() && found->second.may_have_sent(id, has_ended(device.state) ? device.time : never);
 }
 
 void Fates::add(const Fates& other) {

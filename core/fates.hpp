@@ -117,7 +117,7 @@ class Fates {
   void note_forgotten(Time time) { known_since_ = std::max(known_since_, time); }
 
   /// Of a message that is not known to have been sent.
-  bool may_have_been_sent(const MessageId& id, const DeviceName& device) const;
+  bool may_have_been_sent(const MessageId& id, const MessageFate::Device& device) const;
 
   const FateQuery& query() const { return query_; }
   Time known_since() const { return known_since_; }
@@ -131,7 +131,7 @@ class Fates {
 
   FateQuery query_;
   Time known_since_;
-  std::vector<std::pair<DeviceName, Time>> unsure_until_;
+  std::vector<std::pair<DeviceName, CrashTimes>> crashes_;
   std::map<MessageId, MessageFate, std::greater<>> messages_;
 };
 

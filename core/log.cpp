@@ -77,6 +77,15 @@ Position LogMarks::last() const {
   return last;
 }
 
+/// Keeps the totals right.
+template <class Change>
+void Log::change_departures(Change change) {
+  if (!marks_) return;
+  for (const auto& each : marks_->departures) totals_.departure_bytes[each.record.kind()] -= bytes_of(each);
+  change(marks_->departures);
+  for (const auto& each : marks_->departures) totals_.departure_bytes[each.record.kind()] += bytes_of(each);
+}
+
 Log::~Log() {
   for (std::size_t lane = 0; lane < lane_count; ++lane) {
     for_each_after(lane, 0, [this](LogEntry& entry) {
@@ -85,7 +94,7 @@ Log::~Log() {
     });
     if (lanes_[lane]) totals_.bytes -= sizeof(Lane);
   }
-  forget_departures();
+  change_departures([](auto& departures) { departures.clear(); });
   if (marks_) totals_.bytes -= sizeof(LogMarks);
 }
 
@@ -357,7 +366,7 @@ void Log::leave(LogEntry& entry, Fate fate, std::optional<Time> time, Observer& 
   waiting_ -= ended.waits ? 1 : 0;
   totals_.claims -= claims_before - pending_claims(entry);
   if (time && ended.any()) observer.on_leave(entry, fate, *time, ended);
-  if (time && devices > 0 && observer.has_room_for_departures()) record(entry, fate, *time);
+  if (time && devices > 0 && observer.has_room_for_departure(kind_of(fate))) record(entry, fate, *time);
   // The text of a deleted post must not wait for any device.
   if (devices > 0 && !observer.wants_receipts(message, fate) && (fate != Fate::withdrawn || is_post(message))) {
     if (was_counted) entry.claims.behind = 0;
@@ -389,13 +398,12 @@ void Log::record(const LogEntry& entry, Fate fate, Time time) {
   const Message& message = entry.message();
   auto& departures = own_marks().departures;
   // Trimming in bulk keeps a log that overflows all the time cheap.
-  if (departures.size() > kept_departures && departures.size() % 8 == 0) {
-    for (const auto& each : departures) totals_.departure_bytes -= bytes_of(each);
-    trim(departures);
-    for (const auto& each : departures) totals_.departure_bytes += bytes_of(each);
-  }
+  constexpr std::ptrdiff_t most = kept_departures + 8;
+  const auto kind = [](const LogMarks::Departure& each) { return each.record.kind(); };
+  if (std::ssize(departures) >= most && std::ranges::count(departures, kind_of(fate), kind) >= most)
+    change_departures(trim);
   departures.push_back({message.position, entry.lane, MessageRecord::of(message, time, false, fate)});
-  totals_.departure_bytes += bytes_of(departures.back());
+  totals_.departure_bytes[kind_of(fate)] += bytes_of(departures.back());
 }
 
 void Log::uncount(const LogEntry& entry) {
@@ -534,14 +542,15 @@ LogMarks& Log::own_marks() {
 
 void Log::restore_marks(LogMarks marks) {
   if (marks.last() == 0) return;
-  forget_departures();
-  own_marks() = std::move(marks);
-  for (const auto& each : marks_->departures) totals_.departure_bytes += bytes_of(each);
+  LogMarks& own = own_marks();
+  change_departures([&](const auto&) { own = std::move(marks); });
 }
 
-void Log::forget_departures() {
-  if (!marks_) return;
-  for (const auto& each : std::exchange(marks_->departures, {})) totals_.departure_bytes -= bytes_of(each);
+void Log::forget_departures(RecordKind kind) {
+  change_departures([kind](auto& departures) {
+    std::erase_if(departures, [kind](const auto& each) { return each.record.kind() == kind; });
+    departures.shrink_to_fit();
+  });
 }
 
 }  // namespace ramen

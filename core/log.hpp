@@ -127,7 +127,7 @@ class Log {
   /// What all of a shard's logs hold.
   struct Totals {
     std::size_t bytes = 0;
-    std::size_t departure_bytes = 0;  ///< Besides those.
+    PerRecordKind<std::size_t> departure_bytes;  ///< Besides those.
     std::size_t claims = 0;
     Usage of_topics;
   };
@@ -142,7 +142,7 @@ class Log {
     /// Whether each of those devices must give a receipt. If so, their claims stay until they have caught up.
     virtual bool wants_receipts(const Message& message, Fate fate) = 0;
 
-    virtual bool has_room_for_departures() const = 0;
+    virtual bool has_room_for_departure(RecordKind kind) const = 0;
 
    protected:
     ~Observer() = default;
@@ -249,7 +249,7 @@ class Log {
 
   const LogMarks& marks() const;
   void restore_marks(LogMarks marks);
-  void forget_departures();
+  void forget_departures(RecordKind kind);
 
   void prefetch_lanes() const {
     for (const auto& lane : lanes_) prefetch(lane.get());
@@ -308,6 +308,8 @@ class Log {
   void shrink(Lane& lane, Time now, const Limits& limits, Observer& observer);
   void leave(LogEntry& entry, Fate fate, std::optional<Time> time, Observer& observer);
   void end_replaced(LogEntry& entry, Time now, Observer& observer);
+  template <class Change>
+  void change_departures(Change change);
   void record(const LogEntry& entry, Fate fate, Time time);
   bool clear_claim(LogEntry& entry, bool Claims::* kind);
   void trim_withdrawn(Observer& observer);

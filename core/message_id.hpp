@@ -26,8 +26,6 @@ struct MessageId {
     return Time(std::chrono::milliseconds(high >> 16U));
   }
 
-  bool was_made_by(Time then) const { return time().value_or(never) <= then; }
-
   /// The id of something made from this message. The same `purpose` always gives the same id.
   MessageId derived(std::string_view purpose) const;
 

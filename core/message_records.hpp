@@ -10,6 +10,23 @@
 
 namespace ramen {
 
+/// Each kind of record has room of its own, so that replacements and withdrawals cannot push out a loss.
+enum class RecordKind : std::uint8_t { routine, loss };
+inline constexpr std::array record_kinds{RecordKind::routine, RecordKind::loss};
+
+inline RecordKind kind_of(Fate fate) {
+  return fate == Fate::expired || fate == Fate::dropped ? RecordKind::loss : RecordKind::routine;
+}
+
+template <class T>
+struct PerRecordKind {
+  T& operator[](RecordKind kind) { return kind == RecordKind::loss ? loss : routine; }
+  const T& operator[](RecordKind kind) const { return kind == RecordKind::loss ? loss : routine; }
+
+  T routine{};
+  T loss{};
+};
+
 /// A message in a mailbox, or one that left it unacknowledged, as operators see it.
 struct MessageRecord {
   /// Every device keeps a few records, so a longer topic is cut short.
@@ -17,8 +34,7 @@ struct MessageRecord {
 
   static MessageRecord of(const Message& message, Time time, bool ever_sent, Fate fate);
 
-  /// Otherwise it was replaced or withdrawn, which is routine.
-  bool is_loss() const { return fate == Fate::expired || fate == Fate::dropped; }
+  RecordKind kind() const { return kind_of(fate); }
 
   MessageId id;
   std::string type;
@@ -33,19 +49,18 @@ struct PendingRecord : MessageRecord {
   Time expires_at = {};
 };
 
-/// Keeps the newest `most` of `items`, which are oldest first. Losses and routine endings each have half of that room
-/// if they need it, so a flood of one kind does not push out the other.
+/// Keeps the newest `most` of `items`, which are oldest first. Each kind has half of that room if it needs it.
 template <class T, class Record = std::identity>
 void keep_newest(std::vector<T>& items, std::size_t most, std::size_t most_of_a_kind = SIZE_MAX, Record record = {}) {
   if (items.size() <= std::min(most, most_of_a_kind)) return;
-  const auto is_loss = [&record](const T& item) { return std::invoke(record, item).is_loss(); };
-  const auto losses = static_cast<std::size_t>(std::ranges::count_if(items, is_loss));
+  const auto kind = [&record](const T& item) { return std::invoke(record, item).kind(); };
+  const auto losses = static_cast<std::size_t>(std::ranges::count(items, RecordKind::loss, kind));
   const std::size_t routine = items.size() - losses;
   const std::size_t kept_losses = std::min({losses, most_of_a_kind, most - std::min(routine, most / 2)});
   const std::size_t kept_routine = std::min({routine, most_of_a_kind, most - kept_losses});
-  std::array surplus{routine - kept_routine, losses - kept_losses};
+  PerRecordKind<std::size_t> surplus{routine - kept_routine, losses - kept_losses};
   std::erase_if(items, [&](const T& item) {
-    std::size_t& left = surplus[is_loss(item) ? 1 : 0];
+    std::size_t& left = surplus[kind(item)];
     return left > 0 && left-- > 0;
   });
 }

@@ -112,6 +112,7 @@ Opened Shard::opened(const Device& device) {
 Receiver* Shard::end_connection(Device& device, CloseReason reason, Time now) {
   LoadedDevice& loaded = *device.loaded;
   report_presence(*device.user, loaded.profile, reason);
+  loaded.profile.disconnected_at = now;
   if (reason == CloseReason::closed) loaded.profile.last_seen = now;
   loaded.mailbox.close();
   drop_volatile(device);
@@ -198,8 +199,6 @@ UserReport Shard::report(std::string_view name, std::string_view device_id, Time
     entry.profile = loaded.profile;
     entry.profile.trim_undelivered();
     entry.online = loaded.receiver != nullptr;
-    // On a shared store it stays open until the device returns, but a gateway that is cut off gets no new messages.
-    entry.unsure_until = std::min(loaded.mailbox.numbering().unsure_until, loaded.profile.last_used);
     entry.pending_count = loaded.mailbox.size();
     if (query) entry.fates = pending_fates(loaded, *query, now);
     if (entry.id == device_id) {
@@ -276,7 +275,8 @@ MailboxStats Shard::stats() const {
 /// A message is charged once, wherever it is; each log, mailbox and list that has it adds a little.
 void Shard::update_charges() {
   topics_.trim_departures(departure_budget());
-  index_charge_.resize(log_totals_.bytes + log_totals_.departure_bytes + list_bytes_);
+  const auto& departures = log_totals_.departure_bytes;
+  index_charge_.resize(log_totals_.bytes + departures.routine + departures.loss + list_bytes_);
   mailbox_charge_.resize(slot_bytes_);
   header_charge_.resize(pool_.footprint());
   subscription_charge_.resize(topics_.footprint() + grant_bytes_);

@@ -117,14 +117,14 @@ class Shard {
   /// Adds what is pending here. What has ended is in the records.
   void read_pending(Fates& fates, Time now);
 
-  struct UserScan {
-    std::size_t buckets = 0;
-    std::size_t next = 0;
+  struct LogScan {
+    MapScan users;
+    MapScan topics;
   };
 
-  /// Adds the users for whom the message is pending here. It looks at some users in each call, and gives true once it
-  /// has looked at all.
-  bool find_recipients(RecipientSearch& found, UserScan& scan) const;
+  /// Adds those for whom the message is pending here. It looks at some logs in each call, and gives true once it has
+  /// looked at all.
+  bool find_pending(RecipientSearch& found, LogScan& scan) const;
 
   /// The records of what has ended since the last call. They must be saved with or before the devices.
   std::string take_fates() { return fates_.take(); }

@@ -48,23 +48,24 @@ void Shard::record_on_topic(std::span<const MessageRef> messages, bool has_subsc
                *message);
 }
 
-bool Shard::find_recipients(RecipientSearch& found, UserScan& scan) const {
-  constexpr std::size_t most_work = 50'000;
-  // The table has grown, and its users have moved.
-  if (scan.buckets != users_.bucket_count()) scan = {users_.bucket_count(), 0};
-  for (std::size_t work = 0; scan.next < scan.buckets && work < most_work; ++scan.next, ++work) {
-    for (auto each = users_.begin(scan.next); each != users_.end(scan.next); ++each) {
-      const auto& [name, user] = *each;
-      if (!user.logs) continue;
-      for (const auto& log : user.logs->list()) {
-        log->for_each([&, &name = name](const LogEntry& entry) {
-          ++work;
-          if (entry.message().id == found.id) found.add(name);
-        });
-      }
-    }
-  }
-  return scan.next == scan.buckets;
+bool Shard::find_pending(RecipientSearch& found, LogScan& scan) const {
+  const auto search = [&found](const Log& log, std::string_view user) {
+    std::size_t steps = 0;
+    log.for_each([&](const LogEntry& entry) {
+      ++steps;
+      if (entry.message().id != found.id) return;
+      user.empty() ? void(found.topic = entry.message().topic()) : found.add(user);
+    });
+    return steps;
+  };
+  const auto search_user = [&search](const std::string& name, const User& user) {
+    std::size_t steps = 0;
+    for (std::size_t i = 0; user.logs && i < user.logs->list().size(); ++i)
+      steps += search(*user.logs->list()[i], name);
+    return steps;
+  };
+  return scan.users.advance(users_, search_user) &&
+         topics_.scan(scan.topics, [&search](const std::string&, const TopicLog& log) { return search(log, {}); });
 }
 
 void Shard::read_pending(Fates& fates, Time now) {

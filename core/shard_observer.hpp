@@ -113,7 +113,7 @@ class Shard::LogObserver final : public Log::Observer {
     if (!is_internal_)
       shard_.stats_.by_fate[static_cast<std::size_t>(fate)] += ended.behind + ended.listed + (ended.waits ? 1U : 0U);
     if (topic_) {
-      shard_.topics_.note_departures(*topic_);
+      shard_.topics_.note_departure(*topic_, kind_of(fate));
       if (!shard_.options_.saved) return;
       shard_.topics_.mark_dirty(*topic_);
       if (fate == Fate::replaced || fate == Fate::withdrawn) shard_.changes_.ended.push_back({message.position, fate});
@@ -138,8 +138,8 @@ class Shard::LogObserver final : public Log::Observer {
     return true;
   }
 
-  bool has_room_for_departures() const override {
-    return !is_internal_ && shard_.log_totals_.departure_bytes < 2 * shard_.departure_budget();
+  bool has_room_for_departure(RecordKind kind) const override {
+    return !is_internal_ && shard_.log_totals_.departure_bytes[kind] < 2 * shard_.departure_budget();
   }
 
   /// For each offline device that it was pending for, or else for the user.

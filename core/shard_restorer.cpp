@@ -18,7 +18,7 @@ bool Shard::Restorer::add(Record::Kind kind, const std::string& owner, std::stri
     TopicLog* log = shard_.topics_.find(owner);
     if (!log) return false;
     log->restore_marks(decode_marks(bytes));
-    shard_.topics_.note_departures(*log);
+    for (const auto& each : log->marks().departures) shard_.topics_.note_departure(*log, each.record.kind());
     shard_.topics_.trim_departures(shard_.departure_budget());
     last_position_ = std::max(last_position_, log->marks().last());
     return log->has_record = true;

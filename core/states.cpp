@@ -15,6 +15,9 @@ void layout(auto& io, Is<Numbering> auto& numbering) {
   io(numbering.last_seq, numbering.lost_seq, numbering.lost_gap, numbering.gap, numbering.gap_seq,
      numbering.withdrawals, numbering.unsure_until);
 }
+void layout(auto& io, Is<CrashTimes::Span> auto& span) {
+  io(span.from, span.until);
+}
 void layout(auto& io, Is<DeviceHead> auto& head) {
   io(head.device, head.app, head.created, head.passed, head.lists_expire_at, head.is_new, head.passed_over);
 }
@@ -96,7 +99,7 @@ void layout(auto& io, Is<DeviceState> auto& state) {
   io(state.as_of, state.numbering, state.epoch, state.generation, state.online, profile.topics, state.since,
      state.lists);
   io(profile.context, profile.ephemeral, profile.last_used, profile.last_seen, profile.last_ack, profile.round_trip,
-     profile.undelivered, profile.granted, profile.hidden);
+     profile.undelivered, profile.granted, profile.hidden, profile.disconnected_at, profile.crashes.spans);
   if constexpr (std::remove_reference_t<decltype(io)>::reads) {
     if (state.since.size() != profile.topics.list().size()) throw Damaged();
   }
@@ -124,7 +127,8 @@ void void_numbers(DeviceState& state, std::uint64_t crashes) {
 
 void note_vanished(DeviceState& state, Time now) {
   state.online = false;
-  state.profile.last_used = state.numbering.unsure_until = now;
+  state.profile.crashes.add({state.profile.last_used, now});
+  state.profile.last_used = state.profile.disconnected_at = state.numbering.unsure_until = now;
 }
 
 void reset_state(DeviceState& state, std::uint64_t salt) {

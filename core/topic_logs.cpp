@@ -93,7 +93,7 @@ void TopicLogs::remove(const Membership& membership, bool is_loaded) {
 void TopicLogs::erase(TopicLog& log) {
   if (log.has_record) records_.push_back({Record::Kind::topic, *log.key, {}, {}});
   agenda_.erase({log.due, *log.key});
-  with_departures_.erase(log.departures_ticket);
+  for (const RecordKind kind : record_kinds) with_departures_[kind].erase(log.departures_ticket[kind]);
   index_.remove(log);
   bytes_ -= own_bytes(log.topic());
   logs_.erase(logs_.find(*log.key));
@@ -114,15 +114,18 @@ void TopicLogs::reschedule(TopicLog& log, Time now) {
   schedule(log, is_read ? std::max(log.next_expiry(), soonest) : soonest);
 }
 
-void TopicLogs::note_departures(TopicLog& log) {
-  if (log.departures_ticket == 0) with_departures_.emplace(log.departures_ticket = ++last_ticket_, &log);
+void TopicLogs::note_departure(TopicLog& log, RecordKind kind) {
+  std::uint64_t& ticket = log.departures_ticket[kind];
+  if (ticket == 0) with_departures_[kind].emplace(ticket = ++last_ticket_, &log);
 }
 
 void TopicLogs::trim_departures(std::size_t bytes) {
-  while (totals_.departure_bytes > bytes && !with_departures_.empty()) {
-    TopicLog& log = *with_departures_.extract(with_departures_.begin()).mapped();
-    log.departures_ticket = 0;
-    log.forget_departures();
+  for (const RecordKind kind : record_kinds) {
+    for (auto& logs = with_departures_[kind]; totals_.departure_bytes[kind] > bytes && !logs.empty();) {
+      TopicLog& log = *logs.extract(logs.begin()).mapped();
+      log.departures_ticket[kind] = 0;
+      log.forget_departures(kind);
+    }
   }
 }
 

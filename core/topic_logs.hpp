@@ -7,6 +7,7 @@
 
 #include "core/changes.hpp"
 #include "core/fate_records.hpp"
+#include "core/map_scan.hpp"
 #include "core/quotas.hpp"
 #include "core/topic_index.hpp"
 #include "core/user.hpp"
@@ -29,7 +30,7 @@ struct TopicLog : Log {
   bool checks_shares = false;  ///< In the next round.
   bool dirty = false;
   bool has_record = false;
-  std::uint64_t departures_ticket = 0;  ///< Not 0 while it has departures.
+  PerRecordKind<std::uint64_t> departures_ticket;  ///< Not 0 while it has departures of that kind.
 };
 
 /// Writes the state of the message that `query` asks for, if the log still has it.
@@ -69,9 +70,12 @@ class TopicLogs {
   TopicLog& next_due() { return *find(agenda_.begin()->second); }
   void reschedule(TopicLog& log, Time now);
 
-  void note_departures(TopicLog& log);
+  /// As `MapScan::advance`.
+  bool scan(MapScan& scan, const auto& visit) const { return scan.advance(logs_, visit); }
 
-  /// Has the logs that have had departures longest forget them, until all logs' take at most `bytes`.
+  void note_departure(TopicLog& log, RecordKind kind);
+
+  /// Has the logs that have had departures longest forget them, until all logs' of each kind take at most `bytes`.
   void trim_departures(std::size_t bytes);
 
   void mark_dirty(TopicLog& log);
@@ -91,8 +95,8 @@ class TopicLogs {
   Audiences& audiences_;
   TextMap<TopicLog> logs_;
   TopicIndex<TopicLog> index_;
-  std::set<std::pair<Time, std::string_view>> agenda_;  ///< Keys by `due`.
-  std::map<std::uint64_t, TopicLog*> with_departures_;  ///< By ticket.
+  std::set<std::pair<Time, std::string_view>> agenda_;                 ///< Keys by `due`.
+  PerRecordKind<std::map<std::uint64_t, TopicLog*>> with_departures_;  ///< By ticket.
   std::uint64_t last_ticket_ = 0;
   std::vector<std::string> dirty_;
   std::vector<Record> records_;

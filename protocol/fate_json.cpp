@@ -25,13 +25,14 @@ OrderedJson fate_json(const Fates& fates, const MessageId& id, const MessageFate
   }
   object["state"] = name_of(fate.state());
   auto& devices = object["devices"] = OrderedJson::array();
-  for (const auto& [name, state, was_sent, time] : fate.devices) {
+  for (const MessageFate::Device& device : fate.devices) {
+    const auto& [name, state, was_sent, time] = device;
     devices.push_back({{"device", name.device},
                        {"app", name.app},
                        {"state", name_of(state)},
                        {"sent", was_sent},
                        {"ended_at", text_or_null(has_ended(state) ? iso_time(time) : "")}});
-    if (!was_sent && fates.may_have_been_sent(id, name)) devices.back()["maybe_sent"] = true;
+    if (!was_sent && fates.may_have_been_sent(id, device)) devices.back()["maybe_sent"] = true;
   }
   return object;
 }

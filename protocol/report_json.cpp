@@ -20,6 +20,7 @@ OrderedJson device_json(const UserReport::Device& device) {
                       {"context", context_json(profile.context)},
                       {"ephemeral", profile.ephemeral},
                       {"online", device.online},
+                      {"offline_since", time_or_null(device.online ? Time() : profile.disconnected_at)},
                       {"last_seen", time_or_null(profile.last_seen)},
                       {"last_ack", time_or_null(profile.last_ack)},
                       {"rtt_ms", profile.round_trip == Duration() ? OrderedJson() : OrderedJson(round_trip.count())},
@@ -27,13 +28,13 @@ OrderedJson device_json(const UserReport::Device& device) {
                      profile.topics_apart());
 }
 
-OrderedJson record_json(const MessageRecord& record, const UserReport::Device& device) {
+OrderedJson record_json(const MessageRecord& record, const UserReport::Device& device, Time ended_at) {
   OrderedJson object{{"id", record.id.text()},
                      {"type", text_or_null(record.type)},
                      {"topic", text_or_null(record.topic)},
                      {"time", iso_time(record.time)},
                      {"sent", record.ever_sent}};
-  if (!record.ever_sent && record.id.was_made_by(device.unsure_until)) object["maybe_sent"] = true;
+  if (!record.ever_sent && device.profile.crashes.may_have_sent(record.id, ended_at)) object["maybe_sent"] = true;
   return object;
 }
 
@@ -57,12 +58,12 @@ std::string devices_answer(const UserReport& report) {
 std::string messages_answer(const UserReport::Device& device) {
   auto pending = OrderedJson::array();
   for (const PendingRecord& record : device.pending) {
-    pending.emplace_back(record_json(record, device))
+    pending.emplace_back(record_json(record, device, never))
         .update({{"priority", name_of(record.priority)}, {"expires_at", iso_time(record.expires_at)}});
   }
   auto undelivered = OrderedJson::array();
   for (const MessageRecord& record : device.profile.undelivered)
-    undelivered.emplace_back(record_json(record, device))["reason"] = name_of(record.fate);
+    undelivered.emplace_back(record_json(record, device, record.time))["reason"] = name_of(record.fate);
   return json_text({{"pending", std::move(pending)}, {"undelivered", std::move(undelivered)}});
 }
 

@@ -35,7 +35,7 @@ class TopicReplay final : Log::Observer {
 
   void on_leave(const LogEntry& entry, Fate fate, Time time, Claims ended) override;
   bool wants_receipts(const Message& message, Fate fate) override;
-  bool has_room_for_departures() const override { return !log_.is_internal(); }
+  bool has_room_for_departure(RecordKind /*kind*/) const override { return !log_.is_internal(); }
 
   Workspace workspace_;
   Limits limits_;

@@ -69,7 +69,7 @@ class UserReplay final : Log::Observer {
 
   void on_leave(const LogEntry& entry, Fate fate, Time time, Claims ended) override;
   bool wants_receipts(const Message& message, Fate fate) override;
-  bool has_room_for_departures() const override { return !is_internal(user_); }
+  bool has_room_for_departure(RecordKind /*kind*/) const override { return !is_internal(user_); }
 
   Workspace workspace_;
   std::string user_;

@@ -31,12 +31,29 @@ void Messages::read_fates(const FateQuery& query, Done<Fates> done) {
   ask_loops<Fates>(call, {query, time_now()}, std::move(done));
 }
 
+/// A search may go through all that the store has, so one loop makes them all, one at a time.
 void Messages::find_recipients(const MessageId& id, Done<RecipientSearch> done) {
-  const auto call = [id](Messages& each, Done<RecipientSearch> found) {
-    each.store_.find_recipients(id, std::move(found));
+  const auto call = [id](Messages& owner, const Done<RecipientSearch>& found) {
+    const auto finish = [&owner, found](Result<RecipientSearch> result) {
+      owner.searches_.finish("");
+      found(std::move(result));
+    };
+    if (!owner.searches_.add("", [&owner, id, finish] { owner.search(id, finish); }))
+      throw Error(Status::too_many, "too_many_reads", "too many searches for a message are waiting");
   };
-  ask_loops<RecipientSearch>(call, {id}, [this, done = std::move(done)](Result<RecipientSearch> found) {
-    found ? leave_out_erased(std::move(*found), done) : done(found.error());
+  all_.ask<RecipientSearch>(loop_, "", call, std::move(done));
+}
+
+/// The records come last, so that a message which ends meanwhile is found in one of the two steps.
+void Messages::search(const MessageId& id, const Done<RecipientSearch>& done) {
+  const auto call = [id](Messages& each, Done<RecipientSearch> found) {
+    each.store_.find_pending(id, std::move(found));
+  };
+  ask_loops<RecipientSearch>(call, {id}, [this, done](Result<RecipientSearch> pending) {
+    if (!pending) return done(pending.error());
+    store_.find_recorded(std::move(*pending), [this, done](Result<RecipientSearch> found) {
+      found ? leave_out_erased(std::move(*found), done) : done(found.error());
+    });
   });
 }
 

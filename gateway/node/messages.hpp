@@ -1,5 +1,6 @@
 #pragma once
 
+#include "gateway/base/serial_queues.hpp"
 #include "gateway/node/per_loop.hpp"
 #include "gateway/store/store.hpp"
 
@@ -23,11 +24,13 @@ class Messages {
  private:
   template <class Sum>
   void ask_loops(const PerLoop<Messages>::Call<Sum>& call, Sum start, Done<Sum> done);
+  void search(const MessageId& id, const Done<RecipientSearch>& done);
   void leave_out_erased(RecipientSearch found, Done<RecipientSearch> done);
 
   Loop& loop_;
   Store& store_;
   const PerLoop<Messages>& all_;
+  SerialQueues searches_;
 };
 
 }  // namespace ramen

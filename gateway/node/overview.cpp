@@ -62,7 +62,11 @@ void Overview::add_others(ClusterStatus cluster, std::function<void(ClusterStatu
   board_->read(
       [this, cluster = std::move(cluster), done = std::move(done)](Result<std::vector<GatewayStatus>> posted) mutable {
         cluster.is_complete = static_cast<bool>(posted);
-        if (!posted) return done(std::move(cluster));
+        if (!posted) {
+          Problems& own = cluster.gateways.front().problems;
+          if (cluster.gateways.front().is_ready) own.push_back({posted.error().code, posted.error().message});
+          return done(std::move(cluster));
+        }
         std::erase_if(*posted, [this](const GatewayStatus& each) { return each.id == id_; });
         posted->push_back(cluster.gateways.front());
         cluster.gateways.clear();

@@ -133,9 +133,12 @@ class Store {
   /// A query about a topic names one message. It must be put to every loop, unless one `knows_all_messages`.
   virtual void read_fates(const FateQuery& query, Done<Fates> done) = 0;
 
-  /// The same holds here. It may miss a message that is old, and may name a user who has been erased.
-  virtual void find_recipients(const MessageId& id, Done<RecipientSearch> done) = 0;
+  /// The same holds here. It is the first step in finding a message by its id, and may leave all to the second.
+  virtual void find_pending(const MessageId& id, Done<RecipientSearch> done) = 0;
   virtual bool knows_all_messages() const = 0;
+
+  /// The second, on any one loop. It may miss a message that is old, and may name a user who has been erased.
+  virtual void find_recorded(RecipientSearch found, Done<RecipientSearch> done) = 0;
 
   /// Passes it on to the `Revocations` of later runs, and of other gateways.
   virtual void keep_revocation(const Revocation& revocation, Done<Nothing> done) = 0;

@@ -18,7 +18,7 @@ class Entries final : Log::Observer {
  private:
   void on_leave(const LogEntry&, Fate, Time, Claims) override {}
   bool wants_receipts(const Message&, Fate) override { return false; }
-  bool has_room_for_departures() const override { return false; }
+  bool has_room_for_departure(RecordKind /*kind*/) const override { return false; }
 
   MessagePool pool_{false};
   Log::Totals totals_;

@@ -28,11 +28,11 @@ TEST_CASE("a device's records keep the newest half of each kind, and know when t
       profile.trim_undelivered();
       REQUIRE(profile.undelivered.size() == std::min(all.size(), most));
 
-      std::array<std::size_t, 2> newer{};
+      PerRecordKind<std::size_t> newer;
       bool has_all_newer = true;
       for (auto each = all.rbegin(); each != all.rend(); ++each) {
         const bool is_kept = std::ranges::count(profile.undelivered, each->id, &MessageRecord::id) == 1;
-        if (++newer[each->is_loss() ? 1 : 0] <= most / 2) REQUIRE(is_kept);
+        if (++newer[each->kind()] <= most / 2) REQUIRE(is_kept);
         has_all_newer = has_all_newer && is_kept;
         if (!has_all_newer) REQUIRE(!profile.has_undelivered_since(each->time));
       }

@@ -166,8 +166,8 @@ Batch Committer::commit(std::span<Job> jobs, Time now) {
       fates_.read(task.request);
       task.result = std::move(task.request);
     }
-    for (auto& task : job.recipient_reads) {
-      fates_.find_recipients(task.request);
+    for (auto& task : job.fate_searches) {
+      fates_.advance(task.request);
       task.result = std::move(task.request);
     }
     for (auto& task : job.reads) read_or_fail(task.result, [&] { return history_.read(task.request); });

@@ -161,7 +161,7 @@ void EmbeddedStore::submit() {
   if (job_.empty()) return;
   job_.shard = options_.index;
   const bool needs_fates = !job_.records.empty() || !job_.released.empty() || !job_.fate_reads.empty() ||
-                           !job_.recipient_reads.empty() || !job_.scrubs.empty();
+                           !job_.fate_searches.empty() || !job_.scrubs.empty();
   if (needs_fates || shard_.fate_bytes() >= 64 * kib) take_fates();
   submitted_.push_back(std::exchange(waiters_, {}));
   commit_queue_.submit(std::exchange(job_, {}));

@@ -44,7 +44,10 @@ class EmbeddedStore final : public Store {
   void change_grants(const GrantChange& change, Done<TopicSet> done) override;
   void erase(const std::string& user, Done<Nothing> done) override;
   void read_fates(const FateQuery& query, Done<Fates> done) override;
-  void find_recipients(const MessageId& id, Done<RecipientSearch> done) override { scan_users({id}, {}, done); }
+  void find_pending(const MessageId& id, Done<RecipientSearch> done) override { scan_logs({id}, {}, done); }
+  void find_recorded(RecipientSearch found, Done<RecipientSearch> done) override {
+    search_fates({std::move(found)}, done);
+  }
   bool knows_all_messages() const override { return options_.count == 1; }
   void keep_revocation(const Revocation& revocation, Done<Nothing> done) override;
   void report(const std::string& user, const std::string& device_id, Done<UserReport> done) override;
@@ -85,7 +88,8 @@ class EmbeddedStore final : public Store {
   void save_again(const std::string& user);
   void checkpoint(std::size_t max_users);
   void checkpoint_all(bool numbers);
-  void scan_users(RecipientSearch found, Shard::UserScan scan, const Done<RecipientSearch>& done);
+  void scan_logs(RecipientSearch found, Shard::LogScan scan, const Done<RecipientSearch>& done);
+  void search_fates(FateBook::Search search, const Done<RecipientSearch>& done);
   void fall_back();
   void scrub(const std::string& user, Time deadline, const Done<Nothing>& done);
 

@@ -30,13 +30,20 @@ void EmbeddedStore::read_fates(const FateQuery& query, Done<Fates> done) {
   waiters_.fate_reads.push_back(std::move(done));
 }
 
-/// The records are read last, so that a message which ends meanwhile is in one of the two.
-void EmbeddedStore::scan_users(RecipientSearch found, Shard::UserScan scan, const Done<RecipientSearch>& done) {
+/// It then hands in its records, so that they have a message which has ended here meanwhile.
+void EmbeddedStore::scan_logs(RecipientSearch found, Shard::LogScan scan, const Done<RecipientSearch>& done) {
   take_notices();
-  if (!shard_.find_recipients(found, scan))
-    return at_tick_.push_back([this, found, scan, done] { scan_users(found, scan, done); });
-  job().recipient_reads.push_back({std::move(found)});
-  waiters_.recipient_reads.push_back(done);
+  if (!shard_.find_pending(found, scan))
+    return at_tick_.push_back([this, found, scan, done] { scan_logs(found, scan, done); });
+  search_fates({.found = std::move(found), .is_done = true}, done);
+}
+
+void EmbeddedStore::search_fates(FateBook::Search search, const Done<RecipientSearch>& done) {
+  job().fate_searches.push_back({std::move(search)});
+  waiters_.fate_searches.emplace_back([this, done](Result<FateBook::Search> step) {
+    if (!step) return done(step.error());
+    step->is_done ? done(std::move(step->found)) : search_fates(std::move(*step), done);
+  });
 }
 
 /// While the disk fails an event could be lost, so they wait.

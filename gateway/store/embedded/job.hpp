@@ -9,6 +9,7 @@
 
 #include "core/changes.hpp"
 #include "core/chat.hpp"
+#include "core/fate_book.hpp"
 #include "core/fates.hpp"
 #include "core/message_pool.hpp"
 #include "core/quotas.hpp"
@@ -47,7 +48,7 @@ void for_each_kind(const auto& visit, auto&... owners) {
   visit(owners.room_lists...);
   visit(owners.payload_reads...);
   visit(owners.fate_reads...);
-  visit(owners.recipient_reads...);
+  visit(owners.fate_searches...);
   visit(owners.scrubs...);
 }
 
@@ -80,7 +81,7 @@ struct Job {
   std::vector<Task<MessagePool::Messages, MessagePool::Messages>> payload_reads;
   std::vector<Task<Nothing, Nothing>> saves;                            ///< Each waits for `records` to be safe.
   std::vector<Task<Fates, Fates>> fate_reads;                           ///< Each is given what has been recorded.
-  std::vector<Task<RecipientSearch, RecipientSearch>> recipient_reads;  ///< The same.
+  std::vector<Task<FateBook::Search, FateBook::Search>> fate_searches;  ///< Each is taken one step further.
 
   /// Each erases a user's fates and read marks, and starts to wipe from the files whatever has been released. It is
   /// answered with whether that is done. With no user, it only goes on.
@@ -106,7 +107,7 @@ struct Waiters {
   std::vector<Done<MessagePool::Messages>> payload_reads;
   std::vector<Done<Nothing>> saves;
   std::vector<Done<Fates>> fate_reads;
-  std::vector<Done<RecipientSearch>> recipient_reads;
+  std::vector<Done<FateBook::Search>> fate_searches;
   std::vector<Done<bool>> scrubs;
 };
 

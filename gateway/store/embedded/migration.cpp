@@ -56,7 +56,7 @@ void layout(encoding::Reader& read, OldMailbox& mailbox) {
 void layout(encoding::Reader& read, OldDevice& device) {
   DeviceProfile& profile = device.profile;
   read(profile.name, profile.context, profile.topics, profile.ephemeral, profile.last_seen, profile.last_ack);
-  profile.last_used = profile.last_seen;
+  profile.last_used = profile.disconnected_at = profile.last_seen;
   profile.undelivered.resize(read.length());
   for (auto& record : profile.undelivered) read(record.id, record.type, record.time, record.ever_sent, record.fate);
   read(device.online, device.mailbox);

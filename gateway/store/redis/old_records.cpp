@@ -199,7 +199,7 @@ class UserReader {
     }
 
     profile.last_seen = packing::time_of(last_seen);
-    profile.last_used = is_connected ? now_ : profile.last_seen;
+    profile.last_used = profile.disconnected_at = is_connected ? now_ : profile.last_seen;
     profile.last_ack = packing::time_of(last_ack);
     profile.round_trip = Duration(round_trip);
     read_profile(number, undelivered, profile);

@@ -121,8 +121,12 @@ class RedisStore final : public Store {
     if (!refuses(done)) store_.read_fates(query, std::move(done));
   }
 
-  void find_recipients(const MessageId& id, Done<RecipientSearch> done) override {
-    if (!refuses(done)) store_.find_recipients(id, std::move(done));
+  void find_pending(const MessageId& id, Done<RecipientSearch> done) override {
+    store_.context().answer_soon(std::move(done), RecipientSearch{id});
+  }
+
+  void find_recorded(RecipientSearch found, Done<RecipientSearch> done) override {
+    if (!refuses(done)) store_.find_recipients(found.id, std::move(done));
   }
 
   bool knows_all_messages() const override { return true; }

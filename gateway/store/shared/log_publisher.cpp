@@ -310,7 +310,7 @@ void LogPublisher::answer(Request& request) {
     ids.push_back(item.is_new ? publication.message->id : item.first_id);
     if (item.is_new && request.origin != Origin::event && counts_as_published(publication)) {
       ++published_;
-      context_.recipients.add(publication);
+      context_.recipients.add(publication, context_.host.now());
     }
     if (item.is_new && publication.users.empty() && !clears_room(*publication.message)) {
       const MessageState state = item.is_heard ? MessageState::heard : MessageState::unheard;

@@ -48,8 +48,7 @@ std::string answer_letter(std::uint64_t number, const Result<Answer>& answer) {
     DeviceState state;
     state.profile = device.profile;
     state.since.resize(state.profile.topics.list().size());
-    write(device.id, encode_state(state), device.online, device.unsure_until, device.pending_count, device.pending,
-          device.fates);
+    write(device.id, encode_state(state), device.online, device.pending_count, device.pending, device.fates);
   }
   return letter;
 }
@@ -67,7 +66,7 @@ Result<Answer> read_answer(encoding::Reader& read) {
   answer.report.devices.resize(read.length());
   for (auto& device : answer.report.devices) {
     std::string_view state;
-    read(device.id, state, device.online, device.unsure_until, device.pending_count, device.pending, device.fates);
+    read(device.id, state, device.online, device.pending_count, device.pending, device.fates);
     device.profile = decode_device(state).profile;
   }
   return answer;

@@ -8,14 +8,14 @@
 
 namespace ramen::shared {
 
-/// Finds whom a recent message was published to, by its id alone. Ids are filed by the time in them, so a loop adds to
-/// one or two rings at each tick, and a search reads one. It only explains, so what cannot be written is left out.
+/// Finds whom a recent message was published to, by its id alone. Ids are spread over a few rings, of which a search
+/// reads one. It only explains, so what cannot be written is left out.
 class RecipientIndex {
  public:
   explicit RecipientIndex(Storage& storage) : storage_(storage) {}
 
   /// It waits for `flush`.
-  void add(const Publication& publication);
+  void add(const Publication& publication, Time now);
   void flush();
   bool is_idle() const { return pages_.empty(); }
 

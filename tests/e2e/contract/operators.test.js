@@ -113,6 +113,7 @@ overSetups("operator routes", [], (deployment) => {
     const stream = await deployment.connect(websocket, identity);
     await stream.rest();
     const connected = await lastSeen();
+    assert.equal((await deployment.device(identity)).offline_since, null);
     assert.equal(await afterAMoment(() => deployment.subscriptions("PUT", identity, "b")), connected);
     const message = { user: identity.user, data: 1 };
     assert.equal(await afterAMoment(() => deployment.publish(message)), connected);
@@ -121,6 +122,7 @@ overSetups("operator routes", [], (deployment) => {
     assert.ok(acked > connected);
     const closed = await afterAMoment(() => stream.disconnect());
     assert.ok(closed > acked);
+    assert.equal((await deployment.device(identity)).offline_since, closed);
     assert.equal(await afterAMoment(() => deployment.subscriptions("DELETE", identity, "b")), closed);
   });
 

@@ -1,4 +1,5 @@
 import assert from "node:assert/strict";
+import { randomUUID } from "node:crypto";
 import { untilState } from "../support/fates.js";
 import { assertError, expectStatus } from "../support/http.js";
 import { test } from "../support/scope.js";
@@ -48,6 +49,13 @@ overSetups("finding a message by its id alone", [], (deployment) => {
     const many = await find(await deployment.publish({ users, data: 1 }));
     assert.deepEqual([new Set(many.users).size, many.more], [100, true]);
     assert.ok(many.users.every((user) => users.includes(user)));
+  });
+
+  test("all of a burst to many users are found, also by searches at once", async () => {
+    const users = range(100).map(() => randomUUID()).sort();
+    const ids = await deployment.publish(range(40).map((data) => ({ users, data })));
+    const found = await Promise.all(ids.map((id) => find(id)));
+    assert.deepEqual(found, ids.map((id) => ({ id, users, topics: [] })));
   });
 
   test("a user who was erased is not named", async () => {

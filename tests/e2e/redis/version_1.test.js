@@ -12,11 +12,10 @@ import { fixture, interruptAt, lease, load, serveMigrated } from "./old_store.js
 
 const [, identity] = /"1 (\w+)"/.exec(fixture.commands.find((each) => each.includes(":format")));
 
-/** Without the fields of a message's record that the fixture's release lacked. */
+/** Without the fields that the fixture's release lacked. */
 async function reportsAsOfFormat1(client) {
-  const older = (records) =>
-    records.map((record) => Object.fromEntries(Object.entries(record).filter(([name]) => !/^(topic|priority|expires_at)$/.test(name))));
-  return (await reports(client)).map((each) => ({ ...each, pending: older(each.pending), undelivered: older(each.undelivered) }));
+  const later = ["offline_since", "topic", "priority", "expires_at"];
+  return JSON.parse(JSON.stringify(await reports(client), (name, value) => (later.includes(name) ? undefined : value)));
 }
 
 async function assertWhole(client, backend) {
