@@ -82,6 +82,7 @@ struct ClusterStatus {
   std::uint64_t pending = 0;
   std::uint64_t stored_bytes = 0;
   std::vector<GatewayStatus> gateways = {};  ///< By name.
+  bool is_shared = false;                    ///< Its `pending` is then counted once for each log.
 };
 
 }  // namespace ramen

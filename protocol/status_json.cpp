@@ -48,6 +48,7 @@ std::string gateways_answer(const ClusterStatus& cluster) {
   for (const GatewayStatus& each : cluster.gateways) gateways.push_back(status_json(each, cluster));
   return json_text(
       {{"complete", cluster.is_complete},
+       {"shared", cluster.is_shared},
        {"store", {{"devices", cluster.devices}, {"pending", cluster.pending}, {"stored_bytes", cluster.stored_bytes}}},
        {"gateways", std::move(gateways)}});
 }

@@ -59,6 +59,7 @@ void Overview::read_own(std::function<void(ClusterStatus)> done) {
 
 void Overview::add_others(ClusterStatus cluster, std::function<void(ClusterStatus)> done) {
   if (!board_) return done(std::move(cluster));
+  cluster.is_shared = true;
   board_->read(
       [this, cluster = std::move(cluster), done = std::move(done)](Result<std::vector<GatewayStatus>> posted) mutable {
         cluster.is_complete = static_cast<bool>(posted);

@@ -38,6 +38,7 @@ overSetups("the gateways' status", [], (deployment) => {
       answering.add(own[0].id);
     }
     assert.equal(answering.size, deployment.gatewayCount);
+    assert.equal((await deployment.gateways()).shared, deployment.gatewayCount > 1);
   });
 });
 
