@@ -4,6 +4,7 @@
 
 #include "core/error.hpp"
 #include "core/shard_observer.hpp"
+#include "core/store_errors.hpp"
 
 // How devices come and go, and change between their two forms.
 namespace ramen {

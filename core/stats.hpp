@@ -7,6 +7,7 @@
 #include "core/delivery.hpp"
 #include "core/error.hpp"
 #include "core/histogram.hpp"
+#include "core/limits.hpp"
 
 namespace ramen {
 

@@ -3,6 +3,7 @@
 #include <limits>
 
 #include "core/assert.hpp"
+#include "core/store_errors.hpp"
 #include "gateway/base/lifetime.hpp"
 #include "gateway/base/log.hpp"
 #include "gateway/base/random.hpp"
