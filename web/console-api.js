@@ -1,7 +1,7 @@
 /** The operator's requests, and the shapes of their answers. */
 
-import { apiUrl, requestJson, requestText } from "./api.js";
-import { apiKey } from "./console-key.js";
+import { apiUrl, refusedWith, requestJson, requestText } from "./api.js";
+import { apiKey, doubtScopes } from "./console-key.js";
 import { RamenError } from "./ramen.js";
 
 /** @import { Scope } from "./console-key.js" */
@@ -65,7 +65,7 @@ import { RamenError } from "./ramen.js";
  * @property {Histogram} send_seconds
  * @property {Histogram} commit_seconds
  */
-/** @typedef {{ complete: boolean, store: Record<string, number>, gateways: Report[] }} Cluster */
+/** @typedef {{ complete: boolean, shared: boolean, store: Record<string, number>, gateways: Report[] }} Cluster `shared` is true on Redis. */
 
 const STRING_OR_BRACE = /"[^"\\]*(?:\\.[^"\\]*)*"|[{}]/g;
 const DATA = ',"data":';
@@ -85,9 +85,18 @@ export function explain(error) {
  * Makes a `catch` handler that gives undefined for the gateway's refusal with this code.
  * @type {(code: string) => (error: unknown) => undefined}
  */
-export const noneIf = (code) => (error) => {
+const noneIf = (code) => (error) => {
   if (RamenError.wrap(error).code !== code) throw error;
 };
+
+/** @param {unknown} error */
+export const isKeyRefused = (error) => refusedWith(error, 401) || refusedWith(error, 403);
+
+/** @type {(error: unknown) => never} */
+function noteRefusal(error) {
+  if (isKeyRefused(error)) doubtScopes();
+  throw error;
+}
 
 /**
  * @param {string} field One that the answer must have. A success without it came from a proxy.
@@ -96,7 +105,7 @@ export const noneIf = (code) => (error) => {
  * @param {{ method: string, body?: string }} [init]
  */
 async function call(field, path, query, init) {
-  const answer = await requestJson(apiUrl(path, query), apiKey(), init);
+  const answer = await requestJson(apiUrl(path, query), apiKey(), init).catch(noteRefusal);
   if (answer?.[field] === undefined) throw notTheGateways();
   return answer;
 }
@@ -157,7 +166,7 @@ export const fetchRecipients = (id) => askOfMessage("users", [id, "recipients"])
  * @returns {Promise<{ messages: Retained[], more?: boolean, gap?: string }>}
  */
 export async function fetchRetained(topic, limit, after) {
-  const text = await requestText(apiUrl(["ramen", "messages"], { topic, limit, after }), apiKey());
+  const text = await requestText(apiUrl(["ramen", "messages"], { topic, limit, after }), apiKey()).catch(noteRefusal);
   if (!text.startsWith('{"messages":[')) throw notTheGateways();
   const messages = [];
   let depth = 0;

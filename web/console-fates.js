@@ -25,8 +25,34 @@ export const isAddressedTo = (message, { device, app }) => (message.device ?? de
  */
 export const leadingDelivery = ({ devices }) => [...devices].sort((a, b) => RANK.indexOf(a.state) - RANK.indexOf(b.state)).at(0);
 
-/** @param {Fate} fate */
-export const standing = (fate) => (fate.state === "acked" ? "acked" : (leadingDelivery(fate)?.state ?? fate.state));
+/**
+ * What went with forgotten devices is not lost while it is kept for the user's next one.
+ * @param {Fate} fate
+ * @param {Device[]} devices
+ */
+export function standing(fate, devices) {
+  const isForNextDevice = fate.state === "waiting" && !fate.devices.some((delivery) => withName(devices, delivery));
+  return fate.state === "acked" || isForNextDevice ? fate.state : (leadingDelivery(fate)?.state ?? fate.state);
+}
+
+/**
+ * Whether an ending of the message, such as an ack, may be too old to be on record.
+ * @param {Fate} fate
+ */
+export const mayLackRecords = ({ published_at: publishedAt, known_since: knownSince }) =>
+  !knownSince || new Date(publishedAt) < new Date(knownSince);
+
+/**
+ * Whether a device lost it, or has yet to acknowledge it.
+ * @param {Fate} fate
+ */
+export const isMissed = ({ devices }) => devices.some(({ state }) => isLoss(state) || isPending(state));
+
+/**
+ * Whether the device has been offline from that time, or earlier, until now.
+ * @type {(device: Device | undefined, time: string | null) => boolean}
+ */
+export const isOfflineSince = (device, time) => Date.parse(device?.offline_since ?? "") <= Date.parse(time ?? "");
 
 /**
  * When a device was last heard from, unless that was its going offline. An idle stream is not heard from.
@@ -40,6 +66,18 @@ export const lastSignOfLife = ({ last_seen: lastSeen, offline_since: offlineSinc
  * @type {(parent: string, topic: string) => boolean}
  */
 export const covers = (parent, topic) => (parent === "*" ? !topic.startsWith("$") : `${topic}/`.startsWith(`${parent}/`));
+
+/** @param {Device} device */
+export const heldBy = ({ topics, granted = [] }) => [...topics, ...granted];
+
+/** @type {(device: Device, topic: string) => boolean} */
+export const isSubscribed = (device, topic) => heldBy(device).some((held) => covers(held, topic));
+
+/**
+ * A topic's acks are not recorded, so any later ack may have been for its message.
+ * @type {(device: Device, message: MessageFacts) => boolean}
+ */
+export const hasAckedSince = (device, message) => Date.parse(device.last_ack ?? "") >= Date.parse(message.published_at);
 
 /**
  * Whether it is only the start of a topic: a mailbox's record keeps 128 bytes of one.

@@ -65,6 +65,9 @@ function troubles() {
       cause: `${name} failed ${counted(count, "request")} in the last minute, with a 5xx or as overloaded.`,
     })),
   ];
+  if (cluster && !cluster.complete) {
+    found.push({ label: "Only one gateway is seen", cause: "The other gateways' reports cannot be read, so their state is not known." });
+  }
   if (failure && Date.now() - failure.timeMs < REMEMBERED_MS) found.push({ label: "Unsteady", cause: `A moment ago: ${failure.trouble.cause}` });
   return found;
 }

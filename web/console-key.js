@@ -2,8 +2,12 @@
 
 /** @typedef {"publish" | "users" | "inspect" | "metrics"} Scope */
 
+/** A reload of the gateway may remove the key or change its scopes. A gain shows in no refusal, so it is asked for. */
+const TRUSTED_MS = 30_000;
+
 /** @type {Scope[] | undefined} */
 let scopes;
+let trustedUntilMs = 0;
 
 /** Empty in open mode. */
 export const apiKey = () => sessionStorage.getItem("api-key") ?? "";
@@ -12,7 +16,15 @@ export const apiKey = () => sessionStorage.getItem("api-key") ?? "";
 export function setApiKey(key) {
   sessionStorage.setItem("api-key", key);
   scopes = undefined;
+  doubtScopes();
 }
+
+/** For when the gateway has refused the key. */
+export function doubtScopes() {
+  trustedUntilMs = 0;
+}
+
+export const areScopesDue = () => Date.now() >= trustedUntilMs;
 
 /**
  * Answers whether they are news.
@@ -21,6 +33,7 @@ export function setApiKey(key) {
 export function setScopes(held) {
   const isNews = scopes?.join() !== held.join();
   scopes = held;
+  trustedUntilMs = Date.now() + TRUSTED_MS;
   return isNews;
 }
 

@@ -1,5 +1,6 @@
 /** The look-up's form, and the place where its finding is shown. */
 
+import { refusedWith } from "./api.js";
 import { actions } from "./console-actions.js";
 import { explain } from "./console-api.js";
 import { localTime, whole, words } from "./console-format.js";
@@ -40,7 +41,9 @@ async function find(query, progress) {
     if (!may("inspect")) return { verdict: { tone: "unsure", text: [scopeNote("inspect", "Looking up a topic")] }, parts: [] };
     return await (user ? findSubscription(user, topic) : findTopic(topic, after));
   } catch (error) {
-    return { verdict: { tone: "bad", text: words`The look-up failed: ${revealed(explain(error))}` }, parts: [] };
+    // Another spelling may help if the name was refused, but not if the gateway is failing.
+    const names = refusedWith(error, 400) ? query : {};
+    return { verdict: { tone: "bad", text: words`The look-up failed: ${revealed(explain(error))}` }, parts: [], names };
   }
 }
 
@@ -65,10 +68,11 @@ export async function lookUp(report) {
     if (turn === latest) details.replaceChildren(hint(`Read ${whole(count)} messages so far.`));
     return turn === latest;
   };
-  const [{ verdict, parts }, spellings] = await Promise.all([
-    find(query, progress),
-    may("inspect") ? otherSpellings(query).catch((error) => [hint(`Other spellings could not be tried: ${explain(error)}`)]) : [],
-  ]);
+  const { verdict, parts, names = query } = await find(query, progress);
+  if (turn !== latest) return;
+  const spellings = may("inspect")
+    ? await otherSpellings(names).catch((error) => [hint(`Other spellings could not be tried: ${explain(error)}`)])
+    : [];
   if (turn !== latest) return;
   answer.replaceChildren(...done, verdictLine(verdict), ...spellings);
   details.replaceChildren(...parts, hint(`As of ${localTime(Date.now())}. Look up again to refresh.`));

@@ -2,19 +2,22 @@
 
 import { withdrawButton } from "./console-actions.js";
 import { fetchDevices, fetchFate, fetchRecipients, fetchTopicFate } from "./console-api.js";
-import { covers, fatesInMailboxes, isAddressedTo, isCut, isPending } from "./console-fates.js";
-import { counted, listed, localTime, words } from "./console-format.js";
+import { covers, fatesInMailboxes, isAddressedTo, isCut, isPending, mayLackRecords } from "./console-fates.js";
+import { counted, listed, localTime, timeOfId, words } from "./console-format.js";
 import { may, scopeNote } from "./console-key.js";
 import { difference, named } from "./console-names.js";
 import { box, factList, hint, section } from "./console-parts.js";
 import { messageIdIn, topicLink, userLink } from "./console-query.js";
-import { chatNotes, isSubscribed, nearSubscription, noTraceVerdict } from "./console-subscription.js";
+import { chatNotes } from "./console-subscription.js";
 import { deviceFates } from "./console-timeline.js";
-import { addressOf, mayLackRecords, nearMiss, topicVerdict, userVerdict } from "./console-verdicts.js";
+import { noTracesVerdict, noTraceVerdict, topicVerdict } from "./console-topic-verdicts.js";
+import { addressOf, nearMiss, userVerdict } from "./console-verdicts.js";
 
 /** @import { Device, Fate, MessageFacts, TopicFate } from "./console-api.js" */
 /** @import { Content, Finding, Verdict } from "./console-parts.js" */
 /** @import { Query } from "./console-query.js" */
+
+const ACK_NOTE = "If it was acknowledged and yet not seen, look at the app, or for a second client that uses the same device name.";
 
 /**
  * @param {MessageFacts} message
@@ -69,6 +72,7 @@ function userMessage(user, fate, devices) {
   const parts = [
     messageSection(fate, { User: userLink(user), Topic: topic ? topicLink(topic, { user }) : undefined }, withdrawal),
     ...(boxes.length > 0 ? [section("On each device", boxes)] : []),
+    ...(fate.state === "acked" ? [hint(ACK_NOTE)] : []),
     ...(mayLackRecords(fate) ? [hint(`${since}, so an earlier ending, even an ack, may be missing.`)] : []),
   ];
   return { verdict: userVerdict(user, fate, devices), parts };
@@ -92,32 +96,10 @@ function topicMessage(fate) {
  * @returns {Finding}
  */
 function topicMessageFor(user, message, devices) {
-  const { topic } = message;
   const fate = { ...message, devices: fatesInMailboxes(devices).get(message.id)?.devices ?? [] };
   const boxes = deviceFates(fate, devices, (device) => noTraceVerdict(device, message));
   const parts = [...topicMessage(message).parts, ...(boxes.length > 0 ? [section("On each device", boxes)] : [])];
-  if (fate.devices.length > 0) return { verdict: userVerdict(user, fate, devices), parts };
-
-  const subscribed = devices.filter((device) => isSubscribed(device, topic));
-  const start = words`It was published to ${named(topic)}, `;
-  if (subscribed.length === 0) {
-    const why =
-      devices.length > 0
-        ? words`to which no device of ${named(user)} is subscribed now${nearSubscription(devices, topic)}`
-        : words`and ${named(user)} has no device`;
-    return { verdict: { tone: "bad", text: words`${start}${why}.` }, parts };
-  }
-  if (message.withdrawn || !message.had_subscriber) return { verdict: topicVerdict(message), parts };
-  const mayBeAcked = subscribed.some((device) => noTraceVerdict(device, message).tone === "unsure");
-  const ack = mayBeAcked ? "a device may have acknowledged it, which is not recorded for a topic; if not" : "with no ack on record since";
-  const why = `${ack}, the subscription came too late, or the record of its ending has gone`;
-  return {
-    verdict: {
-      tone: mayBeAcked ? "unsure" : "bad",
-      text: words`${start}and is neither pending for ${named(user)} nor on record as lost: ${why}.`,
-    },
-    parts,
-  };
+  return { verdict: fate.devices.length > 0 ? userVerdict(user, fate, devices) : noTracesVerdict(user, message, devices), parts };
 }
 
 /**
@@ -133,7 +115,8 @@ function unknownMessage(id, { user, topic }) {
       : "On a busy gateway the search by id reaches less far back than a fate does, so add its user or topic.";
   const why =
     "A fate is kept for an hour after the message ends, or less if room runs out. A volatile message has none, and each region keeps its own.";
-  return { verdict: { tone: "unsure", text: words`No message with the id ${box("code", "", id)} was found. ${next}` }, parts: [hint(why)] };
+  const origin = id[14] === "7" ? `The id dates from ${localTime(timeOfId(id))}. ` : "The gateway makes no ids of that kind. ";
+  return { verdict: { tone: "unsure", text: words`No message with the id ${box("code", "", id)} was found. ${origin}${next}` }, parts: [hint(why)] };
 }
 
 /**
@@ -202,5 +185,5 @@ export async function findMessage(text, query) {
   const fits = topics.length > 0 ? !topic || covers(topic, topics[0]) : !user && !topic;
   if (!fits || users.length + topics.length > 1) return otherRecipients(id, query, recipients);
   const only = { user: user ?? users.at(0), topic: topics.at(0) };
-  return (await findAt(id, only)) ?? unknownMessage(id, only);
+  return { ...((await findAt(id, only)) ?? unknownMessage(id, only)), names: { ...only, id } };
 }

@@ -41,8 +41,14 @@ export const named = (text) => element("bdi", { className: "name" }, ...revealed
  */
 export const spelled = (text) => named(text).textContent ?? "";
 
-/** @param {DeviceName} name */
-export const namedDevice = ({ device, app }) => (app === "default" ? [named(device)] : namedWithApp({ device, app }));
+/**
+ * For a sentence, in which a bare "default" would not read as a device.
+ * @param {DeviceName} name
+ */
+export function namedDevice({ device, app }) {
+  if (app !== "default") return namedWithApp({ device, app });
+  return device === "default" ? words`the ${named(device)} device` : [named(device)];
+}
 
 /** @param {DeviceName} name */
 export const namedWithApp = ({ device, app }) => words`${named(device)} (app ${named(app)})`;

@@ -4,9 +4,15 @@ import { whole } from "./console-format.js";
 import { element } from "./dom.js";
 
 /** @import { Words } from "./console-format.js" */
+/** @import { Query } from "./console-query.js" */
 /** @typedef {Node | string | Words} Content */
 /** @typedef {{ tone: "good" | "unsure" | "bad" | "plain", text: Words }} Verdict */
-/** @typedef {{ verdict: Verdict, parts: Node[] }} Finding What a look-up ends in. */
+/**
+ * @typedef {object} Finding What a look-up ends in.
+ * @property {Verdict} verdict
+ * @property {Node[]} parts
+ * @property {Query} [names] Those whose other spellings are worth trying, if they are not the query's own.
+ */
 
 const FIRST_ROWS = 10;
 const MORE_ROWS = 200;

@@ -2,20 +2,14 @@
 
 import { fetchDevices, fetchGrants } from "./console-api.js";
 import { deviceBox, mailboxTables } from "./console-device.js";
-import { covers, isCut, isLoss } from "./console-fates.js";
-import { counted, listed, localTime, words } from "./console-format.js";
+import { covers, heldBy, isCut, isLoss, isSubscribed } from "./console-fates.js";
+import { counted, listed, words } from "./console-format.js";
 import { difference, named, namedDevice } from "./console-names.js";
 import { hint, section, verdictLine } from "./console-parts.js";
 import { topicLink, userLink } from "./console-query.js";
 
-/** @import { Device, MessageFacts, MessageRecord } from "./console-api.js" */
+/** @import { Device, MessageRecord } from "./console-api.js" */
 /** @import { Finding, Verdict } from "./console-parts.js" */
-
-/** @param {Device} device */
-const heldBy = ({ topics, granted = [] }) => [...topics, ...granted];
-
-/** @type {(device: Device, topic: string) => boolean} */
-export const isSubscribed = (device, topic) => heldBy(device).some((held) => covers(held, topic));
 
 /**
  * Keeps a room's member from being taken for one who got nothing.
@@ -50,7 +44,7 @@ export function nearSubscription(devices, topic) {
  * @param {string} topic
  * @returns {Verdict}
  */
-function subscriptionVerdict(device, topic) {
+export function subscriptionVerdict(device, topic) {
   const held = heldBy(device);
   const through = held.find((each) => covers(each, topic));
   if (through)
@@ -61,24 +55,6 @@ function subscriptionVerdict(device, topic) {
   const near = nearSubscription([device], topic);
   const holds = held.length > 0 ? words`: it holds only ${listed(held.map(named))}` : ": it holds no topic";
   return { tone: "bad", text: words`It is not subscribed now${near.length > 0 ? near : holds}.` };
-}
-
-/**
- * For a device whose mailbox has no record of a topic's message.
- * @param {Device} device
- * @param {MessageFacts & { topic: string }} message
- * @returns {Verdict}
- */
-export function noTraceVerdict(device, { topic, published_at: publishedAt }) {
-  if (!isSubscribed(device, topic)) return subscriptionVerdict(device, topic);
-  const start = "It is subscribed now, and the message is neither pending nor among its latest losses";
-  if (device.last_ack && new Date(device.last_ack) >= new Date(publishedAt)) {
-    return {
-      tone: "unsure",
-      text: [`${start}: its last ack, at ${localTime(device.last_ack)}, may have covered it, but a topic's acks are not recorded.`],
-    };
-  }
-  return { tone: "bad", text: [`${start}, and no ack is on record since: it subscribed too late, or the record of its ending has gone.`] };
 }
 
 /**
@@ -126,6 +102,7 @@ export async function findSubscription(user, topic) {
   );
   const more = hint(
     "A device gets a topic's message if it is subscribed at the time, or later if that is retained. ",
+    "It loses a subscription when it unsubscribes, when its token no longer covers the topic, or when a backend ends the grant. ",
     words`See all of ${userLink(user)}, or of ${topicLink(topic)}.`,
   );
   return { verdict: await summary(user, topic, devices), parts: [...chatNotes(topic), section("Devices", boxes, more)] };

@@ -1,10 +1,10 @@
 /** A message's way to each of a user's devices, step by step. */
 
+import { deliveryClause, toneOf } from "./console-delivery.js";
 import { deviceBox } from "./console-device.js";
 import { lastSignOfLife, withName } from "./console-fates.js";
-import { localTime } from "./console-format.js";
+import { localTime, sentence } from "./console-format.js";
 import { box, verdictLine } from "./console-parts.js";
-import { deliveryVerdict, toneOf } from "./console-verdicts.js";
 
 /** @import { Delivery, Device, Fate } from "./console-api.js" */
 /** @import { Verdict } from "./console-parts.js" */
@@ -14,7 +14,7 @@ import { deliveryVerdict, toneOf } from "./console-verdicts.js";
 const ENDINGS = {
   acked: "Acknowledged by the device",
   expired: "Expired: its TTL ended",
-  dropped: "Dropped from the mailbox",
+  dropped: "Dropped from the mailbox, then or earlier",
   replaced: "Replaced by a newer message",
   withdrawn: "Withdrawn",
 };
@@ -77,9 +77,9 @@ export function deviceFates(fate, devices, explainAbsence) {
   const others = devices.filter((device) => !withName(fate.devices, device));
   const queued = fate.devices.map((delivery) => {
     const device = withName(devices, delivery);
+    const verdict = verdictLine({ tone: toneOf(delivery.state), text: sentence(deliveryClause(fate, delivery, device)) });
     // With one device, the look-up's own verdict says the same.
-    const verdict = fate.devices.length > 1 ? verdictLine(deliveryVerdict(fate, delivery, device)) : "";
-    return deviceBox(delivery, device, verdict, timeline(fate, delivery, device));
+    return deviceBox(delivery, device, fate.devices.length > 1 ? verdict : "", timeline(fate, delivery, device));
   });
   return [...queued, ...others.map((device) => deviceBox(device, device, verdictLine(explainAbsence(device))))];
 }

@@ -15,6 +15,10 @@ import { byId, element } from "./dom.js";
 
 const TRANSPORTS = ["WebSocket", "SSE", "Chat", "HTTP", "gRPC", "Transistor"];
 const COUNTS = ["Published", "Sent", "Acked", "Expired", "Dropped", "Replaced", "Withdrawn"];
+const SHARED_NOTE = "Held is no backlog: Redis holds a topic's message until its TTL ends, even after every ack. It and Devices can lag by minutes.";
+
+/** Whether the store is Redis. It outlasts a break in the answers, so that the labels stay. */
+let isShared = false;
 
 /** @type {(names: string[], group: "connections" | "rates") => Lines} */
 const linesOf = (names, group) => Object.fromEntries(names.map((name) => [name, (point) => point[group][name.toLowerCase()]]));
@@ -90,14 +94,15 @@ export function showTraffic(cluster, readings) {
   redraw(byId("traffic-note", HTMLElement), scopeNote("metrics", "Seeing the totals, charts and gateways") || partial);
   byId("traffic-figures", HTMLElement).hidden = byId("other-charts", HTMLElement).hidden = !may("metrics");
 
+  isShared = cluster?.shared ?? isShared;
   const store = cluster?.complete ? cluster.store : undefined;
   const totals = factList({
     Connections: store ? whole(sumOf(readings.points.at(-1)?.connections ?? {})) : "–",
     Devices: store ? whole(store.devices) : "–",
-    Pending: store ? whole(store.pending) : "–",
-    Stored: store ? size(store.stored_bytes) : "–",
+    [isShared ? "Held" : "Pending"]: store ? whole(store.pending) : "–",
+    [isShared ? "Redis" : "Stored"]: store ? size(store.stored_bytes) : "–",
   });
-  redraw(byId("totals", HTMLElement), totals);
+  redraw(byId("totals", HTMLElement), totals, isShared ? hint(SHARED_NOTE) : []);
   redraw(byId("gateways", HTMLElement), cluster ? gatewayBoxes(cluster, readings) : hint("No fresh reports."));
   for (const { chart, lines } of charts)
     chart.show(readings.points.map((point) => ({ timeMs: point.timeMs, values: lines.map((read) => read(point)) })));

@@ -3,7 +3,7 @@
 import { revokeButton } from "./console-actions.js";
 import { fetchDevices, fetchFates, fetchGrants } from "./console-api.js";
 import { deviceCard, typeCell } from "./console-device.js";
-import { fatesInMailboxes, isLoss, isPending, standing } from "./console-fates.js";
+import { fatesInMailboxes, isLoss, isMissed, isPending, standing } from "./console-fates.js";
 import { counted, listed, localTime, whole, words } from "./console-format.js";
 import { may, scopeNote } from "./console-key.js";
 import { named } from "./console-names.js";
@@ -13,7 +13,7 @@ import { userVerdict } from "./console-verdicts.js";
 
 /** @import { Device, Fate } from "./console-api.js" */
 /** @import { Finding, Verdict } from "./console-parts.js" */
-/** @typedef {Record<"lost" | "pending" | "acked" | "routine", Fate[]>} Groups */
+/** @typedef {Record<"lost" | "pending" | "partly" | "acked" | "routine", Fate[]>} Groups */
 /** @typedef {(count: number) => boolean} Progress Is told how many messages have been read, and answers whether to go on. */
 
 const PAGE = 1000;
@@ -34,13 +34,17 @@ async function readFates(user, progress) {
   }
 }
 
-/** @param {Iterable<Fate>} fates */
-function grouped(fates) {
+/**
+ * @param {Iterable<Fate>} fates
+ * @param {Device[]} devices
+ */
+function grouped(fates, devices) {
   /** @type {Groups} */
-  const groups = { lost: [], pending: [], acked: [], routine: [] };
+  const groups = { lost: [], pending: [], partly: [], acked: [], routine: [] };
   for (const fate of [...fates].sort((a, b) => (a.id < b.id ? 1 : -1))) {
-    const state = standing(fate);
-    groups[isLoss(state) ? "lost" : isPending(state) ? "pending" : state === "acked" ? "acked" : "routine"].push(fate);
+    const state = standing(fate, devices);
+    if (state === "acked") groups[isMissed(fate) ? "partly" : "acked"].push(fate);
+    else groups[isLoss(state) ? "lost" : isPending(state) ? "pending" : "routine"].push(fate);
   }
   return groups;
 }
@@ -52,15 +56,14 @@ function grouped(fates) {
  * @param {string} knownSince
  * @returns {Verdict}
  */
-function summary(user, devices, { lost, pending, acked, routine }, knownSince) {
+function summary(user, devices, { lost, pending, partly, acked, routine }, knownSince) {
   const online = devices.filter((device) => device.online).length;
   const has = words`${named(user)} has ${counted(devices.length, "device")}${devices.length > 0 ? `, ${online || "none"} with an open stream` : ""}`;
-  const partly = acked.filter((fate) => fate.devices.some(({ state }) => state !== "acked" && state !== "withdrawn" && state !== "replaced"));
   const counts = Object.entries({
     lost: lost.length,
     "still waiting": pending.length,
     "acknowledged by only some devices": partly.length,
-    acknowledged: acked.length - partly.length,
+    acknowledged: acked.length,
     "replaced or withdrawn": routine.length,
   }).flatMap(([what, count]) => (count > 0 ? `${whole(count)} ${what}` : []));
   if (counts.length > 0) {
@@ -93,6 +96,7 @@ function messageTables(user, devices, groups) {
   return [
     ...tables("Lost", groups.lost),
     ...tables("Still waiting", groups.pending),
+    ...tables("Acknowledged by only some devices", groups.partly),
     ...tables("Acknowledged", groups.acked),
     ...tables("Routine", groups.routine).map((made) => fold(`Replaced or withdrawn · ${whole(groups.routine.length)}`, made)),
   ];
@@ -119,7 +123,7 @@ export async function findUser(user, progress) {
     return { verdict: { tone: "unsure", text: [scopeNote("inspect", "Seeing a user's devices and messages")] }, parts };
   }
   const [devices, grants, { fates, knownSince }] = await Promise.all([fetchDevices(user), fetchGrants(user), readFates(user, progress)]);
-  const groups = grouped(new Map([...fatesInMailboxes(devices), ...fates]).values());
+  const groups = grouped(new Map([...fatesInMailboxes(devices), ...fates]).values(), devices);
   const reach = hint(
     `Complete for messages to this user that ended since ${localTime(knownSince)}. `,
     "A topic's message shows only if it is pending, or lately left a mailbox unacknowledged; a volatile one never does.",

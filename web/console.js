@@ -1,32 +1,30 @@
 /** The console page: asks for the API key if the gateway wants one, then keeps the live parts fresh. */
 
-import { refusedWith } from "./api.js";
-import { explain, fetchKey } from "./console-api.js";
+import { explain, fetchKey, isKeyRefused } from "./console-api.js";
 import { refreshBusiest } from "./console-busiest.js";
 import { closeDialog } from "./console-dialog.js";
 import { noteFailure, refreshHealth, showHealth } from "./console-health.js";
-import { apiKey, setApiKey, setScopes } from "./console-key.js";
+import { apiKey, areScopesDue, setApiKey, setScopes } from "./console-key.js";
 import { clearLookup, lookUp, startLookup } from "./console-lookup.js";
 import { refreshPractice, showPractice, startPractice, stopPractice } from "./console-practice.js";
 import { showPublish, startPublish } from "./console-publish.js";
 import { byId, onSubmit } from "./dom.js";
 
 const REFRESH_MS = 1000;
+/** They are counted over a minute. */
+const BUSIEST_REFRESH_MS = 5000;
 
 const signIn = byId("sign-in", HTMLFormElement);
 const keyInput = byId("key", HTMLInputElement);
 const signOut = byId("sign-out", HTMLButtonElement);
 const panels = byId("console", HTMLElement);
 
-/** @param {unknown} error */
-const isKeyRefused = (error) => refusedWith(error, 401) || refusedWith(error, 403);
-
 /** Each has its own turn, so that a slow or failing one holds up no other. */
 const liveParts = [
-  showHealth,
-  () => refreshHealth().catch((error) => isKeyRefused(error) || noteFailure(error)),
-  refreshBusiest,
-  refreshPractice,
+  { refresh: showHealth },
+  { refresh: () => refreshHealth().catch((error) => isKeyRefused(error) || noteFailure(error)) },
+  { refresh: refreshBusiest, pauseMs: BUSIEST_REFRESH_MS },
+  { refresh: refreshPractice },
 ];
 
 /** Shows each part as the key's scopes allow. */
@@ -34,7 +32,7 @@ function showConsole() {
   const isOpening = panels.hidden;
   panels.hidden = false;
   signOut.hidden = !apiKey();
-  for (const refresh of liveParts) void refresh();
+  for (const { refresh } of liveParts) void refresh();
   showPublish();
   showPractice();
   void lookUp();
@@ -59,10 +57,7 @@ function askForKey(refusal) {
   return new Promise((resolve) => signIn.addEventListener("submit", resolve, { once: true }));
 }
 
-/**
- * It is done again and again, as a reload of the gateway may remove the key or change its scopes.
- * @returns {Promise<void>}
- */
+/** @returns {Promise<void>} */
 async function checkKey() {
   try {
     if (setScopes((await fetchKey()).scopes)) showConsole();
@@ -74,10 +69,10 @@ async function checkKey() {
 }
 
 /** @param {() => unknown} refresh */
-async function keepFresh(refresh) {
+async function keepFresh(refresh, pauseMs = REFRESH_MS) {
   for (;;) {
     await refresh();
-    await new Promise((resolve) => setTimeout(resolve, REFRESH_MS));
+    await new Promise((resolve) => setTimeout(resolve, pauseMs));
   }
 }
 
@@ -95,5 +90,5 @@ document.addEventListener("visibilitychange", showHealth);
 startPublish();
 startPractice();
 startLookup();
-void keepFresh(checkKey);
-for (const refresh of liveParts) void keepFresh(() => panels.hidden || refresh());
+void keepFresh(() => areScopesDue() && checkKey());
+for (const { refresh, pauseMs } of liveParts) void keepFresh(() => panels.hidden || refresh(), pauseMs);

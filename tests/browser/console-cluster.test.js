@@ -69,6 +69,7 @@ browserSuite("the console's view of a cluster", () => {
     for (const [index, { client }] of [a, a, a, b].entries()) await client.connect(index ? websocket : sse, { user: `user-${index}` });
     const page = await openConsole(balancer);
     await becomes(async () => [await figure(page, "WebSocket"), await figure(page, "SSE"), await total(page, "Devices")], ["3", "1", "4"]);
+    await shows(page, "#totals", /Held\d+Redis[\d.]+ .iBHeld is no backlog/);
     await until("each gateway's share", async () => {
       await a.client.publish({ user: "user-3", data: 1 });
       const shares = await Promise.all([a, b].flatMap((each) => ["Published/s", "Sent/s"].map((name) => figure(gatewayBox(page, each), name))));
@@ -78,7 +79,15 @@ browserSuite("the console's view of a cluster", () => {
     await redis.kill();
     await header(page, "Not ready", /.* is not ready: .*Redis/);
     await shows(page, "#traffic-note", /no totals/);
-    assert.equal(await total(page, "Connections"), "–");
+    await becomes(() => total(page, "Connections"), "–");
+  });
+
+  test("the header does not say that all is well of gateways that it cannot see", async () => {
+    const page = await openConsole((await serve()).gateway);
+    await header(page, "All is well");
+    await shows(page, "#totals", /Pending0Stored[^H]*$/);
+    await editAnswers(page, "**/ramen/gateways", (cluster) => (cluster.complete = false));
+    await header(page, "Only one gateway is seen", /The other gateways' reports cannot be read/);
   });
 
   test("a key without metrics is told why the gateway is not ready, and never that all is well", async () => {
@@ -147,6 +156,7 @@ browserSuite("the console's view of a cluster", () => {
     assert.equal(await total(page, "Devices"), "–");
     await recovers();
     proxy.stalled = true;
-    await header(page, "Figures are stale", /No fresh answer/);
+    // The first gives way to the second when the request times out.
+    await header(page, "(Figures are stale|Not answering)", /No (fresh )?answer/);
   });
 });

@@ -1,6 +1,7 @@
 // What the console says of one message.
 
 import assert from "node:assert/strict";
+import { randomUUID } from "node:crypto";
 import { untilState, untilStates } from "../e2e/support/fates.js";
 import { test } from "../e2e/support/scope.js";
 import { serve } from "../e2e/support/serve.js";
@@ -26,7 +27,7 @@ browserSuite("a message's fate in the console", () => {
 
     const page = await openConsole(gateway);
     const verdict = await lookUp(page, { id: ` "${id.toUpperCase()}", ` });
-    assert.match(verdict, /^It reached phone, which acknowledged it at .*, but there is no ack from tablet \(app rider\), tv and watch\.$/);
+    assert.match(verdict, /^It reached phone, which .* Elsewhere, it awaits an ack from tv; it waits for tablet \(app rider\) and watch\.$/);
     assert.deepEqual([await figure(page, "User"), await figure(page, "Type"), await figure(page, "Priority")], ["alice", "offer", "high"]);
     assert.deepEqual(await steps(deviceBox(page, "phone")), ["Published", "Written to the device's connection", "Acknowledged by the device"]);
     const tablet = deviceBox(page, "tablet", "rider");
@@ -57,11 +58,11 @@ browserSuite("a message's fate in the console", () => {
     await client.forget({ user: "forgotten" });
     const page = await openConsole(gateway);
     for (const [id, user, state, pattern] of [
-      [expired, "late", "expired", /^It expired at .* before it could be sent to default, which has been offline since/],
+      [expired, "late", "expired", /^It expired at .* before it could be sent to the default device, which has been offline since/],
       [replaced, "dedup", "replaced", /^It was replaced at .* by a newer one with its dedup key/],
-      [withdrawn, "recalled", "withdrawn", /^It was withdrawn at/],
-      [dropped, "forgotten", "dropped", /^It was dropped at .*default, which has since been forgotten/],
-      [unheard, "deaf", "expired", /^It expired at .*written to default, but never acknowledged, so it may not have arrived/],
+      [withdrawn, "recalled", "withdrawn", /^It was withdrawn at .* by a backend before/],
+      [dropped, "forgotten", "dropped", /^It was dropped by .*default device, which has since been forgotten/],
+      [unheard, "deaf", "expired", /^It expired at .*written to the default device, but never acknowledged, so it may not have arrived/],
     ]) {
       await untilStates(client, id, user, { default: state });
       assert.match(await lookUp(page, { id }), pattern);
@@ -152,7 +153,8 @@ browserSuite("a message's fate in the console", () => {
   test("an id that is unknown, or is none, says what to do next", async () => {
     const { gateway } = await serve();
     const page = await openConsole(gateway);
-    assert.match(await lookUp(page, { id: unknownId }), /^No message with the id .* add its user or topic/);
+    assert.match(await lookUp(page, { id: unknownId }), /^No message with the id .* The id dates from 6\/\d+\/2024.* add its user or topic/);
+    assert.match(await lookUp(page, { id: randomUUID() }), /The gateway makes no ids of that kind/);
     assert.match(await lookUp(page, { id: unknownId, user: "alice" }), /not on record for alice either/);
     assert.match(await lookUp(page, { id: "order-7" }), /^order-7 is not a message's id/);
   });

@@ -210,11 +210,11 @@ browserSuite("the console's look-up", () => {
     await button(page, "Look up").click();
     await lookUp(page, { user: "bob" });
     slow.release();
-    // By the second of the page's own checks, it has had the late answer for a while.
-    for (let check = 0; check < 2; check++) await page.waitForResponse("**/ramen/key");
+    // By the second of the page's own readings, it has had the late answer for a while.
+    for (let reading = 0; reading < 2; reading++) await page.waitForResponse("**/ramen/gateways");
     assert.match(await answer(page), /^bob has/);
 
     Object.assign(proxy, { failWith: 502, failPaths: /messages/ });
-    assert.match(await lookUp(page, { user: "bob" }), /^The look-up failed: the answer was HTTP 502/);
+    assert.match(await lookUp(page, { user: "bob" }), /^The look-up failed: the answer was HTTP 502[^\n]*$/);
   });
 });

@@ -5,6 +5,7 @@ import { writeFileSync } from "node:fs";
 import { makeFile } from "../e2e/support/files.js";
 import { test } from "../e2e/support/scope.js";
 import { serve } from "../e2e/support/serve.js";
+import { until } from "../e2e/support/wait.js";
 import { apiKey, serveWithKeys, tokenFor } from "./support/access.js";
 import { changeGrant } from "./support/app.js";
 import { assertFitsWidth, becomes, browserSuite, openPage } from "./support/browser.js";
@@ -133,15 +134,39 @@ browserSuite("the console", () => {
     await client.register({ user: "alice", device: "secret-phone" });
     const page = await openConsole(gateway, { key, query: { user: "alice" } });
     const hasDevice = async () => (await page.locator("body").textContent()).includes("secret-phone");
+    // Only the date moves, as hurried timers would time requests out.
+    let nowMs = Date.now();
     for (const [line, expected] of [
       [`${key} metrics`, false],
       [key, true],
-      [`${key}-new`, false],
     ]) {
       reloadWith(line);
-      await becomes(hasDevice, expected);
+      await becomes(() => page.clock.setFixedTime((nowMs += 30_000)).then(hasDevice), expected);
     }
+    // Back at the start, only a refusal can make it ask about the key.
+    await page.clock.setFixedTime(Date.now() - 60_000);
+    reloadWith(`${key}-new`);
     await page.getByText("The key was refused").waitFor();
+    assert.equal(await hasDevice(), false);
+  });
+
+  test("it asks for the scopes and the busiest topics far less often than for the gateways' state", async () => {
+    const proxy = await startProxy((await serve()).gateway);
+    const page = await openConsole(proxy);
+    await page.clock.install();
+    await page.clock.pauseAt(Date.now() + 60_000);
+    await page.reload();
+    await shows(page, "#health", /All is well/);
+    const counts = () => ["gateways", "key", "topics"].map((route) => proxy.queries(`/ramen/${route}`).length);
+    const before = counts();
+    let seconds = 0;
+    await until("ten readings", async () => {
+      await page.clock.runFor(1000);
+      seconds++;
+      return counts()[0] >= before[0] + 10;
+    });
+    const [, ...others] = counts().map((count, index) => count - before[index]);
+    assert.ok(Math.max(...others) <= 2 + seconds / 5, `${others} in ${seconds} s`);
   });
 
   test("a keyboard alone finds a message and withdraws it, and never loses its place", async () => {
