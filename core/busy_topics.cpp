@@ -35,7 +35,9 @@ std::vector<TopicTraffic> busiest_of(std::vector<TopicTraffic> parts, std::size_
     sums.back().messages += part.messages;
     sums.back().bytes += part.bytes;
   }
-  std::ranges::stable_sort(sums, std::greater(), &TopicTraffic::messages);
+  std::ranges::sort(sums, [](const TopicTraffic& a, const TopicTraffic& b) {
+    return std::tie(b.messages, a.topic) < std::tie(a.messages, b.topic);
+  });
   sums.resize(std::min(sums.size(), most));
   return sums;
 }

@@ -61,7 +61,9 @@ void keep_newest(std::vector<T>& items, std::size_t most, std::size_t most_of_a_
   PerRecordKind<std::size_t> surplus{routine - kept_routine, losses - kept_losses};
   std::erase_if(items, [&](const T& item) {
     std::size_t& left = surplus[kind(item)];
-    return left > 0 && left-- > 0;
+    if (left == 0) return false;
+    --left;
+    return true;
   });
 }
 
