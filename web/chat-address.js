@@ -1,4 +1,4 @@
-/** Links, and the page's own address: the room is in the query, and a token may come in the fragment. */
+/** Links, and the page's own address: the room is in the query, and a token may come in the fragment. One in the query is taken too. */
 
 import { gatewayUrl } from "./api.js";
 
@@ -18,14 +18,15 @@ export const roomLink = (room) => new URL(`?${new URLSearchParams({ room })}`, g
 const cleanToken = (text) => /eyJ[\w-]+\.[\w-]+\.[\w-]+/.exec(text.replace(/\s/g, ""))?.[0] ?? text.trim();
 
 /**
- * @param {string} text A link, or a token alone.
+ * @param {string} text A link, with any words around it, or a token alone.
  * @returns {{ room: string, token: string }} Each is empty if there is none.
  */
 export function readLink(text) {
-  if (!/^https?:\/\//i.test(text.trim()) || !URL.canParse(text)) return { room: "", token: cleanToken(text) };
-  const { searchParams, hash } = new URL(text);
+  const link = /https?:\/\/.*/is.exec(text)?.[0] ?? "";
+  if (!URL.canParse(link)) return { room: "", token: cleanToken(text) };
+  const { search, searchParams, hash } = new URL(link);
   // A plus in an API key is not a space.
-  const token = new URLSearchParams(hash.slice(1).replaceAll("+", "%2B")).get("token") ?? "";
+  const token = new URLSearchParams(`${hash.slice(1)}&${search.slice(1)}`.replaceAll("+", "%2B")).get("token") ?? "";
   return { room: roomName(searchParams.get("room") ?? ""), token: cleanToken(token) };
 }
 
@@ -33,7 +34,10 @@ export function readLink(text) {
 export function takeAddress() {
   const { room, token } = readLink(location.href);
   const isCutOff = !token && location.hash.length > 1 && "#token=".startsWith(location.hash);
-  history.replaceState(history.state, "", location.pathname + location.search);
+  const address = new URL(location.href);
+  address.hash = "";
+  address.searchParams.delete("token");
+  history.replaceState(history.state, "", address);
   // A listed room's name is exact, even if it has spaces around it.
   return { room: /** @type {string} */ (history.state?.room ?? room), token, isCutOff };
 }

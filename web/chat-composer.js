@@ -20,8 +20,11 @@ function show(text) {
 }
 
 function fit() {
+  // If the form shrank while the text is measured, the conversation would scroll back.
+  form.style.minHeight = `${form.offsetHeight}px`;
   input.style.height = "auto";
   if (input.value) input.style.height = `${input.scrollHeight + 2}px`;
+  form.style.minHeight = "";
 }
 
 export class Composer {

@@ -86,6 +86,8 @@ export function openConversation(name, visit, signal) {
   /** @param {Page} page */
   function onHistory(page) {
     log.reset(page);
+    // What the page lacks has been deleted, or is about to come.
+    outbox.forgetSent(name, () => true);
     outbox.saw(name, page.messages);
     rooms.remember(name);
     mark.update();
@@ -106,7 +108,6 @@ export function openConversation(name, visit, signal) {
     people.take(frame);
     if (frame.deleted?.message_id) remove(frame.deleted.message_id);
     if (!frame.deleted?.room) return;
-    outbox.forgetSent(name, () => true);
     onHistory({ messages: [], more: false });
     showNotice("This room and its messages were deleted. A new message starts it afresh.");
   }

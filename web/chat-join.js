@@ -33,13 +33,16 @@ function askForToken(needed) {
 
 /** @param {{ onJoin: (member: Member, room: string) => void, onBack: () => void }} listener */
 export function watchJoinForm({ onJoin, onBack }) {
-  tokenInput.addEventListener("input", fitNameToToken);
+  tokenInput.addEventListener("input", () => {
+    roomInput.value = readLink(tokenInput.value).room || roomInput.value;
+    fitNameToToken();
+  });
   back.addEventListener("click", onBack);
   onSubmit(form, () => {
-    const { token, room } = readLink(tokenInput.value);
+    const { token } = readLink(tokenInput.value);
     const user = tokenUser(token) ?? (nameField.hidden ? "" : nameInput.value.trim().normalize("NFC"));
     problemLine.textContent = "";
-    onJoin({ user, token }, roomName(roomInput.value) || room);
+    onJoin({ user, token }, roomName(roomInput.value));
   });
 }
 

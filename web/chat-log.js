@@ -16,8 +16,9 @@ import { byId } from "./dom.js";
  * @property {() => void} onMove Other messages may be in view.
  */
 
-/** While the reader is at the end, older ones leave the page; scrolling back fetches them again. */
-const SHOWN_MESSAGES = 500;
+/** While the reader is at the end, older ones leave the page, many at a time; scrolling back fetches them again. */
+const MOST_ROWS = 500;
+const KEPT_ROWS = 400;
 
 const list = byId("messages", HTMLElement);
 const earlier = byId("earlier", HTMLButtonElement);
@@ -70,8 +71,8 @@ export class Log {
     this.#rows.push(row);
     list.append(row.box);
     this.scroll.noteNewMessage();
-    if (this.scroll.following && this.#rows.length > SHOWN_MESSAGES) {
-      for (const { box } of this.#rows.splice(0, this.#rows.length - SHOWN_MESSAGES)) {
+    if (this.scroll.following && this.#rows.length > MOST_ROWS) {
+      for (const { box } of this.#rows.splice(0, this.#rows.length - KEPT_ROWS)) {
         if (box.contains(document.activeElement)) scroller.focus();
         box.remove();
       }
@@ -148,11 +149,9 @@ export class Log {
     beginning.hidden = !earlier.hidden;
     beginning.textContent = this.#rows.length > 0 ? "There are no earlier messages." : "No messages yet. Say hello.";
     if (this.#tabStop === document.activeElement) return;
-    this.#setTabStop(this.#deleteButtons().at(-1));
-  }
-
-  #deleteButtons() {
-    return this.#rows.map((row) => row.deleteButton).filter((button) => button !== undefined);
+    let index = this.#rows.length - 1;
+    while (index > 0 && !this.#rows[index].deleteButton) index--;
+    this.#setTabStop(this.#rows[index]?.deleteButton);
   }
 
   /** @param {HTMLElement | undefined} button */
@@ -168,7 +167,7 @@ export class Log {
    */
   #stepThroughOwn(event) {
     const step = { ArrowUp: -1, ArrowDown: 1 }[event.key];
-    const buttons = this.#deleteButtons();
+    const buttons = this.#rows.map((row) => row.deleteButton).filter((button) => button !== undefined);
     const index = buttons.findIndex((button) => button === event.target);
     const next = step && index >= 0 && buttons[index + step];
     if (!next) return;

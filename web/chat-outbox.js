@@ -4,6 +4,7 @@
  */
 
 import { refusedWith } from "./api.js";
+import { save, storageKey } from "./chat-storage.js";
 import { newId } from "./chat-texts.js";
 import { whyRefused, whyWaiting } from "./chat-words.js";
 import { Backoff, RamenError } from "./ramen.js";
@@ -30,6 +31,10 @@ export class Outbox extends EventTarget {
   #sent = new Map();
   /** @type {Map<string, string>} By room: the id of the newest message seen. Ids rise with the gateways' clocks, so only roughly in a cluster. */
   #seen = new Map();
+  /** @type {Set<string>} The ids of the user's messages that have been seen or noted as sent. */
+  #known = new Set();
+  /** Is written and at once removed, which tells the user's other tabs of a post. */
+  #postedKey;
 
   /**
    * @param {ChatApi} api
@@ -41,6 +46,8 @@ export class Outbox extends EventTarget {
     this.#api = api;
     this.#texts = texts;
     this.#signal = signal;
+    this.#postedKey = storageKey("posted", api.user);
+    addEventListener("storage", ({ key, newValue }) => key === this.#postedKey && newValue && this.#noteSent(JSON.parse(newValue)), { signal });
     texts.addEventListener("change", () => this.#startQueues(), { signal });
     addEventListener("online", () => this.retryNow(), { signal });
     signal.addEventListener("abort", () => this.retryNow());
@@ -82,7 +89,10 @@ export class Outbox extends EventTarget {
     const newest = messages.at(-1)?.message_id ?? "";
     this.#seen.set(room, newest);
     this.forgetSent(room, (id) => id <= newest || messages.some((message) => message.message_id === id));
-    for (const { username, client_id: id } of messages) if (id && username === this.#api.user) this.#texts.remove(id);
+    for (const message of messages.filter(({ username }) => username === this.#api.user)) {
+      this.#known.add(message.message_id);
+      if (message.client_id) this.#settle(room, message.client_id, message);
+    }
     for (const { id, status, after } of this.#texts.list(room)) {
       if (status === "refused" && after === undefined) this.#texts.update(id, { after: newest });
     }
@@ -96,6 +106,28 @@ export class Outbox extends EventTarget {
     const rest = this.sent(room).filter((message) => !matches(message.message_id));
     if (rest.length === this.sent(room).length) return;
     this.#sent.set(room, rest);
+    this.dispatchEvent(new Event("change"));
+  }
+
+  /**
+   * The gateway has it. The other tabs are told first, as one with no socket would only see its row vanish.
+   * @param {string} room
+   * @param {string} id
+   * @param {ChatMessage} message
+   */
+  #settle(room, id, message) {
+    if (!this.#texts.get(id)) return;
+    for (const value of [{ room, message }, undefined]) save("localStorage", this.#postedKey, value);
+    this.#texts.remove(id);
+  }
+
+  /** @param {{ room: string, message: ChatMessage }} post */
+  #noteSent({ room, message }) {
+    const id = message.message_id;
+    if (message.deleted || this.#known.has(id) || id <= (this.#seen.get(room) ?? "")) return;
+    this.#known.add(id);
+    this.#sent.set(room, [...this.sent(room), message]);
+    if (message.client_id) this.#texts.remove(message.client_id);
     this.dispatchEvent(new Event("change"));
   }
 
@@ -131,9 +163,8 @@ export class Outbox extends EventTarget {
   async #post({ id, room, content, after }) {
     try {
       const message = await this.#api.post(room, content, id);
-      const isToCome = this.#texts.get(id) && !message.deleted && message.message_id > (this.#seen.get(room) ?? "");
-      if (isToCome) this.#sent.set(room, [...this.sent(room), message]);
-      this.#texts.remove(id);
+      this.#settle(room, id, message);
+      this.#noteSent({ room, message });
     } catch (cause) {
       const error = RamenError.wrap(cause);
       if (!isRefusal(error) || this.#signal.aborted) return error;

@@ -45,7 +45,13 @@ export class Scroll {
       onMove();
     });
     for (const box of [scroller, ...scroller.children]) observer.observe(box);
-    signal.addEventListener("abort", () => observer.disconnect());
+    // When rows go, the browser pulls the position back. More may come before it says so, and it would look like a move upwards.
+    const removals = new MutationObserver((changes) => {
+      if (!this.following || !changes.some(({ removedNodes }) => removedNodes[0] instanceof Element)) return;
+      this.#scrollTop = Math.min(this.#scrollTop, scroller.scrollHeight - scroller.clientHeight - 1);
+    });
+    removals.observe(scroller, { childList: true, subtree: true });
+    signal.addEventListener("abort", () => [observer, removals].forEach((each) => each.disconnect()));
     this.follow();
   }
 

@@ -44,11 +44,9 @@ export class Unsent {
    * @param {string} [from] A message's id, if only those that follow it can be out of place.
    */
   placeRefused(from = "") {
-    keepingFocus(() => {
-      for (const { item, row } of this.#shown.values()) {
-        if (item.status === "refused" && (item.after ?? from) >= from) this.#parts.log.place(row, item.after);
-      }
-    });
+    for (const { item, row } of this.#shown.values()) {
+      if (item.status === "refused" && (item.after ?? from) >= from) keepingFocus(() => this.#parts.log.place(row, item.after));
+    }
   }
 
   /** A row that has not changed stays, with its focus and any click that is under way. */

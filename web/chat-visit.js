@@ -29,13 +29,15 @@ export class Visit {
   #closed = new AbortController();
   #roomClosed = new AbortController();
   #room = "";
+  #onRoom;
 
   /**
    * @param {Member} member
-   * @param {{ onSignOut: () => void, onSignInAgain: () => void }} listener
+   * @param {{ onRoom: (room: string) => void, onSignOut: () => void, onSignInAgain: () => void }} listener
    */
-  constructor(member, { onSignOut, onSignInAgain }) {
+  constructor(member, { onRoom, onSignOut, onSignInAgain }) {
     const { signal } = this.#closed;
+    this.#onRoom = onRoom;
     this.signInAgain = onSignInAgain;
     this.api = new ChatApi(member);
     this.texts = new Texts(member.user, signal);
@@ -65,6 +67,7 @@ export class Visit {
     shareDialog.close();
     title.textContent = this.#room = room;
     shareLink.value = roomLink(room);
+    this.#onRoom(room);
     this.rooms.setCurrent(room);
     openConversation(room, this, this.#roomClosed.signal);
   }

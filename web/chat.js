@@ -1,9 +1,10 @@
-/** The chat page: who is signed in to this tab, and where its address leads. */
+/** The chat page: signing in and out, and where its address leads. */
 
 import { refusedWith } from "./api.js";
 import { showInAddress, takeAddress } from "./chat-address.js";
 import { ChatApi } from "./chat-api.js";
 import { hideJoinForm, showJoinForm, watchJoinForm } from "./chat-join.js";
+import { admit, forgetMember, member, noteRoom, onSignOutElsewhere, restoreMember, signOutOtherTabs } from "./chat-member.js";
 import { load, save, storageKey } from "./chat-storage.js";
 import { Visit } from "./chat-visit.js";
 import { CUT_OFF, whyNotSignedIn } from "./chat-words.js";
@@ -11,26 +12,14 @@ import { Backoff, RamenError, tokenUser } from "./ramen.js";
 
 /** @import { Member } from "./chat-api.js" */
 
-/** In sessionStorage: the member whom the gateway has let in, and a token that it has yet to answer for. */
-const MEMBER_KEY = storageKey("member");
+/** In sessionStorage: a token that the gateway has yet to answer for. */
 const OFFERED_KEY = storageKey("offered");
 const DEFAULT_ROOM = "lobby";
 
-/** @type {Member | undefined} */
-let member = load("sessionStorage", MEMBER_KEY);
 /** @type {Visit | undefined} */
 let visit;
 /** Of the sign-in that is under way. */
 let attempt = new AbortController();
-
-/** @param {Member | undefined} next */
-function setMember(next) {
-  member = next;
-  save("sessionStorage", MEMBER_KEY, next);
-}
-
-/** @param {string} user */
-const signOutKey = (user) => storageKey("signed out", user);
 
 /** Ends the visit, or the attempt at one. */
 function stop() {
@@ -47,7 +36,7 @@ function enter(admitted, room) {
   attempt.abort();
   hideJoinForm();
   showInAddress(room, "replaceState");
-  visit ??= new Visit(admitted, { onSignOut: signOutEverywhere, onSignInAgain: signInAgain });
+  visit ??= new Visit(admitted, { onRoom: noteRoom, onSignOut: signOutEverywhere, onSignInAgain: signInAgain });
   visit.open(room);
 }
 
@@ -61,7 +50,7 @@ async function signIn(offered, room, byForm = false) {
   stop();
   const { signal } = (attempt = new AbortController());
   const { user, token } = offered;
-  if (user && user !== member?.user) setMember(undefined);
+  if (user && user !== member?.user) forgetMember();
   save("sessionStorage", OFFERED_KEY, token || undefined);
   for (let backoff = new Backoff(), tries = 0; !signal.aborted; tries++) {
     const answer = await new ChatApi(offered).rooms().catch(RamenError.wrap);
@@ -80,8 +69,9 @@ async function signIn(offered, room, byForm = false) {
       const spent = refusedWith(answer, 401) ? { needsToken: true, token: "" } : {};
       return showJoinForm({ ...form, ...spent, problem: isFirstSight ? "" : problem });
     }
-    setMember(offered);
-    return enter(offered, room || (answer[0]?.room ?? DEFAULT_ROOM));
+    room ||= answer[0]?.room ?? DEFAULT_ROOM;
+    admit(offered, room);
+    return enter(offered, room);
   }
 }
 
@@ -93,16 +83,15 @@ function signInAgain() {
 function signOut() {
   stop();
   const needsToken = Boolean(member?.token);
-  setMember(undefined);
+  forgetMember();
   save("sessionStorage", OFFERED_KEY, undefined);
   history.replaceState(null, "", location.pathname);
   hideJoinForm();
   showJoinForm({ room: "", needsToken });
 }
 
-/** The user's other tabs hear of it by the `storage` event. */
 function signOutEverywhere() {
-  if (member) for (const value of [true, undefined]) save("localStorage", signOutKey(member.user), value);
+  signOutOtherTabs();
   signOut();
 }
 
@@ -123,21 +112,21 @@ watchJoinForm({
   onJoin: (offered, room) => signIn(offered, room, true),
   onBack() {
     save("sessionStorage", OFFERED_KEY, undefined);
-    if (member) enter(member, takeAddress().room || DEFAULT_ROOM);
+    if (member) enter(member, member.room);
   },
 });
 // Back and Forward, and also a link that differs only by its token, which does not load the page again.
 addEventListener("popstate", followAddress);
-addEventListener("storage", ({ key, newValue }) => member && newValue && key === signOutKey(member.user) && signOut());
+onSignOutElsewhere(signOut);
 // A page that the browser keeps for Back must not come back signed in after a later page has signed out.
 addEventListener("pagehide", () => {
   stop();
   hideJoinForm();
-  member = undefined;
 });
 addEventListener("pageshow", ({ persisted }) => {
   if (!persisted) return;
-  member = load("sessionStorage", MEMBER_KEY);
+  restoreMember();
   followAddress();
 });
+restoreMember();
 followAddress();

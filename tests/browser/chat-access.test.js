@@ -167,6 +167,39 @@ browserSuite("signing in to the chat, in Chromium alone", () => {
     }
   });
 
+  test("a pasted link opens its own room, whatever was copied with it and whatever the form had", async () => {
+    const { gateway } = await serveWithKeys();
+    const page = await openPage("about:blank");
+    for (const [user, before, after] of [["alice", "", ""], ["bob", "<", ">"], ["carol", "Your link: ", ". See you there"]]) {
+      await page.goto(`${gateway.url}/?room=lobby#token=`);
+      await paste(page, before + linkFor(gateway.url, user, {}, "?room=kitchen") + after);
+      await isAs(page, user);
+      await isIn(page, "kitchen");
+    }
+  });
+
+  test("a token in the query works too, and leaves the address", async () => {
+    const { gateway } = await serveWithKeys();
+    const page = await openPage(`${gateway.url}/?room=lobby&token=${tokenFor("alice", { seconds: -1 })}`);
+    await tells(page, "has expired");
+    assert.equal(page.url(), `${gateway.url}/?room=lobby`);
+    await page.goto(linkFor(gateway.url, "alice").replace("#", "&"));
+    await reaches(page, "Connected");
+  });
+
+  test("going back from a link that does not work returns to the room that was open", async () => {
+    const { gateway } = await serveWithKeys();
+    const claims = { topics: ["chat/kitchen", "chat/cellar"] };
+    const page = await follow(linkFor(gateway.url, "alice", claims, "?room=cellar"));
+    await openRoom(page, "kitchen");
+    for (const query of ["", "?room=staff"]) {
+      await page.goto(linkFor(gateway.url, "alice", claims, query).slice(0, -5));
+      await page.getByRole("button", { name: /Go back as .alice/ }).click();
+      await isIn(page, "kitchen");
+      await reaches(page, "Connected");
+    }
+  });
+
   test("a link that cannot work says why, and what to do", async () => {
     const { gateway, client } = await serveWithKeys(["--jwt-issuer", "us"]);
     await client.revoke("mallory");

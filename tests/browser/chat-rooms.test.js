@@ -153,8 +153,9 @@ browserSuite("the chat's rooms, in Chromium alone", () => {
     const proxy = await startProxy(gateway);
     const page = await openPage(`${proxy.url}/`);
     await page.clock.install();
-    await fillIn(page, "alice", "lobby");
+    // Before joining, as the jump would time out any request that was under way.
     await page.clock.pauseAt(await page.evaluate(() => Date.now() + 60_000));
+    await fillIn(page, "alice", "lobby");
     const type = async (user) => (await client.join("lobby", { user })).send({ typing: true });
     await type("bob");
     await typing(page, "bob is typing…");

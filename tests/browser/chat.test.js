@@ -2,18 +2,8 @@ import assert from "node:assert/strict";
 import { test } from "../e2e/support/scope.js";
 import { serve } from "../e2e/support/serve.js";
 import { assertFitsWidth, becomes, browserSuite, crossBrowserSuite, openPage, phone } from "./support/browser.js";
-import { button, composer, hasDraft, isIn, join, listsRooms, numbered, openRoom, postAll, posted, reaches, say, sharedLink, shows, showsUnsent } from "./support/chat.js";
+import { button, composer, focused, hasDraft, isIn, join, listsRooms, openRoom, postAll, posted, reaches, say, sharedLink, shows, showsUnsent } from "./support/chat.js";
 import { startProxy } from "./support/proxy.js";
-
-const focused = (page) => page.evaluate(() => document.activeElement.id || document.activeElement.textContent);
-const scrollToTop = (page) => page.locator("#scroller").evaluate((box) => void (box.scrollTop = 0));
-
-function inView(page, text) {
-  return page.getByText(text, { exact: true }).evaluate((box) => {
-    const [own, view] = [box, box.closest("#scroller")].map((each) => each.getBoundingClientRect());
-    return own.top >= view.top && own.bottom <= view.bottom;
-  });
-}
 
 async function press(page, ...keys) {
   for (const key of keys) await page.keyboard.press(key);
@@ -89,34 +79,6 @@ crossBrowserSuite("the chat page", () => {
     await posted(client, ["안녕"]);
   });
 
-  test("scrolling back loads earlier messages and keeps the reader's place, and a button leads back to the newest", async () => {
-    const { gateway, client } = await serve();
-    const texts = numbered(120);
-    await postAll(client, texts);
-    const page = await join(gateway.url, "alice", "lobby");
-    await shows(page, texts.slice(70));
-    assert.ok(await inView(page, "message 119"));
-    assert.ok(await page.locator("#newest").isHidden());
-
-    for (const [oldest, next] of [[70, 20], [20, 0]]) {
-      await scrollToTop(page);
-      await shows(page, texts.slice(next));
-      assert.ok(await inView(page, texts[oldest]));
-    }
-    await page.getByText("There are no earlier messages.").waitFor();
-    await button(page, "Newest message ↓").press("Enter");
-    assert.ok(await inView(page, "message 119"));
-    assert.equal(await focused(page), "scroller");
-
-    await scrollToTop(page);
-    await button(page, "Newest message ↓").waitFor();
-    await postAll(client, ["newer", "newest"]);
-    await button(page, "2 new messages ↓").waitFor();
-    assert.ok(!(await inView(page, "newest")));
-    await button(page, "2 new messages ↓").click();
-    assert.ok(await inView(page, "newest"));
-  });
-
   test("a keyboard can delete, mend a refusal, change rooms and sign out, and never loses its focus", async () => {
     const { gateway, client } = await serve(["--max-chat-bytes", 8]);
     const page = await join(gateway.url, "alice", "lobby");
@@ -164,16 +126,6 @@ browserSuite("the chat page, in Chromium alone", () => {
     assert.equal(await composer(page).inputValue(), "안녕");
     await page.keyboard.press("Enter");
     await shows(page, ["안녕"]);
-  });
-
-  test("a busy room keeps only its newest messages in the page", async () => {
-    const { gateway, client } = await serve();
-    const page = await join(gateway.url, "alice", "lobby");
-    const texts = numbered(520);
-    await postAll(client, texts);
-    await shows(page, texts.slice(20));
-    await scrollToTop(page);
-    await shows(page, texts);
   });
 
   test("everything fits a phone of 320 px, with long names, in the dark theme", async () => {

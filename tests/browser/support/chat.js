@@ -11,6 +11,7 @@ export const showsUnsent = (page, expected) => becomes(() => page.locator(".unse
 export const hasDraft = (page, text) => becomes(() => composer(page).inputValue(), text);
 export const reaches = (page, state) => page.getByRole("status").getByText(state, { exact: true }).waitFor();
 export const isIn = (page, room) => becomes(() => page.locator("#room-title").textContent(), room);
+export const focused = (page) => page.evaluate(() => document.activeElement.id || document.activeElement.textContent);
 export const numbered = (count) => range(count).map((index) => `message ${index}`);
 export const posted = (client, expected, room = "lobby") => becomes(async () => pluck(await client.history(room), "content"), expected);
 

@@ -17,9 +17,9 @@ export async function listen(server) {
   return `http://127.0.0.1:${server.address().port}`;
 }
 
-/** A reverse proxy that serves the gateway under `prefix`, and misbehaves on request. */
-export async function startProxy(gateway, prefix = "") {
-  const proxy = new Proxy(gateway.port, prefix);
+/** A reverse proxy that serves the gateway under `prefix`, and misbehaves on request. Given several, it takes them in turn. */
+export async function startProxy(gateways, prefix = "") {
+  const proxy = new Proxy([gateways].flat().map(({ port }) => port), prefix);
   proxy.url = (await listen(proxy.server)) + prefix;
   return proxy;
 }
@@ -56,11 +56,11 @@ class Proxy {
   onStreamBytes = () => {};
   #streams = new Set();
   #sockets = new Set();
-  #port;
+  #ports;
   #prefix;
 
-  constructor(port, prefix) {
-    this.#port = port;
+  constructor(ports, prefix) {
+    this.#ports = ports;
     this.#prefix = prefix;
     this.server = http.createServer((request, response) => this.#forward(request, response));
     this.server.on("upgrade", (request, socket) => this.#tunnel(request, socket));
@@ -93,6 +93,11 @@ class Proxy {
    */
   cutSilently(towards) {
     for (const stream of this.#streams) stream.cut ||= !towards || stream.towards === towards;
+  }
+
+  /** The turn of the request that was noted last. */
+  get #port() {
+    return this.#ports[this.requests.length % this.#ports.length];
   }
 
   /** Notes the request, and gives its path at the gateway or the status that refuses it. */

@@ -1,0 +1,83 @@
+import assert from "node:assert/strict";
+import { Redis, serveOn } from "../e2e/support/redis.js";
+import { test } from "../e2e/support/scope.js";
+import { serve } from "../e2e/support/serve.js";
+import { pluck } from "../e2e/support/values.js";
+import { until } from "../e2e/support/wait.js";
+import { serveWithKeys } from "./support/access.js";
+import { becomes, browserSuite, crossBrowserSuite } from "./support/browser.js";
+import { button, comeOnline, cutOff, fillIn, follow, isIn, join, linkFor, listsRooms, numbered, openRoom, openTab, posted, reaches, say, shows, showsUnsent, tells, traces } from "./support/chat.js";
+import { startProxy } from "./support/proxy.js";
+
+crossBrowserSuite("the chat in several tabs", () => {
+  test("Sign out reaches a tab that is showing another page", async () => {
+    const { gateway } = await serveWithKeys();
+    const page = await follow(linkFor(gateway.url, "alice"));
+    const tab = await openTab(page, linkFor(gateway.url, "alice"));
+    await reaches(tab, "Connected");
+    await tab.goto(`${gateway.url}/web/icon.svg`);
+    await button(page, "Sign out").click();
+    await page.locator("#token").waitFor();
+    await until("the other tab's storage to follow", () => tab.evaluate(() => localStorage.length === 0));
+    await tab.goBack();
+    await tab.locator("#token").waitFor();
+    assert.doesNotMatch(await traces(tab), /eyJ|alice/);
+  });
+
+  test("a message that another tab posts stays in view in a tab whose token has expired", async () => {
+    const { gateway, client } = await serveWithKeys();
+    const page = await follow(linkFor(gateway.url, "alice"));
+    const tab = await openTab(page, linkFor(gateway.url, "alice"));
+    await reaches(tab, "Connected");
+    const error = { code: "token_expired", message: "the token has expired" };
+    await page.route("**/chat/**", (route) => route.fulfill({ status: 401, json: { error } }));
+    await page.reload();
+    await tells(page, "Your sign-in has expired");
+    await say(page, "one", "two");
+    await posted(client, ["one", "two"]);
+    await becomes(() => page.locator(".unsent .note").allTextContents(), ["Sent", "Sent"]);
+    await showsUnsent(page, ["one", "two"]);
+    await shows(tab, ["one", "two"]);
+    await showsUnsent(tab, []);
+  });
+});
+
+browserSuite("the chat in several rooms and gateways, in Chromium alone", () => {
+  test("a message that went out to a room that was left, and then deleted, is not shown as sent", async () => {
+    const { gateway, client } = await serve();
+    const proxy = await startProxy(gateway);
+    const page = await join(proxy.url, "alice", "lobby");
+    const mend = cutOff(proxy, /\/message$/);
+    await say(page, "regretted");
+    await openRoom(page, "other");
+    await listsRooms(page, ["lobby, 1 unsent", "other"]);
+    mend();
+    await comeOnline(page);
+    await listsRooms(page, ["lobby", "other"]);
+    await posted(client, ["regretted"]);
+    await client.request("DELETE", "/chat/lobby");
+    await page.goBack();
+    await isIn(page, "lobby");
+    await reaches(page, "Connected");
+    await showsUnsent(page, []);
+  });
+
+  test("behind a balancer, a gateway's crash loses, repeats and reorders nothing", async () => {
+    const redis = await Redis.start();
+    const [a, b] = [await serveOn(redis), await serveOn(redis)];
+    const proxy = await startProxy([a.gateway, b.gateway]);
+    const page = await join(proxy.url, "alice", "lobby");
+    const tab = await fillIn(await openTab(page, `${proxy.url}/`), "alice", "lobby");
+    const texts = numbered(9);
+    await say(page, ...texts.slice(0, 3));
+    await Promise.all([say(page, ...texts.slice(3, 6)), a.gateway.kill()]);
+    await a.gateway.start();
+    await Promise.all([say(page, ...texts.slice(6)), b.gateway.restart()]);
+    await comeOnline(page, tab);
+    for (const each of [page, tab]) {
+      await shows(each, texts);
+      await showsUnsent(each, []);
+    }
+    assert.deepEqual(pluck(await b.client.history("lobby"), "content"), texts);
+  });
+});

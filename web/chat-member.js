@@ -1,0 +1,53 @@
+/** Who is signed in to this tab. Their token is in the tab alone, and Sign out in any of their tabs ends it. */
+
+import { load, save, storageKey } from "./chat-storage.js";
+
+/** @import { Member } from "./chat-api.js" */
+/** @typedef {Member & { room: string, isFlagged: boolean }} Kept `room` was open last. `isFlagged` if the storage took the flag. */
+
+const MEMBER_KEY = storageKey("member");
+
+/**
+ * In localStorage until Sign out. An event would miss a tab that is asleep or showing another page.
+ * @param {string} user
+ */
+const flagKey = (user) => storageKey("signed in", user);
+
+/** @type {Kept | undefined} */
+export let member;
+
+/** @param {Kept | undefined} next */
+function keep(next) {
+  member = next;
+  save("sessionStorage", MEMBER_KEY, next);
+}
+
+/** Takes up the member of the tab's last page, unless they have signed out since. */
+export function restoreMember() {
+  member = load("sessionStorage", MEMBER_KEY);
+  if (member?.isFlagged && !load("localStorage", flagKey(member.user))) forgetMember();
+}
+
+/**
+ * @param {Member} admitted
+ * @param {string} room
+ */
+export function admit({ user, token }, room) {
+  keep({ user, token, room, isFlagged: save("localStorage", flagKey(user), true) });
+}
+
+/** @param {string} room */
+export function noteRoom(room) {
+  if (member) keep({ ...member, room });
+}
+
+export const forgetMember = () => keep(undefined);
+
+export function signOutOtherTabs() {
+  if (member) save("localStorage", flagKey(member.user), undefined);
+}
+
+/** @param {() => void} listener Called when the member signs out in another tab. */
+export function onSignOutElsewhere(listener) {
+  addEventListener("storage", ({ key, newValue }) => member && key === flagKey(member.user) && newValue === null && listener());
+}
