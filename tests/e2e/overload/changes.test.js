@@ -1,5 +1,4 @@
 import assert from "node:assert/strict";
-import { readFileSync } from "node:fs";
 import { assertError, expectStatus, withQuery } from "../support/http.js";
 import { openRaw, requestHead } from "../support/raw.js";
 import { defer, test } from "../support/scope.js";
@@ -14,11 +13,10 @@ async function sendAtOnce({ gateway, client }, requests) {
   const accepted = () => client.metric('ramen_connections{transport="http"}');
   await until("all to be accepted", async () => (await accepted()) > requests.length);
 
-  defer(() => gateway.program.signal("SIGCONT"));
-  gateway.program.signal("SIGSTOP");
-  await until("it to freeze", () => /^State:\s+T/m.test(readFileSync(`/proc/${gateway.pid}/status`, "utf8")));
+  defer(() => gateway.program.resume());
+  await gateway.program.pause();
   await Promise.all(connections.map(({ socket }, i) => new Promise((resolve) => socket.write(requests[i], resolve))));
-  gateway.program.signal("SIGCONT");
+  gateway.program.resume();
 
   const answers = [];
   for (const raw of connections) answers.push(await raw.answer());

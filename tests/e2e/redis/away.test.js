@@ -68,14 +68,14 @@ test("a Redis that has stopped answering gets a 503, and holds up nothing else",
   const redis = await Redis.start();
   const { client } = await serveOn(redis);
   const stream = await client.connect(sse, { user });
-  redis.signal("SIGSTOP");
+  await redis.pause();
   const message = { user, data: 1, idempotency_key: "1" };
   const publishing = client.tryPublish(message);
   assert.equal((await Promise.race([publishing, client.get("/healthz")])).status, 200);
   assertError(await publishing, 503, /not answered/);
   await untilReadiness(client, 503);
 
-  redis.signal("SIGCONT");
+  redis.resume();
   await untilReadiness(client, 200);
   const id = await client.publish(message);
   assert.equal((await client.mailbox({ user })).pending.length, 1);

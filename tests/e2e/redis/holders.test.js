@@ -35,15 +35,15 @@ test("the device of a gateway that was killed resumes at once on another, under 
 
 test("a gateway that was paused finds its device taken, and undoes nothing", async () => {
   const { holder, other, stream, ids } = await heldDevice();
-  holder.program.signal("SIGSTOP");
-  defer(() => holder.program.signal("SIGCONT"));
+  await holder.program.pause();
+  defer(() => holder.program.resume());
   const taken = await other.connect(websocket, { user });
   const events = await taken.take(2);
   assert.deepEqual(pluck(events, "id"), ids);
   await taken.ack(events[1].seq);
   await taken.subscribe("news");
 
-  holder.program.signal("SIGCONT");
+  holder.program.resume();
   assert.deepEqual(await stream.next(), { event: "bye", reason: "replaced", reconnect: false });
   await holder.stop();
   await taken.disconnect();

@@ -229,11 +229,11 @@ test("functions that have just been loaded give positions by the time, as those 
 test("the clock leaps once Redis has had no call for seconds, as a new primary has not", async () => {
   const redis = await Redis.start();
   const { gateway, client } = await serveOn(redis);
-  gateway.program.signal("SIGSTOP");
+  await gateway.program.pause();
   const paused = Date.now();
   await until("a pause", () => Date.now() > paused + 2500);
   const resumed = Date.now();
-  gateway.program.signal("SIGCONT");
+  gateway.program.resume();
   await publishPersistently(client, { user: "alice", data: 1, idempotency_key: "once" });
   assert.ok((await lastPosition(redis)) >= resumed + 9000);
 });

@@ -93,12 +93,12 @@ for (const ending of ["kill", "stop"]) {
       await doomed.register({ user });
       await untilSigned(redis, 1 + survivors);
       // It must not learn the count.
-      if (survivor) survivor.gateway.program.signal("SIGSTOP");
+      if (survivor) await survivor.gateway.program.pause();
       await redis.command("SAVE");
       await doomed.publish({ user, data: "lost" });
       await gateway[ending]();
       await redis.restart();
-      if (survivor) survivor.gateway.program.signal("SIGCONT");
+      if (survivor) survivor.gateway.program.resume();
 
       const { client } = survivor || (await serveOn(redis));
       await untilReadiness(client, 200);
@@ -259,11 +259,11 @@ test("notices that are lost are read although the gateway's memory is full", asy
   }
   await until("memory to be full", async () => (await client.metric("ramen_resident_bytes")) > 2 ** 20);
 
-  gateway.program.signal("SIGSTOP");
-  defer(() => gateway.program.signal("SIGCONT"));
+  await gateway.program.pause();
+  defer(() => gateway.program.resume());
   await redis.command("CLIENT", "KILL", "TYPE", "pubsub");
   await other.publish(range(300).map((data) => ({ topic: "news", data })));
-  gateway.program.signal("SIGCONT");
+  gateway.program.resume();
   assert.deepEqual(pluck(await stream.take(300), "data"), range(300));
 });
 

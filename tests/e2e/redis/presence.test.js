@@ -56,8 +56,8 @@ together("presence through failures", (test) => {
   test("the users of a gateway that hangs leave, and are back when it wakes", async () => {
     const { near, far, listener } = await servePair(await Redis.start());
     await arrive(far.client, topic, listener, { user: "alice" });
-    far.gateway.program.signal("SIGSTOP");
-    const change = await nextChange(listener).finally(() => far.gateway.program.signal("SIGCONT"));
+    await far.gateway.program.pause();
+    const change = await nextChange(listener).finally(() => far.gateway.program.resume());
     assert.deepEqual(change, offline("alice"));
     await untilReadiness(far.client, 200);
     await far.client.connect(websocket, { user: "alice" });

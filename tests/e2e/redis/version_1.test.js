@@ -116,7 +116,7 @@ test("a migrator that wakes after another has finished brings nothing back", asy
     await stream.disconnect();
     await client.post("room", "mary", "later");
 
-    paused.signal("SIGCONT");
+    paused.resume();
     await paused.printed("stdout", /listening/);
     paused.signal("SIGTERM");
     assert.equal((await paused.finished()).code, 0);

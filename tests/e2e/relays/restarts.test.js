@@ -60,8 +60,8 @@ suite("relays through restarts", () => {
   test("a relay stops cleanly while its upstream is frozen", async () => {
     const upstream = await serveNode();
     const relay = await serveRelay([upstream]);
-    upstream.gateway.program.signal("SIGSTOP");
-    await relay.gateway.stop().finally(() => upstream.gateway.program.signal("SIGCONT"));
+    await upstream.gateway.program.pause();
+    await relay.gateway.stop().finally(() => upstream.gateway.program.resume());
   });
 
   test("when acks are lost and the link is cut, what comes again is not published again", async () => {

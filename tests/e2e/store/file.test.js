@@ -55,11 +55,11 @@ test("a file that is no database is refused untouched", async () => {
 
 test("a file that another gateway has open is refused untouched, and that one carries on", async () => {
   const { gateway, client } = await serve();
-  gateway.program.signal("SIGSTOP"); // So that any change would be the second one's.
+  await gateway.program.pause(); // So that any change would be the second one's.
   try {
     await assertRefusedUntouched(storeOf(gateway), /in use/);
   } finally {
-    gateway.program.signal("SIGCONT");
+    gateway.program.resume();
   }
   await client.publish({ user: "alice", data: 1 });
 });

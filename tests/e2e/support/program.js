@@ -1,5 +1,6 @@
 import assert from "node:assert/strict";
 import { spawn } from "node:child_process";
+import { readdirSync, readFileSync } from "node:fs";
 import { fileURLToPath } from "node:url";
 import { until, within } from "./wait.js";
 
@@ -52,6 +53,25 @@ export class Program {
 
   signal(name) {
     this.#child.kill(name);
+  }
+
+  /** Its other threads run on until one of them has taken the signal, which on a busy machine can be long. */
+  async pause() {
+    this.signal("SIGSTOP");
+    const tasks = `/proc/${this.pid}/task`;
+    const hasStopped = (task) => /^State:\s+T/m.test(readFileSync(`${tasks}/${task}/status`, "utf8"));
+    await until(`${this.name} to stop`, () => {
+      try {
+        return readdirSync(tasks).every(hasStopped);
+      } catch (error) {
+        // A thread has just ended.
+        if (this.exit || !["ENOENT", "ESRCH"].includes(error.code)) throw error;
+      }
+    });
+  }
+
+  resume() {
+    this.signal("SIGCONT");
   }
 
   /** Waits for `pattern` on "stdout" or "stderr", and returns the match. */

@@ -32,8 +32,12 @@ export class Redis {
     await this.#program.printed("stdout", /ready to accept connections/i);
   }
 
-  signal(name) {
-    this.#program.signal(name);
+  pause() {
+    return this.#program.pause();
+  }
+
+  resume() {
+    this.#program.resume();
   }
 
   async kill() {

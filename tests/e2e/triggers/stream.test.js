@@ -101,12 +101,12 @@ test("if Redis comes back empty, entries added before the gateway notices are st
   const { redis, gateway, alice } = await serveStream();
   await redis.kill();
   await gateway.program.printed("stderr", /trigger "trips" cannot read its stream/);
-  gateway.program.signal("SIGSTOP");
+  await gateway.program.pause();
   try {
     await redis.restart();
     await add(redis, "to", "alice", "n", "early");
   } finally {
-    gateway.program.signal("SIGCONT");
+    gateway.program.resume();
   }
   assert.equal((await alice.next()).data.n, "early");
 });
