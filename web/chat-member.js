@@ -1,6 +1,6 @@
 /** Who is signed in to this tab. Their token is in the tab alone, and Sign out in any of their tabs ends it. */
 
-import { load, save, storageKey } from "./chat-storage.js";
+import { load, rereadSoon, save, storageKey } from "./chat-storage.js";
 
 /** @import { Member } from "./chat-api.js" */
 /** @typedef {Member & { room: string, isFlagged: boolean }} Kept `room` was open last. `isFlagged` if the storage took the flag. */
@@ -22,10 +22,12 @@ function keep(next) {
   save("sessionStorage", MEMBER_KEY, next);
 }
 
+const hasSignedOut = () => member?.isFlagged && !load("localStorage", flagKey(member.user));
+
 /** Takes up the member of the tab's last page, unless they have signed out since. */
 export function restoreMember() {
   member = load("sessionStorage", MEMBER_KEY);
-  if (member?.isFlagged && !load("localStorage", flagKey(member.user))) forgetMember();
+  if (hasSignedOut()) forgetMember();
 }
 
 /**
@@ -50,4 +52,5 @@ export function signOutOtherTabs() {
 /** @param {() => void} listener Called when the member signs out in another tab. */
 export function onSignOutElsewhere(listener) {
   addEventListener("storage", ({ key, newValue }) => member && key === flagKey(member.user) && newValue === null && listener());
+  rereadSoon(() => hasSignedOut() && listener());
 }

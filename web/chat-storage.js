@@ -42,3 +42,13 @@ export function save(area, key, value) {
 }
 
 export const localKeys = () => attempt(() => Object.keys(localStorage)) ?? [];
+
+/**
+ * For whoever has just read localStorage and relies on `storage` events from then on. Firefox sends none for what
+ * another tab writes in a task that began before this page listened, as when a browser restores both.
+ * @param {() => void} reread
+ * @param {AbortSignal} [signal]
+ */
+export function rereadSoon(reread, signal) {
+  for (const delayMs of [500, 2000, 10_000]) setTimeout(() => signal?.aborted || reread(), delayMs);
+}

@@ -3,7 +3,7 @@
  * tabs need no lock: none ever writes over what another has added.
  */
 
-import { load, localKeys, save, storageKey } from "./chat-storage.js";
+import { load, localKeys, rereadSoon, save, storageKey } from "./chat-storage.js";
 
 /**
  * @typedef {object} Text
@@ -37,8 +37,9 @@ export class Texts extends EventTarget {
   constructor(user, signal) {
     super();
     this.#prefix = `${storageKey("text", user)} `;
-    for (const key of [...localKeys(), ...unsaved.keys()]) this.#read(key);
+    this.#readAll();
     addEventListener("storage", ({ key }) => key && this.#read(key), { signal });
+    rereadSoon(() => this.#readAll(), signal);
   }
 
   /** Whether some text would not survive the page. */
@@ -83,11 +84,16 @@ export class Texts extends EventTarget {
     if (this.get(id)) this.#write(id, undefined);
   }
 
+  #readAll() {
+    for (const key of new Set([...this.#texts.keys(), ...localKeys(), ...unsaved.keys()])) this.#read(key);
+  }
+
   /** @param {string} key */
   #read(key) {
     if (!key.startsWith(this.#prefix)) return;
-    const text = unsaved.get(key) ?? load("localStorage", key);
-    this.#note(key, typeof text?.content === "string" ? text : undefined);
+    const stored = unsaved.get(key) ?? load("localStorage", key);
+    const text = typeof stored?.content === "string" ? stored : undefined;
+    if (JSON.stringify(text) !== JSON.stringify(this.#texts.get(key))) this.#note(key, text);
   }
 
   /**

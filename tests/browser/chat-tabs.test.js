@@ -24,6 +24,27 @@ crossBrowserSuite("the chat in several tabs", () => {
     assert.doesNotMatch(await traces(tab), /eyJ|alice/);
   });
 
+  test("Sign out reaches a tab that was loading, and got no event for it", async () => {
+    const { gateway } = await serveWithKeys();
+    const page = await follow(linkFor(gateway.url, "alice"));
+    const tab = await openTab(page, linkFor(gateway.url, "alice"));
+    await reaches(tab, "Connected");
+    // It misses the events, and its first timers wait for the test.
+    await tab.addInitScript(() => {
+      addEventListener("storage", (event) => event.stopImmediatePropagation());
+      const { setTimeout } = window;
+      const released = new Promise((resolve) => (window.release = resolve));
+      window.setTimeout = (task, delayMs) => setTimeout(() => released.then(task), delayMs);
+    });
+    await tab.reload();
+    await reaches(tab, "Connected");
+    await button(page, "Sign out").click();
+    await until("the other tab's storage to follow", () => tab.evaluate(() => localStorage.length === 0));
+    await tab.evaluate(() => window.release());
+    await tab.locator("#token").waitFor();
+    assert.doesNotMatch(await traces(tab), /eyJ|alice/);
+  });
+
   test("a message that another tab posts stays in view in a tab whose token has expired", async () => {
     const { gateway, client } = await serveWithKeys();
     const page = await follow(linkFor(gateway.url, "alice"));

@@ -118,7 +118,7 @@ crossBrowserSuite("what the chat has not sent", () => {
     await composer(page).fill("first's");
     await composer(tab).fill("second's");
     await showsUnsent(page, [...texts, "second's"]);
-    await Promise.all([page.reload(), tab.reload()]);
+    for (const each of [page, tab]) await each.reload();
     await hasDraft(page, "first's");
     await hasDraft(tab, "second's");
 
@@ -129,6 +129,31 @@ crossBrowserSuite("what the chat has not sent", () => {
     await showsUnsent(page, ["second's"]);
     await button(page, "Edit").click();
     await hasDraft(page, "second's\nfirst's");
+    await hasDraft(tab, "");
+  });
+
+  test("two tabs that load at once show each other's draft once", async () => {
+    const { proxy, page } = await start();
+    const tab = await secondTab(page, proxy.url);
+    await composer(page).fill("own");
+    await composer(tab).fill("draft");
+    await showsUnsent(page, ["draft"]);
+    // So that the first tab starts while the second is taking up its draft.
+    await page.addInitScript(() => {
+      for (const end = Date.now() + 400; Date.now() < end; );
+    });
+    await tab.addInitScript(() => {
+      const { removeItem } = Storage.prototype;
+      Storage.prototype.removeItem = function (key) {
+        removeItem.call(this, key);
+        for (const end = Date.now() + 700; Date.now() < end; );
+      };
+    });
+    await Promise.all([page.reload(), tab.reload()]);
+    await hasDraft(tab, "draft");
+    await composer(tab).fill("changed");
+    await showsUnsent(page, ["changed"]);
+    await button(page, "Edit").click();
     await hasDraft(tab, "");
   });
 
