@@ -30,27 +30,29 @@ void Revocations::check_room_for(const Revocation& revocation) const {
 
 void Revocations::add(std::span<const Revocation> revocations) {
   std::vector<std::uint64_t> users;
+  std::unique_lock lock(mutex_);
   for (const Revocation& each : revocations) {
     if (add_one(each)) users.push_back(each.user);
   }
-  if (listener_ && !users.empty()) listener_(users);
+  if (!listener_ || users.empty()) return;
+  ++changes_;
+  lock.unlock();
+  listener_(users);
 }
 
 /// Gives whether it is news.
 bool Revocations::add_one(const Revocation& revocation) {
-  const std::scoped_lock lock(mutex_);
   if (!revocation.is_for_rooms()) {
     Time& time = times_[{revocation.user, revocation.token}];
     return std::exchange(time, std::max(time, revocation.time)) < revocation.time;
   }
+  if (for_rooms_by_user_.contains(&revocation)) return false;
   while (!for_rooms_.empty() &&
          (for_rooms_.size() >= most_ || for_rooms_.front().time + rooms_time < revocation.time)) {
-    auto place = for_rooms_by_user_.equal_range(for_rooms_.front().user).first;
-    while (place->second != &for_rooms_.front()) ++place;
-    for_rooms_by_user_.erase(place);
+    for_rooms_by_user_.erase(&for_rooms_.front());
     for_rooms_.pop_front();
   }
-  for_rooms_by_user_.emplace(revocation.user, &for_rooms_.emplace_back(revocation));
+  for_rooms_by_user_.insert(&for_rooms_.emplace_back(revocation));
   return true;
 }
 
@@ -81,10 +83,12 @@ bool Revocations::ends_stream(std::uint64_t user, Time admitted_at, std::string_
   const std::scoped_lock lock(mutex_);
   if (admitted_at < time_of({user, 0})) return true;
   if (topic.empty()) return false;
-  const auto [first, last] = for_rooms_by_user_.equal_range(user);
-  return std::any_of(first, last, [&](const auto& each) {
-    return admitted_at < each.second->time && covers(each.second->topic, topic);
-  });
+  const Revocation since{user, 0, admitted_at};
+  for (auto next = for_rooms_by_user_.lower_bound(&since); next != for_rooms_by_user_.end(); ++next) {
+    if ((*next)->user != user) break;
+    if (admitted_at < (*next)->time && covers((*next)->topic, topic)) return true;
+  }
+  return false;
 }
 
 bool Revocations::is_current(Time checked_at, Time now) {
@@ -93,7 +97,10 @@ bool Revocations::is_current(Time checked_at, Time now) {
 
 void Revocations::finish_check(std::optional<Time> started_at) {
   // After so long, the store may have let go of some for rooms.
-  if (started_at && *started_at - checked_at_.exchange(*started_at) > rooms_time && listener_) listener_({});
+  if (started_at && *started_at - checked_at_.exchange(*started_at) > rooms_time && listener_) {
+    ++changes_;
+    listener_({});
+  }
   if (check_listener_) check_listener_(started_at);
   std::unique_lock lock(mutex_);
   has_check_failed_ = !started_at;

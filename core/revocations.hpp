@@ -5,8 +5,10 @@
 #include <deque>
 #include <functional>
 #include <mutex>
+#include <set>
 #include <span>
 #include <string>
+#include <tuple>
 #include <unordered_map>
 #include <vector>
 
@@ -54,6 +56,9 @@ class Revocations {
   void check_room_for(const Revocation& revocation) const;
   void add(std::span<const Revocation> revocations);
 
+  /// How many calls the listener has had or is about to have. It counts those for all that `add` has returned from.
+  std::uint64_t changes() const { return changes_; }
+
   /// Those that last.
   std::vector<Revocation> all() const;
   std::size_t size() const;
@@ -86,6 +91,12 @@ class Revocations {
     std::size_t operator()(const Key& key) const noexcept { return key.user + 3 * key.token; }
   };
 
+  struct ByUserAndTime {
+    bool operator()(const Revocation* a, const Revocation* b) const {
+      return std::tie(a->user, a->time, a->topic) < std::tie(b->user, b->time, b->topic);
+    }
+  };
+
   bool add_one(const Revocation& revocation);
   Time time_of(Key key) const;
 
@@ -93,11 +104,12 @@ class Revocations {
   Listener listener_;
   std::function<void(std::optional<Time>)> check_listener_;
   std::atomic<Time> checked_at_ = never;
+  std::atomic<std::uint64_t> changes_ = 0;
 
   mutable std::mutex mutex_;  ///< Guards all below.
   std::unordered_map<Key, Time, KeyHash> times_;
   std::deque<Revocation> for_rooms_;  ///< Oldest first.
-  std::unordered_multimap<std::uint64_t, const Revocation*> for_rooms_by_user_;
+  std::set<const Revocation*, ByUserAndTime> for_rooms_by_user_;
   std::vector<std::function<void()>> waiters_;
   bool has_check_failed_ = false;
 };

@@ -61,14 +61,14 @@ bool Session::may_send_shared() {
   return context_.revocation_checks_ >= awaited_check_;
 }
 
-bool Session::is_shut_out(std::string_view topic) const {
-  return token_.user != 0 && context_.access_.revocations().ends_stream(token_.user, admitted_at_, topic);
+bool Session::is_revoked(std::string_view room) const {
+  const Revocations& revocations = context_.access_.revocations();
+  if (key_use_.role == Principal::Role::client && revocations.refuses(token_)) return true;
+  return token_.user != 0 && revocations.ends_stream(token_.user, admitted_at_, room.empty() ? "" : chat_topic(room));
 }
 
 void Session::check_access() {
-  const bool has_token = key_use_.role == Principal::Role::client;
-  if (is_shut_out() || (has_token && context_.access_.revocations().refuses(token_)))
-    return transport_.end(CloseReason::revoked);
+  if (is_revoked()) return transport_.end(CloseReason::revoked);
   const auto ending = context_.access_.ending_of(key_use_);
   ending ? transport_.end(*ending) : transport_.on_access_checked();
 }

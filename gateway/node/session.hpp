@@ -66,8 +66,16 @@ class Session {
   void start(const Hello* hello = nullptr);
   bool has_started() const { return has_started_; }
 
-  /// False while it may have been revoked unheard. Ask again at the next tick, and call `on_all_sent` in the end.
-  bool may_send() { return context_.revocations_checked_at_ == never || may_send_shared(); }
+  /// Whether a revocation that ends it is on its way to this loop. `room` is its chat room, if it is in one.
+  bool is_about_to_end(std::string_view room) const {
+    return context_.revocation_changes_ != context_.access_.revocations().changes() && is_revoked(room);
+  }
+
+  /// False then, and while it may have been revoked unheard. Ask again at the next tick, and call `on_all_sent` in the
+  /// end.
+  bool may_send(std::string_view room = {}) {
+    return !is_about_to_end(room) && (context_.revocations_checked_at_ == never || may_send_shared());
+  }
   void on_all_sent() { awaited_check_ = 0; }
 
   /// Puts off the next heartbeat.
@@ -78,8 +86,8 @@ class Session {
   /// Ends it if its key has gone or has lost its scope, or if it has been revoked.
   void check_access();
 
-  /// Whether its user has been shut out since it was let in: altogether, or from the room that has `topic`.
-  bool is_shut_out(std::string_view topic = {}) const;
+  /// Whether its token is revoked, or its user has been shut out since it was let in: altogether, or from `room`.
+  bool is_revoked(std::string_view room = {}) const;
 
  protected:
   SessionContext& context_;

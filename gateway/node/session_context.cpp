@@ -32,6 +32,7 @@ void SessionContext::renew(const DeviceKey& key, const Admission& admission, Don
 }
 
 void SessionContext::on_revoked(const std::vector<std::uint64_t>& users) {
+  ++revocation_changes_;
   if (users.empty()) {
     for (const auto& [user, session] : by_user_) session->check_access();
   }

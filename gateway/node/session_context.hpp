@@ -93,6 +93,7 @@ class SessionContext {
   std::set<std::pair<std::uint64_t, Session*>> by_user_;  ///< With their users' fingerprints.
   Time revocations_checked_at_ = never;  ///< As far as this loop's sessions have been held against them.
   std::uint32_t revocation_checks_ = 0;
+  std::uint64_t revocation_changes_ = 0;  ///< That have reached this loop.
   bool keeps_presences_ = false;
   std::unordered_map<const DeviceSession*, std::string> presences_;
 };

@@ -65,6 +65,18 @@ TEST_CASE_FIXTURE(RevocationsFixture, "revocations: one for rooms ends only earl
   CHECK_FALSE(known.ends_stream(alice, start - 1s, "chat/a"));
 }
 
+TEST_CASE_FIXTURE(RevocationsFixture,
+                  "revocations: one for rooms that is heard again is no change, and takes no room") {
+  add({bob, 0, start, "chat/a"});
+  for (int i = 0; i < 3; ++i) add({alice, 0, start, "chat/a"});
+  CHECK(told == "2 1");
+  CHECK(known.changes() == 2);
+  CHECK(known.ends_stream(bob, start - 1s, "chat/a"));
+  add({alice, 0, start, "chat/b"});
+  CHECK(known.changes() == 3);
+  CHECK(known.ends_stream(alice, start - 1s, "chat/b"));
+}
+
 TEST_CASE_FIXTURE(RevocationsFixture, "revocations: past the bound only a repeat has room") {
   add({alice, 0, start});
   add({alice, 7, start});

@@ -47,6 +47,7 @@ class ChatSocket final : public WebSocketStream, Rooms::Member {
     if (!page && !session_.has_started()) return on_refused(page.error());
     if (!page) return end(page.error().is_retryable() ? CloseReason::overloaded : CloseReason::slow);
     begin();
+    if (session_.is_about_to_end(user_.room)) return end(CloseReason::revoked);
     fetching_ = false;
     for (const auto& message : page->messages) {
       if (message.is_post() || (hears_events_ && message.is_deletion())) send_post(chat_.frame_of(message));
@@ -93,7 +94,7 @@ class ChatSocket final : public WebSocketStream, Rooms::Member {
 
   /// False if it is dropped.
   bool send_event(std::string_view frame) {
-    if (!has_room_for(frame) || !session_.may_send()) return false;
+    if (!has_room_for(frame) || !session_.may_send(user_.room)) return false;
     send(frame);
     if (!behind_) session_.on_all_sent();
     return true;
@@ -108,7 +109,7 @@ class ChatSocket final : public WebSocketStream, Rooms::Member {
       heard_ = std::max(heard_, index);
     } else if (index == sent_ + 1 && is_event && !hears_events_) {
       sent_ = index;
-    } else if (index == sent_ + 1 && !frame.empty() && has_room_for(frame) && session_.may_send()) {
+    } else if (index == sent_ + 1 && !frame.empty() && has_room_for(frame) && session_.may_send(user_.room)) {
       send_post(frame);
       session_.on_all_sent();
       sent_ = index;
@@ -124,7 +125,7 @@ class ChatSocket final : public WebSocketStream, Rooms::Member {
       if (has_stale_presence_) wait_for_room();
     }
     if (!behind_ || fetching_) return;
-    if (!session_.may_send()) return wait_for_room();
+    if (!session_.may_send(user_.room)) return wait_for_room();
     try {
       fetch({user_.room, page_messages, {}, {}, sent_, false, true});
     } catch (const Error&) {
@@ -177,9 +178,8 @@ class ChatSocket final : public WebSocketStream, Rooms::Member {
 
   /// The grant is read again, since the time at which it was taken back may be on another gateway's clock.
   void on_access_checked() override {
-    const std::string topic = chat_topic(user_.room);
-    if (session_.is_shut_out(topic)) return end(CloseReason::revoked);
-    if (!is_open() || user_.admission.principal.may_read(topic)) return;
+    if (session_.is_revoked(user_.room)) return end(CloseReason::revoked);
+    if (!is_open() || user_.admission.principal.may_read(chat_topic(user_.room))) return;
     chat_.check_grant(user_.admission.principal, user_.room, lifetime_.guard([this](const Result<Nothing>& granted) {
       if (!granted) end(granted.error().is_retryable() ? CloseReason::overloaded : CloseReason::revoked);
     }));

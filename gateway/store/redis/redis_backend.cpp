@@ -55,7 +55,7 @@ class RedisStore final : public Store {
         context_(common.settings, common.layout, common.server, loop),
         memory_(context_.client, common.writes, index == 0),
         storage_(context_, memory_),
-        store_(common.settings.limits, common.quotas,
+        store_(common.settings.limits, common.quotas, common.revocations,
                {{index, common.settings.threads, true, random_seed(), true},
                 common.settings.redis_lease,
                 common.settings.redis_wait_all},
@@ -180,8 +180,7 @@ class RedisStore final : public Store {
     storage_.channels().tick(now);
     memory_.tick(now);
     if (!is_stopping_) health_.tick(now);
-    if (index_ == 0)
-      health_.format_error() ? revocations_.finish_check(std::nullopt) : store_.revocations().check(revocations_);
+    if (index_ == 0) health_.format_error() ? revocations_.finish_check(std::nullopt) : store_.revocations().check();
     if (health_.format_error()) return;
     store_.tick(index_ == 0 && !is_stopping_);
     storage_.flush_agendas();

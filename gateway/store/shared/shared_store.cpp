@@ -18,7 +18,8 @@ Done<Answer> giving(T Answer::* member, Done<T> done) {
 
 }  // namespace
 
-SharedStore::SharedStore(const Limits& limits, Quotas& quotas, const Options& options, Storage& storage, Host host)
+SharedStore::SharedStore(const Limits& limits, Quotas& quotas, Revocations& revocations, const Options& options,
+                         Storage& storage, Host host)
     : context_(limits, quotas, options, storage, std::move(host)),
       logs_(context_, {[this](const auto& log, auto entries) { holder_.on_entries(log, entries); },
                        [this](const auto& log, Position born) { holder_.on_reborn(log, born); },
@@ -30,7 +31,7 @@ SharedStore::SharedStore(const Limits& limits, Quotas& quotas, const Options& op
               [this](const auto& user) { sweeper_.tidy(user_log(user), [](const auto&) {}); }),
       sweeper_(context_, messenger_,
                [this](Request request, auto done) { sweep(std::move(request), std::move(done)); }),
-      revocations_(context_, sweeper_) {
+      revocations_(context_, sweeper_, revocations) {
   storage.set_listener(*this);
 }
 

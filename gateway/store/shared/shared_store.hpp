@@ -13,7 +13,8 @@ namespace ramen::shared {
 /// nothing back once this has been destroyed.
 class SharedStore final : Storage::Listener {
  public:
-  SharedStore(const Limits& limits, Quotas& quotas, const Options& options, Storage& storage, Host host);
+  SharedStore(const Limits& limits, Quotas& quotas, Revocations& revocations, const Options& options, Storage& storage,
+              Host host);
 
   void publish(std::vector<Publication> publications, LogPublisher::Origin origin, Done<std::vector<MessageId>> done);
 
@@ -59,7 +60,9 @@ class SharedStore final : Storage::Listener {
   void on_letters_lost() override { holder_.on_letters_lost(); }
   void on_listening(const std::string& log) override { logs_.on_listening(log); }
   void on_deaf(const std::string& log, const Error& error) override { logs_.on_deaf(log, error); }
-  void on_notice(const std::string& log, const Notice& notice) override { logs_.on_notice(log, notice); }
+  void on_notice(const std::string& log, const Notice& notice) override {
+    log == revocations_log ? revocations_.on_notice(notice) : logs_.on_notice(log, notice);
+  }
   void on_announced(const std::string& log, std::string_view entries) override {
     announcer_.on_announced(log, entries);
   }

@@ -30,9 +30,9 @@ const absences = {
       cable.cut();
     };
   },
-  paused: ({ gateway }) => {
-    const resume = () => gateway.program.signal("SIGCONT");
-    gateway.program.signal("SIGSTOP");
+  paused: async ({ gateway }) => {
+    const resume = () => gateway.program.resume();
+    await gateway.program.pause();
     defer(resume);
     return resume;
   },
@@ -75,7 +75,7 @@ for (const [absence, leave] of Object.entries(absences)) {
     const members = [await far.client.join("room", alice), await far.client.join("room", stolen)];
     const bystander = await far.client.connect(sse, signedIn("carol"));
 
-    const comeBack = leave(far);
+    const comeBack = await leave(far);
     await persistently(() => backend.tryRevoke("alice"));
     await persistently(() => backend.tryRevoke("bob", { jti: "stolen" }));
     await untilClock(Date.now() + graceMs);
@@ -99,7 +99,7 @@ for (const [absence, leave] of Object.entries(absences)) {
     const member = await far.client.join("room", alice);
     const neighbour = await far.backend.connect(websocket, { user: "bob", topic: "order" });
 
-    const comeBack = leave(far);
+    const comeBack = await leave(far);
     for (const topic of ["order", "chat/room"]) await persistently(() => backend.tryGrants("DELETE", "alice", topic));
     await backend.publish({ topic: "order", data: "afterwards" });
     await backend.post("room", "john", "afterwards");
@@ -116,6 +116,40 @@ for (const [absence, leave] of Object.entries(absences)) {
     assertError(await far.client.tryHistory("room", alice), 403, /topic/);
   });
 }
+
+/** Each takes the grant of `chat/room` from a user, or all access. */
+const removals = {
+  "loses the room's grant": (backend, user) => backend.grants("DELETE", user, "chat/room"),
+  "loses all of chat": (backend, user) => backend.grants("DELETE", user, "chat"),
+  "is erased": (backend, user) => backend.erase(user),
+  "is revoked": (backend, user) => backend.revoke(user),
+};
+
+for (const [removal, remove] of Object.entries(removals)) {
+  test(`a member who ${removal} is not sent the post that follows at once through another gateway`, async () => {
+    const { backend, far } = await twoGateways();
+    const bystander = await far.client.join("room", signedIn("bob", { topics }));
+    for (const user of ["alice", "carol", "dave"]) {
+      await backend.grants("PUT", user, "chat/room");
+      const member = await far.client.join("room", signedIn(user));
+      await remove(backend, user);
+      await backend.post("room", "john", `${user} has gone`);
+      assert.deepEqual(await member.next(), revokedClose);
+      assert.equal((await bystander.next()).message.content, `${user} has gone`);
+    }
+  });
+}
+
+test("a revoked token's streams are not sent the message that follows at once through another gateway", async () => {
+  const { backend, far } = await twoGateways();
+  for (const [index, transport] of [...transports, ...transports].entries()) {
+    const [user, jti] = [`user${index}`, index < transports.length ? undefined : "stolen"];
+    const stream = await far.client.connect(transport, signedIn(user, { jti }));
+    await backend.revoke(user, jti && { jti });
+    await backend.publish({ user, priority: "high", data: "afterwards" });
+    assert.deepEqual(await stream.take(2), revokedEnding);
+  }
+});
 
 test("while the revocations cannot be read, no token is admitted, but API keys and open streams carry on", async () => {
   const redis = await Redis.start();

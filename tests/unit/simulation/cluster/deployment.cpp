@@ -171,7 +171,7 @@ void Deployment::check_empty() const {
     if (!gateway.is_ready()) continue;
     const Quotas& quotas = gateway.quotas;
     require(gateway.store->is_idle() && quotas.devices.used() == 0, "{} still has a device, or work", gateway.name);
-    require(gateway.storage.channels() == 2, "{} listens to more than letters and losses", gateway.name);
+    require(gateway.storage.channels() == 3, "{} listens to more than letters, losses and revocations", gateway.name);
     require(quotas.resident_bytes() + quotas.cached_bytes.used() == 0, "{} still holds {} bytes, and {} of payloads",
             gateway.name, quotas.resident_bytes(), quotas.cached_bytes.used());
   }

@@ -11,7 +11,7 @@ Gateway::Gateway(Timeline& timeline, Redis& redis, const Limits& limits, Duratio
       reads_revocations_(reads_revocations) {
   revocations.expect_checks();
   const std::uint64_t seed = timeline.dice.below(std::numeric_limits<std::size_t>::max());
-  store.emplace(limits, quotas, shared::Options{{0, 1, true, seed, true}, lease, true}, storage,
+  store.emplace(limits, quotas, revocations, shared::Options{{0, 1, true, seed, true}, lease, true}, storage,
                 shared::Host{[this] { return process.now(); },
                              [&world = timeline.world] { return Instant(world.now - start + 1h); },
                              [this](Task task) { process.after({}, std::move(task)); }});
@@ -20,7 +20,7 @@ Gateway::Gateway(Timeline& timeline, Redis& redis, const Limits& limits, Duratio
 }
 
 void Gateway::tick() {
-  if (reads_revocations_) store->revocations().check(revocations);
+  if (reads_revocations_) store->revocations().check();
   store->tick(true);
   process.after(tick_interval, [this] { tick(); });
 }
