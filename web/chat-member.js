@@ -31,11 +31,13 @@ export function restoreMember() {
 }
 
 /**
+ * The kept member does not set the flag again, which could undo a Sign out that this tab has yet to notice.
  * @param {Member} admitted
  * @param {string} room
  */
-export function admit({ user, token }, room) {
-  keep({ user, token, room, isFlagged: save("localStorage", flagKey(user), true) });
+export function admit(admitted, room) {
+  const { user, token } = admitted;
+  keep({ user, token, room, isFlagged: (admitted === member && member.isFlagged) || save("localStorage", flagKey(user), true) });
 }
 
 /** @param {string} room */

@@ -45,10 +45,14 @@ export const localKeys = () => attempt(() => Object.keys(localStorage)) ?? [];
 
 /**
  * For whoever has just read localStorage and relies on `storage` events from then on. Firefox sends none for what
- * another tab writes in a task that began before this page listened, as when a browser restores both.
+ * another tab writes in a task that began before this page listened, as when a browser restores both. A storage that
+ * has been cleared or denied since is not read again: what it lacks was not removed by the user.
  * @param {() => void} reread
  * @param {AbortSignal} [signal]
  */
 export function rereadSoon(reread, signal) {
-  for (const delayMs of [500, 2000, 10_000]) setTimeout(() => signal?.aborted || reread(), delayMs);
+  let isCleared = false;
+  addEventListener("storage", ({ key }) => (isCleared ||= key === null), { signal });
+  const isWanted = () => !signal?.aborted && !isCleared && attempt(() => localStorage.length) !== undefined;
+  for (const delayMs of [500, 2000, 10_000]) setTimeout(() => isWanted() && reread(), delayMs);
 }

@@ -9,6 +9,18 @@ import { becomes, browserSuite, crossBrowserSuite } from "./support/browser.js";
 import { button, comeOnline, cutOff, fillIn, follow, isIn, join, linkFor, listsRooms, numbered, openRoom, openTab, posted, reaches, say, shows, showsUnsent, tells, traces } from "./support/chat.js";
 import { startProxy } from "./support/proxy.js";
 
+/** From the tab's next page on, a timer that is due waits. Gives the function that runs those, once the 500 ms ones are due. */
+async function holdTimers(tab) {
+  await tab.addInitScript(() => {
+    const { setTimeout } = window;
+    let release;
+    const released = new Promise((resolve) => (release = resolve));
+    window.setTimeout = (task, delayMs) => setTimeout(() => released.then(task), delayMs);
+    window.releaseTimers = () => new Promise((resolve) => setTimeout(() => resolve(release()), 500));
+  });
+  return () => tab.evaluate(() => window.releaseTimers());
+}
+
 crossBrowserSuite("the chat in several tabs", () => {
   test("Sign out reaches a tab that is showing another page", async () => {
     const { gateway } = await serveWithKeys();
@@ -29,20 +41,41 @@ crossBrowserSuite("the chat in several tabs", () => {
     const page = await follow(linkFor(gateway.url, "alice"));
     const tab = await openTab(page, linkFor(gateway.url, "alice"));
     await reaches(tab, "Connected");
-    // It misses the events, and its first timers wait for the test.
+    await tab.addInitScript(() => addEventListener("storage", (event) => event.stopImmediatePropagation()));
+    const release = await holdTimers(tab);
+    // With no room in the address, it asks the gateway before it lets the member in.
     await tab.addInitScript(() => {
-      addEventListener("storage", (event) => event.stopImmediatePropagation());
-      const { setTimeout } = window;
-      const released = new Promise((resolve) => (window.release = resolve));
-      window.setTimeout = (task, delayMs) => setTimeout(() => released.then(task), delayMs);
+      const { fetch } = window;
+      const allowed = new Promise((resolve) => (window.allowFetches = resolve));
+      window.fetch = (...args) => allowed.then(() => fetch(...args));
     });
-    await tab.reload();
-    await reaches(tab, "Connected");
+    await tab.goto(`${gateway.url}/`);
     await button(page, "Sign out").click();
     await until("the other tab's storage to follow", () => tab.evaluate(() => localStorage.length === 0));
-    await tab.evaluate(() => window.release());
+    await tab.evaluate(() => window.allowFetches());
+    await reaches(tab, "Connected");
+    await release();
     await tab.locator("#token").waitFor();
     assert.doesNotMatch(await traces(tab), /eyJ|alice/);
+  });
+
+  test("another page that clears the storage just after loading neither signs out nor loses a message", async () => {
+    const { gateway, client } = await serve();
+    const proxy = await startProxy(gateway);
+    const page = await join(proxy.url, "alice", "lobby");
+    const mend = cutOff(proxy, /\/message$/);
+    await say(page, "kept");
+    const release = await holdTimers(page);
+    await page.reload();
+    await showsUnsent(page, ["kept"]);
+    await page.evaluate(() => addEventListener("storage", ({ key }) => (window.isCleared ||= key === null)));
+    await (await openTab(page, `${proxy.url}/web/icon.svg`)).evaluate(() => localStorage.clear());
+    await until("the event", () => page.evaluate(() => window.isCleared));
+    await release();
+    await showsUnsent(page, ["kept"]);
+    mend();
+    await comeOnline(page);
+    await posted(client, ["kept"]);
   });
 
   test("a message that another tab posts stays in view in a tab whose token has expired", async () => {
