@@ -76,7 +76,7 @@ class ChatSocket final : public WebSocketStream, Rooms::Member {
     heard_ = 0;
     fetching_ = behind_ = false;
     if (session_.has_started()) {
-      if (hears_events_ && is_open()) send(cleared_frame(user_.room));
+      if (hears_events_ && is_open() && !session_.is_about_to_end(user_.room)) send(cleared_frame(user_.room));
       return;
     }
     // Starting may end it, and so make it leave the room.

@@ -208,7 +208,10 @@ void RedisChat::history(const HistoryQuery& query, Done<HistoryPage> done) {
     HistoryPage page{base + after, {}, base + last};
     for (std::size_t i = 3; i < reply->size(); ++i)
       page.messages.push_back(read_message(page.reached() + 1, (*reply)[i].text()));
-    done(std::move(page));
+    if (page.messages.empty() || !watched_.contains(query.room) || !storage_.is_one_stream())
+      return done(std::move(page));
+    // A member must not get a post that follows its revocation, whose notice comes by another connection.
+    storage_.flush_notices([page = std::move(page), done]() mutable { done(std::move(page)); });
   };
   context_.call("history", context_.layout.room(query.room), {}, std::move(on_reply), query.limit, side,
                 id ? id->text() : std::to_string(after_index % base_leap), history_slice_bytes,

@@ -1,10 +1,11 @@
 import assert from "node:assert/strict";
-import { assertError } from "../support/http.js";
+import { assertError, expectStatus } from "../support/http.js";
 import { outline } from "../support/outline.js";
-import { Redis, serveOn, untilReadiness } from "../support/redis.js";
+import { Redis, untilReadiness } from "../support/redis.js";
 import { Cable } from "../support/redis_cable.js";
 import { revokedClose, revokedEnding, untilRevoked, verdictOn } from "../support/revocations.js";
 import { defer, test } from "../support/scope.js";
+import { serve } from "../support/serve.js";
 import { apiKey, bearer, keyFlags, signedIn } from "../support/tokens.js";
 import { sse, transports, websocket } from "../support/transports.js";
 import { until, untilClock, untilEqual } from "../support/wait.js";
@@ -16,8 +17,8 @@ const topics = ["chat"];
 /** How long a gateway may go on without knowing of a revocation. */
 const graceMs = 1000;
 
-async function serveKeyed(redis) {
-  const { gateway, client } = await serveOn(redis, flags);
+async function serveKeyed(redis, threads = 1) {
+  const { gateway, client } = await serve(["--store", redis.url, "--threads", threads, ...flags]);
   return { gateway, client, backend: client.with(bearer(apiKey)) };
 }
 
@@ -39,10 +40,10 @@ const absences = {
 };
 
 /** A backend at one gateway, and another gateway whose link to Redis can fail. */
-async function twoGateways() {
+async function twoGateways(farThreads) {
   const redis = await Redis.start();
   const cable = await Cable.to(redis);
-  return { backend: (await serveKeyed(redis)).backend, far: { ...(await serveKeyed(cable)), cable } };
+  return { backend: (await serveKeyed(redis)).backend, far: { ...(await serveKeyed(cable, farThreads)), cable } };
 }
 
 /** Repeats a call that may get a 5xx while another gateway is silent. */
@@ -139,6 +140,48 @@ for (const [removal, remove] of Object.entries(removals)) {
     }
   });
 }
+
+for (const threads of [1, 4]) {
+  test(`with --threads ${threads}, a gateway that hears a revocation and what follows it together sends none of that`, async () => {
+    const { backend, far } = await twoGateways(threads);
+    const sequels = {
+      post: (room) => backend.post(room, "john", "afterwards"),
+      deletion: async (room) => expectStatus(await backend.request("DELETE", `/chat/${room}`), 200),
+    };
+    for (const [user, follow] of Object.entries(sequels)) {
+      await backend.post(user, "john", "before");
+      const stream = await far.client.connect(sse, signedIn(user));
+      const member = await far.client.join(user, { ...signedIn(user, { topics }), events: 1 });
+      await far.gateway.program.pause();
+      try {
+        await backend.revoke(user);
+        await backend.publish({ user, volatile: true, data: "afterwards" });
+        await follow(user);
+      } finally {
+        far.gateway.program.resume();
+      }
+      assert.deepEqual(await stream.take(2), revokedEnding);
+      let event = await member.next();
+      while (event.presence) event = await member.next();
+      assert.deepEqual(event, revokedClose);
+    }
+  });
+}
+
+test("a member is not sent a page of history that was read after its revocation, whose notice is late", async () => {
+  const { backend, far } = await twoGateways();
+  const { message_id: after } = await backend.post("room", "john", "before");
+  far.cable.stall = {
+    at: "_history",
+    async during() {
+      far.cable.deaf = true;
+      await backend.revoke("alice");
+      await backend.post("room", "john", "afterwards");
+    },
+  };
+  const member = await far.client.join("room", { ...signedIn("alice", { topics }), after });
+  assert.deepEqual(await member.next(), revokedClose);
+});
 
 test("a revoked token's streams are not sent the message that follows at once through another gateway", async () => {
   const { backend, far } = await twoGateways();

@@ -6,6 +6,8 @@ import { defer } from "./scope.js";
 export class Cable {
   /** While set, bytes in both directions are lost and the connections stay open. */
   losing = false;
+  /** The same, but only for what Redis sends to the connections that have subscribed. */
+  deaf = false;
   /** A connection that sends Redis something that matches is cut first, and counted in `cuts`. */
   cutAt;
   cuts = 0;
@@ -43,6 +45,7 @@ export class Cable {
 
   #carry(near) {
     const far = net.connect(this.redis.port, "127.0.0.1");
+    let hasSubscribed = false;
     for (const [from, to] of [
       [near, far],
       [far, near],
@@ -57,6 +60,8 @@ export class Cable {
         else to.destroy();
       });
       from.on("data", (bytes) => {
+        hasSubscribed ||= from === near && bytes.includes("SSUBSCRIBE");
+        if (from === far && hasSubscribed && this.deaf) return;
         if (from === near && this.cutAt?.test(bytes.toString("latin1"))) {
           this.cuts++;
           from.destroy();
