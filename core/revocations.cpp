@@ -30,17 +30,17 @@ void Revocations::check_room_for(const Revocation& revocation) const {
 
 void Revocations::add(std::span<const Revocation> revocations) {
   std::vector<std::uint64_t> users;
-  std::unique_lock lock(mutex_);
   for (const Revocation& each : revocations) {
-    if (add_one(each)) users.push_back(each.user);
+    const std::scoped_lock lock(mutex_);
+    if (!add_one(each) || !listener_) continue;
+    // Under the lock, so that a thread which finds this one known also finds it counted.
+    if (users.empty()) ++changes_;
+    users.push_back(each.user);
   }
-  if (!listener_ || users.empty()) return;
-  ++changes_;
-  lock.unlock();
-  listener_(users);
+  if (!users.empty()) listener_(users);
 }
 
-/// Gives whether it is news.
+/// Gives whether it is news. The caller holds the lock.
 bool Revocations::add_one(const Revocation& revocation) {
   if (!revocation.is_for_rooms()) {
     Time& time = times_[{revocation.user, revocation.token}];

@@ -56,7 +56,7 @@ class Revocations {
   void check_room_for(const Revocation& revocation) const;
   void add(std::span<const Revocation> revocations);
 
-  /// How many calls the listener has had or is about to have. It counts those for all that `add` has returned from.
+  /// How many calls the listener has had or is about to have. It rises as soon as a revocation is known.
   std::uint64_t changes() const { return changes_; }
 
   /// Those that last.
