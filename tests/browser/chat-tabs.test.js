@@ -9,6 +9,14 @@ import { becomes, browserSuite, crossBrowserSuite } from "./support/browser.js";
 import { button, comeOnline, cutOff, fillIn, follow, isIn, join, linkFor, listsRooms, numbered, openRoom, openTab, posted, reaches, say, shows, showsUnsent, tells, traces } from "./support/chat.js";
 import { startProxy } from "./support/proxy.js";
 
+/** Alice in the lobby, behind a proxy that lets no post through until `mend` is called. */
+async function joinWithPostsCutOff() {
+  const { gateway, client } = await serve();
+  const proxy = await startProxy(gateway);
+  const page = await join(proxy.url, "alice", "lobby");
+  return { client, proxy, page, mend: cutOff(proxy, /\/message$/) };
+}
+
 /** From the tab's next page on, a timer that is due waits. Gives the function that runs those, once the 500 ms ones are due. */
 async function holdTimers(tab) {
   await tab.addInitScript(() => {
@@ -60,10 +68,7 @@ crossBrowserSuite("the chat in several tabs", () => {
   });
 
   test("another page that clears the storage just after loading neither signs out nor loses a message", async () => {
-    const { gateway, client } = await serve();
-    const proxy = await startProxy(gateway);
-    const page = await join(proxy.url, "alice", "lobby");
-    const mend = cutOff(proxy, /\/message$/);
+    const { client, proxy, page, mend } = await joinWithPostsCutOff();
     await say(page, "kept");
     const release = await holdTimers(page);
     await page.reload();
@@ -98,10 +103,7 @@ crossBrowserSuite("the chat in several tabs", () => {
 
 browserSuite("the chat in several rooms and gateways, in Chromium alone", () => {
   test("a message that went out to a room that was left, and then deleted, is not shown as sent", async () => {
-    const { gateway, client } = await serve();
-    const proxy = await startProxy(gateway);
-    const page = await join(proxy.url, "alice", "lobby");
-    const mend = cutOff(proxy, /\/message$/);
+    const { client, page, mend } = await joinWithPostsCutOff();
     await say(page, "regretted");
     await openRoom(page, "other");
     await listsRooms(page, ["lobby, 1 unsent", "other"]);
