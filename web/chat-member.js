@@ -24,10 +24,12 @@ function keep(next) {
 
 const hasSignedOut = () => member?.isFlagged && !load("localStorage", flagKey(member.user));
 
-/** Takes up the member of the tab's last page, unless they have signed out since. */
+/** Takes up the member of the tab's last page. Answers false if they have signed out since, and are forgotten. */
 export function restoreMember() {
   member = load("sessionStorage", MEMBER_KEY);
-  if (hasSignedOut()) forgetMember();
+  if (!hasSignedOut()) return true;
+  forgetMember();
+  return false;
 }
 
 /**

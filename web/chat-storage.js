@@ -46,7 +46,7 @@ export const localKeys = () => attempt(() => Object.keys(localStorage)) ?? [];
 /**
  * For whoever has just read localStorage and relies on `storage` events from then on. Firefox sends none for what
  * another tab writes in a task that began before this page listened, as when a browser restores both. A storage that
- * has been cleared or denied since is not read again: what it lacks was not removed by the user.
+ * is known to be cleared or denied since is not read again: what it lacks was not removed by the user.
  * @param {() => void} reread
  * @param {AbortSignal} [signal]
  */

@@ -103,9 +103,15 @@ function followAddress() {
   if (address.isCutOff) {
     stop();
     showJoinForm({ room, needsToken: true, problem: CUT_OFF, signedIn: member?.user });
-  } else if (token) void signIn({ user: tokenUser(token) ?? (token === member?.token ? member?.user : undefined) ?? "", token }, room);
+  } else if (token) void signIn(member && token === member.token ? member : { user: tokenUser(token) ?? "", token }, room);
   else if (member && room) enter(member, room);
   else void signIn(member ?? { user: "", token: "" }, room);
+}
+
+/** Goes on from the tab's last page. A Sign out since then also ends a sign-in that was under way. */
+function resume() {
+  if (!restoreMember()) save("sessionStorage", OFFERED_KEY, undefined);
+  followAddress();
 }
 
 watchJoinForm({
@@ -123,10 +129,5 @@ addEventListener("pagehide", () => {
   stop();
   hideJoinForm();
 });
-addEventListener("pageshow", ({ persisted }) => {
-  if (!persisted) return;
-  restoreMember();
-  followAddress();
-});
-restoreMember();
-followAddress();
+addEventListener("pageshow", ({ persisted }) => persisted && resume());
+resume();

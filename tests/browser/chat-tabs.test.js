@@ -67,6 +67,24 @@ crossBrowserSuite("the chat in several tabs", () => {
     assert.doesNotMatch(await traces(tab), /eyJ|alice/);
   });
 
+  test("Sign out reaches a tab that went to another page while the gateway had yet to let it in", async () => {
+    const { gateway } = await serveWithKeys();
+    const page = await follow(linkFor(gateway.url, "alice"));
+    const tab = await openTab(page, linkFor(gateway.url, "alice"));
+    await reaches(tab, "Connected");
+    await tab.addInitScript(() => {
+      if (location.search === "?unanswered") window.fetch = () => new Promise(() => {});
+    });
+    await tab.goto(`${gateway.url}/?unanswered`);
+    await until("the sign-in to begin", () => tab.evaluate(() => Object.keys(sessionStorage).some((key) => key.includes("offered"))));
+    await tab.goto(`${gateway.url}/web/icon.svg`);
+    await button(page, "Sign out").click();
+    await until("the other tab's storage to follow", () => tab.evaluate(() => localStorage.length === 0));
+    await tab.goto(`${gateway.url}/`);
+    await tab.locator("#token").waitFor();
+    assert.doesNotMatch(await traces(tab), /eyJ|alice/);
+  });
+
   test("another page that clears the storage just after loading neither signs out nor loses a message", async () => {
     const { client, proxy, page, mend } = await joinWithPostsCutOff();
     await say(page, "kept");
