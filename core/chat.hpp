@@ -98,9 +98,10 @@ struct HistoryQuery {
   std::optional<MessageId> before;
   std::optional<MessageId> after;
   std::optional<ChatIndex> after_index;
-  bool counts_posts = false;  ///< Only they count towards `limit`. The page still has the other entries.
-  bool follows = false;       ///< `after_index` is from the room's news, or from an earlier page.
-  bool awaits_news = false;   ///< It is answered only once the room, which is being watched, is heard.
+  bool counts_posts = false;   ///< Only they count towards `limit`. The page still has the other entries.
+  bool follows = false;        ///< `after_index` is from the room's news, or from an earlier page.
+  bool awaits_news = false;    ///< It is answered only once the room, which is being watched, is heard.
+  bool is_for_member = false;  ///< It is answered only once the revocations that came before the page are known.
 };
 
 /// A store stops reading a page once it has this much, so that no one holds a large page whole.

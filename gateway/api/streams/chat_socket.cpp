@@ -39,7 +39,7 @@ class ChatSocket final : public WebSocketStream, Rooms::Member {
     const auto on_read = reading_.guard([this](const Result<HistoryPage>& page, const auto& /*reserved*/) {
       if (is_open()) on_page(page);
     });
-    fetching_ = true;
+    fetching_ = query.is_for_member = true;
     chat_.history().read(std::move(query), account(), on_read);
   }
 

@@ -208,14 +208,33 @@ void RedisChat::history(const HistoryQuery& query, Done<HistoryPage> done) {
     HistoryPage page{base + after, {}, base + last};
     for (std::size_t i = 3; i < reply->size(); ++i)
       page.messages.push_back(read_message(page.reached() + 1, (*reply)[i].text()));
-    if (page.messages.empty() || !watched_.contains(query.room) || !storage_.is_one_stream())
-      return done(std::move(page));
-    // A member must not get a post that follows its revocation, whose notice comes by another connection.
-    storage_.flush_notices([page = std::move(page), done]() mutable { done(std::move(page)); });
+    query.is_for_member ? hand_to_member(query.room, std::move(page), done) : done(std::move(page));
   };
   context_.call("history", context_.layout.room(query.room), {}, std::move(on_reply), query.limit, side,
                 id ? id->text() : std::to_string(after_index % base_leap), history_slice_bytes,
                 query.counts_posts ? "1" : "0");
+}
+
+/// A member must not get a post that follows its revocation, whose notice comes by another connection than the page.
+/// So the page is held until that one has brought its last message too, or else has been flushed. The flush alone would
+/// do, but in a busy room more is always posted meanwhile, and the member would never catch up.
+void RedisChat::hand_to_member(const std::string& room, HistoryPage page, Done<HistoryPage> done) {
+  const auto watched = watched_.find(room);
+  if (page.messages.empty() || watched == watched_.end() || !storage_.is_one_stream()) return done(std::move(page));
+  const MessageId last = page.messages.back().id;
+  // Indexes start again when a room is deleted, which may not have been heard yet.
+  if (page.reached() <= watched->second->heard && last <= watched->second->heard_id) return done(std::move(page));
+  const std::pair key{last, ++pages_held_};
+  held_pages_[key] = [page = std::move(page), done = std::move(done)]() mutable { done(std::move(page)); };
+  storage_.flush_notices([this, key] {
+    if (const auto held = held_pages_.extract(key)) held.mapped()();
+  });
+}
+
+void RedisChat::release_pages(MessageId last) {
+  for (auto held = held_pages_.lower_bound({last, 0}); held != held_pages_.end() && held->first.first == last;
+       held = held_pages_.lower_bound({last, 0}))
+    held_pages_.extract(held).mapped()();
 }
 
 void RedisChat::watch(const std::string& room, bool watched) {
@@ -244,7 +263,10 @@ void RedisChat::on_message(const std::string& room, std::string_view text) {
     return;
   }
   watched.note(*index, message.id);
+  watched.heard = message.index;
+  watched.heard_id = message.id;
   rooms_.on_chat(room, message);
+  release_pages(message.id);
 }
 
 /// Its indexes start again, and those that members have must not.

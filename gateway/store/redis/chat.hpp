@@ -43,6 +43,8 @@ class RedisChat {
     ChatIndex held_back = 0;
     MessageId held_back_id;
     std::vector<std::pair<HistoryQuery, Done<HistoryPage>>> waiting = {};  ///< For it to be checked.
+    ChatIndex heard = 0;  ///< The last that the channel itself has brought.
+    MessageId heard_id = {};
   };
 
   Duration lifetime() const { return room_lifetime(context_.settings); }
@@ -53,6 +55,8 @@ class RedisChat {
   void charge(const ChatPost& post, const Done<Nothing>& done);
   void append(const ChatPost& post, Done<ChatMessage> done);
   void on_message(const std::string& room, std::string_view text);
+  void hand_to_member(const std::string& room, HistoryPage page, Done<HistoryPage> done);
+  void release_pages(MessageId last);
   void poll(const std::string& room);
 
   RedisContext& context_;
@@ -62,6 +66,9 @@ class RedisChat {
   RoomListener& rooms_;
   RedisReadMarks marks_{context_};
   std::map<std::string, std::shared_ptr<Watched>> watched_;
+  /// By the id of the page's last message, and a serial number.
+  std::map<std::pair<MessageId, std::uint64_t>, std::function<void()>> held_pages_;
+  std::uint64_t pages_held_ = 0;
   Instant next_poll_;
 };
 

@@ -183,6 +183,31 @@ test("a member is not sent a page of history that was read after its revocation,
   assert.deepEqual(await member.next(), revokedClose);
 });
 
+test("a page of history that the gateway has heard too, or that is not for a member, costs Redis no ping", async () => {
+  const redis = await Redis.start();
+  const { backend, client } = await serveKeyed(redis);
+  const alice = signedIn("alice", { topics });
+  const { message_id: after } = await backend.post("quiet", "john", "first");
+  await backend.post("quiet", "john", "unheard");
+  await client.join("quiet", alice);
+  const listener = await client.join("room", alice);
+  await backend.post("room", "john", "first");
+  const { message: first } = await listener.next();
+  await backend.post("room", "john", "heard");
+  await listener.next();
+
+  const reads = 100;
+  const before = (await redis.calls("ping")) || 0;
+  for (let count = 0; count < reads; count++) {
+    const member = await client.join("room", { ...signedIn(`member${count}`, { topics }), after: first.message_id });
+    assert.equal((await member.next()).message.content, "heard");
+    assert.equal((await backend.history("quiet", { after })).length, 1);
+  }
+  // Links are also checked once a second.
+  const pings = ((await redis.calls("ping")) || 0) - before;
+  assert.ok(pings < reads, `${pings} pings`);
+});
+
 test("a revoked token's streams are not sent the message that follows at once through another gateway", async () => {
   const { backend, far } = await twoGateways();
   for (const [index, transport] of [...transports, ...transports].entries()) {
