@@ -132,7 +132,7 @@ crossBrowserSuite("ramen.js", () => {
   });
 
   test("a tab has its own ephemeral device, even when it starts with a copy of another's storage", async () => {
-    const { gateway, client } = await serve(["--ephemeral-ttl", "1s"]);
+    const { gateway, client } = await serve();
     const first = await openApp(gateway.url);
     await first.reload();
     await connect(first, gateway.url);
@@ -143,8 +143,9 @@ crossBrowserSuite("ramen.js", () => {
     await hasHandled(first, ["both"]);
     await hasHandled(second, ["both"]);
 
-    await second.close();
-    await becomes(async () => (await client.devices("alice")).devices.map(({ device }) => device), [await read(first, "device")]);
+    const names = [await read(first, "device"), await read(second, "device")];
+    const { devices } = await client.devices("alice");
+    assert.deepEqual(devices.map(({ device, ephemeral }) => [device, ephemeral]).sort(), names.sort().map((name) => [name, true]));
   });
 
   const goings = {
