@@ -5,7 +5,7 @@ import { defer, test } from "../support/scope.js";
 import { serve } from "../support/serve.js";
 import { sse, transports, websocket } from "../support/transports.js";
 import { KiB, pluck, range } from "../support/values.js";
-import { until } from "../support/wait.js";
+import { until, untilEqual } from "../support/wait.js";
 
 const never = "10m";
 
@@ -52,7 +52,8 @@ for (const transport of transports) {
     const raw = await openRaw(gateway.url, transport.rawRequest({ user: "alice" }), { reading: false });
     await until("the stream", async () => (await client.device({ user: "alice" }))?.online);
     const ids = await client.publish(range(70).map(() => ({ user: "alice", data: "x".repeat(100 * KiB) })));
-    assert.equal((await client.device({ user: "alice" })).pending, 4);
+    // The publish that fills the mailbox may be answered before another thread finds it full.
+    await untilEqual("the overflow", async () => (await client.device({ user: "alice" })).pending, 4);
     raw.read();
     assert.match(await raw.through(new RegExp(ids.at(-1))), /"reason":"overflow"/);
   });
