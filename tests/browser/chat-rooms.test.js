@@ -5,7 +5,7 @@ import { serve } from "../e2e/support/serve.js";
 import { until } from "../e2e/support/wait.js";
 import { serveWithKeys } from "./support/access.js";
 import { becomes, browserSuite, crossBrowserSuite, openPage, phone } from "./support/browser.js";
-import { button, comeOnline, composer, cutOff, fillIn, follow, isIn, join, linkFor, listsRooms, numbered, openRoom, postAll, posted, reaches, say, setHidden, shows } from "./support/chat.js";
+import { button, comeOnline, composer, cutOff, fillIn, follow, isIn, join, joinBehindProxy, linkFor, listsRooms, numbered, openRoom, postAll, posted, reaches, say, setHidden, shows } from "./support/chat.js";
 import { startProxy } from "./support/proxy.js";
 
 const remove = (client, { message_id: id }) => client.request("DELETE", `/chat/lobby/messages/${id}`);
@@ -182,9 +182,7 @@ browserSuite("the chat's rooms, in Chromium alone", () => {
   });
 
   test("a deletion that fails says so, and can be tried again", async () => {
-    const { gateway, client } = await serve();
-    const proxy = await startProxy(gateway);
-    const page = await join(proxy.url, "alice", "lobby");
+    const { client, proxy, page } = await joinBehindProxy();
     await say(page, "regretted");
     const mend = cutOff(proxy, /\/messages\/./);
     await button(page, "Delete").click();

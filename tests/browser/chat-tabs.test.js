@@ -1,21 +1,12 @@
 import assert from "node:assert/strict";
 import { Redis, serveOn } from "../e2e/support/redis.js";
 import { test } from "../e2e/support/scope.js";
-import { serve } from "../e2e/support/serve.js";
 import { pluck } from "../e2e/support/values.js";
 import { until } from "../e2e/support/wait.js";
 import { serveWithKeys } from "./support/access.js";
 import { becomes, browserSuite, crossBrowserSuite } from "./support/browser.js";
-import { button, comeOnline, cutOff, fillIn, follow, isIn, join, linkFor, listsRooms, numbered, openRoom, openTab, posted, reaches, say, shows, showsUnsent, tells, traces } from "./support/chat.js";
+import { button, comeOnline, cutOff, fillIn, follow, isIn, join, joinBehindProxy, linkFor, listsRooms, numbered, openRoom, openTab, posted, reaches, say, shows, showsUnsent, tells, traces } from "./support/chat.js";
 import { startProxy } from "./support/proxy.js";
-
-/** Alice in the lobby, behind a proxy that lets no post through until `mend` is called. */
-async function joinWithPostsCutOff() {
-  const { gateway, client } = await serve();
-  const proxy = await startProxy(gateway);
-  const page = await join(proxy.url, "alice", "lobby");
-  return { client, proxy, page, mend: cutOff(proxy, /\/message$/) };
-}
 
 /** From the tab's next page on, a timer that is due waits. Gives the function that runs those, once the 500 ms ones are due. */
 async function holdTimers(tab) {
@@ -86,7 +77,8 @@ crossBrowserSuite("the chat in several tabs", () => {
   });
 
   test("another page that clears the storage just after loading neither signs out nor loses a message", async () => {
-    const { client, proxy, page, mend } = await joinWithPostsCutOff();
+    const { client, proxy, page } = await joinBehindProxy();
+    const mend = cutOff(proxy, /\/message$/);
     await say(page, "kept");
     const release = await holdTimers(page);
     await page.reload();
@@ -121,7 +113,8 @@ crossBrowserSuite("the chat in several tabs", () => {
 
 browserSuite("the chat in several rooms and gateways, in Chromium alone", () => {
   test("a message that went out to a room that was left, and then deleted, is not shown as sent", async () => {
-    const { client, page, mend } = await joinWithPostsCutOff();
+    const { client, proxy, page } = await joinBehindProxy();
+    const mend = cutOff(proxy, /\/message$/);
     await say(page, "regretted");
     await openRoom(page, "other");
     await listsRooms(page, ["lobby, 1 unsent", "other"]);

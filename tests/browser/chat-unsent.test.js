@@ -2,24 +2,13 @@ import assert from "node:assert/strict";
 import { test } from "../e2e/support/scope.js";
 import { serve } from "../e2e/support/serve.js";
 import { until } from "../e2e/support/wait.js";
-import { becomes, browserSuite, crossBrowserSuite, openPage } from "./support/browser.js";
-import { button, comeOnline, composer, cutOff, fillIn, hasDraft, join, listsRooms, numbered, openRoom, openTab, postAll, posted, reaches, say, shows, showsUnsent, tells, traces } from "./support/chat.js";
-import { startProxy } from "./support/proxy.js";
+import { becomes, browserSuite, crossBrowserSuite } from "./support/browser.js";
+import { button, comeOnline, composer, cutOff, fillIn, hasDraft, join, joinBehindProxy, listsRooms, numbered, openRoom, openTab, postAll, posted, reaches, say, shows, showsUnsent, tells, traces } from "./support/chat.js";
 
 const POSTS = /\/message$/;
 const three = ["one", "two", "three"];
 const everything = (page) => page.locator("#scroller .content").allTextContents();
 const tries = (proxy) => proxy.queries("/chat/lobby/message").length;
-
-/** Alice in the lobby, behind a proxy. `prepare` is given the page before she joins. */
-async function start({ flags, prepare } = {}) {
-  const { gateway, client } = await serve(flags);
-  const proxy = await startProxy(gateway);
-  const page = await openPage(`${proxy.url}/`);
-  await prepare?.(page);
-  await fillIn(page, "alice", "lobby");
-  return { gateway, client, proxy, page };
-}
 
 const secondTab = async (page, url) => fillIn(await openTab(page, `${url}/`), "alice", "lobby");
 
@@ -40,7 +29,7 @@ crossBrowserSuite("what the chat has not sent", () => {
   });
 
   test("they are shown after a reload that is still cut off, and outlast their tab", async () => {
-    const { client, proxy, page } = await start();
+    const { client, proxy, page } = await joinBehindProxy();
     const mend = cutOff(proxy);
     await say(page, ...three);
     await composer(page).fill("half-writ");
@@ -59,7 +48,7 @@ crossBrowserSuite("what the chat has not sent", () => {
   });
 
   test("three messages are posted in order after a day offline", async () => {
-    const { client, proxy, page } = await start({ prepare: (page) => page.clock.install() });
+    const { client, proxy, page } = await joinBehindProxy({ prepare: (page) => page.clock.install() });
     const mend = cutOff(proxy, POSTS);
     await say(page, ...three);
     for (const time of ["06:00", "24:00:00"]) {
@@ -77,7 +66,7 @@ crossBrowserSuite("what the chat has not sent", () => {
   });
 
   test("a post whose answer was lost is shown once, though its repeat never gets through", async () => {
-    const { client, proxy, page } = await start({ prepare: (page) => page.clock.install() });
+    const { client, proxy, page } = await joinBehindProxy({ prepare: (page) => page.clock.install() });
     proxy.cutSilently();
     proxy.onAnswer = (url) => POSTS.test(url.pathname) && cutOff(proxy) && proxy.cut();
     await say(page, "once");
@@ -91,7 +80,7 @@ crossBrowserSuite("what the chat has not sent", () => {
   });
 
   test("nor is it posted again when the room has moved on by more than a page", async () => {
-    const { client, proxy, page } = await start();
+    const { client, proxy, page } = await joinBehindProxy();
     proxy.cutSilently();
     proxy.onAnswer = (url) => POSTS.test(url.pathname) && cutOff(proxy) && proxy.cut();
     await say(page, "once", "next");
@@ -107,7 +96,7 @@ crossBrowserSuite("what the chat has not sent", () => {
   });
 
   test("two tabs keep each other's messages in order, and each its own draft", async () => {
-    const { client, proxy, page } = await start();
+    const { client, proxy, page } = await joinBehindProxy();
     await composer(page).fill("not for the second tab");
     const tab = await secondTab(page, proxy.url);
     await showsUnsent(tab, ["not for the second tab"]);
@@ -133,7 +122,7 @@ crossBrowserSuite("what the chat has not sent", () => {
   });
 
   test("two tabs that load at once show each other's draft once", async () => {
-    const { proxy, page } = await start();
+    const { proxy, page } = await joinBehindProxy();
     const tab = await secondTab(page, proxy.url);
     await composer(page).fill("own");
     await composer(tab).fill("draft");
@@ -158,7 +147,7 @@ crossBrowserSuite("what the chat has not sent", () => {
   });
 
   test("a room that was left keeps its draft, and its messages still go out", async () => {
-    const { client, proxy, page } = await start();
+    const { client, proxy, page } = await joinBehindProxy();
     const mend = cutOff(proxy, /lobby\/message$/);
     await say(page, ...three);
     await composer(page).fill("half-writ");
@@ -176,7 +165,7 @@ crossBrowserSuite("what the chat has not sent", () => {
   });
 
   test("a refused paste stays in its place, holds nothing up, and can be retried, edited and discarded", async () => {
-    const { gateway, client, page } = await start();
+    const { gateway, client, page } = await joinBehindProxy();
     const [paste, second, third] = ["x", "y", "z"].map((letter) => letter.repeat(17_000));
     const actOn = (text, name) => button(page.locator(".unsent").filter({ hasText: text.slice(0, 9) }), name).click();
     await say(page, "before", paste, "after");
@@ -207,7 +196,7 @@ crossBrowserSuite("what the chat has not sent", () => {
       };
       for (const name of ["localStorage", "sessionStorage"]) Object.defineProperty(window, name, { get });
     };
-    const { client, proxy, page } = await start({ prepare: (page) => page.addInitScript(deny).then(() => page.reload()) });
+    const { client, proxy, page } = await joinBehindProxy({ prepare: (page) => page.addInitScript(deny).then(() => page.reload()) });
     const mend = cutOff(proxy, POSTS);
     await say(page, ...three);
     await composer(page).fill("half-writ");
@@ -225,7 +214,7 @@ crossBrowserSuite("what the chat has not sent", () => {
 
 browserSuite("what the chat has not sent, in Chromium alone", () => {
   test("where storage is full, leaving the page is questioned until the text is safe", async () => {
-    const { proxy, page } = await start();
+    const { proxy, page } = await joinBehindProxy();
     await page.evaluate(() => {
       for (let size = 1 << 22; size >= 1; size >>= 1) {
         try {
@@ -252,7 +241,7 @@ browserSuite("what the chat has not sent, in Chromium alone", () => {
 
   test("a draft comes back to its tab after the page was ended with no warning", async () => {
     const deafen = () => addEventListener("pagehide", (event) => event.stopImmediatePropagation());
-    const { page } = await start({ prepare: (page) => page.addInitScript(deafen).then(() => page.reload()) });
+    const { page } = await joinBehindProxy({ prepare: (page) => page.addInitScript(deafen).then(() => page.reload()) });
     await composer(page).fill("half-writ");
     await page.reload();
     await hasDraft(page, "half-writ");
@@ -260,7 +249,7 @@ browserSuite("what the chat has not sent, in Chromium alone", () => {
   });
 
   test("a rate is a delay, which holds the later messages back", async () => {
-    const { client, page } = await start({ flags: ["--user-chat-rate", "1/h"] });
+    const { client, page } = await joinBehindProxy({ flags: ["--user-chat-rate", "1/h"] });
     await say(page, ...three);
     await page.getByText("You are sending quickly").first().waitFor();
     await showsUnsent(page, ["two", "three"]);
@@ -269,7 +258,7 @@ browserSuite("what the chat has not sent, in Chromium alone", () => {
   });
 
   test("a delayed message can be discarded, which lets the next one go", async () => {
-    const { client, proxy, page } = await start();
+    const { client, proxy, page } = await joinBehindProxy();
     await page.route("**/message?*", (route) => (route.request().postData().includes("stuck") ? route.abort() : route.continue()));
     await say(page, "stuck", "next");
     await becomes(() => button(page, "Discard").count(), 2);
@@ -280,7 +269,7 @@ browserSuite("what the chat has not sent, in Chromium alone", () => {
   });
 
   test("a refused message keeps its place when the socket is behind the answers", async () => {
-    const { proxy, page } = await start({ flags: ["--max-chat-bytes", 8] });
+    const { proxy, page } = await joinBehindProxy({ flags: ["--max-chat-bytes", 8] });
     await say(page, "first");
     await shows(page, ["first"]);
     proxy.cutSilently();
@@ -292,7 +281,7 @@ browserSuite("what the chat has not sent, in Chromium alone", () => {
   });
 
   test("a proxy's limit and a limit on rooms are refusals, in plain words", async () => {
-    const { proxy, page } = await start();
+    const { proxy, page } = await joinBehindProxy();
     Object.assign(proxy, { failWith: 413, failPaths: POSTS });
     await say(page, "huge");
     await page.getByText("Not sent. This message is too long.").waitFor();
@@ -302,7 +291,7 @@ browserSuite("what the chat has not sent, in Chromium alone", () => {
   });
 
   test("another gateway on the same origin is given neither the texts nor the member", async () => {
-    const { proxy, page } = await start();
+    const { proxy, page } = await joinBehindProxy();
     await composer(page).fill("for the first gateway");
     await page.route("**/second/**", async (route) => route.fulfill({ response: await route.fetch({ url: route.request().url().replace("/second/", "/") }) }));
     await page.goto(`${proxy.url}/second/?room=lobby`);

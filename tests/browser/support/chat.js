@@ -1,7 +1,9 @@
 import assert from "node:assert/strict";
+import { serve } from "../../e2e/support/serve.js";
 import { pluck, range } from "../../e2e/support/values.js";
 import { tokenFor } from "./access.js";
 import { becomes, openPage } from "./browser.js";
+import { startProxy } from "./proxy.js";
 
 export const composer = (page) => page.getByRole("textbox", { name: "Message" });
 export const button = (page, name) => page.getByRole("button", { name, exact: true });
@@ -103,4 +105,14 @@ export function traces(page) {
     const fields = [...document.querySelectorAll("input, textarea")].map((field) => field.value);
     return JSON.stringify([fields, document.body.innerHTML, { ...localStorage }, { ...sessionStorage }, location.href, history.state]);
   });
+}
+
+/** Alice in the lobby, behind a proxy. `prepare` is given the page before she joins. */
+export async function joinBehindProxy({ flags, prepare } = {}) {
+  const { gateway, client } = await serve(flags);
+  const proxy = await startProxy(gateway);
+  const page = await openPage(`${proxy.url}/`);
+  await prepare?.(page);
+  await fillIn(page, "alice", "lobby");
+  return { gateway, client, proxy, page };
 }
